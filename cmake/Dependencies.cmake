@@ -1,0 +1,14 @@
+find_package(MLIR REQUIRED CONFIG)
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+
+find_package(nlohmann_json 3 REQUIRED CONFIG)
+find_package(CLI11 2 REQUIRED CONFIG)
+find_package(dnnl 3 REQUIRED CONFIG)
+find_package(GTest REQUIRED CONFIG)
+
+find_library(FTC_PCRE2 pcre2-8 REQUIRED)
+find_library(FTC_UTF8PROC utf8proc REQUIRED)
+find_library(FTC_XXHASH xxhash REQUIRED)
+find_library(FTC_GOMP gomp REQUIRED)
+find_path(FTC_DEPENDENCY_HEADERS pcre2.h REQUIRED)
+cmake_path(GET FTC_PCRE2 PARENT_PATH FTC_DEPENDENCY_LIBRARIES)

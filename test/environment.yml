@@ -1,0 +1,13 @@
+# The oracle for tests, the peer for benchmarks, and the Python linters.
+# `./dev` creates it in .deps/oracle. The product never uses it.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - pytorch-cpu=2
+  - transformers=5
+  - tokenizers
+  - safetensors
+  - pytest
+  - ruff
+  - mypy
