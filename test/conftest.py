@@ -1,0 +1,39 @@
+"""Fixtures for every pytest file. What they return is defined in harness/."""
+
+import pytest
+
+from harness import BUILD, ROOT
+from harness.trainer import Compiler
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="add the full-size runs")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--long"):
+        return
+    long = [item for item in items if item.get_closest_marker("long")]
+    config.hook.pytest_deselected(items=long)
+    items[:] = [item for item in items if item not in long]
+
+
+@pytest.fixture(scope="session")
+def bin_dir():
+    """The folder of the programs under test."""
+    return BUILD / "bin"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of public data sets beside the repository."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def compiler(tmp_path_factory):
+    """Turns recipes into trainers, each once in a session."""
+    return Compiler(tmp_path_factory.mktemp("trainers"))

@@ -1,0 +1,92 @@
+"""Compiles recipes, runs trainers and reads what they write."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import BUILD, read_jsonl
+
+
+def execute(*command, status=0, env=None, cwd=None):
+    """Runs a command to its end and checks its exit status."""
+    words = [str(word) for word in command]
+    result = subprocess.run(
+        words, capture_output=True, text=True, env=os.environ | (env or {}), cwd=cwd
+    )
+    assert result.returncode == status, (
+        f"{' '.join(words)} exited {result.returncode}:\n{result.stderr[-4000:]}"
+    )
+    return result
+
+
+def ftc(*arguments, **options):
+    return execute(BUILD / "bin" / "ftc", *arguments, **options)
+
+
+def set_flags(settings):
+    """{"train.steps": 2} becomes --set train.steps=2."""
+    flags = []
+    for key, value in (settings or {}).items():
+        text = json.dumps(value) if isinstance(value, bool | list) else value
+        flags += ["--set", f"{key}={text}"]
+    return flags
+
+
+@dataclass
+class Run:
+    """The output folder of a trainer that has ended."""
+
+    out: Path
+    stdout: str = ""
+    stderr: str = ""
+
+    def events(self, kind):
+        rows = read_jsonl(self.out / "metrics.jsonl")
+        return [row for row in rows if row["event"] == kind]
+
+    def column(self, name, event="step"):
+        return [row[name] for row in self.events(event)]
+
+    def checkpoint(self, step):
+        return self.out / "checkpoints" / f"step-{step}"
+
+
+@dataclass
+class Trainer:
+    path: Path
+
+    def command(self, *flags, settings=None):
+        return [str(word) for word in (self.path, *flags, *set_flags(settings))]
+
+    def train(self, out, settings=None, flags=(), **options):
+        command = self.command("--out", out, *flags, settings=settings)
+        result = execute(*command, **options)
+        return Run(out, result.stdout, result.stderr)
+
+    def examples(self, settings=None):
+        """The `ids` and `trained` of each training example."""
+        result = execute(*self.command("data", "--json", settings=settings))
+        return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+class Compiler:
+    """Compiles each combination of recipe, settings and flags once."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.trainers = {}
+
+    def compile(self, recipe, settings=None, flags=()):
+        """`recipe` is a Path, or the text of a recipe whose paths are absolute."""
+        flags = (*flags, *set_flags(settings))
+        key = (recipe, flags)
+        if key not in self.trainers:
+            path = self.folder / f"trainer-{len(self.trainers)}"
+            if isinstance(recipe, str):
+                path.with_suffix(".ftc").write_text(recipe)
+                recipe = path.with_suffix(".ftc")
+            ftc("compile", recipe, "-o", path, *flags)
+            self.trainers[key] = Trainer(path)
+        return self.trainers[key]
