@@ -1,0 +1,119 @@
+"""Runs clang-tidy on each folder of C++ as one translation unit.
+
+Nearly all of clang-tidy's time goes to the library headers, so a folder costs
+about as much as one of its files. A folder that passed is not read again until
+its preprocessed text, the settings or clang-tidy change.
+"""
+
+import argparse
+import hashlib
+import json
+import re
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+TOOLS = ROOT / ".deps" / "toolchain" / "bin"
+SETTINGS = ROOT / ".clang-tidy"
+
+
+@dataclass
+class Unit:
+    """The sources of one folder, with the union of their flags."""
+
+    folder: Path
+    sources: set[Path] = field(default_factory=set)
+    flags: dict[str, None] = field(default_factory=dict)
+
+
+def select_flags(command: str) -> list[str]:
+    """Keeps what decides the meaning of the code, which drops precompiled headers."""
+    words = shlex.split(command.replace("-isystem ", "-isystem"))
+    return [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std"))]
+
+
+def find_units(build: Path) -> list[Unit]:
+    units: dict[Path, Unit] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        if source.is_relative_to(build) or not source.is_relative_to(ROOT):
+            continue
+        folder = source.parent.relative_to(ROOT)
+        unit = units.setdefault(folder, Unit(folder))
+        unit.sources.add(source)
+        unit.flags.update(dict.fromkeys(select_flags(entry["command"])))
+    return list(units.values())
+
+
+def write_unit(unit: Unit, path: Path) -> None:
+    # A folder may hold several programs, so each file gets a `main` of its own.
+    path.write_text(
+        "".join(
+            f'#define main main{index}\n#include "{source}"\n#undef main\n'
+            for index, source in enumerate(sorted(unit.sources))
+        )
+    )
+
+
+def fingerprint(path: Path, flags: list[str]) -> str:
+    # This output keeps macros and comments, which the checks read too.
+    command = [str(TOOLS / "clang++"), "-E", "-frewrite-includes", *flags, str(path)]
+    text = subprocess.run(command, capture_output=True, check=False).stdout
+    version = subprocess.check_output([TOOLS / "clang-tidy", "--version"])
+    parts = [text, version, SETTINGS.read_bytes(), " ".join(flags).encode()]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()
+
+
+def check(unit: Unit, scratch: Path) -> bool:
+    path = scratch / ("-".join(unit.folder.parts) + ".cpp")
+    write_unit(unit, path)
+    flags = list(unit.flags)
+    verdict, current = path.with_suffix(".passed"), fingerprint(path, flags)
+    if verdict.exists() and verdict.read_text() == current:
+        return True
+
+    start = time.monotonic()
+    ours = f"^{re.escape(str(ROOT))}/[^.].*\\.(h|cpp)$"
+    options = ["--quiet", f"--config-file={SETTINGS}", f"--header-filter={ours}"]
+    result = subprocess.run(
+        [str(TOOLS / "clang-tidy"), *options, str(path), "--", *flags],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    print(f"clang-tidy {unit.folder}: {time.monotonic() - start:.0f} s", flush=True)
+    if result.returncode != 0:
+        print(result.stdout + result.stderr, flush=True)
+        return False
+    verdict.write_text(current)
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("folders", type=Path, nargs="*", help="default: all")
+    arguments = parser.parse_args()
+
+    units = find_units(arguments.build.resolve())
+    for folder in arguments.folders:
+        if not any(unit.folder.is_relative_to(folder) for unit in units):
+            parser.error(f"no C++ is built from {folder}; name it from the root")
+    wanted = arguments.folders or [Path()]
+    units = [u for u in units if any(u.folder.is_relative_to(f) for f in wanted)]
+
+    scratch = arguments.build / "tidy"
+    scratch.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        verdicts = list(pool.map(lambda unit: check(unit, scratch), units))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
