@@ -5,6 +5,8 @@ import pytest
 from harness import BUILD, ROOT
 from harness.trainer import Compiler
 
+pytest.register_assert_rewrite("parity.matching")
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="add the full-size runs")

@@ -1,0 +1,60 @@
+"""How a step is computed changes its results by rounding alone."""
+
+import pytest
+
+from parity.cases import BATCH, SGD, TRAIN_LENGTHS, Case
+from parity.families import GPT2_WITH_DROPOUT
+from parity.matching import (
+    assert_gradients_match,
+    assert_losses_match,
+    assert_runs_match,
+)
+
+# With the separator and the end token.
+LONGEST = max(prompt + response + 2 for prompt, response in TRAIN_LENGTHS)
+
+VARIANTS = {
+    "accumulate": {"settings": {"train.accumulate": 2}},
+    "unpacked": {"settings": {"train.accumulate": BATCH}},
+    "one-thread": {"flags": ("--threads", 1)},
+    "five-threads": {"flags": ("--threads", 5)},
+    "micro_tokens": {"compiled": {"train.micro_tokens": LONGEST}},
+    "recompute": {"compiled": {"train.recompute": "all"}},
+    "loss_chunk": {"compiled": {"train.loss_chunk": 16}},
+    "O0": {"compile_flags": ("-O0",)},
+    "x86-64-v3": {"compile_flags": ("--arch", "x86-64-v3")},
+}
+
+
+@pytest.fixture(scope="module")
+def with_dropout(tmp_path_factory, compiler):
+    case = Case(tmp_path_factory.mktemp("dropout"), compiler)
+    return case.with_model(GPT2_WITH_DROPOUT)
+
+
+@pytest.fixture(scope="module", params=["mistral", "gpt2-dropout"])
+def baseline(request, family):
+    if request.param == "gpt2-dropout":
+        case = request.getfixturevalue("with_dropout")
+    else:
+        case = family(request.param)
+    return case, case.train(SGD.settings)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_same_results(baseline, variant):
+    case, expected = baseline
+    options = dict(VARIANTS[variant])
+    actual = case.train(SGD.settings | options.pop("compiled", {}), **options)
+    assert_gradients_match(actual.gradients, expected.gradients)
+    assert_runs_match(actual, expected)
+
+
+def test_dropout_is_on_in_training_alone(with_dropout):
+    still = SGD.settings, {"optimizer.lr": 0, "train.steps": 1}
+    run = with_dropout.run(*still)
+    undropped = with_dropout.train_oracle(SGD.make).losses[0]
+    assert run.column("loss")[0] != pytest.approx(undropped, rel=1e-3)
+    assert_losses_match(
+        run.column("loss", "eval")[-1], with_dropout.evaluate_oracle(with_dropout.model)
+    )
