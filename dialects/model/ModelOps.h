@@ -1,0 +1,69 @@
+//===- ModelOps.h - The ops of the model dialect --------------------------===//
+
+#ifndef FTC_DIALECTS_MODEL_MODELOPS_H
+#define FTC_DIALECTS_MODEL_MODELOPS_H
+
+#include "dialects/model/ModelTypes.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace ftc::model {
+
+class Builder;
+
+/// Checks that `whole` has each axis of `part`, at the same length.
+mlir::LogicalResult verifyAxesWithin(mlir::Operation *op, NamedTensorType part,
+                                     NamedTensorType whole);
+
+template <typename OpT>
+struct Pointwise : mlir::OpTrait::TraitBase<OpT, Pointwise> {
+  static mlir::LogicalResult verifyTrait(mlir::Operation *op) {
+    auto result = llvm::dyn_cast<NamedTensorType>(op->getResultTypes()[0]);
+    for (mlir::Type type : op->getOperandTypes())
+      if (auto operand = llvm::dyn_cast<NamedTensorType>(type);
+          operand && result && failed(verifyAxesWithin(op, operand, result)))
+        return mlir::failure();
+    return mlir::success();
+  }
+};
+
+} // namespace ftc::model
+
+#include "dialects/model/ModelEnums.h.inc"
+#include "dialects/model/ModelInterfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/model/ModelOps.h.inc"
+
+namespace ftc::model {
+
+/// The number that `value` is, if a constant defines it.
+std::optional<double> constantValue(mlir::Value value);
+
+/// The axes that a reduction or a product sums away.
+Axes reducedAxes(mlir::Operation *op);
+
+/// How many leading and trailing axes a reshape leaves as they are, but for
+/// their names.
+struct UntouchedAxes {
+  unsigned leading = 0;
+  unsigned trailing = 0;
+};
+UntouchedAxes untouchedAxes(ReshapeOp op);
+
+/// Whether each index of `axis`, which leads the op's result, needs only the
+/// same index of `operand`, which `axis` leads too.
+bool isRowWise(mlir::OpOperand &operand, const Axis &axis);
+
+/// Whether `op` can be computed on any part of `axis` by itself, from that part
+/// of the operands that `axis` leads and the whole of the others.
+bool isRowWise(mlir::Operation *op, const Axis &axis);
+
+} // namespace ftc::model
+
+#endif // FTC_DIALECTS_MODEL_MODELOPS_H

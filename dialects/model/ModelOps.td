@@ -1,0 +1,320 @@
+//===- ModelOps.td - Variables, blocks and the primitives -----------------===//
+
+#ifndef FTC_DIALECTS_MODEL_MODELOPS_TD
+#define FTC_DIALECTS_MODEL_MODELOPS_TD
+
+include "dialects/model/ModelBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+class Model_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Model_Dialect, mnemonic, traits>;
+
+class Model_Enum<string name, list<string> cases>
+    : I32EnumAttr<name, !tolower(name),
+                  !foreach(i, !range(cases),
+                           I32EnumAttrCase<cases[i], i, !tolower(cases[i])>)> {
+  let cppNamespace = "::ftc::model";
+}
+
+def Model_Role : Model_Enum<"Role",
+    ["Parameter", "Gradient", "State", "Input", "Setting", "Metric"]>;
+def Model_Init : Model_Enum<"Init", ["Constant", "Normal", "Uniform"]>;
+def Model_Predicate : Model_Enum<"Predicate",
+    ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
+
+//===----------------------------------------------------------------------===//
+// Variables and blocks
+//===----------------------------------------------------------------------===//
+
+def Model_VariableOp : Model_Op<"variable", [Symbol]> {
+  let summary = "A tensor that outlives a call, and that the runtime can name";
+  let description = [{
+    A parameter has an `init`, whose value is the constant, the standard
+    deviation, or the bound of a range around zero. The memory plan sets
+    `offset`.
+  }];
+  let arguments = (ins Model_Role:$role, SymbolNameAttr:$sym_name,
+                       TypeAttrOf<Model_Tensor>:$type,
+                       OptionalAttr<Model_Init>:$init,
+                       OptionalAttr<F64Attr>:$init_value, UnitAttr:$frozen,
+                       OptionalAttr<I64Attr>:$offset);
+  let builders = [
+    OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,
+                   "NamedTensorType":$type)>
+  ];
+  let assemblyFormat = [{
+    $role $sym_name `:` $type (`=` $init^ $init_value)? (`frozen` $frozen^)?
+    (`at` $offset^)? attr-dict
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    bool isTrainable() { return getRole() == Role::Parameter && !getFrozen(); }
+  }];
+}
+
+def Model_ReadOp : Model_Op<"read",
+    [Pure, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "A variable's value as it was when the entry function began";
+  let arguments = (ins FlatSymbolRefAttr:$variable);
+  let results = (outs Model_Tensor:$result);
+  let assemblyFormat = "$variable attr-dict `:` qualified(type($result))";
+}
+
+def Model_WriteOp : Model_Op<"write",
+    [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Sets the value that a variable has when the entry function ends";
+  let arguments = (ins FlatSymbolRefAttr:$variable, Model_Tensor:$value);
+  let assemblyFormat = [{
+    $variable `=` $value attr-dict `:` qualified(type($value))
+  }];
+}
+
+def Model_BlockOp : Model_Op<"block", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "One instance of a repeated layer";
+  let description = [{
+    The body may use any value from above. Instances that differ only in those
+    values, and in the variables that they read, become calls of one function.
+  }];
+  let arguments = (ins StrAttr:$layer);
+  let results = (outs Variadic<Model_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$layer $region attr-dict `:` type($results)";
+  let hasRegionVerifier = 1;
+}
+
+def Model_YieldOp : Model_Op<"yield", [Pure, Terminator]> {
+  let summary = "Gives a region's results";
+  let arguments = (ins Variadic<Model_Tensor>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+//===----------------------------------------------------------------------===//
+// Sources
+//===----------------------------------------------------------------------===//
+
+def Model_ConstantOp : Model_Op<"constant", [Pure]> {
+  let summary = "A number, rounded to the result's element type";
+  let arguments = (ins F64Attr:$value);
+  let results = (outs Model_TensorOf<"getRank() == 0", "tensor with no axes">:$result);
+  let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
+}
+
+def Model_IotaOp : Model_Op<"iota", [Pure]> {
+  let summary = "0, 1, 2, ... along the result's one axis";
+  let results = (outs Model_Integers:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Pointwise primitives
+//===----------------------------------------------------------------------===//
+
+class Model_PointwiseOp<string mnemonic, string about, list<Trait> traits = []>
+    : Model_Op<mnemonic, traits # [Pure, Model_Pointwise]> {
+  let summary = about;
+  let results = (outs Model_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
+class Model_UnaryOp<string mnemonic, string about, Type type = Model_Floats>
+    : Model_PointwiseOp<mnemonic, about,
+                        [Model_Differentiable, AllTypesMatch<["x", "result"]>]> {
+  let arguments = (ins type:$x);
+  let assemblyFormat = "$x attr-dict `:` qualified(type($x))";
+}
+
+class Model_SameElements<list<string> names>
+    : AllMatchSameOperatorTrait<names,
+        "::llvm::cast<::ftc::model::NamedTensorType>($_self.getType()).getElementType()",
+        "element type">;
+
+class Model_BinaryOp<string mnemonic, string about, Type type = Model_Tensor,
+                     list<Trait> traits = [Model_Differentiable]>
+    : Model_PointwiseOp<mnemonic, about,
+                        traits # [Model_SameElements<["lhs", "rhs", "result"]>]> {
+  let arguments = (ins type:$lhs, type:$rhs);
+}
+
+def Model_NegOp : Model_UnaryOp<"neg", "-x", Model_Tensor>;
+def Model_AbsOp : Model_UnaryOp<"abs", "|x|">;
+def Model_FloorOp : Model_UnaryOp<"floor", "Rounds down">;
+def Model_ExpOp : Model_UnaryOp<"exp", "e to the x">;
+def Model_LogOp : Model_UnaryOp<"log", "The natural logarithm">;
+def Model_Log1pOp : Model_UnaryOp<"log1p", "log(1 + x), accurate near 0">;
+def Model_SqrtOp : Model_UnaryOp<"sqrt", "The square root">;
+def Model_RsqrtOp : Model_UnaryOp<"rsqrt", "1 / sqrt(x)">;
+def Model_SinOp : Model_UnaryOp<"sin", "The sine">;
+def Model_CosOp : Model_UnaryOp<"cos", "The cosine">;
+def Model_TanhOp : Model_UnaryOp<"tanh", "The hyperbolic tangent">;
+def Model_ErfOp : Model_UnaryOp<"erf", "The error function">;
+def Model_SigmoidOp : Model_UnaryOp<"sigmoid", "1 / (1 + exp(-x))">;
+def Model_StopGradientOp
+    : Model_UnaryOp<"stop_gradient", "x, held constant by differentiation">;
+
+def Model_AddOp : Model_BinaryOp<"add", "lhs + rhs">;
+def Model_SubOp : Model_BinaryOp<"sub", "lhs - rhs">;
+def Model_MulOp : Model_BinaryOp<"mul", "lhs * rhs">;
+def Model_DivOp : Model_BinaryOp<"div", "lhs / rhs", Model_Floats>;
+def Model_PowOp : Model_BinaryOp<"pow", "lhs to the rhs", Model_Floats>;
+def Model_MaximumOp
+    : Model_BinaryOp<"maximum", "The larger; in a tie, rhs gets the gradient">;
+def Model_MinimumOp
+    : Model_BinaryOp<"minimum", "The smaller; in a tie, rhs gets the gradient">;
+def Model_AndOp : Model_BinaryOp<"and", "lhs and rhs", Model_Booleans, []>;
+def Model_OrOp : Model_BinaryOp<"or", "lhs or rhs", Model_Booleans, []>;
+def Model_HashOp
+    : Model_BinaryOp<"hash", "Mixes rhs into the seed lhs", Model_Integers, []>;
+
+def Model_UniformOp
+    : Model_PointwiseOp<"uniform", "The number in [0, 1) that a hash stands for"> {
+  let arguments = (ins Model_Integers:$bits);
+  let results = (outs Model_Floats:$result);
+}
+
+def Model_CompareOp : Model_PointwiseOp<"compare", "Compares lhs with rhs",
+                                        [Model_SameElements<["lhs", "rhs"]>]> {
+  let arguments = (ins Model_Predicate:$predicate, Model_Tensor:$lhs,
+                       Model_Tensor:$rhs);
+  let results = (outs Model_Booleans:$result);
+  let assemblyFormat = [{
+    $predicate operands attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Model_SelectOp : Model_PointwiseOp<"select", "condition ? lhs : rhs",
+    [Model_Differentiable, Model_SameElements<["lhs", "rhs", "result"]>]> {
+  let arguments = (ins Model_Booleans:$condition, Model_Tensor:$lhs,
+                       Model_Tensor:$rhs);
+}
+
+def Model_CastOp : Model_PointwiseOp<"cast", "Converts the element type",
+                                     [Model_Differentiable]> {
+  let arguments = (ins Model_Tensor:$x);
+}
+
+def Model_BroadcastOp
+    : Model_PointwiseOp<"broadcast", "Adds axes, or puts them in another order",
+        [Model_Differentiable, Model_SameElements<["x", "result"]>]> {
+  let arguments = (ins Model_Tensor:$x);
+}
+
+//===----------------------------------------------------------------------===//
+// Primitives that move or combine elements
+//===----------------------------------------------------------------------===//
+
+class Model_TensorOp<string mnemonic, string about, string first = "x">
+    : Model_Op<mnemonic, [Pure, Model_Differentiable,
+                          Model_SameElements<[first, "result"]>]> {
+  let summary = about;
+  let results = (outs Model_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Model_SumOp : Model_TensorOp<"sum", "Sums the axes that the result lacks"> {
+  let arguments = (ins Model_Floats:$x);
+}
+
+def Model_MaxOp
+    : Model_TensorOp<"max", "The maximum over the axes that the result lacks"> {
+  let arguments = (ins Model_Floats:$x);
+}
+
+def Model_DotOp : Model_TensorOp<"dot",
+    "Sums lhs * rhs over the shared axes that the result lacks", "lhs"> {
+  let arguments = (ins Model_Floats:$lhs, Model_Floats:$rhs);
+}
+
+def Model_ReshapeOp : Model_TensorOp<"reshape",
+    "The same elements in the same order, with axes split, merged or renamed"> {
+  let description = "A dynamic axis can be renamed, but not split or merged.";
+  let arguments = (ins Model_Tensor:$x);
+}
+
+class Model_AxisOp<string mnemonic, string about, string first = "x">
+    : Model_TensorOp<mnemonic, about, first> {
+  let assemblyFormat = [{
+    operands `along` $axis attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def Model_SliceOp
+    : Model_AxisOp<"slice", "The part of a static axis that begins at `start`"> {
+  let arguments = (ins Model_Tensor:$x, StrAttr:$axis, I64Attr:$start);
+}
+
+def Model_PadOp
+    : Model_AxisOp<"pad", "Places x at `start` of a longer axis, among zeros"> {
+  let arguments = (ins Model_Tensor:$x, StrAttr:$axis, I64Attr:$start);
+}
+
+def Model_FlipOp : Model_AxisOp<"flip", "Reverses a static axis"> {
+  let arguments = (ins Model_Tensor:$x, StrAttr:$axis);
+}
+
+def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis"> {
+  let description = [{
+    The one axis of `indices` replaces `axis`. An index out of range is clamped.
+  }];
+  let arguments = (ins Model_Tensor:$x, Model_Integers:$indices, StrAttr:$axis);
+}
+
+def Model_ScatterAddOp : Model_AxisOp<"scatter_add",
+    "Adds each update to the entry of `base` that its index names", "base"> {
+  let description = [{
+    `updates` has the type of `take(base, indices)`. They are added in order,
+    so the result repeats bit for bit.
+  }];
+  let arguments = (ins Model_Floats:$base, Model_Floats:$updates,
+                       Model_Integers:$indices, StrAttr:$axis);
+}
+
+//===----------------------------------------------------------------------===//
+// Attention
+//===----------------------------------------------------------------------===//
+
+defvar attentionInputs = (ins Model_Floats:$query, Model_Floats:$key,
+                              Model_Floats:$value, Model_Integers:$positions);
+defvar attentionOptions = (ins Optional<Model_Integers>:$seeds, F64Attr:$scale,
+                               I64Attr:$window, F64Attr:$dropout);
+
+def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
+    AllTypesMatch<["query", "output"]>, AllTypesMatch<["key", "value"]>]> {
+  let summary = "Causal grouped attention within each packed example";
+  let description = [{
+    `query` is [tokens, heads, head], and `key` and `value` are
+    [tokens, kv_heads, head]. An example begins wherever `positions` is 0. A
+    query sees itself and the earlier tokens of its example, the last `window`
+    of them unless that is 0.
+
+    With `seeds`, a weight is dropped where
+    `uniform(hash(hash(seed of query, head), position of key)) < dropout`.
+
+    `log_sum` is the log of each softmax's denominator, [tokens, heads]. It is
+    there for the gradient, and is not itself differentiable.
+  }];
+  let arguments = !con(attentionInputs, attentionOptions);
+  let results = (outs Model_Floats:$output, Model_Floats:$log_sum);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
+    AllTypesMatch<["query", "output", "output_grad", "query_grad"]>,
+    AllTypesMatch<["key", "value", "key_grad", "value_grad"]>]> {
+  let summary = "The gradients of `model.attention`";
+  let arguments = !con(attentionInputs,
+                       (ins Model_Floats:$output, Model_Floats:$log_sum,
+                            Model_Floats:$output_grad),
+                       attentionOptions);
+  let results = (outs Model_Floats:$query_grad, Model_Floats:$key_grad,
+                      Model_Floats:$value_grad);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+#endif // FTC_DIALECTS_MODEL_MODELOPS_TD
