@@ -1,0 +1,47 @@
+//===- Hub.h - A model's files, from a folder or the Hugging Face hub -----===//
+
+#ifndef FTC_SUPPORT_HUB_H
+#define FTC_SUPPORT_HUB_H
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace ftc {
+
+class HubRepository;
+
+/// Where a model's files are. Copies share one commit of a hub repository, as
+/// do all sources of one process with the same name and cache.
+class ModelSource {
+public:
+  /// `name` is a folder that exists, or else a hub id: `owner/model`, with an
+  /// optional `@revision`. Anything else is refused. Nothing is fetched yet.
+  explicit ModelSource(std::string name);
+
+  /// Whether `name` has the form of a hub id. It may be a folder as well.
+  static bool isHubId(std::string_view name);
+
+  /// The local path of one of the model's files, downloaded if need be, or
+  /// nothing if the model has no such file.
+  std::optional<std::filesystem::path> find(const std::string &file) const;
+
+  /// As `find`, but refuses a model that lacks the file.
+  std::filesystem::path require(const std::string &file) const;
+
+  /// As the user wrote it.
+  const std::string &name() const { return spelling; }
+
+  /// The hub commit that the files come from, once one has been looked for.
+  /// Empty for a folder.
+  std::string commit() const;
+
+private:
+  std::string spelling;
+  std::shared_ptr<HubRepository> repository;
+};
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_HUB_H

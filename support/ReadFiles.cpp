@@ -1,0 +1,182 @@
+//===- ReadFiles.cpp - Reading files, however they were saved -------------===//
+
+#include "support/Error.h"
+#include "support/Files.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <utf8proc.h>
+#include <utility>
+
+namespace fs = std::filesystem;
+
+namespace ftc {
+namespace {
+
+struct InputDescriptor {
+  explicit InputDescriptor(const fs::path &path) {
+    std::error_code ignored;
+    if (fs::is_directory(path, ignored))
+      refuse("{}: is a folder, but a file is needed", path.string());
+    number = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (number < 0)
+      refuse("{}: can't be read: {}", path.string(), std::strerror(errno));
+  }
+  InputDescriptor(const InputDescriptor &) = delete;
+  ~InputDescriptor() { close(number); }
+
+  int number;
+};
+
+enum class TextEncoding { Utf8, Utf16Little, Utf16Big };
+
+} // namespace
+
+std::string readBytes(const fs::path &path) {
+  InputDescriptor file(path);
+  std::string bytes;
+  std::array<char, 1 << 16> block;
+  while (ssize_t count = read(file.number, block.data(), block.size())) {
+    if (count > 0)
+      bytes.append(block.data(), count);
+    else if (errno != EINTR)
+      fail("{}: reading failed: {}", path.string(), std::strerror(errno));
+  }
+  return bytes;
+}
+
+MappedFile::MappedFile(const fs::path &path) {
+  InputDescriptor file(path);
+  struct stat status;
+  if (fstat(file.number, &status) != 0 || !S_ISREG(status.st_mode))
+    refuse("{}: is not a regular file", path.string());
+  if (status.st_size == 0)
+    return;
+  void *start =
+      mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (start == MAP_FAILED)
+    fail("{}: mapping failed: {}", path.string(), std::strerror(errno));
+  contents = {static_cast<char *>(start), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::MappedFile(MappedFile &&other) noexcept
+    : contents(std::exchange(other.contents, {})) {}
+
+MappedFile &MappedFile::operator=(MappedFile &&other) noexcept {
+  std::swap(contents, other.contents);
+  return *this;
+}
+
+MappedFile::~MappedFile() {
+  if (!contents.empty())
+    munmap(const_cast<char *>(contents.data()), contents.size());
+}
+
+void MappedFile::release(std::string_view part) const {
+  if (part.empty())
+    return;
+  size_t intoPage = (part.data() - contents.data()) % getpagesize();
+  madvise(const_cast<char *>(part.data()) - intoPage, part.size() + intoPage,
+          MADV_DONTNEED);
+}
+
+size_t findInvalidUtf8(std::string_view text) {
+  const auto *bytes = reinterpret_cast<const uint8_t *>(text.data());
+  for (size_t i = 0; i < text.size();) {
+    int32_t codePoint;
+    ssize_t length =
+        bytes[i] < 0x80
+            ? 1
+            : utf8proc_iterate(bytes + i, text.size() - i, &codePoint);
+    if (length < 0)
+      return i;
+    i += length;
+  }
+  return text.npos;
+}
+
+/// Also removes the byte order mark. Without one, UTF-16 shows by the zero
+/// byte of a first character that is ASCII.
+static TextEncoding takeEncoding(std::string_view &bytes) {
+  constexpr std::pair<std::string_view, TextEncoding> marks[] = {
+      {"\xEF\xBB\xBF", TextEncoding::Utf8},
+      {"\xFF\xFE", TextEncoding::Utf16Little},
+      {"\xFE\xFF", TextEncoding::Utf16Big}};
+  for (auto [mark, encoding] : marks) {
+    if (bytes.starts_with(mark)) {
+      bytes.remove_prefix(mark.size());
+      return encoding;
+    }
+  }
+  if (bytes.size() < 2 || (bytes[0] == 0) == (bytes[1] == 0))
+    return TextEncoding::Utf8;
+  return bytes[0] ? TextEncoding::Utf16Little : TextEncoding::Utf16Big;
+}
+
+static std::string decodeUtf16(std::string_view bytes, TextEncoding encoding,
+                               const fs::path &path) {
+  size_t high = encoding == TextEncoding::Utf16Little;
+  auto unitAt = [&](size_t i) -> int32_t {
+    if (i + 1 >= bytes.size())
+      return 0;
+    return static_cast<uint8_t>(bytes[i + high]) << 8 |
+           static_cast<uint8_t>(bytes[i + 1 - high]);
+  };
+  std::string text;
+  for (size_t i = 0; i < bytes.size(); i += 2) {
+    int32_t codePoint = unitAt(i);
+    if ((codePoint & 0xFC00) == 0xD800 && (unitAt(i + 2) & 0xFC00) == 0xDC00) {
+      i += 2;
+      codePoint = 0x10000 + ((codePoint & 0x3FF) << 10 | (unitAt(i) & 0x3FF));
+    }
+    if (codePoint == 0 || !utf8proc_codepoint_valid(codePoint))
+      refuse("{}:{}: is neither UTF-8 nor UTF-16 text; save the file as UTF-8",
+             path.string(), std::ranges::count(text, '\n') + 1);
+    std::array<uint8_t, 4> encoded;
+    ssize_t length = utf8proc_encode_char(codePoint, encoded.data());
+    text.append(encoded.begin(), encoded.begin() + length);
+  }
+  return text;
+}
+
+LineReader::LineReader(const fs::path &path) {
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored))
+    rest = mapped.emplace(path).bytes();
+  else
+    rest = decoded = readBytes(path);
+  if (TextEncoding encoding = takeEncoding(rest);
+      encoding != TextEncoding::Utf8)
+    rest = decoded = decodeUtf16(rest, encoding, path);
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (rest.empty())
+    return std::nullopt;
+  std::string_view text(rest.begin(), std::ranges::find_if(rest, [](char c) {
+                          return c == '\n' || c == '\r';
+                        }));
+  rest.remove_prefix(text.size());
+  rest.remove_prefix(rest.starts_with("\r\n") ? 2 : !rest.empty());
+  ++line;
+  return text;
+}
+
+std::string readText(const fs::path &path) {
+  LineReader reader(path);
+  bool endsLine =
+      reader.remaining().ends_with('\n') || reader.remaining().ends_with('\r');
+  std::string text;
+  text.reserve(reader.remaining().size());
+  while (std::optional<std::string_view> line = reader.next()) {
+    text += *line;
+    if (endsLine || !reader.remaining().empty())
+      text += '\n';
+  }
+  return text;
+}
+
+} // namespace ftc

@@ -1,0 +1,101 @@
+//===- WriteFiles.cpp - Writing files that survive a crash ----------------===//
+
+#include "support/Error.h"
+#include "support/Files.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <unistd.h>
+#include <utility>
+
+namespace fs = std::filesystem;
+
+namespace ftc {
+
+[[noreturn]] static void failWriting(const fs::path &path, int error = errno) {
+  fail("{}: can't be written: {}", path.string(), std::strerror(error));
+}
+
+/// Returns the error, or 0. Pipes and some network folders can't be synced,
+/// which is no reason to stop.
+static int syncDescriptor(int descriptor) {
+  if (fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP)
+    return 0;
+  return errno;
+}
+
+OutputFile::OutputFile(fs::path path, Mode mode) : path(std::move(path)) {
+  int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+  flags |= mode == Mode::Append ? O_APPEND : O_TRUNC;
+  descriptor = open(this->path.c_str(), flags, 0666);
+  if (descriptor < 0)
+    failWriting(this->path);
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor >= 0)
+    ::close(descriptor);
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0)
+      bytes.remove_prefix(count);
+    else if (errno != EINTR)
+      failWriting(path);
+  }
+}
+
+void OutputFile::sync() {
+  if (int error = syncDescriptor(descriptor))
+    failWriting(path, error);
+}
+
+void OutputFile::close() {
+  sync();
+  if (::close(std::exchange(descriptor, -1)) != 0 && errno != EINTR)
+    failWriting(path);
+}
+
+void createFolders(const fs::path &path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error)
+    fail("{}: the folder can't be created: {}", path.string(), error.message());
+}
+
+void writeFile(const fs::path &path, std::string_view bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.close();
+}
+
+void replaceFile(const fs::path &path, std::string_view bytes) {
+  fs::path staged = std::format("{}.{}.tmp", path.string(), getpid());
+  try {
+    writeFile(staged, bytes);
+    renameDurably(staged, path);
+  } catch (...) {
+    unlink(staged.c_str());
+    throw;
+  }
+}
+
+void syncPath(const fs::path &path) {
+  int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    failWriting(path);
+  int error = syncDescriptor(descriptor);
+  close(descriptor);
+  if (error)
+    failWriting(path, error);
+}
+
+void renameDurably(const fs::path &from, const fs::path &to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0)
+    failWriting(to);
+  syncPath(to.has_parent_path() ? to.parent_path() : ".");
+}
+
+} // namespace ftc

@@ -1,0 +1,30 @@
+//===- Environment.h - Variables that go by several names -----------------===//
+
+#ifndef FTC_SUPPORT_HUB_ENVIRONMENT_H
+#define FTC_SUPPORT_HUB_ENVIRONMENT_H
+
+#include <cstdlib>
+#include <initializer_list>
+#include <optional>
+#include <string>
+
+namespace ftc {
+
+/// The value of the first of these variables that is set and not empty.
+inline std::optional<std::string>
+findVariable(std::initializer_list<const char *> names) {
+  for (const char *name : names)
+    if (const char *value = std::getenv(name); value && *value)
+      return value;
+  return std::nullopt;
+}
+
+inline std::string trimSpace(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(space) + 1));
+}
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_HUB_ENVIRONMENT_H

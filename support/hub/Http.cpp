@@ -1,0 +1,136 @@
+//===- Http.cpp - One HTTP request, through libcurl -----------------------===//
+
+#include "support/hub/Http.h"
+
+#include "support/hub/Environment.h"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+#include <memory>
+
+namespace ftc {
+namespace {
+
+/// The part of libcurl in use. A run from local files never needs the library.
+struct Curl {
+  void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+
+  template <typename Function>
+  Function *load(const char *name) {
+    return reinterpret_cast<Function *>(library ? dlsym(library, name)
+                                                : nullptr);
+  }
+
+#define FTC_CURL_FUNCTION(member, name)                                        \
+  decltype(&(name)) member = load<decltype(name)>(#name)
+  FTC_CURL_FUNCTION(create, curl_easy_init);
+  FTC_CURL_FUNCTION(destroy, curl_easy_cleanup);
+  FTC_CURL_FUNCTION(set, curl_easy_setopt);
+  FTC_CURL_FUNCTION(get, curl_easy_getinfo);
+  FTC_CURL_FUNCTION(perform, curl_easy_perform);
+  FTC_CURL_FUNCTION(describe, curl_easy_strerror);
+  FTC_CURL_FUNCTION(append, curl_slist_append);
+  FTC_CURL_FUNCTION(destroyList, curl_slist_free_all);
+#undef FTC_CURL_FUNCTION
+};
+
+/// What the callbacks share.
+struct Exchange {
+  const Curl &curl;
+  CURL *handle;
+  const HttpRequest &request;
+  HttpReply reply;
+  /// Held here, since it can't unwind through C.
+  std::exception_ptr thrown;
+};
+
+} // namespace
+
+static size_t takeHeader(char *data, size_t, size_t size, Exchange *exchange) {
+  std::string_view line(data, size);
+  // A proxy's reply to CONNECT comes first, with headers of its own.
+  if (line.starts_with("HTTP/"))
+    exchange->reply.headers.clear();
+  if (size_t colon = line.find(':'); colon != line.npos) {
+    std::string name(line.substr(0, colon));
+    for (char &c : name)
+      c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    exchange->reply.headers[name] = trimSpace(line.substr(colon + 1));
+  }
+  return size;
+}
+
+static size_t takeBody(char *data, size_t, size_t size, Exchange *exchange) {
+  long status = 0;
+  exchange->curl.get(exchange->handle, CURLINFO_RESPONSE_CODE, &status);
+  try {
+    if (status / 100 == 2)
+      exchange->request.receive(status, {data, size});
+    return size;
+  } catch (...) {
+    exchange->thrown = std::current_exception();
+    return 0;
+  }
+}
+
+/// Applies the variables that Python's clients read and libcurl doesn't.
+static void applyNetworkVariables(const Exchange &exchange) {
+  auto apply = [&](CURLoption option,
+                   std::initializer_list<const char *> names) {
+    if (std::optional<std::string> value = findVariable(names))
+      exchange.curl.set(exchange.handle, option, value->c_str());
+  };
+  apply(CURLOPT_CAINFO,
+        {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
+  apply(CURLOPT_CAPATH, {"SSL_CERT_DIR"});
+  if (exchange.request.url.starts_with("http://"))
+    apply(CURLOPT_PROXY, {"http_proxy", "HTTP_PROXY"});
+}
+
+static void configureExchange(Exchange &exchange, curl_slist *headers) {
+  auto set = [&](CURLoption option, auto value) {
+    exchange.curl.set(exchange.handle, option, value);
+  };
+  set(CURLOPT_URL, exchange.request.url.c_str());
+  set(CURLOPT_HTTPHEADER, headers);
+  set(CURLOPT_USERAGENT, "ftc/" FTC_VERSION);
+  set(CURLOPT_NOBODY, exchange.request.receive ? 0L : 1L);
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_CONNECTTIMEOUT, 10L);
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, exchange.request.patienceSeconds);
+  set(CURLOPT_HEADERFUNCTION, takeHeader);
+  set(CURLOPT_HEADERDATA, &exchange);
+  set(CURLOPT_WRITEFUNCTION, takeBody);
+  set(CURLOPT_WRITEDATA, &exchange);
+  applyNetworkVariables(exchange);
+}
+
+HttpReply sendHttp(const HttpRequest &request) {
+  static const Curl curl;
+  if (!curl.library)
+    return {.failure = "libcurl.so.4 is not installed"};
+  std::unique_ptr<CURL, void (*)(CURL *)> handle(curl.create(), curl.destroy);
+  if (!handle)
+    return {.failure = "libcurl didn't start"};
+
+  curl_slist *headers = nullptr;
+  for (const std::string &header : request.headers)
+    headers = curl.append(headers, header.c_str());
+  Exchange exchange{curl, handle.get(), request};
+  configureExchange(exchange, headers);
+  CURLcode result = curl.perform(handle.get());
+  curl.destroyList(headers);
+  if (exchange.thrown)
+    std::rethrow_exception(exchange.thrown);
+  if (result != CURLE_OK)
+    return {.failure = curl.describe(result)};
+
+  char *redirect = nullptr;
+  curl.get(handle.get(), CURLINFO_RESPONSE_CODE, &exchange.reply.status);
+  curl.get(handle.get(), CURLINFO_REDIRECT_URL, &redirect);
+  exchange.reply.redirect = redirect ? redirect : "";
+  return exchange.reply;
+}
+
+} // namespace ftc

@@ -1,0 +1,47 @@
+//===- Http.h - One HTTP request, through libcurl -------------------------===//
+
+#ifndef FTC_SUPPORT_HUB_HTTP_H
+#define FTC_SUPPORT_HUB_HTTP_H
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ftc {
+
+struct HttpRequest {
+  std::string url;
+  /// Each as `Name: value`.
+  std::vector<std::string> headers;
+  /// How long the server may stay silent.
+  long patienceSeconds = 30;
+  /// Takes the body of a 2xx reply, piece by piece, and may throw. Without
+  /// one, the request is a HEAD.
+  std::function<void(long status, std::string_view bytes)> receive;
+};
+
+struct HttpReply {
+  /// Why the exchange didn't finish; empty if it did.
+  std::string failure;
+  long status = 0;
+  /// By lower-case name.
+  std::map<std::string, std::string> headers;
+  /// The absolute address that a redirect points to.
+  std::string redirect;
+
+  /// Empty if the header is absent.
+  std::string header(const std::string &name) const {
+    auto found = headers.find(name);
+    return found == headers.end() ? "" : found->second;
+  }
+};
+
+/// Follows no redirect. Honours the environment's proxies and certificates,
+/// and loads libcurl on first use.
+HttpReply sendHttp(const HttpRequest &request);
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_HUB_HTTP_H

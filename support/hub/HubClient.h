@@ -1,0 +1,58 @@
+//===- HubClient.h - Asking the Hugging Face hub for a model's files ------===//
+
+#ifndef FTC_SUPPORT_HUB_HUBCLIENT_H
+#define FTC_SUPPORT_HUB_HUBCLIENT_H
+
+#include "support/hub/Http.h"
+
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+
+namespace ftc {
+
+/// The hub gave no usable answer, for the reason in the message.
+class HubUnreachable : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+struct RemoteFile {
+  bool exists = false;
+  /// Checked to be safe as file names. A mirror may give no commit for a file
+  /// that doesn't exist.
+  std::string commit, etag;
+  uint64_t size = 0;
+};
+
+/// Methods throw `HubUnreachable`, and refuse a model that is missing, private
+/// or gated.
+class HubClient {
+public:
+  explicit HubClient(std::string id);
+
+  RemoteFile describe(const std::string &revision,
+                      const std::string &file) const;
+
+  /// Completes `partial`, resuming when a connection breaks.
+  void download(const RemoteFile &remote, const std::string &file,
+                const std::filesystem::path &partial) const;
+
+  /// The hub's address, without any user name or password.
+  std::string printableEndpoint() const;
+
+private:
+  HttpRequest requestFor(const std::string &revision,
+                         const std::string &file) const;
+  HttpReply follow(HttpRequest request) const;
+  void refuseIfDenied(const HttpReply &reply,
+                      const std::string &revision) const;
+
+  std::string id;
+  std::string endpoint;
+  std::string token;
+};
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_HUB_HUBCLIENT_H
