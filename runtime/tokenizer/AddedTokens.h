@@ -1,0 +1,47 @@
+//===- AddedTokens.h - Tokens that are found before text is split ---------===//
+
+#ifndef FTC_RUNTIME_TOKENIZER_ADDEDTOKENS_H
+#define FTC_RUNTIME_TOKENIZER_ADDEDTOKENS_H
+
+#include "runtime/tokenizer/Tokenizer.h"
+
+#include <array>
+
+namespace ftc {
+
+struct AddedToken {
+  std::string content;
+  bool special = false;
+  /// Looked for in normalized text rather than in the original.
+  bool normalized = false;
+  /// Swallows the white space on that side.
+  bool stripsLeft = false, stripsRight = false;
+  /// Not found inside a word.
+  bool singleWord = false;
+  TokenId id = 0;
+};
+
+/// A part of a text: an added token, or what lies between two.
+struct Segment {
+  std::string_view text;
+  std::optional<TokenId> id;
+};
+
+class AddedTokenMatcher {
+public:
+  void add(AddedToken token);
+
+  /// Splits at the leftmost, then longest, tokens.
+  std::vector<Segment> split(std::string_view text,
+                             SpecialTokens special) const;
+
+private:
+  const AddedToken *longestAtStart(std::string_view text) const;
+
+  /// By first byte, longest first.
+  std::array<std::vector<AddedToken>, 256> tokens;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TOKENIZER_ADDEDTOKENS_H

@@ -1,0 +1,45 @@
+//===- Pipeline.h - The parts of a tokenizer ------------------------------===//
+
+#ifndef FTC_RUNTIME_TOKENIZER_PIPELINE_H
+#define FTC_RUNTIME_TOKENIZER_PIPELINE_H
+
+#include "runtime/tokenizer/AddedTokens.h"
+#include "runtime/tokenizer/Bpe.h"
+#include "runtime/tokenizer/Stages.h"
+
+#include <unordered_set>
+
+namespace ftc {
+
+/// Text is split at added tokens, normalized, split at normalized added tokens,
+/// split into words, and merged by BPE.
+struct TokenizerPipeline {
+  /// Takes the stages from a document in the form of tokenizer.json.
+  TokenizerPipeline(const Component &document, Bpe bpe);
+
+  /// Gives the token its id in the vocabulary, or else the next free one. Does
+  /// nothing if it was added before.
+  void add(AddedToken token);
+
+  std::optional<TokenId> find(const std::string &token) const;
+  Piece normalize(Piece piece) const;
+  void encodeWords(Piece piece, std::vector<TokenId> &ids);
+
+  std::vector<Normalizer> normalizers;
+  std::vector<PreTokenizer> preTokenizers;
+  std::vector<Decoder> decoders;
+  Bpe bpe;
+  AddedTokenMatcher rawTokens, normalizedTokens;
+  std::unordered_map<std::string, TokenId> addedIds;
+  std::unordered_set<TokenId> specialIds;
+  /// By id.
+  std::vector<std::string> spellings;
+
+  std::vector<TokenId> leadingIds;
+  std::optional<TokenId> eosId;
+  std::vector<std::filesystem::path> files;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TOKENIZER_PIPELINE_H

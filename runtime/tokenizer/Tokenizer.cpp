@@ -1,0 +1,109 @@
+//===- Tokenizer.cpp - Text to token ids and back -------------------------===//
+
+#include "runtime/tokenizer/Tokenizer.h"
+
+#include "runtime/tokenizer/Pipeline.h"
+#include "support/Error.h"
+#include "support/Files.h"
+
+namespace ftc {
+
+TokenizerPipeline::TokenizerPipeline(const Component &document, Bpe bpe)
+    : normalizers(parseNormalizers(document["normalizer"])),
+      preTokenizers(parsePreTokenizers(document["pre_tokenizer"])),
+      decoders(parseDecoders(document["decoder"])), bpe(std::move(bpe)) {
+  for (const auto &[token, id] : this->bpe.vocabulary()) {
+    spellings.resize(std::max<size_t>(spellings.size(), id + 1));
+    spellings[id] = token;
+  }
+}
+
+void TokenizerPipeline::add(AddedToken token) {
+  if (token.content.empty() || addedIds.contains(token.content))
+    return;
+  token.id = bpe.find(token.content).value_or(spellings.size());
+  if (std::cmp_equal(token.id, spellings.size()))
+    spellings.push_back(token.content);
+  addedIds[token.content] = token.id;
+  if (token.special)
+    specialIds.insert(token.id);
+  if (token.normalized)
+    token.content = normalize({token.content}).text;
+  (token.normalized ? normalizedTokens : rawTokens).add(token);
+}
+
+std::optional<TokenId> TokenizerPipeline::find(const std::string &token) const {
+  auto added = addedIds.find(token);
+  return added == addedIds.end() ? bpe.find(token) : added->second;
+}
+
+Piece TokenizerPipeline::normalize(Piece piece) const {
+  for (const Normalizer &normalizer : normalizers)
+    normalizer(piece);
+  return piece;
+}
+
+void TokenizerPipeline::encodeWords(Piece piece, std::vector<TokenId> &ids) {
+  std::vector<Piece> words;
+  words.push_back(std::move(piece));
+  for (const PreTokenizer &preTokenizer : preTokenizers)
+    for (Piece &word : std::exchange(words, {}))
+      preTokenizer(std::move(word), words);
+  for (const Piece &word : words)
+    bpe.encode(word.text, ids);
+}
+
+std::vector<TokenId> Tokenizer::encode(std::string_view text,
+                                       SpecialTokens special) const {
+  if (size_t bad = findInvalidUtf8(text); bad != text.npos)
+    refuse("a text to encode is not valid UTF-8 at byte {}", bad + 1);
+  std::vector<TokenId> ids;
+  auto splitAt = [&](const AddedTokenMatcher &tokens, const Piece &piece,
+                     auto encodeBetween) {
+    for (Segment segment : tokens.split(piece.text, special)) {
+      if (segment.id)
+        ids.push_back(*segment.id);
+      else
+        encodeBetween(
+            Piece{std::string(segment.text),
+                  piece.atStart && segment.text.data() == piece.text.data()});
+    }
+  };
+  splitAt(pipeline->rawTokens, {std::string(text), true}, [&](Piece raw) {
+    splitAt(pipeline->normalizedTokens, pipeline->normalize(std::move(raw)),
+            [&](Piece piece) { pipeline->encodeWords(std::move(piece), ids); });
+  });
+  return ids;
+}
+
+std::string Tokenizer::decode(std::span<const TokenId> ids) const {
+  std::vector<std::string> tokens;
+  // An embedding may have more rows than there are tokens.
+  for (TokenId id : ids)
+    if (id >= 0 && std::cmp_less(id, size()))
+      tokens.push_back(pipeline->spellings[id]);
+  for (const Decoder &decoder : pipeline->decoders)
+    decoder(tokens);
+  std::string text;
+  for (const std::string &token : tokens)
+    text += token;
+  return text;
+}
+
+const std::vector<TokenId> &Tokenizer::leadingIds() const {
+  return pipeline->leadingIds;
+}
+
+std::optional<TokenId> Tokenizer::eosId() const { return pipeline->eosId; }
+
+bool Tokenizer::isSpecial(TokenId id) const {
+  return pipeline->specialIds.contains(id);
+}
+
+size_t Tokenizer::size() const { return pipeline->spellings.size(); }
+
+const std::vector<std::filesystem::path> &Tokenizer::files() const {
+  return pipeline->files;
+}
+
+} // namespace ftc

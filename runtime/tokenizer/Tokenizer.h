@@ -1,0 +1,67 @@
+//===- Tokenizer.h - Text to token ids and back ---------------------------===//
+
+#ifndef FTC_RUNTIME_TOKENIZER_TOKENIZER_H
+#define FTC_RUNTIME_TOKENIZER_TOKENIZER_H
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ftc {
+
+class ModelSource;
+struct TokenizerPipeline;
+
+using TokenId = int32_t;
+
+/// What becomes of a special token, such as `<|endoftext|>`, typed in a text.
+enum class SpecialTokens { Recognize, KeepAsText };
+
+/// A BPE tokenizer that gives the ids of the `tokenizers` library. It caches
+/// words, so it serves one thread at a time, and copies share the cache.
+class Tokenizer {
+public:
+  /// Reads `tokenizer.json`, or else `vocab.json` and `merges.txt`.
+  static Tokenizer load(const ModelSource &source);
+
+  /// The built-in tokenizer: ids 0 to 255 are bytes, and 256 is the end token.
+  static Tokenizer bytes();
+
+  /// The ids of valid UTF-8, with no special tokens put around them.
+  std::vector<TokenId>
+  encode(std::string_view text,
+         SpecialTokens special = SpecialTokens::Recognize) const;
+
+  /// Valid UTF-8, with U+FFFD for the bytes of a split character.
+  std::string decode(std::span<const TokenId> ids) const;
+
+  /// The special tokens that transformers puts before a text.
+  const std::vector<TokenId> &leadingIds() const;
+
+  /// The token that ends a text, if the model's files name one.
+  std::optional<TokenId> eosId() const;
+
+  bool isSpecial(TokenId id) const;
+
+  /// One more than the largest id.
+  size_t size() const;
+
+  /// The files that an exported model needs beside it, each to be copied under
+  /// its own file name. The built-in tokenizer has none.
+  const std::vector<std::filesystem::path> &files() const;
+
+private:
+  explicit Tokenizer(std::shared_ptr<TokenizerPipeline> pipeline)
+      : pipeline(std::move(pipeline)) {}
+
+  std::shared_ptr<TokenizerPipeline> pipeline;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TOKENIZER_TOKENIZER_H
