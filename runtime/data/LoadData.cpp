@@ -1,0 +1,252 @@
+//===- LoadData.cpp - From a recipe's settings to its examples ------------===//
+
+#include "runtime/data/LoadData.h"
+
+#include "runtime/data/HoldOut.h"
+#include "runtime/data/PromptResponse.h"
+#include "runtime/tokenizer/Regex.h"
+#include "support/Error.h"
+#include "support/Hash.h"
+#include "support/Hub.h"
+#include "support/settings/Settings.h"
+
+#include <iostream>
+
+namespace ftc {
+namespace {
+
+/// What a set's counts need to know of an example, should it change sets.
+struct ExampleNotes {
+  bool isTruncated, hasSpecialToken, hasDoubledStart;
+};
+
+/// A file's examples, before they are dealt out to sets.
+struct FileExamples {
+  Dataset data;
+  std::vector<ExampleNotes> notes;
+  std::vector<uint64_t> groups;
+
+  void add(const Example &example, const ExampleNotes &note) {
+    data.add(example);
+    notes.push_back(note);
+    data.counts.truncated += note.isTruncated;
+    data.counts.withSpecialTokens += note.hasSpecialToken;
+    data.counts.withDoubledStart += note.hasDoubledStart;
+  }
+};
+
+class ExampleLoader {
+public:
+  ExampleLoader(const Settings &settings, const Json &limits,
+                const Tokenizer &tokenizer);
+
+  /// Reads the file that `pathKey` names, up to `limitKey` examples.
+  FileExamples read(std::string_view pathKey, std::string_view limitKey) const;
+
+private:
+  void readRow(const RowText &text, FileExamples &examples) const;
+  uint64_t groupOf(const Row &row, std::string_view prompt) const;
+  std::optional<Example> fit(const EncodedRow &row, size_t line,
+                             Dataset &data) const;
+
+  const Settings &settings;
+  PromptResponseEncoder encoder;
+  std::optional<int64_t> idLimit;
+  size_t maxLength;
+  std::string overflow;
+  bool skipsBadRows;
+  std::optional<Regex> groupPattern;
+};
+
+} // namespace
+
+static std::optional<int64_t> findLimit(const Json &limits, const char *name) {
+  auto found = limits.find(name);
+  if (found == limits.end() || found->is_null())
+    return std::nullopt;
+  return found->get<int64_t>();
+}
+
+static size_t chooseMaxLength(const Settings &settings, const Json &limits) {
+  constexpr int64_t usualLength = 1024;
+  int64_t positions = findLimit(limits, "positions").value_or(INT32_MAX);
+  int64_t length = settings.findInteger("data.max_length")
+                       .value_or(std::min(usualLength, positions));
+  if (length > positions)
+    settings.reject("data.max_length",
+                    std::format("is {}, but the model has only {} positions",
+                                length, positions));
+  return length;
+}
+
+static size_t exampleLimit(const Settings &settings, std::string_view key) {
+  return settings.findInteger(key).value_or(INT64_MAX);
+}
+
+static bool holdsOutFraction(const Settings &settings) {
+  return settings.hasValue("data.eval") && settings.isNumber("data.eval");
+}
+
+ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
+                             const Tokenizer &tokenizer)
+    : settings(settings), encoder(settings, tokenizer),
+      idLimit(findLimit(limits, "ids")),
+      maxLength(chooseMaxLength(settings, limits)),
+      overflow(settings.getString("data.overflow")),
+      skipsBadRows(settings.getString("data.on_error") == "skip") {
+  if (!settings.hasValue("data.group_by"))
+    return;
+  if (!holdsOutFraction(settings))
+    settings.reject("data.group_by", "needs data.eval to be a fraction");
+  groupPattern.emplace(settings.getString("data.group_by"), "data.group_by");
+}
+
+uint64_t ExampleLoader::groupOf(const Row &row, std::string_view prompt) const {
+  std::optional<std::string_view> name = groupPattern->capture(prompt);
+  if (!name)
+    row.reject(std::format("data.group_by matches nothing in the prompt {}",
+                           abbreviate(prompt)));
+  return hashToInteger(*name);
+}
+
+/// Applies the length limit, and counts in `data` a row that it drops.
+std::optional<Example> ExampleLoader::fit(const EncodedRow &row, size_t line,
+                                          Dataset &data) const {
+  size_t length = std::min(row.ids.size(), maxLength);
+  Example example{std::span(row.ids).first(length),
+                  std::span(row.trained).first(length), row.weight, line};
+  if (length < row.ids.size() && overflow == "stop")
+    refuse("{}:{}: the example has {} tokens, but data.max_length is {}; raise "
+           "it, or set data.overflow to truncate or drop",
+           data.path.string(), line, row.ids.size(), maxLength);
+  if (length < row.ids.size() && overflow == "drop") {
+    ++data.counts.droppedTooLong;
+    return std::nullopt;
+  }
+  if (example.rows() == 0) {
+    ++data.counts.droppedUntrained;
+    return std::nullopt;
+  }
+  if (TokenId id = std::ranges::max(example.ids); idLimit && id >= *idLimit)
+    refuse("{}:{}: the tokenizer gives the id {}, but the model has only {} "
+           "embeddings; set model.tokenizer to the model's own, or enlarge its "
+           "vocabulary",
+           data.path.string(), line, id, *idLimit);
+  return example;
+}
+
+void ExampleLoader::readRow(const RowText &text, FileExamples &examples) const {
+  constexpr size_t maxWarnings = 5;
+  std::string file = examples.data.path.string();
+  EncodedRow encoded;
+  uint64_t group = examples.data.size();
+  try {
+    Row row(text, file);
+    encoded = encoder.encode(row);
+    if (groupPattern)
+      group = groupOf(row, encoded.prompt);
+  } catch (const InputError &error) {
+    // A first row that is wrong is more likely a wrong setting.
+    if (!skipsBadRows)
+      refuse("{}{}", error.what(),
+             examples.data.size() == 0
+                 ? ""
+                 : "\nTo pass over bad rows, set data.on_error = skip.");
+    if (++examples.data.counts.skipped <= maxWarnings)
+      std::cerr << "warning: skipped " << error.what() << '\n';
+    return;
+  }
+  if (std::optional<Example> example = fit(encoded, text.line, examples.data)) {
+    examples.add(*example, {example->tokens() < encoded.ids.size(),
+                            encoded.hasSpecialToken, encoded.hasDoubledStart});
+    examples.groups.push_back(group);
+  }
+}
+
+static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
+  for (size_t index = 0; index < data.size(); ++index)
+    if (data[index].weight > 0)
+      return;
+  std::string file = data.path.string();
+  if (data.size() > 0)
+    refuse("{}: there is nothing to learn, as every weight is 0", file);
+  if (data.counts.droppedTooLong + data.counts.droppedUntrained > 0)
+    refuse("{}: there is nothing to learn: {}. Raise data.max_length, which is "
+           "{}, or check that the responses aren't empty",
+           file, data.summary(), maxLength);
+  if (data.counts.skipped > 0)
+    refuse("{}: there is nothing to learn, as every row was bad", file);
+  refuse("{}: there is nothing to learn, as the file has no rows", file);
+}
+
+FileExamples ExampleLoader::read(std::string_view pathKey,
+                                 std::string_view limitKey) const {
+  FileExamples examples;
+  examples.data.path = settings.getPath(pathKey);
+  size_t limit = exampleLimit(settings, limitKey);
+  RowReader reader(examples.data.path);
+  while (examples.data.size() < limit) {
+    std::optional<RowText> text = reader.next();
+    if (!text)
+      break;
+    readRow(*text, examples);
+  }
+  checkSomethingToLearn(examples.data, maxLength);
+  return examples;
+}
+
+/// Rows that became no example stay counted with the training set.
+static void splitOffEvalSet(const FileExamples &all, const Settings &settings,
+                            TrainingData &result) {
+  std::vector<bool> heldOut =
+      chooseHeldOut(all.groups, settings.getNumber("data.eval"));
+  size_t evalLimit = exampleLimit(settings, "eval.limit");
+  FileExamples train, eval;
+  train.data.path = eval.data.path = all.data.path;
+  train.data.counts = {.droppedTooLong = all.data.counts.droppedTooLong,
+                       .droppedUntrained = all.data.counts.droppedUntrained,
+                       .skipped = all.data.counts.skipped};
+  for (size_t index = 0; index < heldOut.size(); ++index)
+    if (!heldOut[index] || eval.data.size() < evalLimit)
+      (heldOut[index] ? eval : train).add(all.data[index], all.notes[index]);
+  if (eval.data.size() == 0)
+    settings.reject(
+        "data.eval",
+        std::format("can't hold out a fraction of {}, which has only one {}",
+                    all.data.path.string(),
+                    heldOut.size() == 1 ? "example"
+                                        : "group by data.group_by"));
+  checkSomethingToLearn(train.data, 0);
+  result.train = std::move(train.data);
+  result.eval = std::move(eval.data);
+}
+
+static Tokenizer loadTokenizerOf(const Settings &settings) {
+  std::optional<std::string> name = settings.findString("model.tokenizer");
+  if (name == "bytes")
+    return Tokenizer::bytes();
+  if (!name)
+    name = settings.findString("model.from");
+  if (!name)
+    refuse("the recipe has no tokenizer; set model.tokenizer to a folder, a "
+           "hub id or \"bytes\"");
+  return Tokenizer::load(ModelSource(*name));
+}
+
+TrainingData loadData(const Settings &settings, const Json &limits) {
+  if (!settings.hasValue("data.train"))
+    refuse("the recipe has no data; set data.train to a JSONL or JSON file");
+  TrainingData result{loadTokenizerOf(settings)};
+  ExampleLoader loader(settings, limits, result.tokenizer);
+  FileExamples examples = loader.read("data.train", "data.limit");
+  if (holdsOutFraction(settings)) {
+    splitOffEvalSet(examples, settings, result);
+    return result;
+  }
+  result.train = std::move(examples.data);
+  if (settings.hasValue("data.eval"))
+    result.eval = loader.read("data.eval", "eval.limit").data;
+  return result;
+}
+
+} // namespace ftc

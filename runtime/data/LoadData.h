@@ -1,0 +1,27 @@
+//===- LoadData.h - From a recipe's settings to its examples --------------===//
+
+#ifndef FTC_RUNTIME_DATA_LOADDATA_H
+#define FTC_RUNTIME_DATA_LOADDATA_H
+
+#include "runtime/data/Dataset.h"
+#include "support/Json.h"
+
+namespace ftc {
+
+class Settings;
+
+struct TrainingData {
+  Tokenizer tokenizer;
+  /// Never empty.
+  Dataset train;
+  /// Present, and not empty, if `data.eval` is set.
+  std::optional<Dataset> eval;
+};
+
+/// Reads, checks and encodes every row that the run will use. `limits` is the
+/// recipe document's field of that name.
+TrainingData loadData(const Settings &settings, const Json &limits);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DATA_LOADDATA_H

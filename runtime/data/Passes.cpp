@@ -1,0 +1,149 @@
+//===- Passes.cpp - Splitting a step into passes, and packing each --------===//
+
+#include "runtime/data/Passes.h"
+
+#include "support/Error.h"
+#include "support/Hash.h"
+
+#include <algorithm>
+
+namespace ftc {
+namespace {
+
+struct SizedExample {
+  size_t index;
+  Totals size;
+};
+
+struct OpenPass {
+  Pass examples;
+  Totals load;
+
+  bool hasRoomFor(const Totals &size, const PassBounds &bounds) const {
+    return load.tokens + size.tokens <= bounds.tokens &&
+           load.rows + size.rows <= bounds.rows &&
+           load.examples < bounds.examples;
+  }
+
+  void add(const SizedExample &example) {
+    examples.push_back(example.index);
+    load.tokens += example.size.tokens;
+    load.rows += example.size.rows;
+    ++load.examples;
+  }
+};
+
+/// Which of the passes with room an example goes to. The emptiest balances
+/// them; the fullest fits more when room is short.
+enum class Placement { Emptiest, Fullest };
+
+} // namespace
+
+static SizedExample measureExample(const Dataset &data, size_t index,
+                                   const PassBounds &bounds) {
+  Totals size = data.totals({&index, 1});
+  if (!OpenPass().hasRoomFor(size, bounds))
+    refuse("{}:{}: the example has {} tokens ({} trained), but one pass holds "
+           "{} ({} trained); lower data.max_length, or recompile with a larger "
+           "train.micro_tokens",
+           data.path.string(), data[index].line, size.tokens, size.rows,
+           bounds.tokens, bounds.rows);
+  return {index, size};
+}
+
+void checkExamplesFit(const Dataset &data, const PassBounds &bounds) {
+  for (size_t index = 0; index < data.size(); ++index)
+    measureExample(data, index, bounds);
+}
+
+/// Exactly `count` passes, none empty, or else no passes.
+static std::vector<Pass> placeExamples(std::span<const SizedExample> examples,
+                                       const PassBounds &bounds, size_t count,
+                                       Placement placement) {
+  std::vector<OpenPass> open(count);
+  for (const SizedExample &example : examples) {
+    OpenPass *best = nullptr;
+    for (OpenPass &pass : open)
+      if (pass.hasRoomFor(example.size, bounds) &&
+          (!best || (placement == Placement::Emptiest
+                         ? pass.load.tokens < best->load.tokens
+                         : pass.load.tokens > best->load.tokens)))
+        best = &pass;
+    if (!best)
+      return {};
+    best->add(example);
+  }
+  std::vector<Pass> passes;
+  for (OpenPass &pass : open) {
+    if (pass.examples.empty())
+      return {};
+    std::ranges::sort(pass.examples);
+    passes.push_back(std::move(pass.examples));
+  }
+  return passes;
+}
+
+std::vector<Pass> splitIntoPasses(const Dataset &data,
+                                  std::span<const size_t> examples,
+                                  const PassBounds &bounds, size_t minPasses) {
+  if (examples.empty())
+    return {};
+  std::vector<SizedExample> longestFirst;
+  for (size_t index : examples)
+    longestFirst.push_back(measureExample(data, index, bounds));
+  std::ranges::stable_sort(longestFirst, std::greater(),
+                           [](const auto &each) { return each.size.tokens; });
+
+  Totals sum = data.totals(examples);
+  auto needed = [&](size_t Totals::*count) {
+    return sum.*count == 0 ? 0 : (sum.*count - 1) / bounds.*count + 1;
+  };
+  size_t fewest =
+      std::max({std::min(minPasses, sum.examples), needed(&Totals::tokens),
+                needed(&Totals::rows), needed(&Totals::examples)});
+  // This ends, at the latest, with a pass for each example.
+  for (size_t count = fewest;; ++count)
+    for (Placement placement : {Placement::Emptiest, Placement::Fullest})
+      if (auto passes = placeExamples(longestFirst, bounds, count, placement);
+          !passes.empty())
+        return passes;
+}
+
+std::vector<Pass> splitInOrder(const Dataset &data, const PassBounds &bounds) {
+  std::vector<Pass> passes;
+  OpenPass pass;
+  for (size_t index = 0; index < data.size(); ++index) {
+    SizedExample example = measureExample(data, index, bounds);
+    if (!pass.hasRoomFor(example.size, bounds))
+      passes.push_back(std::exchange(pass, {}).examples);
+    pass.add(example);
+  }
+  if (!pass.examples.empty())
+    passes.push_back(pass.examples);
+  return passes;
+}
+
+void PackedPass::pack(const Dataset &data, std::span<const size_t> pass,
+                      uint64_t seed, uint64_t step) {
+  for (auto *array : {&ids, &positions, &seeds, &rows, &targets, &examples})
+    array->clear();
+  weights.clear();
+  for (size_t slot = 0; slot < pass.size(); ++slot) {
+    Example example = data[pass[slot]];
+    for (size_t position = 0; position < example.tokens(); ++position) {
+      if (position + 1 < example.tokens() && example.trained[position + 1]) {
+        rows.push_back(static_cast<int32_t>(ids.size()));
+        targets.push_back(example.ids[position + 1]);
+        examples.push_back(static_cast<int32_t>(slot));
+        weights.push_back(example.weight);
+      }
+      ids.push_back(example.ids[position]);
+      positions.push_back(static_cast<int32_t>(position));
+      seeds.push_back(
+          static_cast<int32_t>(mix({seed, step, pass[slot], position})));
+    }
+  }
+  counts = {ids.size(), rows.size(), pass.size()};
+}
+
+} // namespace ftc

@@ -1,0 +1,50 @@
+//===- Passes.h - Splitting a step into passes, and packing each ----------===//
+
+#ifndef FTC_RUNTIME_DATA_PASSES_H
+#define FTC_RUNTIME_DATA_PASSES_H
+
+#include "runtime/data/Dataset.h"
+
+namespace ftc {
+
+/// The most that one pass holds: the plan document's `bounds`.
+using PassBounds = Totals;
+
+/// Indices into a dataset.
+using Pass = std::vector<size_t>;
+
+/// Refuses a set with an example that no pass can hold.
+void checkExamplesFit(const Dataset &data, const PassBounds &bounds);
+
+/// Splits `examples`, which must each fit, into as few passes as it finds room
+/// in, of about equal tokens. There are at least `minPasses` if there are that
+/// many examples. The work is quadratic in the number of passes, so give a
+/// whole set to `splitInOrder`.
+std::vector<Pass> splitIntoPasses(const Dataset &data,
+                                  std::span<const size_t> examples,
+                                  const PassBounds &bounds,
+                                  size_t minPasses = 1);
+
+/// Splits a whole set, for evaluation, by filling one pass after another.
+std::vector<Pass> splitInOrder(const Dataset &data, const PassBounds &bounds);
+
+/// The `batch/*` inputs of docs/abi.md.
+struct PackedPass {
+  // Per token.
+  std::vector<int32_t> ids, positions, seeds;
+  // Per row.
+  std::vector<int32_t> rows, targets, examples;
+  std::vector<double> weights;
+
+  /// The pass's live counts.
+  Totals counts;
+
+  /// Replaces the contents, reusing their memory. A token's seed depends on
+  /// `seed`, `step`, its example's index in `data` and its position alone.
+  void pack(const Dataset &data, std::span<const size_t> pass, uint64_t seed,
+            uint64_t step);
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DATA_PASSES_H
