@@ -1,0 +1,51 @@
+//===- Export.cpp - Writing a Hugging Face folder -------------------------===//
+
+#include "runtime/checkpoint/Export.h"
+
+#include "runtime/checkpoint/StagedFolder.h"
+#include "runtime/checkpoint/Transfer.h"
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+/// Transformers 4 writes `torch_dtype`; 5 writes `dtype`, and reads either.
+static void setConfigDType(Json &config, DType dtype) {
+  if (config.contains("torch_dtype") || !config.contains("dtype"))
+    config["torch_dtype"] = getTorchName(dtype);
+  if (config.contains("dtype"))
+    config["dtype"] = getTorchName(dtype);
+}
+
+Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
+                   std::span<const fs::path> taskFiles, DType dtype)
+    : dtype(dtype) {
+  if (source) {
+    if (auto path = source->find("config.json"))
+      config = readJsonObject(*path);
+    if (auto path = source->find("generation_config.json"))
+      files[path->filename()] = readBytes(*path);
+  }
+  for (const fs::path &path : taskFiles)
+    files[path.filename()] = readBytes(path);
+  if (!config.is_null()) {
+    setConfigDType(config, dtype);
+    files["config.json"] = config.dump(2) + "\n";
+  }
+}
+
+void Exporter::write(const Device &device, const fs::path &folder) const {
+  StagedFolder staged(folder);
+  saveVariables(device, Role::Parameter, staged.path() / "model.safetensors",
+                dtype);
+  for (const auto &[name, contents] : files)
+    writeFile(staged.path() / name, contents);
+  staged.commit();
+}
+
+uint64_t Exporter::countBytes(const Plan &plan) const {
+  uint64_t bytes = countSavedBytes(plan, Role::Parameter, dtype);
+  for (const auto &[name, contents] : files)
+    bytes += contents.size();
+  return bytes;
+}

@@ -1,0 +1,32 @@
+//===- Export.h - Writing a Hugging Face folder ---------------------------===//
+
+#ifndef FTC_RUNTIME_CHECKPOINT_EXPORT_H
+#define FTC_RUNTIME_CHECKPOINT_EXPORT_H
+
+#include "runtime/device/Device.h"
+#include "support/Hub.h"
+
+namespace ftc {
+
+/// Gathers what goes beside the weights when a run starts, so that its end
+/// needs neither the network nor the base model.
+class Exporter {
+public:
+  /// `config` is used if there is no `source`, or it has no `config.json`.
+  Exporter(const std::optional<ModelSource> &source, Json config,
+           std::span<const std::filesystem::path> taskFiles, DType dtype);
+
+  /// Creates or replaces `folder`, atomically.
+  void write(const Device &device, const std::filesystem::path &folder) const;
+
+  uint64_t countBytes(const Plan &plan) const;
+
+private:
+  DType dtype;
+  /// Names and contents.
+  std::map<std::string, std::string> files;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CHECKPOINT_EXPORT_H

@@ -1,0 +1,118 @@
+//===- Transfer.cpp - Moving tensors to and from a device -----------------===//
+
+#include "runtime/checkpoint/Transfer.h"
+
+#include "support/Error.h"
+
+#include <cmath>
+#include <numbers>
+
+using namespace ftc;
+
+constexpr size_t pieceElements = 1 << 18;
+
+/// Calls `action(first, count)` for each piece of so many elements.
+template <typename Action>
+static void forEachPiece(size_t elements, Action action) {
+  for (size_t first = 0; first < elements; first += pieceElements)
+    action(first, std::min(pieceElements, elements - first));
+}
+
+/// Calls `action(type, values)` with a piece, then lets its pages go.
+template <typename Action>
+static void readPiece(const StoredTensor &tensor, size_t first, size_t count,
+                      Action action) {
+  DType type = tensor.getFloatType().value();
+  size_t width = getByteWidth(type);
+  std::string_view piece = tensor.bytes.substr(first * width, count * width);
+  action(type, piece.data());
+  tensor.file->release(piece);
+}
+
+void ftc::uploadTensor(Device &device, const Variable &variable,
+                       const StoredTensor &tensor) {
+  forEachPiece(variable.elements(), [&](size_t first, size_t count) {
+    readPiece(tensor, first, count, [&](DType type, const void *values) {
+      device.upload(variable, first, count, type, values);
+    });
+  });
+}
+
+bool ftc::haveSameValues(const StoredTensor &first,
+                         const StoredTensor &second) {
+  bool same = first.shape == second.shape;
+  forEachPiece(countElements(first.shape), [&](size_t start, size_t count) {
+    auto widen = [&](const StoredTensor &tensor) {
+      std::vector<double> wide(count);
+      readPiece(tensor, start, count, [&](DType type, const void *values) {
+        convertFloats(type, values, DType::F64, wide.data(), count);
+      });
+      return wide;
+    };
+    same = same && widen(first) == widen(second);
+  });
+  return same;
+}
+
+static double drawValue(const Initializer &init, uint64_t key, size_t index) {
+  if (init.kind == Initializer::Kind::Constant)
+    return init.value;
+  // Two numbers in (0, 1), then Box and Muller's transform.
+  uint64_t bits = mix({key, index});
+  double u = (double(bits >> 32) + 0.5) * 0x1p-32;
+  double v = (double(uint32_t(bits)) + 0.5) * 0x1p-32;
+  if (init.kind == Initializer::Kind::Uniform)
+    return init.value * (2 * u - 1);
+  return init.value * std::sqrt(-2 * std::log(u)) *
+         std::cos(2 * std::numbers::pi * v);
+}
+
+void ftc::initializeParameters(Device &device, uint64_t seed) {
+  std::vector<double> values(pieceElements);
+  for (const Variable &parameter : device.plan.withRole(Role::Parameter)) {
+    uint64_t key = mix({seed, hashToInteger(parameter.name)});
+    forEachPiece(parameter.elements(), [&](size_t first, size_t count) {
+      for (size_t i = 0; i < count; ++i)
+        values[i] = drawValue(parameter.init, key, first + i);
+      device.upload(parameter, first, count, DType::F64, values.data());
+    });
+  }
+}
+
+std::string ftc::saveVariables(const Device &device, Role role,
+                               const std::filesystem::path &path,
+                               std::optional<DType> dtype) {
+  const std::vector<Variable> &variables = device.plan.withRole(role);
+  std::vector<TensorDescription> tensors;
+  tensors.reserve(variables.size());
+  for (const Variable &variable : variables)
+    tensors.push_back(
+        {variable.shortName(), dtype.value_or(variable.dtype), variable.shape});
+
+  SafetensorsWriter writer(path, tensors);
+  std::vector<double> piece(pieceElements);
+  for (const Variable &variable : variables) {
+    DType type = dtype.value_or(variable.dtype);
+    bool narrows = type == DType::F16;
+    bool mustBeFinite =
+        role == Role::Parameter && (narrows || !variable.frozen);
+    forEachPiece(variable.elements(), [&](size_t first, size_t count) {
+      device.download(variable, first, count, type, piece.data());
+      if (mustBeFinite && !areFinite(type, piece.data(), count))
+        fail("not saving the model, since '{}' is not finite as {}; {}",
+             variable.name, getTorchName(type),
+             narrows ? "choose a wider checkpoint.dtype"
+                     : "lower optimizer.lr");
+      writer.write(piece.data(), count * getByteWidth(type));
+    });
+  }
+  return writer.finish();
+}
+
+uint64_t ftc::countSavedBytes(const Plan &plan, Role role,
+                              std::optional<DType> dtype) {
+  uint64_t bytes = 0;
+  for (const Variable &variable : plan.withRole(role))
+    bytes += variable.elements() * getByteWidth(dtype.value_or(variable.dtype));
+  return bytes;
+}

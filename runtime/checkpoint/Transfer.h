@@ -1,0 +1,38 @@
+//===- Transfer.h - Moving tensors to and from a device -------------------===//
+//
+// Everything moves in small pieces, so the host never holds a second copy.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_RUNTIME_CHECKPOINT_TRANSFER_H
+#define FTC_RUNTIME_CHECKPOINT_TRANSFER_H
+
+#include "runtime/checkpoint/Safetensors.h"
+#include "runtime/device/Device.h"
+
+namespace ftc {
+
+/// `tensor` holds floats, as many as `variable`.
+void uploadTensor(Device &device, const Variable &variable,
+                  const StoredTensor &tensor);
+
+/// Whether two float tensors hold the same values, whatever their types.
+bool haveSameValues(const StoredTensor &first, const StoredTensor &second);
+
+/// Gives each parameter its `init`, as a function of seed, name and index.
+void initializeParameters(Device &device, uint64_t seed);
+
+/// Writes the variables of a role under their short names, as `dtype` or else
+/// as they are, and returns the file's hash. Fails rather than write a trained
+/// parameter that is not finite.
+std::string saveVariables(const Device &device, Role role,
+                          const std::filesystem::path &path,
+                          std::optional<DType> dtype = std::nullopt);
+
+/// The bytes of the tensors that `saveVariables` would write.
+uint64_t countSavedBytes(const Plan &plan, Role role,
+                         std::optional<DType> dtype = std::nullopt);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CHECKPOINT_TRANSFER_H

@@ -1,0 +1,31 @@
+//===- Weights.h - Matching files' tensors to variables -------------------===//
+
+#ifndef FTC_RUNTIME_CHECKPOINT_WEIGHTS_H
+#define FTC_RUNTIME_CHECKPOINT_WEIGHTS_H
+
+#include "runtime/device/Device.h"
+#include "support/Hub.h"
+
+namespace ftc {
+
+/// The tensors that a weight file may hold besides the parameters.
+struct ExtraTensors {
+  /// Glob patterns.
+  std::vector<std::string> ignored;
+  /// From a tensor's name to that of the parameter that it must equal.
+  std::map<std::string, std::string> tied;
+};
+
+/// A model's one safetensors file, or the shards that its index names.
+std::vector<std::filesystem::path> findWeightFiles(const ModelSource &source);
+
+/// Fills every variable of a role from the tensor with its short name, which
+/// may lack its first part (`transformer.`). Refuses files with tensors
+/// missing, misshapen or unexpected, and lists them.
+void loadVariables(Device &device, Role role,
+                   std::span<const std::filesystem::path> files,
+                   const ExtraTensors &extras = {});
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CHECKPOINT_WEIGHTS_H

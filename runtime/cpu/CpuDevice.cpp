@@ -1,0 +1,149 @@
+//===- CpuDevice.cpp - The device that is this process --------------------===//
+
+#include "runtime/cpu/CpuDevice.h"
+
+#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Product.h"
+#include "runtime/cpu/Profile.h"
+#include "runtime/logging/Units.h"
+#include "support/Error.h"
+#include "support/Suggest.h"
+
+#include <cassert>
+#include <cstring>
+#include <sys/mman.h>
+
+using namespace ftc;
+
+namespace {
+/// Zeroed memory, of which only the pages that get written become resident.
+class Arena {
+public:
+  explicit Arena(size_t bytes)
+      : size(std::max<size_t>(bytes, 1)),
+        base(mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    if (base == MAP_FAILED)
+      fail("cannot allocate {}: {}", formatBytes(size), std::strerror(errno));
+    madvise(base, size, MADV_HUGEPAGE);
+  }
+  Arena(const Arena &) = delete;
+  ~Arena() { munmap(base, size); }
+
+  template <typename T = char>
+  T *at(size_t offset) const {
+    return reinterpret_cast<T *>(static_cast<char *>(base) + offset);
+  }
+
+private:
+  size_t size;
+  void *base;
+};
+
+class CpuDevice final : public Device {
+public:
+  CpuDevice(const Plan &plan, const FtcKernel *kernels, int threadCount)
+      : Device(plan), kernels(kernels), arena(plan.arenaBytes),
+        threads(threadCount), multiplier(threads) {
+    const char *wanted = std::getenv("FTC_PROFILE");
+    if (wanted && std::string_view(wanted) == "1")
+      profile.emplace(plan);
+  }
+
+  std::string describe() const override {
+    return "cpu, " + formatCount(threads.size(), "thread");
+  }
+
+  void upload(const Variable &variable, size_t first, size_t count, DType type,
+              const void *values) override {
+    convertFloats(type, values, variable.dtype, locate(variable, first, count),
+                  count);
+  }
+
+  void download(const Variable &variable, size_t first, size_t count,
+                DType type, void *values) const override {
+    convertFloats(variable.dtype, locate(variable, first, count), type, values,
+                  count);
+  }
+
+  void zero(const Variable &variable) override {
+    std::memset(arena.at(variable.offset), 0, variable.bytes());
+  }
+
+  void run(std::string_view function, const Counts &counts) override;
+
+  std::string getProfile() const override {
+    return profile ? profile->report() : "";
+  }
+
+private:
+  char *locate(const Variable &variable, size_t first, size_t count) const {
+    assert(first + count <= variable.elements() && "outside the variable");
+    return arena.at(variable.offset + first * getByteWidth(variable.dtype));
+  }
+
+  void execute(const KernelLaunch &launch, const Counts &counts);
+  void execute(const ProductLaunch &launch, const Counts &counts);
+  void execute(const CopyLaunch &launch, const Counts &counts);
+
+  const FtcKernel *kernels;
+  Arena arena;
+  Threads threads;
+  Multiplier multiplier;
+  std::optional<Profile> profile;
+  /// The arguments of the current kernel. Their memory is reused.
+  std::vector<void *> buffers;
+  std::vector<int64_t> extents;
+};
+} // namespace
+
+void CpuDevice::execute(const KernelLaunch &launch, const Counts &counts) {
+  buffers.clear();
+  for (size_t offset : launch.buffers)
+    buffers.push_back(arena.at(offset));
+  extents.clear();
+  for (const Extent &extent : launch.extents)
+    extents.push_back(extent.resolve(counts));
+  threads.forEach(plan.kernels[launch.kernel].items, [&](int64_t item, int) {
+    kernels[launch.kernel](buffers.data(), extents.data(), item);
+  });
+}
+
+void CpuDevice::execute(const ProductLaunch &launch, const Counts &counts) {
+  multiplier.multiply({launch.m.resolve(counts), launch.n.resolve(counts),
+                       launch.k.resolve(counts), arena.at<float>(launch.a),
+                       arena.at<float>(launch.b), arena.at<float>(launch.c),
+                       launch.lda, launch.ldb, launch.ldc, launch.transposeA,
+                       launch.transposeB, launch.accumulate});
+}
+
+void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
+  std::memmove(arena.at(launch.to), arena.at(launch.from), launch.bytes);
+}
+
+void CpuDevice::run(std::string_view function, const Counts &counts) {
+  auto found = plan.functions.find(function);
+  if (found == plan.functions.end())
+    fail("the plan has no function '{}'", function);
+  for (const Launch &launch : found->second) {
+    Stopwatch watch;
+    std::visit([&](const auto &kind) { execute(kind, counts); }, launch);
+    if (profile)
+      profile->add(launch, counts, watch.seconds());
+  }
+}
+
+std::unique_ptr<Device>
+ftc::createCpuDevice(const Plan &plan, const FtcKernel *kernels, int threads) {
+  std::vector<std::string> missing = findMissingFeatures(plan.cpuFeatures);
+  if (!missing.empty())
+    refuse("this trainer needs instructions that this CPU lacks: {}; recompile "
+           "it on this machine, or with an --arch that this CPU has",
+           quotedList(missing));
+  if (uint64_t memory = getMemoryBytes(); plan.arenaBytes > memory)
+    refuse("this trainer needs {} of memory, and this machine allows {}; "
+           "recompile it with a lower train.micro_tokens or data.max_length, "
+           "with train.recompute = all, or with more parameters frozen",
+           formatBytes(plan.arenaBytes), formatBytes(memory));
+  return std::make_unique<CpuDevice>(plan, kernels, threads);
+}

@@ -1,0 +1,20 @@
+//===- CpuDevice.h - The device that is this process ----------------------===//
+
+#ifndef FTC_RUNTIME_CPU_CPUDEVICE_H
+#define FTC_RUNTIME_CPU_CPUDEVICE_H
+
+#include "runtime/abi/ftc_abi.h"
+#include "runtime/device/Device.h"
+
+#include <memory>
+
+namespace ftc {
+
+/// Refuses a plan that needs instructions or memory that this machine lacks.
+/// With `FTC_PROFILE=1` in the environment, it times every launch.
+std::unique_ptr<Device> createCpuDevice(const Plan &plan,
+                                        const FtcKernel *kernels, int threads);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CPU_CPUDEVICE_H

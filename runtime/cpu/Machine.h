@@ -1,0 +1,25 @@
+//===- Machine.h - What this machine offers a process ---------------------===//
+
+#ifndef FTC_RUNTIME_CPU_MACHINE_H
+#define FTC_RUNTIME_CPU_MACHINE_H
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace ftc {
+
+/// `OMP_NUM_THREADS`, or else the cores that affinity and cgroups allow.
+int getDefaultThreadCount();
+
+/// Physical memory, or a cgroup's limit if that is lower.
+uint64_t getMemoryBytes();
+
+/// Those of `features`, by LLVM's names, that this CPU or its operating system
+/// lacks, or that the comma-separated `FTC_HIDE_CPU_FEATURES` lists.
+std::vector<std::string>
+findMissingFeatures(const std::vector<std::string> &features);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CPU_MACHINE_H

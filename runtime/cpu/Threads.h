@@ -1,0 +1,36 @@
+//===- Threads.h - The one thread pool ------------------------------------===//
+
+#ifndef FTC_RUNTIME_CPU_THREADS_H
+#define FTC_RUNTIME_CPU_THREADS_H
+
+#include <cstdint>
+
+namespace ftc {
+
+/// Spreads work items over libgomp's threads. oneDNN sees that it is called
+/// from that pool, and starts no threads of its own.
+class Threads {
+public:
+  explicit Threads(int count);
+
+  int size() const { return count; }
+
+  /// Calls `work(item, thread)` for each item, with denormals flushed to zero.
+  template <typename Work>
+  void forEach(int64_t items, const Work &work) const {
+    distribute(items, &work, [](const void *work, int64_t item, int thread) {
+      (*static_cast<const Work *>(work))(item, thread);
+    });
+  }
+
+  using Callback = void (*)(const void *work, int64_t item, int thread);
+
+private:
+  void distribute(int64_t items, const void *work, Callback callback) const;
+
+  int count;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CPU_THREADS_H

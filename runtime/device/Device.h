@@ -1,0 +1,63 @@
+//===- Device.h - What holds the arena and runs the functions -------------===//
+
+#ifndef FTC_RUNTIME_DEVICE_DEVICE_H
+#define FTC_RUNTIME_DEVICE_DEVICE_H
+
+#include "runtime/device/Plan.h"
+
+#include <span>
+
+namespace ftc {
+
+class Device {
+public:
+  explicit Device(const Plan &plan) : plan(plan) {}
+  Device(const Device &) = delete;
+  virtual ~Device() = default;
+
+  /// Such as `cpu, 8 threads`.
+  virtual std::string describe() const = 0;
+
+  /// Writes `count` elements of a variable, from its element `first` on,
+  /// converting them from `type`.
+  virtual void upload(const Variable &variable, size_t first, size_t count,
+                      DType type, const void *values) = 0;
+  virtual void download(const Variable &variable, size_t first, size_t count,
+                        DType type, void *values) const = 0;
+  virtual void zero(const Variable &variable) = 0;
+
+  virtual void run(std::string_view function, const Counts &counts = {}) = 0;
+
+  /// Where the time went, if the device was asked to measure that.
+  virtual std::string getProfile() const = 0;
+
+  // These do nothing to an input that no function uses.
+  void setInput(std::string_view name, std::span<const int32_t> values) {
+    if (const Variable *variable = plan.find(name))
+      upload(*variable, 0, values.size(), DType::I32, values.data());
+  }
+  void setInput(std::string_view name, std::span<const double> values) {
+    if (const Variable *variable = plan.find(name))
+      upload(*variable, 0, values.size(), DType::F64, values.data());
+  }
+  void setInput(std::string_view name, double value) {
+    setInput(name, std::span(&value, 1));
+  }
+
+  double getScalar(const Variable &variable) const {
+    double value = 0;
+    download(variable, 0, 1, DType::F64, &value);
+    return value;
+  }
+
+  void zeroAll(Role role) {
+    for (const Variable &variable : plan.withRole(role))
+      zero(variable);
+  }
+
+  const Plan &plan;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DEVICE_DEVICE_H

@@ -1,0 +1,121 @@
+//===- Plan.cpp - The plan document of docs/abi.md, decoded ---------------===//
+
+#include "runtime/device/Plan.h"
+
+#include "support/Error.h"
+
+#include <numeric>
+
+using namespace ftc;
+
+size_t ftc::countElements(const Shape &shape) {
+  return std::accumulate(shape.begin(), shape.end(), size_t(1),
+                         std::multiplies<>());
+}
+
+std::string ftc::formatShape(const Shape &shape) {
+  std::string text;
+  for (int64_t size : shape)
+    text += std::format("{}{}", text.empty() ? "" : ", ", size);
+  return "[" + text + "]";
+}
+
+std::string Variable::shortName() const {
+  return role == Role::Parameter ? name : name.substr(name.find('/') + 1);
+}
+
+/// The position of `word` among `choices`.
+static size_t decodeWord(const Json &word,
+                         std::initializer_list<std::string_view> choices) {
+  const auto *found = std::ranges::find(choices, word.get<std::string>());
+  if (found == choices.end())
+    fail("the plan holds the unknown word {}", word.dump());
+  return found - choices.begin();
+}
+
+static Variable decodeVariable(const Json &json) {
+  Variable variable{
+      json.at("name"),
+      Role(decodeWord(json.at("role"), {"parameter", "gradient", "state",
+                                        "input", "setting", "metric"})),
+      parseDType(json.at("dtype").get<std::string>()).value(),
+      json.at("shape").get<Shape>(),
+      json.at("offset"),
+      json.value("frozen", false)};
+  if (variable.role == Role::Parameter) {
+    const Json &init = json.at("init");
+    size_t kind =
+        decodeWord(init.at("kind"), {"constant", "normal", "uniform"});
+    variable.init = {Initializer::Kind(kind), init.at("value")};
+  }
+  return variable;
+}
+
+static Extent decodeExtent(const Json &json) {
+  if (json.is_number())
+    return {.limit = json};
+  constexpr std::array counts = {&Counts::tokens, &Counts::rows,
+                                 &Counts::examples};
+  return {counts[decodeWord(json.at("count"), {"tokens", "rows", "examples"})],
+          json.at("start"), json.at("limit"), json.at("scale")};
+}
+
+static ProductLaunch decodeProduct(const Json &json) {
+  return {decodeExtent(json.at("m")),
+          decodeExtent(json.at("n")),
+          decodeExtent(json.at("k")),
+          json.at("a"),
+          json.at("b"),
+          json.at("c"),
+          json.at("lda"),
+          json.at("ldb"),
+          json.at("ldc"),
+          json.at("transpose_a"),
+          json.at("transpose_b"),
+          json.at("accumulate")};
+}
+
+static Launch decodeLaunch(const Json &json) {
+  if (json.contains("product"))
+    return decodeProduct(json["product"]);
+  if (json.contains("copy")) {
+    const Json &copy = json["copy"];
+    return CopyLaunch{copy.at("from"), copy.at("to"), copy.at("bytes")};
+  }
+  KernelLaunch launch{json.at("kernel"),
+                      json.at("buffers").get<std::vector<size_t>>()};
+  for (const Json &extent : json.at("extents"))
+    launch.extents.push_back(decodeExtent(extent));
+  return launch;
+}
+
+Plan::Plan(const Json &document)
+    : arenaBytes(document.at("arena_bytes")),
+      cpuFeatures(document.at("cpu_features").get<std::vector<std::string>>()),
+      recompute(document.at("recompute")), optimized(document.at("optimized")) {
+  const Json &most = document.at("bounds");
+  bounds = {most.at("tokens"), most.at("rows"), most.at("examples")};
+  for (const Json &json : document.at("variables")) {
+    Variable variable = decodeVariable(json);
+    std::vector<Variable> &peers = variables[size_t(variable.role)];
+    places[variable.name] = {variable.role, peers.size()};
+    peers.push_back(std::move(variable));
+  }
+  for (const Json &json : document.at("kernels"))
+    kernels.push_back({json.at("name"), json.at("location"), json.at("items")});
+  for (const auto &[name, launches] : document.at("functions").items())
+    std::ranges::transform(launches, std::back_inserter(functions[name]),
+                           decodeLaunch);
+}
+
+const Variable *Plan::find(std::string_view name) const {
+  auto found = places.find(name);
+  if (found == places.end())
+    return nullptr;
+  auto [role, index] = found->second;
+  return &withRole(role)[index];
+}
+
+const std::vector<Variable> &Plan::withRole(Role role) const {
+  return variables[size_t(role)];
+}

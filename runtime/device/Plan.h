@@ -1,0 +1,111 @@
+//===- Plan.h - The plan document of docs/abi.md, decoded -----------------===//
+
+#ifndef FTC_RUNTIME_DEVICE_PLAN_H
+#define FTC_RUNTIME_DEVICE_PLAN_H
+
+#include "runtime/device/DType.h"
+#include "support/Json.h"
+
+#include <map>
+#include <variant>
+#include <vector>
+
+namespace ftc {
+
+using Shape = std::vector<int64_t>;
+
+size_t countElements(const Shape &shape);
+
+/// `[576, 192]`
+std::string formatShape(const Shape &shape);
+
+/// How much one pass holds, or can hold.
+struct Counts {
+  int64_t tokens = 0, rows = 0, examples = 0;
+};
+
+enum class Role { Parameter, Gradient, State, Input, Setting, Metric };
+
+struct Initializer {
+  enum class Kind { Constant, Normal, Uniform };
+  Kind kind = Kind::Constant;
+  double value = 0;
+};
+
+/// A part of the arena that the runtime reads or writes.
+struct Variable {
+  std::string name;
+  Role role;
+  DType dtype;
+  Shape shape;
+  size_t offset;
+  bool frozen = false;
+  Initializer init;
+
+  size_t elements() const { return countElements(shape); }
+  size_t bytes() const { return elements() * getByteWidth(dtype); }
+
+  /// The name without the prefix, such as `state/`, that tells its role.
+  std::string shortName() const;
+};
+
+/// A size that is fixed, or follows one of the live counts.
+struct Extent {
+  int64_t Counts::*count = nullptr;
+  int64_t start = 0, limit = 0, scale = 1;
+
+  int64_t resolve(const Counts &counts) const {
+    if (!count)
+      return limit;
+    return std::clamp<int64_t>(counts.*count - start, 0, limit) * scale;
+  }
+};
+
+struct KernelLaunch {
+  size_t kernel;
+  std::vector<size_t> buffers;
+  std::vector<Extent> extents;
+};
+
+struct ProductLaunch {
+  Extent m, n, k;
+  size_t a, b, c;
+  int64_t lda, ldb, ldc;
+  bool transposeA, transposeB, accumulate;
+};
+
+struct CopyLaunch {
+  size_t from, to, bytes;
+};
+
+using Launch = std::variant<KernelLaunch, ProductLaunch, CopyLaunch>;
+
+struct KernelInfo {
+  std::string name, location;
+  int64_t items;
+};
+
+class Plan {
+public:
+  explicit Plan(const Json &document);
+
+  /// Null if no function uses the variable.
+  const Variable *find(std::string_view name) const;
+  const std::vector<Variable> &withRole(Role role) const;
+
+  size_t arenaBytes;
+  std::vector<std::string> cpuFeatures;
+  Counts bounds;
+  std::string recompute;
+  bool optimized;
+  std::vector<KernelInfo> kernels;
+  std::map<std::string, std::vector<Launch>, std::less<>> functions;
+
+private:
+  std::array<std::vector<Variable>, size_t(Role::Metric) + 1> variables;
+  std::map<std::string, std::pair<Role, size_t>, std::less<>> places;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DEVICE_PLAN_H

@@ -1,0 +1,59 @@
+//===- Console.cpp - Output that can never stop a run ---------------------===//
+
+#include "runtime/logging/Console.h"
+
+#include <cerrno>
+#include <csignal>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+using namespace ftc;
+
+static bool statusIsShown = false;
+
+void ftc::protectStandardStreams() {
+  std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise the next file to be opened would receive the stream's text.
+  for (int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", O_RDWR);
+}
+
+static bool writeToStream(int stream, std::string_view text) {
+  while (!text.empty()) {
+    ssize_t written = write(stream, text.data(), text.size());
+    if (written < 0 && errno != EINTR)
+      return false;
+    text.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  return true;
+}
+
+static bool writeLine(int stream, std::string_view line) {
+  if (statusIsShown)
+    showStatus("");
+  return writeToStream(stream, std::format("{}\n", line));
+}
+
+bool ftc::printOutput(std::string_view line) {
+  return writeLine(STDOUT_FILENO, line);
+}
+
+void ftc::printMessage(std::string_view line) {
+  writeLine(STDERR_FILENO, line);
+}
+
+size_t ftc::getTerminalWidth() {
+  const char *terminal = std::getenv("TERM");
+  winsize size{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+      (terminal && std::string_view(terminal) == "dumb"))
+    return 0;
+  return size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void ftc::showStatus(std::string_view text) {
+  writeToStream(STDERR_FILENO, std::format("\r{}\x1b[K", text));
+  statusIsShown = !text.empty();
+}

@@ -1,0 +1,32 @@
+//===- Console.h - Output that can never stop a run -----------------------===//
+
+#ifndef FTC_RUNTIME_LOGGING_CONSOLE_H
+#define FTC_RUNTIME_LOGGING_CONSOLE_H
+
+#include <format>
+
+namespace ftc {
+
+/// Makes a closed pipe or descriptor harmless. Call it before opening a file.
+void protectStandardStreams();
+
+/// Writes a line to standard output, unbuffered. False if that failed.
+bool printOutput(std::string_view line);
+
+/// Writes a line to standard error.
+void printMessage(std::string_view line);
+
+template <typename... Args>
+void say(std::format_string<Args...> format, Args &&...args) {
+  printMessage(std::vformat(format.get(), std::make_format_args(args...)));
+}
+
+/// The width of standard error, or 0 if no line can be redrawn there.
+size_t getTerminalWidth();
+
+/// Shows text on the terminal until something else is written.
+void showStatus(std::string_view text);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_LOGGING_CONSOLE_H

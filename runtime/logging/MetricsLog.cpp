@@ -1,0 +1,25 @@
+//===- MetricsLog.cpp - The file metrics.jsonl ----------------------------===//
+
+#include "runtime/logging/MetricsLog.h"
+
+#include <fstream>
+
+using namespace ftc;
+
+static std::string readEventsUpTo(const std::filesystem::path &path,
+                                  int64_t step) {
+  std::string kept;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+    if (event.is_object() && event["step"].is_number() && event["step"] <= step)
+      kept += line + "\n";
+  }
+  return kept;
+}
+
+MetricsLog::MetricsLog(const std::filesystem::path &path,
+                       std::optional<int64_t> resumedStep) {
+  replaceFile(path, resumedStep ? readEventsUpTo(path, *resumedStep) : "");
+  file.emplace(path, OutputFile::Mode::Append);
+}

@@ -1,0 +1,65 @@
+//===- Engine.cpp - One step, and one evaluation --------------------------===//
+
+#include "runtime/trainer/Engine.h"
+
+#include "runtime/logging/ProgressBar.h"
+#include "runtime/trainer/Signals.h"
+
+using namespace ftc;
+
+Json Measurement::toEvent(const char *kind, int64_t step) const {
+  Json event = {{"event", kind}, {"step", step}};
+  // A reported metric never replaces a field of the event itself.
+  for (const auto &[name, value] : metrics.items())
+    if (!event.contains(name))
+      event[name] = value;
+  event.update(work.sizes);
+  return event;
+}
+
+Engine::Engine(Device &device, Task &task, const Settings &settings,
+               int64_t totalSteps)
+    : device(device), task(task) {
+  task.setBounds(device.plan.bounds);
+  device.setInput("step/total", double(totalSteps));
+  for (const Variable &variable : device.plan.withRole(Role::Setting))
+    device.setInput(variable.name,
+                    settings.getVariable(variable.shortName(), totalSteps));
+}
+
+Json Engine::readMetrics() const {
+  Json metrics = {{"loss", nullptr}};
+  for (const Variable &variable : device.plan.withRole(Role::Metric))
+    metrics[variable.shortName()] = device.getScalar(variable);
+  return metrics;
+}
+
+std::optional<Measurement> Engine::measureStep(std::span<const size_t> examples,
+                                               int64_t step, int64_t update) {
+  device.zeroAll(Role::Metric);
+  device.setInput("step/number", double(update));
+  Work work = task.beginStep(device, examples, step);
+  for (size_t pass = 0; pass < work.passes; ++pass) {
+    if (getPendingSignal())
+      return std::nullopt;
+    device.run("accumulate", task.loadPass(device, pass));
+  }
+  device.run("measure");
+  return Measurement{readMetrics(), std::move(work)};
+}
+
+std::optional<Measurement> Engine::evaluate() {
+  device.zeroAll(Role::Metric);
+  Work work = task.beginEvaluation(device);
+  ProgressBar bar("evaluating", 0, int64_t(work.passes));
+  for (size_t pass = 0; pass < work.passes; ++pass) {
+    if (getPendingSignal())
+      return std::nullopt;
+    device.run("evaluate", task.loadPass(device, pass));
+    bar.update(int64_t(pass + 1), "");
+  }
+  Json metrics = readMetrics();
+  metrics.erase("grad_norm");
+  metrics.erase("lr");
+  return Measurement{std::move(metrics), std::move(work)};
+}

@@ -1,0 +1,85 @@
+//===- Options.cpp - A trainer's command line -----------------------------===//
+
+#include "runtime/trainer/Options.h"
+
+#include "runtime/cpu/Machine.h"
+#include "support/Error.h"
+
+#include <CLI/CLI.hpp>
+
+using namespace ftc;
+
+static std::string rejectEmpty(const std::string &text) {
+  return text.empty() ? "the path is empty" : "";
+}
+
+static void addFlags(CLI::App &app, Options &options, std::string &device) {
+  app.set_version_flag("--version", "ftc trainer " FTC_VERSION);
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  app.add_option("--out", options.out, "The run's folder")
+      ->type_name("DIR")
+      ->default_str(options.out)
+      ->check(rejectEmpty);
+  app.add_option("--threads", options.threads, "How many threads compute")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--device", device, "Where to compute")->capture_default_str();
+  app.add_option("--resume", options.resume,
+                 "Use this checkpoint, not the newest under --out")
+      ->type_name("CHECKPOINT")
+      ->check(rejectEmpty);
+  app.add_option("--set", options.overrides, "Override a value of the recipe")
+      ->type_name("SECTION.KEY=VALUE")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--allow-change", options.allowedChanges,
+                 "Continue a run although this key has changed")
+      ->type_name("KEY")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->take_all();
+}
+
+static void addCommands(CLI::App &app, Options &options) {
+  using enum Options::Command;
+  auto add = [&](const char *name, Options::Command command, const char *help) {
+    return app.add_subcommand(name, help)
+        ->fallthrough()
+        ->callback([&options, command] { options.command = command; });
+  };
+  app.require_subcommand(0, 1);
+  add("data", Data, "Show the examples exactly as they are trained")
+      ->add_flag("--json", options.json, "Print a line of JSON per example");
+  add("eval", Evaluate, "Evaluate the run's newest weights");
+  add("export", Export, "Turn a checkpoint into a model")
+      ->add_option("--to", options.exportTo,
+                   "A new folder to write, instead of the run's final/")
+      ->type_name("DIR")
+      ->check(rejectEmpty);
+}
+
+std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
+                                         const std::string &recipeName) {
+  Options options{.out = std::filesystem::path("runs") / recipeName,
+                  .threads = getDefaultThreadCount()};
+  std::string device = "cpu";
+  CLI::App app(
+      std::format("Trains the recipe '{}', or continues its run.", recipeName));
+  addFlags(app, options, device);
+  addCommands(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success &answer) {
+    app.exit(answer);
+    return std::nullopt;
+  } catch (const CLI::ParseError &error) {
+    refuse("{}; see --help", error.what());
+  }
+
+  if (device != "cpu")
+    refuse("--device {}: this trainer was compiled for 'cpu'", device);
+  if (options.command == Options::Command::Data &&
+      (options.resume || !options.allowedChanges.empty()))
+    refuse("`data` reads no run, so it takes no --resume or --allow-change");
+  return options;
+}

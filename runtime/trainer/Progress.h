@@ -1,0 +1,76 @@
+//===- Progress.h - How far a run has come --------------------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_PROGRESS_H
+#define FTC_RUNTIME_TRAINER_PROGRESS_H
+
+#include "support/settings/Settings.h"
+
+namespace ftc {
+
+/// A running mean of losses.
+struct MeanLoss {
+  double sum = 0;
+  int64_t count = 0;
+
+  void add(double loss) {
+    sum += loss;
+    ++count;
+  }
+  /// NaN if there were none.
+  double get() const { return sum / double(count); }
+};
+
+/// The loop's whole state. Nothing random needs saving: order and dropout are
+/// functions of the seed and of these numbers.
+struct Progress {
+  static Progress fromJson(const Json &json);
+  Json toJson() const;
+
+  /// Steps taken, with those skipped.
+  int64_t step = 0;
+  /// Whole epochs done, and examples done in the current one.
+  int64_t epoch = 0, position = 0;
+  int64_t skippedSteps = 0, skippedInARow = 0;
+
+  /// What this step still owes metrics.jsonl, if a signal cut it short.
+  bool evaluationIsDue = false, epochEventIsDue = false;
+  /// Evaluation events, or null.
+  Json firstEvaluation, lastEvaluation, bestEvaluation;
+
+  MeanLoss epochLoss, lineLoss;
+  /// Wall time, over all the processes that worked on the run.
+  double seconds = 0, epochStartSeconds = 0;
+};
+
+/// Which examples each step takes, and how many steps there are.
+class Course {
+public:
+  Course(const Settings &settings, size_t examples);
+
+  std::vector<size_t> getNextExamples(const Progress &progress) const;
+
+  /// Moves past the next step, and says whether it ended an epoch.
+  bool advance(Progress &progress) const;
+
+  /// The totals of the run if it goes on from `progress`. They hold even if
+  /// earlier steps had another batch size.
+  int64_t countSteps(const Progress &progress) const;
+  int64_t countEpochs(const Progress &progress) const;
+
+  int64_t getStepsPerEpoch() const { return (examples + batch - 1) / batch; }
+
+private:
+  /// The epoch and position of the next step. Data that has shrunk since a
+  /// checkpoint may end before that one's position.
+  std::pair<int64_t, int64_t> locate(const Progress &progress) const;
+  int64_t countStepsLeftInEpoch(const Progress &progress) const;
+
+  int64_t examples, batch;
+  uint64_t seed;
+  bool shuffle;
+  std::optional<int64_t> mostEpochs, mostSteps;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_PROGRESS_H

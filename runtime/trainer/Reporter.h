@@ -1,0 +1,46 @@
+//===- Reporter.h - What a person watching a run sees ---------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_REPORTER_H
+#define FTC_RUNTIME_TRAINER_REPORTER_H
+
+#include "runtime/logging/LineFormat.h"
+#include "runtime/logging/ProgressBar.h"
+#include "runtime/trainer/Engine.h"
+#include "runtime/trainer/Session.h"
+#include "runtime/trainer/Timetable.h"
+
+namespace ftc {
+
+class Reporter {
+public:
+  /// Refuses a `log.line` that can't be formatted.
+  Reporter(const Session &session, const Course &course, Progress &progress);
+
+  /// `origin` is where the weights came from, and `firstStep` the next step.
+  void reportStart(std::string_view origin, const Work &firstStep) const;
+
+  /// The `log.line` of step 0, with the loss of the untrained weights on the
+  /// first step's examples.
+  void reportStepZero(const Measurement &firstStep);
+  void reportStep(const Measurement &step, double seconds);
+  void reportEvaluation(const Json &event) const;
+  void reportEnd() const;
+
+private:
+  LineFields getFields(const Json &metrics) const;
+  void noteExtraPasses(const Work &work);
+
+  const Session &session;
+  Progress &progress;
+  const int64_t totalSteps, totalEpochs;
+  std::optional<std::string> line;
+  Timetable lineTimes;
+  /// It starts with the first step, so that its estimate leaves out start-up.
+  std::optional<ProgressBar> bar;
+  double amountDone = 0, secondsTaken = 0;
+  bool notedExtraPasses = false;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_REPORTER_H

@@ -1,0 +1,99 @@
+//===- RunFolder.cpp - The folder that --out names ------------------------===//
+
+#include "runtime/trainer/RunFolder.h"
+
+#include "runtime/checkpoint/StagedFolder.h"
+#include "runtime/logging/Console.h"
+#include "runtime/logging/Units.h"
+#include "support/Error.h"
+#include "support/Files.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+RunFolder::~RunFolder() {
+  if (lock >= 0)
+    close(lock);
+}
+
+void RunFolder::claim() {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (!error)
+    lock = open((path / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (lock < 0)
+    refuse("cannot write to the folder {}: {}; choose another --out",
+           path.string(), error ? error.message() : std::strerror(errno));
+  // Any other error is from a file system that has no locks.
+  if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse("another trainer is using {}; wait for it, or choose another --out",
+           path.string());
+
+  if (readRecord().is_null() && checkpoints.list().empty())
+    for (const fs::path &file :
+         {getRecordPath(), getMetricsPath(), getFinalPath()})
+      if (fs::exists(file))
+        refuse("{} exists, and is not part of a run; move it, or choose "
+               "another --out",
+               file.string());
+  removeLeftovers(path);
+  removeLeftovers(checkpoints.folder);
+}
+
+Json RunFolder::readRecord() const {
+  std::ifstream file(getRecordPath());
+  Json record = Json::parse(file, nullptr, /*allow_exceptions=*/false);
+  for (const char *field : {"complete", "settings", "inputs", "progress"})
+    if (!record.contains(field))
+      return nullptr;
+  return record;
+}
+
+void RunFolder::writeRecord(const Json &record) const {
+  replaceFile(getRecordPath(), record.dump(2) + "\n");
+}
+
+static Checkpoint openGivenCheckpoint(const fs::path &folder) {
+  Checkpoint checkpoint(folder);
+  if (std::optional<std::string> damage = checkpoint.findDamage())
+    refuse("--resume {}: {}; expected a whole folder such as "
+           "RUN/checkpoints/step-100",
+           folder.string(), fs::exists(folder) ? *damage : "no such folder");
+  return checkpoint;
+}
+
+std::optional<Checkpoint>
+RunFolder::findCheckpoint(const std::optional<fs::path> &given) const {
+  if (given)
+    return openGivenCheckpoint(*given);
+
+  std::vector<CheckpointStore::Damaged> damaged;
+  std::optional<Checkpoint> newest = checkpoints.findNewest(damaged);
+  for (const CheckpointStore::Damaged &checkpoint : damaged) {
+    say("warning: passing over {}: {}", checkpoint.folder.string(),
+        checkpoint.reason);
+    if (newest && lock >= 0)
+      CheckpointStore::setAside(checkpoint);
+  }
+  if (!newest && !damaged.empty())
+    refuse("every checkpoint in {} is damaged; restore one, or remove the "
+           "folder to start afresh",
+           checkpoints.folder.string());
+  return newest;
+}
+
+void RunFolder::requireSpace(double bytes) const {
+  std::error_code unknown;
+  fs::space_info space = fs::space(path, unknown);
+  if (!unknown && space.capacity > 0 && double(space.available) < bytes)
+    fail("the run needs {} in {}, and its disk has {} free; make room, lower "
+         "checkpoint.keep, or choose another --out",
+         formatBytes(uint64_t(std::min(bytes, 0x1p63))), path.string(),
+         formatBytes(space.available));
+}

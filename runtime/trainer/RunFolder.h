@@ -1,0 +1,49 @@
+//===- RunFolder.h - The folder that --out names --------------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_RUNFOLDER_H
+#define FTC_RUNTIME_TRAINER_RUNFOLDER_H
+
+#include "runtime/checkpoint/Checkpoint.h"
+
+namespace ftc {
+
+class RunFolder {
+public:
+  explicit RunFolder(const std::filesystem::path &path)
+      : path(path), checkpoints(path / "checkpoints") {}
+  RunFolder(const RunFolder &) = delete;
+  ~RunFolder();
+
+  /// Creates the folder and locks it for this process. Refuses one that is in
+  /// use, or where a run would overwrite files that no run wrote.
+  void claim();
+
+  /// The contents of run.json, or null.
+  Json readRecord() const;
+  void writeRecord(const Json &record) const;
+
+  /// `given`, or else the newest that verifies, or nothing if there are none.
+  /// Says which it passes over, and sets those aside if it holds the lock.
+  std::optional<Checkpoint>
+  findCheckpoint(const std::optional<std::filesystem::path> &given) const;
+
+  /// Fails unless the disk has room for `bytes` more.
+  void requireSpace(double bytes) const;
+
+  std::filesystem::path getMetricsPath() const {
+    return path / "metrics.jsonl";
+  }
+  std::filesystem::path getFinalPath() const { return path / "final"; }
+
+  const std::filesystem::path path;
+  const CheckpointStore checkpoints;
+
+private:
+  std::filesystem::path getRecordPath() const { return path / "run.json"; }
+
+  int lock = -1;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_RUNFOLDER_H

@@ -1,0 +1,33 @@
+//===- Session.cpp - What every command starts from -----------------------===//
+
+#include "runtime/trainer/Session.h"
+
+#include "runtime/cpu/CpuDevice.h"
+#include "runtime/trainer/TextTask.h"
+
+using namespace ftc;
+
+static Json identifyAllInputs(const BaseModel &base, const Task &task) {
+  Json inputs = base.identifyInputs();
+  inputs.update(task.identifyInputs());
+  return inputs;
+}
+
+Session::Session(const FtcProgram &program, const Json &recipe,
+                 const Options &options)
+    : recipe(recipe), options(options),
+      settings(Settings::fromJson(recipe.at("settings"), options.overrides)),
+      plan(Json::parse(program.plan)),
+      device(createCpuDevice(plan, program.kernels, options.threads)),
+      base(settings, recipe),
+      task(createTextTask(settings, recipe.at("limits"))),
+      identity(settings, identifyAllInputs(base, *task),
+               options.allowedChanges),
+      folder(options.out) {}
+
+Exporter Session::createExporter() const {
+  std::string dtype = settings.findString("checkpoint.dtype")
+                          .value_or(settings.getString("train.precision"));
+  return {base.source, recipe.at("config"), task->getExportedFiles(),
+          parseDType(dtype).value()};
+}

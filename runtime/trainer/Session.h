@@ -1,0 +1,37 @@
+//===- Session.h - What every command starts from -------------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_SESSION_H
+#define FTC_RUNTIME_TRAINER_SESSION_H
+
+#include "runtime/abi/ftc_abi.h"
+#include "runtime/checkpoint/Export.h"
+#include "runtime/trainer/BaseModel.h"
+#include "runtime/trainer/Identity.h"
+#include "runtime/trainer/Options.h"
+#include "runtime/trainer/RunFolder.h"
+#include "runtime/trainer/Task.h"
+
+namespace ftc {
+
+/// A compiled recipe with its inputs checked, and a device with no weights yet.
+/// The members are in the order that finds cheap mistakes first.
+struct Session {
+  Session(const FtcProgram &program, const Json &recipe,
+          const Options &options);
+
+  Exporter createExporter() const;
+
+  const Json &recipe;
+  const Options &options;
+  const Settings settings;
+  const Plan plan;
+  const std::unique_ptr<Device> device;
+  const BaseModel base;
+  const std::unique_ptr<Task> task;
+  const Identity identity;
+  RunFolder folder;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_SESSION_H

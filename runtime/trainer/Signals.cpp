@@ -1,0 +1,39 @@
+//===- Signals.cpp - Stopping in good order -------------------------------===//
+
+#include "runtime/trainer/Signals.h"
+
+#include <atomic>
+#include <csignal>
+#include <unistd.h>
+
+using namespace ftc;
+
+static std::atomic<int> pendingSignal = 0;
+
+static void handleStopSignals(void (*handler)(int)) {
+  for (int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    // `nohup` asks that the run outlive its terminal.
+    if (number == SIGHUP && action.sa_handler == SIG_IGN)
+      continue;
+    action.sa_handler = handler;
+    action.sa_flags = SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
+}
+
+void ftc::exitOnSignals() {
+  // A write past the file size limit then fails with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
+  handleStopSignals([](int number) { _exit(128 + number); });
+}
+
+void ftc::deferSignals() {
+  handleStopSignals([](int number) {
+    int none = 0;
+    pendingSignal.compare_exchange_strong(none, number);
+  });
+}
+
+int ftc::getPendingSignal() { return pendingSignal; }

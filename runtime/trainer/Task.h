@@ -1,0 +1,50 @@
+//===- Task.h - What the loop needs from a kind of data -------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_TASK_H
+#define FTC_RUNTIME_TRAINER_TASK_H
+
+#include "runtime/device/Device.h"
+
+namespace ftc {
+
+/// A step's examples, or the evaluation set.
+struct Work {
+  size_t passes;
+  /// For metrics.jsonl. The first, such as `tokens`, is the unit of speed.
+  Json sizes;
+};
+
+class Task {
+public:
+  virtual ~Task() = default;
+
+  virtual size_t countTrainingExamples() const = 0;
+  virtual bool hasEvaluationSet() const = 0;
+
+  /// Lines for the start-up summary.
+  virtual std::string describe() const = 0;
+
+  /// What it read, in the form of `Identity::inputs`.
+  virtual Json identifyInputs() const = 0;
+
+  /// The files that an exported model needs.
+  virtual std::vector<std::filesystem::path> getExportedFiles() const = 0;
+
+  /// Refuses data that passes of this size can't hold.
+  virtual void setBounds(const Counts &bounds) = 0;
+
+  /// Each splits its examples into passes, and gives the device their totals.
+  virtual Work beginStep(Device &device, std::span<const size_t> examples,
+                         int64_t step) = 0;
+  virtual Work beginEvaluation(Device &device) = 0;
+
+  /// Gives the device a pass of the work begun last.
+  virtual Counts loadPass(Device &device, size_t index) = 0;
+
+  /// Writes the training examples to standard output.
+  virtual void printExamples(bool asJson) const = 0;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_TASK_H

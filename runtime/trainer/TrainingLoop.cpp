@@ -1,0 +1,240 @@
+//===- TrainingLoop.cpp - From a starting point to the model --------------===//
+
+#include "runtime/trainer/TrainingLoop.h"
+
+#include "runtime/checkpoint/Transfer.h"
+#include "runtime/logging/Console.h"
+#include "runtime/trainer/Signals.h"
+#include "support/Error.h"
+
+#include <cmath>
+#include <cstring>
+
+using namespace ftc;
+
+/// More skipped steps in a row than this mean that the run learns nothing.
+constexpr int64_t mostSkipsInARow = 10;
+
+static std::vector<Interval> getEvaluationIntervals(const Session &session) {
+  const Settings &settings = session.settings;
+  std::vector<Interval> intervals = settings.getIntervals("eval.every");
+  if (session.task->hasEvaluationSet())
+    return intervals;
+  if (settings.isSetByUser("eval.every") && !intervals.empty())
+    say("note: eval.every has no effect, since there is no data.eval");
+  return {};
+}
+
+TrainingLoop::TrainingLoop(Session &session,
+                           std::optional<Checkpoint> checkpoint)
+    : session(session), start(std::move(checkpoint)),
+      course(session.settings, session.task->countTrainingExamples()),
+      progress(start ? Progress::fromJson(start->manifest.at("progress"))
+                     : Progress{.evaluationIsDue = true}),
+      totalSteps(course.countSteps(progress)),
+      engine(*session.device, *session.task, session.settings, totalSteps),
+      reporter(session, course, progress), exporter(session.createExporter()),
+      evaluationTimes(getEvaluationIntervals(session)),
+      checkpointTimes(session.settings.getIntervals("checkpoint.every")),
+      earlierSeconds(progress.seconds) {}
+
+void TrainingLoop::checkDiskSpace() const {
+  // The newest is written before the oldest goes.
+  int64_t count = 0;
+  if (!checkpointTimes.isNever() && progress.step < totalSteps)
+    count = 1 + checkpointTimes.estimateCount(totalSteps - progress.step,
+                                              course.getStepsPerEpoch());
+  if (auto keep = session.settings.findInteger("checkpoint.keep")) {
+    auto present = int64_t(session.folder.checkpoints.list().size());
+    count = std::min(count, std::max<int64_t>(*keep - present, 0) + 1);
+  }
+  uint64_t each = countSavedBytes(session.plan, Role::Parameter) +
+                  countSavedBytes(session.plan, Role::State);
+  session.folder.requireSpace(double(count) * double(each) +
+                              double(exporter.countBytes(session.plan)));
+}
+
+void TrainingLoop::loadWeights() {
+  if (!start)
+    return session.base.load(*session.device);
+  start->loadParameters(*session.device);
+  start->loadOptimizerState(*session.device);
+}
+
+void TrainingLoop::openOutputs() {
+  std::vector<Checkpoint> present = session.folder.checkpoints.list();
+  writeRecord(/*complete=*/false);
+  if (start && !present.empty()) {
+    // After going back, a restart must not find the abandoned steps newest.
+    if (std::filesystem::equivalent(present[0].folder, start->folder))
+      saved = start->folder;
+    else
+      saveCheckpoint();
+  }
+  metrics.emplace(session.folder.getMetricsPath(),
+                  saved ? std::optional(progress.step) : std::nullopt);
+}
+
+int TrainingLoop::run() {
+  checkDiskSpace();
+  loadWeights();
+  reporter.reportStart(start ? start->folder.string() : session.base.describe(),
+                       session.task->beginStep(*session.device,
+                                               course.getNextExamples(progress),
+                                               progress.step + 1));
+  if (start)
+    say("resuming after step {}", progress.step);
+  deferSignals();
+  openOutputs();
+  clock.restart();
+
+  concludeStep();
+  while (progress.step < totalSteps && !getPendingSignal()) {
+    takeStep();
+    concludeStep();
+    if (checkpointTimes.isDue(progress))
+      saveCheckpoint();
+  }
+
+  if (int signal = getPendingSignal()) {
+    say("stopping at step {} on a signal ({})", progress.step,
+        strsignal(signal));
+    saveCheckpoint();
+    say("saved {}; run again to continue", saved->string());
+    return 128 + signal;
+  }
+  if (!checkpointTimes.isNever())
+    saveCheckpoint();
+  exporter.write(*session.device, session.folder.getFinalPath());
+  metrics->sync();
+  writeRecord(/*complete=*/true);
+  reporter.reportEnd();
+  return 0;
+}
+
+void TrainingLoop::takeStep() {
+  Stopwatch watch;
+  // A skipped step moves neither the schedule nor the optimizer's own count.
+  int64_t number = progress.step + 1;
+  std::optional<Measurement> step = engine.measureStep(
+      course.getNextExamples(progress), number, number - progress.skippedSteps);
+  if (!step)
+    return;
+  if (progress.step == 0)
+    reporter.reportStepZero(*step);
+
+  Json event = step->toEvent("step", number);
+  double loss = step->get("loss");
+  if (std::isfinite(loss) && std::isfinite(step->get("grad_norm"))) {
+    engine.applyGradients();
+    progress.skippedInARow = 0;
+    progress.epochLoss.add(loss);
+    progress.lineLoss.add(loss);
+  } else {
+    skipStep(*step);
+    event["skipped"] = true;
+  }
+  progress.epochEventIsDue = course.advance(progress);
+  progress.evaluationIsDue = evaluationTimes.isDue(progress);
+  saved.reset();
+
+  double seconds = watch.seconds();
+  event["seconds"] = seconds;
+  metrics->write(event);
+  updateClock();
+  reporter.reportStep(*step, seconds);
+}
+
+void TrainingLoop::skipStep(const Measurement &step) {
+  std::string problem =
+      std::format("step {} is not finite: its loss is {} and its gradient's "
+                  "norm {}",
+                  progress.step + 1, step.get("loss"), step.get("grad_norm"));
+  if (session.settings.getString("train.on_nonfinite") != "skip")
+    fail("{}. It was not applied. Lower optimizer.lr, set optimizer.clip_norm, "
+         "or set train.on_nonfinite = skip",
+         problem);
+  ++progress.skippedSteps;
+  if (++progress.skippedInARow > mostSkipsInARow ||
+      progress.skippedSteps == totalSteps)
+    fail("{}. That makes {} in a row, so the run is learning nothing; lower "
+         "optimizer.lr, and check the model and the data",
+         problem, progress.skippedInARow);
+  say("warning: {}; skipping it", problem);
+  engine.discardGradients();
+}
+
+void TrainingLoop::concludeStep() {
+  const Json &last = progress.lastEvaluation;
+  bool isWanted = progress.evaluationIsDue || progress.step == totalSteps;
+  bool isDone = !last.is_null() && last.at("step") == progress.step;
+  if (isWanted && !isDone && !evaluationTimes.isNever()) {
+    std::optional<Measurement> evaluation = engine.evaluate();
+    if (!evaluation)
+      return;
+    recordEvaluation(*evaluation);
+  }
+  progress.evaluationIsDue = false;
+  if (progress.epochEventIsDue)
+    recordEpoch();
+}
+
+void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
+  Json event = evaluation.toEvent("eval", progress.step);
+  metrics->write(event);
+  reporter.reportEvaluation(event);
+  evaluationTimes.markDone();
+  saved.reset();
+
+  progress.lastEvaluation = event;
+  if (progress.firstEvaluation.is_null())
+    progress.firstEvaluation = event;
+  Json &best = progress.bestEvaluation;
+  double loss = evaluation.get("loss");
+  if (std::isfinite(loss) && (best.is_null() || best.at("loss") > loss))
+    best = event;
+}
+
+void TrainingLoop::recordEpoch() {
+  updateClock();
+  Json best = progress.bestEvaluation;
+  metrics->write({{"event", "epoch"},
+                  {"step", progress.step},
+                  {"epoch", progress.epoch},
+                  {"loss", progress.epochLoss.get()},
+                  {"seconds", progress.seconds - progress.epochStartSeconds},
+                  {"best", Json(best["loss"])},
+                  {"best_step", Json(best["step"])}});
+  progress.epochLoss = {};
+  progress.epochStartSeconds = progress.seconds;
+  progress.epochEventIsDue = false;
+  saved.reset();
+}
+
+void TrainingLoop::writeRecord(bool complete) {
+  Json record = {{"recipe", session.recipe.at("name")},
+                 {"complete", complete},
+                 {"versions", {{"ftc", FTC_VERSION}, {"abi", FTC_ABI_VERSION}}},
+                 {"device", session.device->describe()},
+                 {"total_steps", totalSteps}};
+  record.update(session.identity.toJson());
+  record["progress"] = progress.toJson();
+  session.folder.writeRecord(record);
+}
+
+void TrainingLoop::saveCheckpoint() {
+  if (saved)
+    return;
+  // A resume keeps the events up to this step, so they must be on the disk.
+  if (metrics) {
+    metrics->sync();
+    updateClock();
+  }
+  Json contents = {{"ftc_version", FTC_VERSION},
+                   {"progress", progress.toJson()}};
+  contents.update(session.identity.toJson());
+  saved = session.folder.checkpoints.save(
+      *session.device, progress.step, contents,
+      session.settings.findInteger("checkpoint.keep"));
+  checkpointTimes.markDone();
+}

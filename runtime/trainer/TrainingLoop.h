@@ -1,0 +1,53 @@
+//===- TrainingLoop.h - From a starting point to the model ----------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_TRAININGLOOP_H
+#define FTC_RUNTIME_TRAINER_TRAININGLOOP_H
+
+#include "runtime/logging/MetricsLog.h"
+#include "runtime/trainer/Reporter.h"
+
+namespace ftc {
+
+class TrainingLoop {
+public:
+  /// Starts from `checkpoint`, or else from the base model.
+  TrainingLoop(Session &session, std::optional<Checkpoint> checkpoint);
+
+  /// Returns the exit status.
+  int run();
+
+private:
+  void checkDiskSpace() const;
+  void loadWeights();
+  void openOutputs();
+
+  /// A signal makes these return early.
+  void takeStep();
+  void concludeStep();
+
+  void skipStep(const Measurement &step);
+  void recordEvaluation(const Measurement &evaluation);
+  void recordEpoch();
+  void writeRecord(bool complete);
+  void saveCheckpoint();
+  void updateClock() { progress.seconds = earlierSeconds + clock.seconds(); }
+
+  Session &session;
+  const std::optional<Checkpoint> start;
+  const Course course;
+  Progress progress;
+  const int64_t totalSteps;
+  Engine engine;
+  Reporter reporter;
+  const Exporter exporter;
+  Timetable evaluationTimes, checkpointTimes;
+  std::optional<MetricsLog> metrics;
+  /// The checkpoint in the run's folder that holds the present state, if any.
+  std::optional<std::filesystem::path> saved;
+  const double earlierSeconds;
+  Stopwatch clock;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_TRAININGLOOP_H
