@@ -1,0 +1,8 @@
+ftc_library(ftc_frontend MLIR
+  SOURCES huggingface/Config.cpp
+          recipe/AxisPrimitives.cpp recipe/Calls.cpp recipe/Expressions.cpp
+          recipe/Object.cpp recipe/Parser.cpp recipe/Pointwise.cpp
+          recipe/Primitives.cpp recipe/Program.cpp recipe/Recipe.cpp
+          recipe/Sections.cpp recipe/Statements.cpp recipe/Step.cpp
+          recipe/Tracer.cpp
+  LINK ftc_dialects ftc_settings)

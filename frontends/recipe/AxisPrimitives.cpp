@@ -1,0 +1,158 @@
+//===- AxisPrimitives.cpp - Primitives that reduce, reshape and look up ---===//
+
+#include "frontends/recipe/Primitives.h"
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc::recipe {
+
+/// The axes of `x`, with `to` where the first of `from` was.
+static Axes substitute(const Call &call, Value x, ArrayRef<Axis> from,
+                       ArrayRef<Axis> to) {
+  Axes axes;
+  for (const Axis &axis : axesOf(x)) {
+    if (axis == from.front())
+      llvm::append_range(axes, to);
+    else if (!llvm::is_contained(from, axis))
+      axes.push_back(axis);
+  }
+  for (const Axis &axis : to)
+    if (std::ranges::count(axes, axis.name, &Axis::name) > 1)
+      call.tracer.refuseAt(call.span, "{} already has an axis '{}'",
+                           Object{x}.describe(), axis.name.str());
+  return axes;
+}
+
+static const Object &arrowEnd(const Call &call, unsigned end) {
+  return call["from"].as<Arrow>()->ends[end];
+}
+
+static Object traceSum(const Call &call) {
+  Value x = call.tracer.toFloats(call["x"]);
+  return {call.b.sum(x, call.reducedAxes(x))};
+}
+
+static Object traceMax(const Call &call) {
+  Value x = call.tracer.toFloats(call["x"]);
+  return {call.b.max(x, call.reducedAxes(x))};
+}
+
+static Object traceDot(const Call &call) {
+  List operands = {call["x"], call["y"]};
+  call.tracer.checkAxesAgree(operands, call.span);
+  Type type = call.tracer.floatTypeFor(operands);
+  Value x = call.tracer.toTensor(operands[0], type);
+  Value y = call.tracer.toTensor(operands[1], type);
+  call.axesIn(x, call["axes"]);
+  Value product = call.b.dot(x, y, call.axesIn(y, call["axes"]));
+
+  Axes axes(axesOf(product));
+  for (Axis &axis : axes) {
+    StringRef plain = axis.name.getValue();
+    if (plain.consume_back("'") &&
+        llvm::none_of(axes, [&](Axis other) { return other.name == plain; }))
+      axis = axis.renamed(plain);
+  }
+  return {call.b.reshape(product, axes)};
+}
+
+/// `split`, `merge` and `rename` differ only in how many axes are on each side.
+static Object traceRegroup(const Call &call) {
+  Value x = call.tracer.toTensor(call["x"]);
+  Axes from = call.axesIn(x, arrowEnd(call, 0));
+  Axes to = call.tracer.toAxes(arrowEnd(call, 1));
+  if (from.empty() || to.empty())
+    call.tracer.refuseAt(call["from"].span, "expected an axis on each side");
+  if (from.size() > 1 || to.size() > 1 || !from[0].isAsLongAs(to[0])) {
+    call.requireStatic(from, call["from"].span);
+    call.requireStatic(to, call["from"].span);
+    auto count = [](ArrayRef<Axis> axes) {
+      double elements = 1;
+      for (const Axis &axis : axes)
+        elements *= static_cast<double>(axis.size);
+      return elements;
+    };
+    if (count(from) != count(to))
+      call.tracer.refuseAt(call["from"].span,
+                           "{} has {} entries, but {} has {}", describe(from),
+                           count(from), describe(to), count(to));
+  }
+  Value gathered = call.b.broadcast(x, substitute(call, x, from, from));
+  return {call.b.reshape(gathered, substitute(call, x, from, to))};
+}
+
+template <bool Widens>
+static Object traceResize(const Call &call) {
+  Value x = call.tracer.toTensor(call["x"]);
+  Axis from = call.axisIn(x, arrowEnd(call, 0));
+  Axis to = call.tracer.toAxis(arrowEnd(call, 1));
+  call.requireStatic({from, to}, call["from"].span);
+  const Axis &part = Widens ? from : to, &whole = Widens ? to : from;
+  if (part.size > whole.size)
+    call.tracer.refuseAt(call["from"].span, "{} doesn't fit in {}",
+                         describe(part), describe(whole));
+  int64_t start =
+      call.tracer.toInteger(call["start"], 0, whole.size - part.size);
+  Axes axes = substitute(call, x, from, to);
+  return {call.b.reshape(Widens ? call.b.pad(x, from.name, start, to.size)
+                                : call.b.slice(x, from.name, start, to.size),
+                         axes)};
+}
+
+static Object tracePick(const Call &call) {
+  Value x = call.tracer.toTensor(call["x"]);
+  Axis axis = call.axisIn(x, call["axis"]);
+  call.requireStatic(axis, call["axis"].span);
+  int64_t index = call.tracer.toInteger(call["index"], 0, axis.size - 1);
+  return {call.b.reshape(call.b.slice(x, axis.name, index, 1),
+                         substitute(call, x, axis, {}))};
+}
+
+static Object traceFlip(const Call &call) {
+  Value x = call.tracer.toTensor(call["x"]);
+  Axis axis = call.axisIn(x, call["axis"]);
+  call.requireStatic(axis, call["axis"].span);
+  return {call.b.flip(x, axis.name)};
+}
+
+static Object traceTake(const Call &call) {
+  Value x = call.tracer.toTensor(call["x"]);
+  Value indices = call.indices("indices");
+  Axis axis = call.axisIn(x, call["axis"]);
+  substitute(call, x, axis, axesOf(indices));
+  call.tracer.noteLookup(indices, axis);
+  return {call.b.take(x, indices, axis.name)};
+}
+
+static Object traceScatterAdd(const Call &call) {
+  Value x = call.tracer.toFloats(call["x"]);
+  Value indices = call.indices("indices");
+  Axis from = call.axisIn(x, {axesOf(indices).front(), call["x"].span});
+  Axis to = call.tracer.toAxis(call["axis"]);
+  call.tracer.noteLookup(indices, to);
+  Value base = call.b.zeros(typeOf(x).with(substitute(call, x, from, to)));
+  return {call.b.scatterAdd(base, x, indices, to.name)};
+}
+
+static Object traceIndex(const Call &call) {
+  return {call.b.iota(call.tracer.toAxis(call["axis"]))};
+}
+
+std::vector<Primitive> getAxisPrimitives() {
+  return {{"sum", "x, over axes = none", traceSum},
+          {"max", "x, over axes = none", traceMax},
+          {"dot", "x, y, over axes", traceDot},
+          {"split", "x, from -> to", traceRegroup},
+          {"merge", "x, from -> to", traceRegroup},
+          {"rename", "x, from -> to", traceRegroup},
+          {"slice", "x, from -> to, start = 0", traceResize<false>},
+          {"pad", "x, from -> to, start = 0", traceResize<true>},
+          {"pick", "x, index, over axis", tracePick},
+          {"flip", "x, over axis", traceFlip},
+          {"take", "x, indices, over axis", traceTake},
+          {"scatter_add", "x, indices, axis", traceScatterAdd},
+          {"index", "axis", traceIndex}};
+}
+
+} // namespace ftc::recipe

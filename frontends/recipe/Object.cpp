@@ -1,0 +1,73 @@
+//===- Object.cpp - The values of the language ----------------------------===//
+
+#include "frontends/recipe/Object.h"
+
+namespace ftc::recipe {
+
+Object Object::from(const Constant &constant, const Span &span) {
+  const auto *items = constant.as<Constant::List>();
+  if (!items)
+    return {constant, span};
+  List list;
+  for (const Constant &item : *items)
+    list.push_back(from(item, span));
+  return {std::move(list), span};
+}
+
+Object Object::from(llvm::ArrayRef<Axis> axes) {
+  List list;
+  for (const Axis &axis : axes)
+    list.push_back({axis});
+  return {std::move(list)};
+}
+
+mlir::Value Object::tensor() const {
+  return as<mlir::Value>() ? *as<mlir::Value>() : mlir::Value();
+}
+
+std::optional<Constant> Object::constant() const {
+  if (const auto *constant = as<Constant>())
+    return *constant;
+  if (const auto *axis = as<Axis>(); axis && !axis->isDynamic())
+    return Constant{axis->size};
+  return std::nullopt;
+}
+
+bool Object::isNone() const {
+  return as<Constant>() && as<Constant>()->as<Word>() &&
+         as<Constant>()->text() == "none";
+}
+
+std::string describe(const Axis &axis) {
+  return axis.isDynamic() ? axis.name.str()
+                          : std::format("{}={}", axis.name.str(), axis.size);
+}
+
+std::string describe(llvm::ArrayRef<Axis> axes) {
+  return Object::from(axes).describe();
+}
+
+std::string Object::describe() const {
+  if (const auto *constant = as<Constant>())
+    return constant->str();
+  if (const auto *axis = as<Axis>())
+    return recipe::describe(*axis);
+  if (tensor())
+    return model::axesOf(tensor()).empty()
+               ? "a number computed in the step"
+               : "a tensor " + recipe::describe(model::axesOf(tensor()));
+  if (const auto *list = as<List>()) {
+    std::string items;
+    for (const Object &item : *list)
+      items += (items.empty() ? "" : ", ") + item.describe();
+    return "[" + items + "]";
+  }
+  if (const auto *arrow = as<Arrow>())
+    return arrow->ends[0].describe() + " -> " + arrow->ends[1].describe();
+  if (const auto *layer = as<Layer>())
+    return layer->path.empty() ? "the model"
+                               : std::format("the layer '{}'", layer->path);
+  return as<Map>() ? "a map" : "the batch";
+}
+
+} // namespace ftc::recipe

@@ -1,0 +1,249 @@
+//===- Primitives.cpp - The table of primitives, and the composite ones ---===//
+
+#include "frontends/recipe/Primitives.h"
+
+#include "dialects/loss/LossOps.h"
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc::recipe {
+
+Axes Call::axesIn(Value x, const Object &axes) const {
+  Axes named = tracer.toAxes(axes);
+  for (const Axis &axis : named)
+    if (!llvm::is_contained(axesOf(x), axis))
+      tracer.refuseAt(axes.span, "{} has no axis {}", Object{x}.describe(),
+                      describe(axis));
+  return named;
+}
+
+Axis Call::axisIn(Value x, const Object &axis) const {
+  Axes named = axesIn(x, axis);
+  if (named.size() != 1)
+    tracer.refuseAt(axis.span, "expected one axis, found {}", describe(named));
+  return named.front();
+}
+
+Axes Call::reducedAxes(Value x) const {
+  const Object &over = (*this)["axes"];
+  return over.isNone() ? Axes(axesOf(x)) : axesIn(x, over);
+}
+
+Value Call::indices(const std::string &name) const {
+  const Object &object = (*this)[name];
+  Value value = object.tensor();
+  if (!value || typeOf(value).getRank() != 1 ||
+      !typeOf(value).getElementType().isInteger(32))
+    tracer.refuseAt(object.span, "expected integers along one axis, found {}",
+                    object.describe());
+  return value;
+}
+
+void Call::requireStatic(ArrayRef<Axis> axes, const Span &where) const {
+  for (const Axis &axis : axes)
+    if (axis.isDynamic())
+      tracer.refuseAt(where,
+                      "this needs an axis of a fixed size, but '{}' "
+                      "changes with each pass",
+                      axis.name.str());
+}
+
+static Object traceLogProb(const Call &call) {
+  call.tracer.checkAxesAgree({call["logits"], call["targets"]}, call.span);
+  Value logits = call.tracer.toFloats(call["logits"]);
+  Value targets = call.indices("targets");
+  Axes classes = axesMissingFrom(typeOf(targets), typeOf(logits));
+  if (typeOf(logits).getRank() != 2 || classes.size() != 1)
+    call.tracer.refuseAt(
+        call["logits"].span, "expected logits [{}, CLASSES], found {}{}",
+        describe(axesOf(targets).front()), call["logits"].describe(),
+        typeOf(logits).has("tokens")
+            ? "; take(logits, batch.rows, over tokens) keeps the trained rows"
+            : "");
+  if (!call["axis"].isNone() && call.axisIn(logits, call["axis"]) != classes[0])
+    call.tracer.refuseAt(call["axis"].span, "the classes lie along {}",
+                         describe(classes[0]));
+  call.requireStatic(classes, call["logits"].span);
+  call.tracer.noteLookup(targets, classes[0]);
+  logits = call.b.broadcast(logits, {axesOf(targets).front(), classes[0]});
+  return {Value(loss::LogProbOp::create(call.b, logits, targets))};
+}
+
+static Object traceAttention(const Call &call) {
+  Tracer &tracer = call.tracer;
+  Value positions = tracer.readBatch("positions", call.span);
+  auto operand = [&](const std::string &name) {
+    Value x = tracer.toFloats(call[name]);
+    ArrayRef<Axis> axes = axesOf(x);
+    if (axes.size() != 3 || axes[0] != axesOf(positions)[0])
+      tracer.refuseAt(call[name].span,
+                      "expected a tensor [tokens, heads, head], found {}",
+                      call[name].describe());
+    call.requireStatic(axes.drop_front(), call[name].span);
+    return x;
+  };
+  Value query = operand("q"), key = operand("k");
+  Value value = operand("v");
+  if (axesOf(key)[2] != axesOf(query)[2] || key.getType() != value.getType())
+    tracer.refuseAt(call.span,
+                    "the keys {} and the values {} must be alike, "
+                    "and end in the queries' axis {}",
+                    describe(axesOf(key)), describe(axesOf(value)),
+                    describe(axesOf(query)[2]));
+  if (axesOf(query)[1].size % axesOf(key)[1].size != 0)
+    tracer.refuseAt(call.span, "{} is not a multiple of {}",
+                    describe(axesOf(query)[1]), describe(axesOf(key)[1]));
+
+  model::Builder::AttentionOptions options;
+  options.scale = call["scale"].isNone() ? 1 / std::sqrt(axesOf(query)[2].size)
+                                         : tracer.toNumber(call["scale"]);
+  if (!call["window"].isNone())
+    options.window = tracer.toInteger(call["window"], 1, INT32_MAX);
+  double rate = tracer.toNumber(call["dropout"]);
+  if (rate < 0 || rate >= 1)
+    tracer.refuseAt(call["dropout"].span,
+                    "a dropout rate is 0 or more and below 1, not {}", rate);
+  if (rate > 0 && tracer.isTraining()) {
+    options.dropout = rate;
+    options.seeds = tracer.drawSeeds(call.span);
+  }
+  return {call.b.attention(query, key, value, positions, options)};
+}
+
+static Object traceRandom(const Call &call) {
+  Tracer &tracer = call.tracer;
+  Axes axes = tracer.toAxes(call["axes"]);
+  Axes dynamic(llvm::make_filter_range(axes, std::mem_fn(&Axis::isDynamic)));
+  if (dynamic.size() != 1 ||
+      (dynamic[0].name != "tokens" && dynamic[0].name != "rows"))
+    tracer.refuseAt(call["axes"].span,
+                    "random numbers are drawn for each of "
+                    "'tokens' or of 'rows', not for {}",
+                    describe(axes));
+  Value bits = tracer.drawSeeds(call.span);
+  if (dynamic[0].name == "rows")
+    bits = call.b.take(bits, tracer.readBatch("rows", call.span), "tokens");
+  for (const Axis &axis : axes)
+    if (!axis.isDynamic())
+      bits = call.b.hash(bits, call.b.iota(axis));
+  return {call.b.uniform(bits, tracer.precision)};
+}
+
+static Object traceSize(const Call &call) {
+  Constant fixed{int64_t{1}};
+  SmallVector<Value> factors;
+  for (const Axis &axis : call.tracer.toAxes(call["axes"])) {
+    if (axis.isDynamic())
+      factors.push_back(loss::TotalOp::create(call.b, axis.count.getValue()));
+    else
+      fixed = applyOperator("*", {fixed, {axis.size}});
+  }
+  if (factors.empty())
+    return {fixed};
+  if (fixed.integer() != 1)
+    factors.push_back(call.tracer.toTensor({fixed}));
+  Value product = factors.front();
+  for (Value factor : llvm::drop_begin(factors))
+    product = call.b.mul(product, factor);
+  return {product};
+}
+
+static Object traceAxes(const Call &call) {
+  return Object::from(axesOf(call.tracer.toTensor(call["x"])));
+}
+
+static Object traceLength(const Call &call) {
+  return {Constant{int64_t{std::ssize(call.tracer.toList(call["list"]))}}};
+}
+
+static Object traceRange(const Call &call) {
+  List numbers;
+  int64_t count = call.tracer.toInteger(call["count"], 0, Tracer::longestList);
+  for (int64_t i = 0; i < count; ++i)
+    numbers.push_back({Constant{i}});
+  return {std::move(numbers)};
+}
+
+static Object convertJson(const Json &json) {
+  if (json.is_boolean())
+    return {Constant{json.get<bool>()}};
+  if (json.is_number_integer())
+    return {Constant{json.get<int64_t>()}};
+  if (json.is_number())
+    return {Constant{json.get<double>()}};
+  if (json.is_string())
+    return {Constant{json.get<std::string>()}};
+  if (json.is_null())
+    return Object::none();
+  if (json.is_array()) {
+    List list;
+    for (const Json &item : json)
+      list.push_back(convertJson(item));
+    return {std::move(list)};
+  }
+  Map map;
+  for (const auto &[key, item] : json.items())
+    map[key] = convertJson(item);
+  return {std::move(map)};
+}
+
+static Object traceConfig(const Call &call) {
+  huggingface::Config &config = call.tracer.getConfig(call.span);
+  std::string key = call.tracer.toText(call["key"]);
+  std::optional<Constant> fallback = call["default"].constant();
+  const Json *value = config.find(key);
+  if (!value) {
+    if (fallback && fallback->as<Word>() && fallback->text() == "required")
+      call.tracer.refuseAt(call.span, "{} has no '{}'", config.path().string(),
+                           key);
+    return call["default"];
+  }
+  bool wantsNumber = fallback && fallback->number() && !value->is_number();
+  bool wantsBool = fallback && fallback->as<bool>() && !value->is_boolean();
+  if (!value->is_null() && (wantsNumber || wantsBool))
+    call.tracer.refuseAt(
+        call.span, "{}: '{}' must be {}, not {}", config.path().string(), key,
+        wantsNumber ? "a number" : "true or false", abbreviate(*value));
+  return convertJson(*value);
+}
+
+static const std::vector<Primitive> &getPrimitives() {
+  static const std::vector<Primitive> primitives = [] {
+    std::vector<Primitive> all = {
+        {"log_prob", "logits, targets, over axis = none", traceLogProb},
+        {"attention", "q, k, v, scale = none, window = none, dropout = 0",
+         traceAttention},
+        {"random", "axes", traceRandom},
+        {"size", "axes", traceSize},
+        {"axes", "x", traceAxes},
+        {"len", "list", traceLength},
+        {"range", "count", traceRange},
+        {"config", "key, default = required", traceConfig}};
+    llvm::append_range(all, getPointwisePrimitives());
+    llvm::append_range(all, getAxisPrimitives());
+    return all;
+  }();
+  return primitives;
+}
+
+const Primitive *findPrimitive(std::string_view name) {
+  auto found = std::ranges::find(getPrimitives(), name, &Primitive::name);
+  return found == getPrimitives().end() ? nullptr : &*found;
+}
+
+std::vector<std::string> getPrimitiveNames() {
+  std::vector<std::string> names;
+  for (const Primitive &primitive : getPrimitives())
+    names.push_back(primitive.name);
+  return names;
+}
+
+Object Primitive::run(Tracer &tracer, Map arguments, const Span &span) const {
+  for (const Argument &argument : signature)
+    if (!arguments.contains(argument.name))
+      arguments[argument.name] = {evaluateConstant(*argument.fallback), span};
+  return body({tracer, tracer.b, std::move(arguments), span});
+}
+
+} // namespace ftc::recipe

@@ -1,0 +1,57 @@
+//===- Primitives.h - The functions and operators that are built in -------===//
+
+#ifndef FTC_FRONTENDS_RECIPE_PRIMITIVES_H
+#define FTC_FRONTENDS_RECIPE_PRIMITIVES_H
+
+#include "frontends/recipe/Tracer.h"
+
+namespace ftc::recipe {
+
+/// One call of a primitive, with every argument of its signature bound.
+struct Call {
+  Tracer &tracer;
+  model::Builder &b;
+  Map arguments;
+  Span span;
+
+  const Object &operator[](const std::string &name) const {
+    return arguments.at(name);
+  }
+  /// The axes that `axes` names, each of which `x` must have.
+  Axes axesIn(mlir::Value x, const Object &axes) const;
+  Axis axisIn(mlir::Value x, const Object &axis) const;
+  /// The argument `x`'s axes that `over` names, or all of them.
+  Axes reducedAxes(mlir::Value x) const;
+  /// An argument that must be a tensor of integers with one axis.
+  mlir::Value indices(const std::string &name) const;
+  /// Refuses axes whose length changes with each pass.
+  void requireStatic(llvm::ArrayRef<Axis> axes, const Span &where) const;
+};
+
+struct Primitive {
+  using Body = Object (*)(const Call &);
+
+  Primitive(std::string name, std::string_view arguments, Body body)
+      : name(std::move(name)), signature(parseSignature(arguments)),
+        body(body) {}
+
+  Object run(Tracer &tracer, Map arguments, const Span &span) const;
+
+  std::string name;
+  Signature signature;
+  Body body;
+};
+
+const Primitive *findPrimitive(std::string_view name);
+std::vector<std::string> getPrimitiveNames();
+
+std::vector<Primitive> getPointwisePrimitives();
+std::vector<Primitive> getAxisPrimitives();
+
+/// Applies the operator of `expr` where an operand is a tensor.
+Object applyTensorOperator(Tracer &tracer, const Expr &expr,
+                           const List &operands);
+
+} // namespace ftc::recipe
+
+#endif // FTC_FRONTENDS_RECIPE_PRIMITIVES_H

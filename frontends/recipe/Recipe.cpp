@@ -1,0 +1,68 @@
+//===- Recipe.cpp - Turns a recipe into IR --------------------------------===//
+
+#include "frontends/recipe/Recipe.h"
+
+#include "dialects/loss/LossOps.h"
+#include "dialects/optimizer/OptimizerOps.h"
+#include "frontends/recipe/Step.h"
+#include "support/Hash.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace ftc {
+
+/// Changes with the code of any definition in use, but not with its layout.
+static std::string hashDefinitions(const recipe::Findings &findings) {
+  Hasher hasher;
+  for (const recipe::Definition *definition : findings.definitionsUsed) {
+    auto source = std::make_shared<syntax::Source>(
+        syntax::Source{.text = std::string(definition->extent.text())});
+    for (const syntax::Token &token : syntax::tokenize(source))
+      if (token.kind != syntax::Token::Kind::Newline)
+        hasher.update(std::string(token.span.text()) + ' ');
+  }
+  return hasher.hex();
+}
+
+static Json buildDocument(const std::filesystem::path &path,
+                          const Settings &settings,
+                          const recipe::Findings &findings) {
+  const auto &config = findings.config;
+  return {{"name", path.stem().string()},
+          {"settings", settings.toJson()},
+          {"definitions", hashDefinitions(findings)},
+          {"config", config ? config->asWritten() : Json()},
+          {"config_reads", config ? Json(config->keysRead()) : Json::array()},
+          {"limits", findings.limits},
+          {"ignored_tensors", findings.ignoredTensors},
+          {"tied_tensors", findings.tiedTensors}};
+}
+
+ImportedRecipe importRecipe(const std::filesystem::path &path,
+                            std::span<const std::string> overrides,
+                            MLIRContext &context,
+                            const std::filesystem::path &library) {
+  context.loadDialect<func::FuncDialect, model::ModelDialect, loss::LossDialect,
+                      optimizer::OptimizerDialect>();
+  recipe::Program program(path, library);
+  recipe::Sections sections = recipe::readSections(program, overrides);
+
+  // Each further round has more keys compiled in, so the rounds end.
+  while (true) {
+    OwningOpRef<ModuleOp> module =
+        ModuleOp::create(FileLineColLoc::get(&context, path.string(), 1, 1));
+    try {
+      recipe::Findings findings = recipe::traceStep(program, sections, *module);
+      return {std::move(module), sections.settings,
+              buildDocument(path, sections.settings, findings),
+              program.sources(), sections.notes};
+    } catch (const recipe::KeysNeeded &needed) {
+      for (const std::string &key : needed.keys)
+        sections.settings.markCompiledIn(key);
+    }
+  }
+}
+
+} // namespace ftc

@@ -1,0 +1,243 @@
+//===- Step.cpp - Assembles the functions of a training step --------------===//
+
+#include "frontends/recipe/Step.h"
+
+#include "dialects/loss/LossOps.h"
+#include "dialects/optimizer/OptimizerOps.h"
+#include "support/Glob.h"
+#include "support/Suggest.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc::recipe {
+
+namespace {
+class StepBuilder {
+public:
+  StepBuilder(const Program &program, const Sections &sections, ModuleOp module)
+      : program(program), sections(sections), settings(sections.settings),
+        module(module), tracer(program, settings, module), b(tracer.b) {}
+
+  Findings build() {
+    tracePass("accumulate", Tracer::Phase::Training);
+    tracePass("evaluate", Tracer::Phase::Evaluation);
+    freezeParameters();
+    traceMeasure();
+    traceUpdate();
+    return std::move(tracer.findings);
+  }
+
+private:
+  using Kind = Definition::Kind;
+
+  /// An optimizer's arithmetic for parameters of one type.
+  struct Rule {
+    func::FuncOp function;
+    ArrayAttr slots;
+  };
+
+  func::FuncOp beginFunction(StringRef name, Tracer::Phase phase, Kind section);
+  Object readScalar(Role role, const std::string &name) {
+    return {b.read(tracer.getScalar(role, name))};
+  }
+  Object readKey(const std::string &key);
+  Map readKeys(Kind section);
+  Object invoke(Kind section, Map supplied);
+
+  void tracePass(StringRef name, Tracer::Phase phase);
+  void freezeParameters();
+  std::string suggestLayer(const std::string &pattern);
+  void traceMeasure();
+  Rule traceRule(NamedTensorType type, size_t number);
+  void traceUpdate();
+
+  const Program &program;
+  const Sections &sections;
+  const Settings &settings;
+  ModuleOp module;
+  Tracer tracer;
+  model::Builder &b;
+};
+} // namespace
+
+func::FuncOp StepBuilder::beginFunction(StringRef name, Tracer::Phase phase,
+                                        Kind section) {
+  const Span &origin = sections.choices.at(section).span;
+  b.setInsertionPointToEnd(module.getBody());
+  auto function = func::FuncOp::create(b, tracer.locate(origin), name,
+                                       b.getFunctionType({}, {}));
+  tracer.begin(function.addEntryBlock(), phase, origin);
+  return function;
+}
+
+Object StepBuilder::readKey(const std::string &key) {
+  return settings.getKey(key).compiledIn
+             ? Object::from(settings.get(key))
+             : readScalar(Role::Setting, "setting/" + key);
+}
+
+Map StepBuilder::readKeys(Kind section) {
+  const Choice &choice = sections.choices.at(section);
+  Map arguments;
+  for (const Argument &argument : choice.definition->arguments) {
+    std::string key = std::format("{}.{}", nameOf(section), argument.name);
+    if (isSupplied(section, argument.name) || key == "optimizer.lr")
+      continue;
+    // `auto` stands for a default that the definition works out.
+    if (settings.get(key).text() == "auto" && argument.fallback &&
+        argument.fallback->text != "auto")
+      continue;
+    arguments[argument.name] = readKey(key);
+  }
+  return arguments;
+}
+
+Object StepBuilder::invoke(Kind section, Map supplied) {
+  const Choice &choice = sections.choices.at(section);
+  supplied.merge(readKeys(section));
+  return tracer.invoke(*choice.definition, std::move(supplied), "",
+                       choice.span);
+}
+
+void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
+  beginFunction(name, phase, Kind::Loss);
+  const Choice &choice = sections.choices.at(Kind::Model);
+  Layer network{.definition = choice.definition,
+                .arguments = readKeys(Kind::Model),
+                .chosenAt = choice.span};
+  Object result = invoke(
+      Kind::Loss, {{"model", {std::move(network)}}, {"batch", {Batch{}}}});
+  if (result.tensor() && !axesOf(result.tensor()).empty())
+    tracer.refuseAt(result.span,
+                    "a loss is one number, but this is {}; take "
+                    "its mean or sum",
+                    result.describe());
+  if (tracer.parameters.empty())
+    tracer.refuseAt(result.span, "this loss depends on no parameter; it must "
+                                 "call a model that declares one");
+  b.setLoc(tracer.locate(result.span));
+  Value loss = tracer.toTensor(result, b.getF64Type());
+  loss::ReportOp::create(b, "loss", loss);
+  if (phase == Tracer::Phase::Training)
+    loss::MinimizeOp::create(b, loss);
+  func::ReturnOp::create(b);
+}
+
+static bool isNamedBy(const std::string &pattern, const std::string &name) {
+  return matchesGlob(pattern, name) || matchesGlob(pattern + ".*", name);
+}
+
+std::string StepBuilder::suggestLayer(const std::string &pattern) {
+  for (const auto &[copy, original] : tracer.findings.tiedTensors)
+    if (isNamedBy(pattern, copy))
+      return std::format("; '{}' is tied to '{}'", copy, original);
+  std::vector<std::string> paths;
+  for (VariableOp parameter : tracer.parameters) {
+    StringRef path = parameter.getSymName();
+    if (isNamedBy("*." + pattern, path.str()))
+      return std::format("; did you mean '*.{}'?", pattern);
+    for (; path.contains('.'); path = path.rsplit('.').first)
+      paths.push_back(path.str());
+    paths.push_back(path.str());
+  }
+  std::string hint = didYouMean(pattern, paths);
+  return hint.empty() ? std::format("; the first is '{}'", paths.front())
+                      : hint;
+}
+
+void StepBuilder::freezeParameters() {
+  for (const std::string &pattern : settings.getStrings("model.freeze")) {
+    bool matches = false;
+    for (VariableOp parameter : tracer.parameters)
+      if (isNamedBy(pattern, parameter.getSymName().str())) {
+        parameter.setFrozen(true);
+        matches = true;
+      }
+    if (!matches)
+      settings.reject("model.freeze",
+                      std::format("'{}' matches no parameter{}", pattern,
+                                  suggestLayer(pattern)));
+  }
+  if (llvm::none_of(tracer.parameters,
+                    [](VariableOp op) { return op.isTrainable(); }))
+    settings.reject("model.freeze",
+                    "every parameter is frozen, so there is nothing to train");
+}
+
+void StepBuilder::traceMeasure() {
+  beginFunction("measure", Tracer::Phase::Update, Kind::Schedule);
+  b.write(tracer.getScalar(Role::Metric, "metric/grad_norm"),
+          optimizer::GradientNormOp::create(
+              b, settings.getNumber("optimizer.norm_type")));
+  Object factor = invoke(Kind::Schedule,
+                         {{"step", readScalar(Role::Input, "step/number")},
+                          {"total", readScalar(Role::Input, "step/total")}});
+  VariableOp rate = tracer.getScalar(Role::Metric, "metric/lr");
+  Value base = tracer.toTensor(readKey("optimizer.lr"));
+  b.write(rate, b.mul(base, tracer.conform(factor, rate.getType())));
+  func::ReturnOp::create(b);
+}
+
+StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type, size_t number) {
+  func::FuncOp function = beginFunction(
+      std::format("{}/{}", settings.getString("optimizer.kind"), number),
+      Tracer::Phase::Update, Kind::Optimizer);
+  function.setPrivate();
+  Block &body = function.front();
+  Value weight = body.addArgument(type, b.getLoc());
+  Value gradient = body.addArgument(type, b.getLoc());
+  Object updated =
+      invoke(Kind::Optimizer, {{"weight", {weight}},
+                               {"gradient", {gradient}},
+                               {"step", readScalar(Role::Input, "step/number")},
+                               {"lr", readScalar(Role::Metric, "metric/lr")}});
+
+  SmallVector<Value> results{tracer.conform(updated, type)};
+  SmallVector<StringRef> slots;
+  for (const Slot &slot : tracer.slots()) {
+    results.push_back(slot.after);
+    slots.push_back(slot.name);
+  }
+  func::ReturnOp::create(b, results);
+  function.setFunctionType(b.getFunctionType(body.getArgumentTypes(),
+                                             ValueRange(results).getTypes()));
+  return {function, b.getStrArrayAttr(slots)};
+}
+
+void StepBuilder::traceUpdate() {
+  auto trainable = llvm::make_filter_range(
+      tracer.parameters, [](VariableOp op) { return op.isTrainable(); });
+  llvm::DenseMap<Type, Rule> rules;
+  for (VariableOp parameter : trainable)
+    if (!rules.contains(parameter.getType()))
+      rules.try_emplace(parameter.getType(),
+                        traceRule(parameter.getType(), rules.size()));
+
+  beginFunction("update", Tracer::Phase::Update, Kind::Optimizer);
+  const Definition *clip =
+      program.find("clip_factor", {Kind::Function}, /*fromLibrary=*/true);
+  if (!clip)
+    fail("the standard library has no clip_factor");
+  Object scale =
+      tracer.invoke(*clip,
+                    {{"norm", readScalar(Role::Metric, "metric/grad_norm")},
+                     {"limit", readKey("optimizer.clip_norm")}},
+                    "", sections.choices.at(Kind::Optimizer).span);
+  for (VariableOp parameter : trainable) {
+    Rule rule = rules.at(parameter.getType());
+    optimizer::ApplyOp::create(b, rule.function.getSymName(),
+                               parameter.getSymName(), scale.tensor(),
+                               rule.slots);
+  }
+  func::ReturnOp::create(b);
+}
+
+Findings traceStep(const Program &program, const Sections &sections,
+                   ModuleOp module) {
+  return StepBuilder(program, sections, module).build();
+}
+
+} // namespace ftc::recipe

@@ -1,0 +1,200 @@
+//===- Tracer.h - Runs definitions, leaving IR behind ---------------------===//
+//
+// Control flow, sizes and constants are evaluated here and now. Whatever
+// touches a tensor becomes an op, after a check in the user's words.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_FRONTENDS_RECIPE_TRACER_H
+#define FTC_FRONTENDS_RECIPE_TRACER_H
+
+#include "dialects/model/Builder.h"
+#include "frontends/huggingface/Config.h"
+#include "frontends/recipe/Object.h"
+#include "frontends/recipe/Sections.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/SetVector.h"
+
+#include <deque>
+#include <set>
+
+namespace ftc::recipe {
+
+/// Thrown when a definition needs now the value of keys that were to be read
+/// at run time. They become compiled in, and tracing starts again.
+struct KeysNeeded {
+  std::vector<std::string> keys;
+};
+
+/// What tracing learns beside the IR, for the recipe document.
+struct Findings {
+  std::optional<huggingface::Config> config;
+  /// The size of the smallest table that each input indexes.
+  std::map<std::string, int64_t> limits;
+  std::set<std::string> ignoredTensors;
+  std::map<std::string, std::string> tiedTensors;
+  llvm::SetVector<const Definition *> definitionsUsed;
+};
+
+/// A slot of optimizer state.
+struct Slot {
+  std::string name;
+  mlir::Value before;
+  mlir::Value after;
+};
+
+class Tracer {
+public:
+  enum class Phase { Training, Evaluation, Update };
+
+  Tracer(const Program &program, const Settings &settings,
+         mlir::ModuleOp module);
+
+  /// Starts tracing into a function's body, on behalf of the code at `origin`.
+  void begin(mlir::Block *body, Phase newPhase, const Span &origin);
+  /// Runs a definition whose parameters live under `path`.
+  Object invoke(const Definition &definition, Map arguments,
+                const std::string &path, const Span &site);
+  /// The state that the optimizer has declared since `begin`.
+  const std::vector<Slot> &slots() const { return declaredSlots; }
+
+  bool isTraining() const { return phase != Phase::Evaluation; }
+
+  // Diagnostics.
+
+  /// Refuses at the user's nearest line, with notes on the calls around it.
+  template <typename... Args>
+  [[noreturn]] void refuseAt(const Span &span,
+                             std::format_string<Args...> format,
+                             Args &&...args) const {
+    raise(span, std::vformat(format.get(), std::make_format_args(args...)));
+  }
+  mlir::Location locate(const Span &span);
+
+  // Conversions, which refuse an object of another type.
+
+  Constant toConstant(const Object &object) const;
+  bool toBool(const Object &object) const;
+  double toNumber(const Object &object) const;
+  int64_t toInteger(const Object &object, int64_t least, int64_t most) const;
+  std::string toText(const Object &object) const;
+  const List &toList(const Object &object) const;
+  Axis toAxis(const Object &object) const;
+  /// One axis or a list of distinct ones.
+  Axes toAxes(const Object &object) const;
+  mlir::Value toTensor(const Object &object, mlir::Type elementType);
+  /// A tensor as it is, or a number as an f64.
+  mlir::Value toTensor(const Object &object);
+  mlir::Value toFloats(const Object &object);
+  /// A value of exactly this type, broadcast if need be.
+  mlir::Value conform(const Object &object, model::NamedTensorType type);
+  /// f64 among plain numbers, and otherwise the recipe's precision.
+  mlir::Type floatTypeFor(llvm::ArrayRef<Object> operands);
+  /// Refuses tensors that give one name to axes of different lengths.
+  void checkAxesAgree(llvm::ArrayRef<Object> operands, const Span &span) const;
+
+  // The step's variables and randomness.
+
+  /// Declares the variable on first use.
+  model::VariableOp getVariable(model::Role role, const std::string &name,
+                                model::NamedTensorType type);
+  model::VariableOp getScalar(model::Role role, const std::string &name);
+  mlir::Value readBatch(const std::string &field, const Span &span);
+  /// Records that `indices` pick from `axis`, if they are an input.
+  void noteLookup(mlir::Value indices, const Axis &axis);
+  /// A seed per token that no other use of randomness in the step shares.
+  mlir::Value drawSeeds(const Span &span);
+  /// Refuses the use of something that exists only during a pass.
+  void requirePass(const Span &span) const;
+  huggingface::Config &getConfig(const Span &span);
+
+  static constexpr int64_t longestList = 10000;
+
+  model::Builder b;
+  /// The element type of parameters and activations.
+  mlir::Type precision;
+  std::vector<model::VariableOp> parameters;
+  Findings findings;
+
+private:
+  struct Frame {
+    const Definition *definition = nullptr;
+    std::string path;
+    Span site;
+    Map locals;
+    /// Visible in the frames that this one calls, too.
+    std::map<std::string, Axis, std::less<>> dims;
+    /// The names of its parameters, layers and state.
+    std::set<std::string> members;
+  };
+
+  /// The repeated layer being traced.
+  struct Repetition {
+    mlir::Block *outside;
+    int64_t site;
+    mlir::Value seeds;
+  };
+
+  [[noreturn]] void raise(const Span &span, const std::string &message) const;
+  Frame &frame() { return frames.back(); }
+
+  // Expressions.cpp
+  Object evaluate(const Expr &expr);
+  Object evaluateKind(const Expr &expr);
+  std::optional<Object> lookUp(std::string_view name, const Span &span);
+  Object evaluateName(const Expr &expr);
+  Object evaluateOperator(const Expr &expr);
+  Object evaluateLogic(const Expr &expr);
+  Object evaluateMember(const Expr &expr);
+  Object evaluateIndex(const Expr &expr);
+  Object descend(const Layer &layer, const std::string &name, const Span &span);
+  List evaluateAll(llvm::ArrayRef<Expr> exprs);
+
+  // Calls.cpp
+  Object evaluateCall(const Expr &call);
+  const Definition *findCallee(const Expr &name);
+  Object callLayer(const Layer &layer, const Expr &call);
+  Object callRepeated(const Layer &layer, Map arguments, const Span &site);
+  /// Adds a call's arguments to `given`. At a `use`, those without a name skip
+  /// the layer's inputs.
+  Map bindArguments(const Signature &signature, const Expr &call, Map given,
+                    bool skipInputs = false);
+  void acceptArgument(const Argument &argument);
+  void matchShape(const Argument &argument, const Object &object);
+
+  // Statements.cpp
+  std::optional<Object> execute(llvm::ArrayRef<Statement> block);
+  std::optional<Object> execute(const Statement &statement);
+  std::optional<Object> executeFor(const Statement &statement);
+  void executeAssign(const Statement &statement);
+  void executeDim(const Statement &statement);
+  void executeParam(const Statement &statement);
+  void executeUse(const Statement &statement);
+  void executeState(const Statement &statement);
+  void executeReport(const Statement &statement);
+  void executeRequire(const Statement &statement);
+  void executeTie(const Statement &statement);
+  /// Claims a name in the current layer, and returns its path.
+  std::string declareMember(const Token &name);
+  model::NamedTensorType evaluateStoredType(const Expr &shape);
+
+  const Program &program;
+  const Settings &settings;
+  mlir::ModuleOp module;
+  std::map<std::string, model::VariableOp, std::less<>> variables;
+  std::map<std::pair<const syntax::Source *, size_t>, mlir::Location> locations;
+
+  Phase phase = Phase::Training;
+  std::deque<Frame> frames;
+  std::optional<Repetition> repetition;
+  int64_t nextSite = 0;
+  std::vector<Slot> declaredSlots;
+  std::set<std::string> reports;
+  unsigned depth = 0;
+  int64_t work = 0;
+};
+
+} // namespace ftc::recipe
+
+#endif // FTC_FRONTENDS_RECIPE_TRACER_H

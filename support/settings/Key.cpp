@@ -1,0 +1,266 @@
+//===- Key.cpp - What a key accepts, and the keys that are built in -------===//
+
+#include "support/settings/Key.h"
+
+#include "support/Suggest.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace ftc {
+
+static Key compiled(Key key) {
+  key.compiledIn = true;
+  return key;
+}
+
+/// For a key that changes a run's numbers by rounding at most.
+static Key incidental(Key key) {
+  key.affectsResult = false;
+  return key;
+}
+
+const std::vector<Key> &getBuiltInKeys() {
+  using enum KeyType;
+  constexpr KeyRange any = KeyRange::Any;
+  constexpr KeyRange positive = KeyRange::Positive;
+  static const std::vector<Key> keys = {
+      {"model.from", ModelSource, "none", any, {"none"}},
+      {"model.tokenizer", ModelSource, "none", any, {"none"}},
+      {"model.init", Word, "pretrained", any, {"pretrained", "random"}},
+      compiled({"model.freeze", Strings, "[]"}),
+
+      compiled(
+          {"data.kind", Word, "prompt_response", any, {"prompt_response"}}),
+      {"data.train", Path, ""},
+      {"data.eval", PathOrFraction, "none", any, {"none"}},
+      {"data.group_by", String, "none", any, {"none"}},
+      {"data.shuffle", Bool, "true"},
+      {"data.limit", Integer, "none", positive, {"none", "all"}},
+      {"data.on_error", Word, "stop", any, {"stop", "skip"}},
+      {"data.prompt", String, R"("prompt")"},
+      {"data.response", String, R"("response")"},
+      {"data.weight", String, "none", any, {"none"}},
+      {"data.prompt_template", String, "none", any, {"none"}},
+      {"data.separator", String, R"("\n")"},
+      {"data.append_eos", Bool, "true"},
+      {"data.max_length", Integer, "auto", positive, {"auto"}},
+      {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
+
+      {"optimizer.clip_norm", Number, "off", positive, {"off", "none"}},
+      compiled({"optimizer.norm_type", Number, "2", positive}),
+
+      {"train.epochs", Integer, "auto", positive, {"auto"}},
+      {"train.steps", Integer, "none", positive, {"none"}},
+      {"train.batch", Integer, "8", positive},
+      {"train.seed", Integer, "0", KeyRange::NonNegative},
+      compiled({"train.precision", Word, "f32", any, {"f32", "f64"}}),
+      {"train.on_nonfinite", Word, "stop", any, {"stop", "skip"}},
+      incidental({"train.deterministic", Bool, "true"}),
+      incidental({"train.accumulate", Integer, "auto", positive, {"auto"}}),
+      incidental(compiled(
+          {"train.micro_tokens", Integer, "auto", positive, {"auto"}})),
+      incidental(compiled(
+          {"train.recompute", Word, "auto", any, {"auto", "none", "all"}})),
+      incidental(compiled({"train.memory", Memory, "auto", any, {"auto"}})),
+      incidental(
+          compiled({"train.loss_chunk", Integer, "auto", positive, {"auto"}})),
+
+      incidental({"eval.every", Intervals, "1 epoch"}),
+      incidental({"eval.limit", Integer, "none", positive, {"none", "all"}}),
+
+      incidental({"checkpoint.every", Intervals, "30 min"}),
+      incidental({"checkpoint.keep", Integer, "2", positive, {"all"}}),
+      incidental({"checkpoint.dtype",
+                  Word,
+                  "auto",
+                  any,
+                  {"auto", "f32", "bf16", "f16", "f64"}}),
+
+      incidental({"log.every", Intervals, "auto", any, {"auto"}}),
+      incidental({"log.line", String, "none", any, {"none"}}),
+  };
+  return keys;
+}
+
+bool isUnsupported(std::string_view name) {
+  static constexpr std::string_view names[] = {"adapter",
+                                               "sharding",
+                                               "model.classes",
+                                               "model.channels",
+                                               "model.widths",
+                                               "model.encoder",
+                                               "data.workers",
+                                               "data.prefetch",
+                                               "data.messages",
+                                               "data.chosen",
+                                               "data.rejected",
+                                               "data.root",
+                                               "data.size",
+                                               "data.labels",
+                                               "data.augment",
+                                               "data.normalize",
+                                               "loss.reference",
+                                               "loss.terms",
+                                               "optimizer.groups",
+                                               "train.max_batch",
+                                               "eval.metrics",
+                                               "eval.monitor",
+                                               "eval.mode",
+                                               "eval.patience",
+                                               "eval.min_delta",
+                                               "eval.threshold",
+                                               "eval.answer",
+                                               "eval.max_new_tokens",
+                                               "log.summary",
+                                               "log.tensorboard",
+                                               "log.mlflow",
+                                               "model.kind=unet",
+                                               "data.kind=chat",
+                                               "data.kind=preference",
+                                               "data.kind=images",
+                                               "loss.kind=dpo",
+                                               "loss.kind=dice_bce",
+                                               "loss.kind=sum",
+                                               "train.precision=bf16",
+                                               "train.precision=f16",
+                                               "train.batch=auto"};
+  return std::ranges::any_of(names, [&](std::string_view planned) {
+    return name == planned ||
+           (name.starts_with(planned) && name[planned.size()] == '.');
+  });
+}
+
+static bool isWithin(KeyRange range, double number) {
+  switch (range) {
+  case KeyRange::Any:
+    return true;
+  case KeyRange::NonNegative:
+    return number >= 0 && std::isfinite(number);
+  case KeyRange::Positive:
+    return number > 0;
+  case KeyRange::Fraction:
+    return number >= 0 && number <= 1;
+  case KeyRange::BelowOne:
+    return number >= 0 && number < 1;
+  }
+  return false;
+}
+
+static bool isInterval(const Constant &value) {
+  const auto *quantity = value.as<Quantity>();
+  if (!quantity)
+    return value.integer() > 0;
+  if (quantity->unit == Quantity::Unit::Epochs)
+    return Constant{quantity->amount}.integer() > 0;
+  return quantity->unit == Quantity::Unit::Seconds && quantity->amount > 0;
+}
+
+static bool isMemory(const Constant &value) {
+  const auto *quantity = value.as<Quantity>();
+  if (!quantity)
+    return value.integer() > 0;
+  if (quantity->unit == Quantity::Unit::Percent)
+    return quantity->amount > 0 && quantity->amount <= 100;
+  return quantity->unit == Quantity::Unit::Bytes && quantity->amount > 0;
+}
+
+static bool isNonEmptyText(const Constant &value) {
+  return !value.text().value_or("").empty();
+}
+
+static bool isOneOrList(const Constant &value,
+                        bool (*accepts)(const Constant &)) {
+  const auto *list = value.as<Constant::List>();
+  return list ? std::ranges::all_of(*list, accepts) : accepts(value);
+}
+
+static bool hasType(const Key &key, const Constant &value) {
+  switch (key.type) {
+  case KeyType::Bool:
+    return value.as<bool>();
+  case KeyType::Integer:
+    return value.integer() && isWithin(key.range, *value.number());
+  case KeyType::Number:
+    return value.number() && isWithin(key.range, *value.number());
+  case KeyType::String:
+    return value.text().has_value();
+  case KeyType::Strings:
+    return isOneOrList(value, isNonEmptyText);
+  case KeyType::Word:
+    return key.words.empty() && isNonEmptyText(value);
+  case KeyType::Path:
+  case KeyType::ModelSource:
+    return isNonEmptyText(value);
+  case KeyType::PathOrFraction:
+    return isNonEmptyText(value) || (value.number() > 0 && value.number() < 1);
+  case KeyType::Intervals:
+    return value.text() == "never" || isOneOrList(value, isInterval);
+  case KeyType::StepsOrFraction:
+    return value.number() >= 0 && (value.as<int64_t>() || value.number() <= 1);
+  case KeyType::Memory:
+    return isMemory(value);
+  case KeyType::Any:
+    return true;
+  }
+  return false;
+}
+
+static std::string describeType(const Key &key) {
+  constexpr std::array ranges = {"", " of 0 or more", " above 0",
+                                 " from 0 to 1", " of 0 or more, below 1"};
+  std::string range = ranges[static_cast<size_t>(key.range)];
+  switch (key.type) {
+  case KeyType::Bool:
+    return "true or false";
+  case KeyType::Integer:
+    return "an integer" + range;
+  case KeyType::Number:
+    return "a number" + range;
+  case KeyType::String:
+    return "a string";
+  case KeyType::Strings:
+    return "a string or a list of strings";
+  case KeyType::Path:
+    return "a path";
+  case KeyType::PathOrFraction:
+    return "a path or a fraction between 0 and 1";
+  case KeyType::ModelSource:
+    return "a folder or a hub id";
+  case KeyType::Intervals:
+    return "an interval (100, 1 epoch, 30 min), a list of them, or never";
+  case KeyType::StepsOrFraction:
+    return "an integer of steps or a decimal from 0 to 1";
+  case KeyType::Memory:
+    return "an amount such as 6 GiB or 75%";
+  case KeyType::Word:
+  case KeyType::Any:
+    break;
+  }
+  return "a word";
+}
+
+std::optional<std::string> Key::findProblem(const Constant &value) const {
+  std::optional<std::string> text = value.text();
+  if ((text && std::ranges::count(words, *text)) || hasType(*this, value))
+    return std::nullopt;
+  std::string expected = describeType(*this);
+  if (!words.empty())
+    expected = type == KeyType::Word
+                   ? "one of " + quotedList(words)
+                   : std::format("{}, or {}", expected, words.front());
+  if (text && isUnsupported(name + "=" + *text))
+    return std::format("= {} is not supported yet; it must be {}", *text,
+                       expected);
+  return std::format("must be {}, not {}{}", expected, value.str(),
+                     text ? didYouMean(*text, words) : "");
+}
+
+bool Key::takesText() const {
+  return type == KeyType::String || type == KeyType::Strings ||
+         type == KeyType::Path || type == KeyType::PathOrFraction ||
+         type == KeyType::ModelSource;
+}
+
+} // namespace ftc

@@ -1,0 +1,63 @@
+//===- Key.h - What a key accepts, and the keys that are built in ---------===//
+
+#ifndef FTC_SUPPORT_SETTINGS_KEY_H
+#define FTC_SUPPORT_SETTINGS_KEY_H
+
+#include "support/syntax/Constant.h"
+
+namespace ftc {
+
+enum class KeyType {
+  Bool,
+  Integer,
+  Number,
+  String,
+  Strings,
+  Word,
+  Path,
+  PathOrFraction,
+  /// A folder or a hub id.
+  ModelSource,
+  Intervals,
+  /// An integer counts steps, and a decimal is a fraction of the run.
+  StepsOrFraction,
+  Memory,
+  Any,
+};
+
+enum class KeyRange {
+  Any,
+  NonNegative,
+  Positive,
+  /// From 0 to 1.
+  Fraction,
+  /// From 0 up to, but without, 1.
+  BelowOne,
+};
+
+struct Key {
+  std::string name;
+  KeyType type = KeyType::Any;
+  /// The default, in recipe syntax. Empty if the user must give a value.
+  std::string fallback;
+  KeyRange range = KeyRange::Any;
+  /// The choices of a word. For other types, the words that mean "no value".
+  std::vector<std::string> words;
+  bool compiledIn = false;
+  bool affectsResult = true;
+
+  /// Says what the key takes if `value` isn't that.
+  std::optional<std::string> findProblem(const Constant &value) const;
+  /// Whether `--set` takes its text as typed.
+  bool takesText() const;
+};
+
+/// The keys that a recipe has whatever definitions it chooses.
+const std::vector<Key> &getBuiltInKeys();
+
+/// Whether a key or section is planned, but not implemented.
+bool isUnsupported(std::string_view name);
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_SETTINGS_KEY_H

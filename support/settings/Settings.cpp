@@ -1,0 +1,226 @@
+//===- Settings.cpp - Filling, checking and storing the table of keys -----===//
+
+#include "support/settings/Settings.h"
+
+#include "support/Files.h"
+#include "support/Suggest.h"
+#include "support/syntax/ExprParser.h"
+
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+namespace fs = std::filesystem;
+
+namespace ftc {
+
+void Settings::declare(Key key) {
+  std::string name = key.name;
+  std::string fallback = key.fallback;
+  entries[name] = {std::move(key), std::move(fallback)};
+}
+
+bool Settings::contains(std::string_view key) const {
+  return entries.contains(key);
+}
+
+const Settings::Entry &Settings::getEntry(std::string_view key) const {
+  auto found = entries.find(key);
+  if (found == entries.end())
+    refuse("{}", explainUnknown(key));
+  return found->second;
+}
+
+Settings::Entry &Settings::getEntry(std::string_view key) {
+  return const_cast<Entry &>(std::as_const(*this).getEntry(key));
+}
+
+const Key &Settings::getKey(std::string_view key) const {
+  return getEntry(key).key;
+}
+
+std::string Settings::explainUnknown(std::string_view key) const {
+  if (isUnsupported(key))
+    return std::format("'{}' is not supported yet", key);
+  std::string_view section = key.substr(0, key.find('.') + 1);
+  std::string_view name = key.substr(section.size());
+  std::vector<std::string> all, siblings, namesakes;
+  for (const auto &[other, entry] : entries) {
+    all.push_back(other);
+    if (other.ends_with(std::format(".{}", name)))
+      namesakes.push_back(other);
+    if (!section.empty() && other.starts_with(section) &&
+        !other.ends_with(".kind"))
+      siblings.push_back(other.substr(section.size()));
+  }
+  std::string hint;
+  if (auto nearest = nearestName(name, siblings))
+    hint = std::format("; did you mean '{}{}'?", section, *nearest);
+  else if (!namesakes.empty())
+    hint = std::format("; did you mean '{}'?", namesakes.front());
+  else if (!siblings.empty())
+    hint = "; the section's keys are " + quotedList(siblings);
+  else
+    hint = didYouMean(key, all);
+  return std::format("unknown key '{}'{}", key, hint);
+}
+
+void Settings::assign(std::string_view key, const syntax::Expr &value,
+                      const fs::path &folder) {
+  Entry &entry = getEntry(key);
+  entry.expression = value.span.text();
+  entry.folder = folder;
+  entry.place = value.span.place();
+  entry.excerpt = value.span.excerpt();
+}
+
+/// Whether text given for a key that takes text stands for something else.
+static bool isRecipeSyntax(const Key &key, std::string_view text) {
+  if (std::ranges::count(key.words, text))
+    return true;
+  if (key.type == KeyType::Strings)
+    return text.starts_with('[') || text.starts_with('"');
+  double number = 0;
+  const char *end = text.data() + text.size();
+  return key.type == KeyType::PathOrFraction && !text.empty() &&
+         std::from_chars(text.data(), end, number).ptr == end;
+}
+
+std::string_view Settings::keyOf(std::string_view assignment) {
+  size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos)
+    refuse("--set {}: expected section.key=value", assignment);
+  std::string_view key = assignment.substr(0, equals);
+  return key.substr(0, key.find_last_not_of(' ') + 1);
+}
+
+void Settings::set(std::string_view assignment) {
+  std::string_view key = keyOf(assignment);
+  if (findInvalidUtf8(assignment) != std::string_view::npos)
+    refuse("--set {}: the value is not valid UTF-8", key);
+  if (!contains(key))
+    refuse("--set {}: {}", assignment, explainUnknown(key));
+  std::string_view text = assignment.substr(assignment.find('=') + 1);
+  Entry &entry = getEntry(key);
+  bool asTyped = entry.key.takesText() && !isRecipeSyntax(entry.key, text);
+  entry.expression = asTyped ? quoteString(text) : std::string(text);
+  entry.folder = fs::current_path();
+  entry.place = std::format("--set {}", assignment);
+  entry.excerpt.clear();
+}
+
+void Settings::markCompiledIn(std::string_view key) {
+  getEntry(key).key.compiledIn = true;
+}
+
+void Settings::reject(std::string_view key, std::string_view problem) const {
+  const Entry &entry = getEntry(key);
+  if (entry.place.empty())
+    refuse("{}: {}", key, problem);
+  if (entry.excerpt.empty())
+    refuse("{}: {}", entry.place, problem);
+  refuse("{}: error: {}\n{}", entry.place, problem, entry.excerpt);
+}
+
+void Settings::validate() const {
+  for (const auto &[key, entry] : entries)
+    get(key);
+}
+
+static Json convertToJson(const Constant &value) {
+  if (const auto *flag = value.as<bool>())
+    return *flag;
+  if (const auto *integer = value.as<int64_t>())
+    return *integer;
+  if (value.number() && std::isfinite(*value.number()))
+    return *value.number();
+  const auto *list = value.as<Constant::List>();
+  if (!list)
+    return value.text().value_or(value.str());
+  Json items = Json::array();
+  for (const Constant &item : *list)
+    items.push_back(convertToJson(item));
+  return items;
+}
+
+Json Settings::resolved() const {
+  Json values = Json::object();
+  for (const auto &[key, entry] : entries) {
+    Constant value = get(key);
+    // A warm-up of 1 is a step and one of 1.0 the run, yet JSON finds them
+    // equal.
+    bool isWholeRun = entry.key.type == KeyType::StepsOrFraction &&
+                      value.as<double>() && value.number() == 1;
+    values[key] = isWholeRun ? Json(value.str()) : convertToJson(value);
+  }
+  return values;
+}
+
+bool Settings::affectsResult(std::string_view key) const {
+  return !contains(key) || getKey(key).affectsResult;
+}
+
+std::string Settings::listing() const {
+  std::string lines;
+  for (const auto &[key, entry] : entries) {
+    std::string line = std::format("{} = {}", key, get(key).str());
+    lines += entry.key.compiledIn ? std::format("{:<47} # compiled in\n", line)
+                                  : line + "\n";
+  }
+  return lines;
+}
+
+Json Settings::toJson() const {
+  Json table = Json::object();
+  for (const auto &[name, entry] : entries) {
+    table[name] = {{"type", entry.key.type},
+                   {"range", entry.key.range},
+                   {"words", entry.key.words},
+                   {"affects_result", entry.key.affectsResult},
+                   {"expression", entry.expression},
+                   {"folder", entry.folder.string()},
+                   {"place", entry.place},
+                   {"excerpt", entry.excerpt}};
+    if (entry.key.compiledIn)
+      table[name]["compiled"] = convertToJson(get(name));
+  }
+  return table;
+}
+
+void Settings::requireUnchanged(std::string_view key,
+                                const Json &compiled) const {
+  Json current = convertToJson(get(key));
+  if (current != compiled)
+    reject(key, std::format("{} is compiled in as {}; recompile to make it {}",
+                            key, compiled.dump(), current.dump()));
+}
+
+Settings Settings::fromJson(const Json &table,
+                            std::span<const std::string> overrides) {
+  Settings settings;
+  for (const auto &[name, row] : table.items()) {
+    Key key{.name = name,
+            .type = row.at("type"),
+            .range = row.at("range"),
+            .words = row.at("words"),
+            .compiledIn = row.contains("compiled"),
+            .affectsResult = row.at("affects_result")};
+    settings.entries[name] = {std::move(key), row.at("expression"),
+                              row.at("folder").get<std::string>(),
+                              row.at("place"), row.at("excerpt")};
+  }
+
+  // Another kind has other keys, so "recompile" must come before "unknown key".
+  for (const std::string &assignment : overrides)
+    if (settings.contains(keyOf(assignment)))
+      settings.set(assignment);
+  for (const auto &[name, row] : table.items())
+    if (row.contains("compiled"))
+      settings.requireUnchanged(name, row["compiled"]);
+  for (const std::string &assignment : overrides)
+    settings.set(assignment);
+  settings.validate();
+  return settings;
+}
+
+} // namespace ftc

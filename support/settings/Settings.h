@@ -1,0 +1,118 @@
+//===- Settings.h - The keys of a recipe and their values -----------------===//
+//
+// The compiler fills the table and embeds it in the trainer. Each key keeps
+// its expression, so that `env(...)` is read again when the trainer starts.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_SUPPORT_SETTINGS_SETTINGS_H
+#define FTC_SUPPORT_SETTINGS_SETTINGS_H
+
+#include "support/Json.h"
+#include "support/settings/Key.h"
+
+#include <filesystem>
+#include <map>
+#include <span>
+
+namespace ftc {
+
+struct Interval {
+  enum class Unit { Steps, Epochs, Seconds };
+  /// Positive, and whole for steps and epochs.
+  double amount;
+  Unit unit;
+};
+
+/// An amount of memory: bytes, or a fraction of what the device has.
+struct MemoryBudget {
+  double amount;
+  bool isFraction;
+};
+
+/// The flat table of `section.key` entries. `section.kind` is one of them.
+class Settings {
+public:
+  /// Reads an embedded table, applies `--set` assignments and the environment,
+  /// and refuses invalid values and changes to what is compiled in.
+  static Settings fromJson(const Json &table,
+                           std::span<const std::string> overrides = {});
+  Json toJson() const;
+
+  bool contains(std::string_view key) const;
+  /// False for a key that is absent, `auto`, `off`, `none` or, where it means
+  /// "no bound", `all`. The getters need a key that has a value.
+  bool hasValue(std::string_view key) const;
+  /// Whether the recipe or `--set` gave the key, rather than a default.
+  bool isSetByUser(std::string_view key) const;
+
+  bool getBool(std::string_view key) const;
+  int64_t getInteger(std::string_view key) const;
+  double getNumber(std::string_view key) const;
+  /// A string, a word, a path, or a model's source: an absolute folder, or else
+  /// a hub id or `bytes`.
+  std::string getString(std::string_view key) const;
+  std::filesystem::path getPath(std::string_view key) const;
+  std::vector<std::string> getStrings(std::string_view key) const;
+  /// Empty for `never`.
+  std::vector<Interval> getIntervals(std::string_view key) const;
+  MemoryBudget getMemory(std::string_view key) const;
+  /// Whether the value is a number, for `data.eval`.
+  bool isNumber(std::string_view key) const;
+
+  std::optional<int64_t> findInteger(std::string_view key) const;
+  std::optional<double> findNumber(std::string_view key) const;
+  std::optional<std::string> findString(std::string_view key) const;
+
+  /// What the variable `setting/KEY` holds: a warm-up in steps, infinity for a
+  /// bound that is off, and otherwise the number.
+  double getVariable(std::string_view key, int64_t totalSteps) const;
+
+  /// Refuses the key's value, saying where it was set.
+  [[noreturn]] void reject(std::string_view key,
+                           std::string_view problem) const;
+
+  /// Every key's current value, as a flat object.
+  Json resolved() const;
+  /// Whether a run that changes the key is no longer the same run.
+  bool affectsResult(std::string_view key) const;
+  /// A line for each key: its value, and whether it is compiled in.
+  std::string listing() const;
+
+  void declare(Key key);
+  /// Sets a key to an expression whose paths are relative to `folder`.
+  void assign(std::string_view key, const syntax::Expr &value,
+              const std::filesystem::path &folder);
+  /// Applies `section.key=text` from the command line.
+  void set(std::string_view assignment);
+  /// The key that `section.key=text` names.
+  static std::string_view keyOf(std::string_view assignment);
+  void markCompiledIn(std::string_view key);
+  /// Refuses any value of the wrong type or outside its range.
+  void validate() const;
+  Constant get(std::string_view key) const;
+  const Key &getKey(std::string_view key) const;
+  /// Why there is no such key, with the nearest one.
+  std::string explainUnknown(std::string_view key) const;
+
+private:
+  struct Entry {
+    Key key;
+    std::string expression;
+    std::filesystem::path folder;
+    /// Where the user set it; empty for a default.
+    std::string place;
+    /// The source line with a caret, if it was set in a file.
+    std::string excerpt;
+  };
+
+  const Entry &getEntry(std::string_view key) const;
+  Entry &getEntry(std::string_view key);
+  void requireUnchanged(std::string_view key, const Json &compiled) const;
+
+  std::map<std::string, Entry, std::less<>> entries;
+};
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_SETTINGS_SETTINGS_H
