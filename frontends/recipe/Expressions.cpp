@@ -158,12 +158,11 @@ Object Tracer::evaluateOperator(const Expr &expr) {
   List operands = evaluateAll(expr.operands);
   const Object &left = operands.front(), &right = operands.back();
 
-  if (op == "in") {
-    Constant item = toConstant(left);
-    return {Constant{llvm::any_of(toList(right), [&](const Object &other) {
-      return item.equals(toConstant(other));
+  if (op == "in")
+    return {Constant{llvm::any_of(toList(right), [&](const Object &item) {
+      return left.as<Axis>() ? toAxis(left).name == toAxis(item).name
+                             : toConstant(left).equals(toConstant(item));
     })}};
-  }
   if ((op == "==" || op == "!=") && (left.isNone() || right.isNone()))
     return {Constant{(left.isNone() == right.isNone()) == (op == "==")}};
   if (op == "not" && !left.tensor())

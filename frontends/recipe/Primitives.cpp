@@ -70,33 +70,55 @@ static Object traceLogProb(const Call &call) {
   return {Value(loss::LogProbOp::create(call.b, logits, targets))};
 }
 
+/// The axis along which queries meet keys. If they share their heads too, it is
+/// the one named `head`, or else the queries' last.
+static Axis findHeadAxis(const Call &call) {
+  Axes shared;
+  for (const Axis &axis : axesOf(call.tracer.toTensor(call["q"])))
+    if (!axis.isDynamic() &&
+        llvm::is_contained(axesOf(call.tracer.toTensor(call["k"])), axis))
+      shared.push_back(axis);
+  if (shared.empty())
+    call.tracer.refuseAt(
+        call.span,
+        "the queries, {}, and the keys, {}, share no axis to multiply along",
+        call["q"].describe(), call["k"].describe());
+  auto *named =
+      llvm::find_if(shared, [](Axis axis) { return axis.name == "head"; });
+  return named == shared.end() ? shared.back() : *named;
+}
+
+/// Puts an argument's axes in the order [tokens, heads, head].
+static Value arrangeHeads(const Call &call, const std::string &name,
+                          const Axis &tokens, const Axis &head) {
+  Value x = call.tracer.toFloats(call[name]);
+  Axes others(axesOf(x));
+  llvm::erase(others, tokens);
+  llvm::erase(others, head);
+  if (typeOf(x).getRank() != 3 || others.size() != 1)
+    call.tracer.refuseAt(call[name].span,
+                         "expected a tensor [tokens, HEADS, {}], found {}",
+                         describe(head), call[name].describe());
+  call.requireStatic(others, call[name].span);
+  return call.b.broadcast(x, {tokens, others.front(), head});
+}
+
 static Object traceAttention(const Call &call) {
   Tracer &tracer = call.tracer;
   Value positions = tracer.readBatch("positions", call.span);
-  auto operand = [&](const std::string &name) {
-    Value x = tracer.toFloats(call[name]);
-    ArrayRef<Axis> axes = axesOf(x);
-    if (axes.size() != 3 || axes[0] != axesOf(positions)[0])
-      tracer.refuseAt(call[name].span,
-                      "expected a tensor [tokens, heads, head], found {}",
-                      call[name].describe());
-    call.requireStatic(axes.drop_front(), call[name].span);
-    return x;
-  };
-  Value query = operand("q"), key = operand("k");
-  Value value = operand("v");
-  if (axesOf(key)[2] != axesOf(query)[2] || key.getType() != value.getType())
-    tracer.refuseAt(call.span,
-                    "the keys {} and the values {} must be alike, "
-                    "and end in the queries' axis {}",
-                    describe(axesOf(key)), describe(axesOf(value)),
-                    describe(axesOf(query)[2]));
+  Axis tokens = axesOf(positions).front(), head = findHeadAxis(call);
+  Value query = arrangeHeads(call, "q", tokens, head);
+  Value key = arrangeHeads(call, "k", tokens, head);
+  Value value = arrangeHeads(call, "v", tokens, head);
+  if (key.getType() != value.getType())
+    tracer.refuseAt(call.span, "the keys {} and the values {} must be alike",
+                    describe(axesOf(key)), describe(axesOf(value)));
   if (axesOf(query)[1].size % axesOf(key)[1].size != 0)
     tracer.refuseAt(call.span, "{} is not a multiple of {}",
                     describe(axesOf(query)[1]), describe(axesOf(key)[1]));
 
   model::Builder::AttentionOptions options;
-  options.scale = call["scale"].isNone() ? 1 / std::sqrt(axesOf(query)[2].size)
+  options.scale = call["scale"].isNone() ? 1 / std::sqrt(head.size)
                                          : tracer.toNumber(call["scale"]);
   if (!call["window"].isNone())
     options.window = tracer.toInteger(call["window"], 1, INT32_MAX);

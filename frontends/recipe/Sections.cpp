@@ -121,7 +121,7 @@ void SectionReader::indexSections() {
                hint.empty() ? "; the sections are " + quotedList(names) : hint);
     }
     if (const Section *first = findSection(name.text); first != &section)
-      refuseAt(name.span, "there is already a '{}' section, on line {}",
+      refuseAt(name.span, "there is already a section '{}', on line {}",
                name.text, first->name.span.line());
   }
   for (std::string_view example :
