@@ -13,7 +13,5 @@ include(cmake/Dependencies.cmake)
 include(cmake/Libraries.cmake)
 
 foreach(part support runtime dialects passes frontends tools test)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()

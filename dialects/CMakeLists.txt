@@ -10,6 +10,9 @@ endfunction()
 ftc_dialect(model Model)
 ftc_dialect(loss Loss)
 ftc_dialect(optimizer Optimizer)
+ftc_dialect(exec Exec)
+ftc_tablegen(exec/ExecOps.td exec/ExecAttrs.h.inc -gen-attrdef-decls)
+ftc_tablegen(exec/ExecOps.td exec/ExecAttrs.cpp.inc -gen-attrdef-defs)
 ftc_tablegen(model/ModelOps.td model/ModelEnums.h.inc -gen-enum-decls)
 ftc_tablegen(model/ModelOps.td model/ModelEnums.cpp.inc -gen-enum-defs)
 ftc_tablegen(model/ModelBase.td model/ModelTypes.h.inc -gen-typedef-decls)
@@ -18,6 +21,8 @@ ftc_tablegen(model/ModelBase.td model/ModelInterfaces.h.inc -gen-op-interface-de
 ftc_tablegen(model/ModelBase.td model/ModelInterfaces.cpp.inc -gen-op-interface-defs)
 
 ftc_library(ftc_dialects MLIR SOURCES
+  exec/ExecOps.cpp
+  exec/KernelSchedule.cpp
   loss/LossOps.cpp
   model/Builder.cpp
   model/Gradients.cpp

@@ -1,8 +1,5 @@
-foreach(part tokenizer data)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(data)
+add_subdirectory(tokenizer)
 
 ftc_library(
   ftc_runtime

@@ -60,9 +60,9 @@ struct Softmax {
 
 Value LogProbOp::decompose(model::Builder &b) {
   Softmax softmax(b, *this);
-  Value atTarget = b.sum(
-      b.select(softmax.isTarget, getLogits(), b.constant(0, getLogits())),
-      softmax.classes);
+  Value atTarget =
+      b.sum(b.select(softmax.isTarget, getLogits(), b.constant(0, getLogits())),
+            softmax.classes);
   return b.sub(b.sub(atTarget, softmax.largest), b.unary<LogOp>(softmax.total));
 }
 

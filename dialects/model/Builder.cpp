@@ -120,8 +120,8 @@ Value Builder::reshape(Value x, ArrayRef<Axis> axes) {
 
 Value Builder::rename(Value x, StringRef from, const Twine &to) {
   NamedTensorType type = typeOf(x);
-  return reshape(x,
-                 type.replacing(from, type.getAxis(from).renamed(to)).getAxes());
+  return reshape(
+      x, type.replacing(from, type.getAxis(from).renamed(to)).getAxes());
 }
 
 static NamedTensorType resized(Value x, StringRef axis, int64_t size) {
@@ -158,12 +158,11 @@ Value Builder::scatterAdd(Value base, Value updates, Value indices,
 Value Builder::attention(Value query, Value key, Value value, Value positions,
                          const AttentionOptions &options) {
   Type logSum = typeOf(query).with(axesOf(query).drop_back());
-  return AttentionOp::create(*this, query.getType(), logSum, query, key, value,
-                             positions,
-                             options.dropout > 0 ? options.seeds : Value(),
-                             getF64FloatAttr(options.scale),
-                             getI64IntegerAttr(options.window),
-                             getF64FloatAttr(options.dropout))
+  return AttentionOp::create(
+             *this, query.getType(), logSum, query, key, value, positions,
+             options.dropout > 0 ? options.seeds : Value(),
+             getF64FloatAttr(options.scale), getI64IntegerAttr(options.window),
+             getF64FloatAttr(options.dropout))
       .getOutput();
 }
 

@@ -94,9 +94,8 @@ Value DivOp::pullBack(Builder &b, unsigned operand, Value g) {
 Value PowOp::pullBack(Builder &b, unsigned operand, Value g) {
   // At x = 0 and y = 0 the formulas give 0 * inf, where the limits are 0.
   Value x = getLhs(), y = getRhs();
-  Value slope =
-      operand == 0 ? b.mul(y, b.binary<PowOp>(x, b.sub(y, one(b, y))))
-                   : b.mul(getResult(), b.unary<LogOp>(x));
+  Value slope = operand == 0 ? b.mul(y, b.binary<PowOp>(x, b.sub(y, one(b, y))))
+                             : b.mul(getResult(), b.unary<LogOp>(x));
   Value isFlat =
       b.compare(Predicate::Eq, operand == 0 ? y : x, b.constant(0, g));
   return gate(b, isFlat, false, b.mul(g, slope));

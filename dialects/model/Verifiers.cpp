@@ -83,8 +83,9 @@ LogicalResult DotOp::verify() {
 LogicalResult ReshapeOp::verify() {
   UntouchedAxes untouched = untouchedAxes(*this);
   auto changed = [&](Value value) {
-    return getType().with(
-        axesOf(value).drop_front(untouched.leading).drop_back(untouched.trailing));
+    return getType().with(axesOf(value)
+                              .drop_front(untouched.leading)
+                              .drop_back(untouched.trailing));
   };
   NamedTensorType from = changed(getX()), to = changed(getResult());
   if (from.isDynamic() || to.isDynamic())

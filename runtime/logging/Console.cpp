@@ -2,6 +2,8 @@
 
 #include "runtime/logging/Console.h"
 
+#include "support/Error.h"
+
 #include <cerrno>
 #include <csignal>
 #include <fcntl.h>
@@ -42,6 +44,14 @@ bool ftc::printOutput(std::string_view line) {
 
 void ftc::printMessage(std::string_view line) {
   writeLine(STDERR_FILENO, line);
+}
+
+int ftc::reportError(const std::exception &error) {
+  // A message that points into a recipe already says that it is an error.
+  std::string_view message = error.what();
+  bool isLabelled = message.find(": error: ") < message.find('\n');
+  say("{}{}", isLabelled ? "" : "error: ", message);
+  return dynamic_cast<const InputError *>(&error) ? 2 : 1;
 }
 
 size_t ftc::getTerminalWidth() {

@@ -21,6 +21,9 @@ void say(std::format_string<Args...> format, Args &&...args) {
   printMessage(std::vformat(format.get(), std::make_format_args(args...)));
 }
 
+/// Prints what ended a program, and gives its exit status.
+int reportError(const std::exception &error);
+
 /// The width of standard error, or 0 if no line can be redrawn there.
 size_t getTerminalWidth();
 

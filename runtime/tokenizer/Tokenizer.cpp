@@ -22,13 +22,13 @@ void TokenizerPipeline::add(AddedToken token) {
   if (token.content.empty() || addedIds.contains(token.content))
     return;
   token.id = bpe.find(token.content).value_or(spellings.size());
-  if (std::cmp_equal(token.id, spellings.size()))
-    spellings.push_back(token.content);
   addedIds[token.content] = token.id;
   if (token.special)
     specialIds.insert(token.id);
   if (token.normalized)
     token.content = normalize({token.content}).text;
+  spellings.resize(std::max<size_t>(spellings.size(), token.id + 1));
+  spellings[token.id] = token.content;
   (token.normalized ? normalizedTokens : rawTokens).add(token);
 }
 

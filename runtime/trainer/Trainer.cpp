@@ -162,23 +162,13 @@ static int runCommand(const FtcProgram &program, int argc,
   return status;
 }
 
-/// A message that points into a recipe already says that it is an error.
-static void printError(std::string_view message) {
-  bool isLabelled = message.find(": error: ") < message.find('\n');
-  say("{}{}", isLabelled ? "" : "error: ", message);
-}
-
 int ftc::runTrainer(const FtcProgram &program, int argc,
                     const char *const *argv) {
   protectStandardStreams();
   exitOnSignals();
   try {
     return runCommand(program, argc, argv);
-  } catch (const InputError &error) {
-    printError(error.what());
-    return 2;
   } catch (const std::exception &error) {
-    printError(error.what());
-    return 1;
+    return reportError(error);
   }
 }

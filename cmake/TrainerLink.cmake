@@ -1,0 +1,39 @@
+# Fills share/ftc with what `ftc compile` needs: the recipe library, a linker,
+# and the linker's arguments. So a user needs no C++ compiler.
+
+set(share ${PROJECT_BINARY_DIR}/share/ftc)
+file(MAKE_DIRECTORY ${share})
+find_program(FTC_LINKER ld.lld REQUIRED)
+file(CREATE_LINK ${FTC_LINKER} ${share}/ld.lld SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/recipes/std ${share}/std SYMBOLIC)
+
+# Appends the paths at which the C++ compiler finds some of its own files.
+function(ftc_append_compiler_files list)
+  foreach(name ${ARGN})
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+                    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE
+                    COMMAND_ERROR_IS_FATAL ANY)
+    list(APPEND ${list} ${path})
+  endforeach()
+  set(${list} ${${list}} PARENT_SCOPE)
+endfunction()
+
+set(arguments -pie --eh-frame-hdr --gc-sections --as-needed -z relro -z now
+              --dynamic-linker=/lib64/ld-linux-x86-64.so.2
+              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES})
+if(EXISTS ${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
+  list(APPEND arguments
+       --sysroot=${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
+endif()
+list(TRANSFORM CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE folders)
+list(APPEND arguments ${folders})
+ftc_append_compiler_files(arguments Scrt1.o crti.o crtbeginS.o)
+foreach(part trainer_main runtime data tokenizer settings support)
+  list(APPEND arguments $<TARGET_FILE:ftc_${part}>)
+endforeach()
+list(APPEND arguments -ldnnl ${FTC_GOMP} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
+                      -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
+ftc_append_compiler_files(arguments crtendS.o crtn.o)
+
+list(JOIN arguments "\"\n\"" lines)
+file(GENERATE OUTPUT ${share}/trainer.rsp CONTENT "\"${lines}\"\n")

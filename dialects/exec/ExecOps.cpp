@@ -1,0 +1,168 @@
+//===- ExecOps.cpp - Kernels, their order and their memory ----------------===//
+
+#include "dialects/exec/ExecOps.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+#include "dialects/exec/ExecDialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "dialects/exec/ExecAttrs.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "dialects/exec/ExecOps.cpp.inc"
+
+namespace {
+/// Names each live count after itself, so that a plan reads `#tokens`.
+struct LiveAliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Attribute attribute, raw_ostream &os) const override {
+    auto live = dyn_cast<LiveAttr>(attribute);
+    if (!live)
+      return AliasResult::NoAlias;
+    os << live.getCount().getValue();
+    return AliasResult::OverridableAlias;
+  }
+};
+} // namespace
+
+void ExecDialect::initialize() {
+  addAttributes<LiveAttr>();
+  addInterfaces<LiveAliases>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/exec/ExecOps.cpp.inc"
+      >();
+}
+
+Attribute ftc::exec::extentOf(ArrayRef<Axis> axes) {
+  const Axis &first = axes.front();
+  MLIRContext *context = first.name.getContext();
+  if (!first.isDynamic())
+    return IntegerAttr::get(IntegerType::get(context, 64), volume(axes));
+  return LiveAttr::get(context, first.count, first.size, first.start,
+                       volume(axes.drop_front()));
+}
+
+static bool isSequence(NamedTensorType type, ArrayRef<Axis> first,
+                       ArrayRef<Axis> second) {
+  return llvm::equal(type.getAxes(), llvm::concat<const Axis>(first, second));
+}
+
+static bool isMatrixSide(ArrayRef<Axis> axes) {
+  return !axes.empty() &&
+         llvm::none_of(axes.drop_front(), std::mem_fn(&Axis::isDynamic));
+}
+
+std::optional<MatrixProduct> MatrixProduct::match(NamedTensorType lhs,
+                                                  NamedTensorType rhs,
+                                                  NamedTensorType result) {
+  if (!result.getElementType().isF32() || result.getRank() == 0)
+    return std::nullopt;
+  MatrixProduct product;
+  product.swapped = !lhs.has(result.getAxes().front().name);
+  if (product.swapped)
+    std::swap(lhs, rhs);
+  const Axes &m = product.m = axesMissingFrom(rhs, lhs);
+  const Axes &n = product.n = axesMissingFrom(lhs, rhs);
+  const Axes &k = product.k = axesMissingFrom(result, lhs);
+  product.transposeA = isSequence(lhs, k, m);
+  product.transposeB = isSequence(rhs, n, k);
+  if (isMatrixSide(m) && isMatrixSide(n) && isMatrixSide(k) &&
+      isSequence(result, m, n) &&
+      (product.transposeA || isSequence(lhs, m, k)) &&
+      (product.transposeB || isSequence(rhs, k, n)))
+    return product;
+  return std::nullopt;
+}
+
+LogicalResult FusionOp::verifyRegions() {
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (!yield || yield.getOperandTypes() != getResultTypes() ||
+      getBody()->getArgumentTypes() != getOperandTypes())
+    return emitOpError("must take its inputs and yield its results");
+  return success();
+}
+
+LogicalResult KernelOp::verifyRegions() {
+  if (!isa<YieldOp>(getBody()->back()) || getYielded().empty())
+    return emitOpError("must end by yielding its results");
+  return success();
+}
+
+LogicalResult ProductOp::verify() {
+  if (!MatrixProduct::match(getLhs().getType(), getRhs().getType(), getType()))
+    return emitOpError("is not a product of f32 matrices");
+  if (getBase() && getBase().getType() != getType())
+    return emitOpError("expects a base of the result's type");
+  return success();
+}
+
+LogicalResult PartialSumOp::verify() {
+  ArrayRef<Axis> from = axesOf(getX()), to = getType().getAxes();
+  if (from.empty() || to.empty() || to.front().name != "parts")
+    return emitOpError("must turn a leading axis into `parts`");
+  return verifyAxesWithin(*this, getType().with(to.drop_front()),
+                          getType().with(from.drop_front()));
+}
+
+/// Checks that `chunk` is a part of `whole` along a dynamic leading axis.
+static LogicalResult verifyChunk(Operation *op, NamedTensorType chunk,
+                                 NamedTensorType whole) {
+  if (chunk.getRank() == 0 || whole.getRank() == 0)
+    return op->emitOpError("expects a leading axis");
+  Axis part = chunk.getAxes().front(), all = whole.getAxes().front();
+  if (!all.isDynamic() || part.count != all.count || part.start < all.start ||
+      part.start + part.size > all.start + all.size ||
+      chunk.replacing(part.name, all) != whole)
+    return op->emitOpError() << chunk << " is not a chunk of " << whole;
+  return success();
+}
+
+LogicalResult ChunkOp::verify() {
+  return verifyChunk(*this, getType(), getX().getType());
+}
+
+LogicalResult JoinOp::verify() {
+  int64_t covered = 0;
+  for (Value chunk : getChunks()) {
+    if (failed(verifyChunk(*this, typeOf(chunk), getType())))
+      return failure();
+    if (axesOf(chunk).front().start != covered)
+      return emitOpError("expects chunks in order, with no gap");
+    covered += axesOf(chunk).front().size;
+  }
+  if (covered == 0 || covered != axesOf(*this).front().size)
+    return emitOpError("expects chunks that cover the result");
+  return success();
+}
+
+static LogicalResult verifyKernelUse(Operation *op, FlatSymbolRefAttr name,
+                                     size_t buffers, ArrayAttr extents,
+                                     SymbolTableCollection &symbols) {
+  auto kernel = symbols.lookupNearestSymbolFrom<KernelOp>(op, name);
+  if (!kernel)
+    return op->emitOpError("names no kernel: ") << name;
+  if (buffers !=
+          kernel.getBody()->getNumArguments() + kernel.getYielded().size() ||
+      extents.size() != kernel.getCounts().size())
+    return op->emitOpError("doesn't give the buffers and counts of ") << name;
+  return success();
+}
+
+LogicalResult DispatchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyKernelUse(*this, getKernelAttr(),
+                         getNumOperands() + getNumResults(), getExtents(),
+                         symbols);
+}
+
+LogicalResult LaunchOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return verifyKernelUse(*this, getKernelAttr(), getBuffers().size(),
+                         getExtents(), symbols);
+}

@@ -1,0 +1,154 @@
+//===- ExecOps.td - Kernels, their order and their memory -----------------===//
+
+#ifndef FTC_DIALECTS_EXEC_EXECOPS_TD
+#define FTC_DIALECTS_EXEC_EXECOPS_TD
+
+include "dialects/model/ModelBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Exec_Dialect : Dialect {
+  let name = "exec";
+  let cppNamespace = "::ftc::exec";
+  let summary = "Kernels, their order and their memory";
+  let description = [{
+    Fusion leaves a function as kernels and library calls on tensors. Planning
+    then turns each entry function into a flat program on offsets in one arena.
+    A kernel's body stays in the `model` dialect, and names no device.
+  }];
+  let dependentDialects = ["::ftc::model::ModelDialect"];
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def Exec_LiveAttr : AttrDef<Exec_Dialect, "Live"> {
+  let mnemonic = "live";
+  let summary = "clamp(count - start, 0, limit) * scale, for a pass's live count";
+  let parameters = (ins "::mlir::StringAttr":$count, "int64_t":$limit,
+                        DefaultValuedParameter<"int64_t", "0">:$start,
+                        DefaultValuedParameter<"int64_t", "1">:$scale);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Exec_Extent : AnyAttrOf<[I64Attr, Exec_LiveAttr], "number or live count">;
+def Exec_Extents : TypedArrayAttrBase<Exec_LiveAttr, "live counts">;
+
+class Exec_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Exec_Dialect, mnemonic, traits>;
+
+//===----------------------------------------------------------------------===//
+// On tensors
+//===----------------------------------------------------------------------===//
+
+class Exec_TensorOp<string mnemonic, string about> : Exec_Op<mnemonic, [Pure]> {
+  let summary = about;
+  let results = (outs Model_Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Exec_FusionOp : Exec_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
+  let summary = "Ops that run as one kernel";
+  let description = [{
+    Only the inputs and the results are in memory. `KernelSchedule` says how the
+    body becomes loops.
+  }];
+  let arguments = (ins Variadic<Model_Tensor>:$inputs);
+  let results = (outs Variadic<Model_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    `(` $inputs `)` $region attr-dict `:` functional-type($inputs, $results)
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Exec_ProductOp
+    : Exec_TensorOp<"product", "A `model.dot` that a library multiplies"> {
+  let description = "The product is added to `base`, in place, if there is one.";
+  let arguments = (ins Model_Floats:$lhs, Model_Floats:$rhs,
+                       Optional<Model_Floats>:$base);
+}
+
+def Exec_PartialSumOp : Exec_TensorOp<"partial_sum",
+    "A `model.sum` over the leading axis, kept apart for each work item"> {
+  let description = [{
+    The result leads with an axis `parts`. The number of parts doesn't depend on
+    the number of threads, so neither does the rounding.
+  }];
+  let arguments = (ins Model_Floats:$x);
+}
+
+def Exec_ChunkOp
+    : Exec_TensorOp<"chunk", "A view of a part of the dynamic leading axis"> {
+  let arguments = (ins Model_Tensor:$x);
+}
+
+def Exec_JoinOp : Exec_TensorOp<"join", "Chunks end to end, without a copy"> {
+  let arguments = (ins Variadic<Model_Tensor>:$chunks);
+}
+
+def Exec_DispatchOp : Exec_Op<"dispatch",
+    [Pure, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Runs a kernel on tensors";
+  let arguments = (ins FlatSymbolRefAttr:$kernel, Variadic<Model_Tensor>:$inputs,
+                       Exec_Extents:$extents);
+  let results = (outs Variadic<Model_Tensor>:$results);
+  let assemblyFormat = [{
+    $kernel `(` $inputs `)` $extents attr-dict `:`
+    functional-type($inputs, $results)
+  }];
+}
+
+def Exec_KernelOp : Exec_Op<"kernel", [Symbol, IsolatedFromAbove, SingleBlock]> {
+  let summary = "The body that equal fusions share";
+  let description = [{
+    `counts` names the live counts that its axes follow, in the order in which
+    a launch passes them. Its buffers are its arguments and then its results.
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, StrArrayAttr:$counts);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name $counts $region attr-dict";
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getYielded() { return getBody()->back().getOperands(); }
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// On the arena
+//===----------------------------------------------------------------------===//
+
+def Exec_ProgramOp : Exec_Op<"program", [Symbol, NoTerminator, SingleBlock]> {
+  let summary = "An entry function as launches, in order";
+  let arguments = (ins SymbolNameAttr:$sym_name, I64Attr:$arena_bytes);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$sym_name `within` $arena_bytes $region attr-dict";
+}
+
+class Exec_Step<string mnemonic, string about, list<Trait> traits = []>
+    : Exec_Op<mnemonic, traits # [HasParent<"ProgramOp">]> {
+  let summary = about;
+}
+
+def Exec_LaunchOp : Exec_Step<"launch", "Runs a kernel on offsets",
+    [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let arguments = (ins FlatSymbolRefAttr:$kernel, DenseI64ArrayAttr:$buffers,
+                       Exec_Extents:$extents);
+  let assemblyFormat = "$kernel $buffers $extents attr-dict";
+}
+
+def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), in f32"> {
+  let description = "`buffers` and `strides` are those of A, B and C.";
+  let arguments = (ins
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$buffers,
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$strides,
+      Exec_Extent:$m, Exec_Extent:$n, Exec_Extent:$k, UnitAttr:$transpose_a,
+      UnitAttr:$transpose_b, UnitAttr:$accumulate);
+  let assemblyFormat = "$buffers `strides` $strides attr-dict";
+}
+
+def Exec_CopyOp : Exec_Step<"copy", "Copies bytes"> {
+  let arguments = (ins I64Attr:$from, I64Attr:$to, I64Attr:$bytes);
+  let assemblyFormat = "$bytes `from` $from `to` $to attr-dict";
+}
+
+#endif // FTC_DIALECTS_EXEC_EXECOPS_TD

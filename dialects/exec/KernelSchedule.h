@@ -1,0 +1,89 @@
+//===- KernelSchedule.h - How a kernel's body becomes loops ---------------===//
+//
+// A kernel splits one *row axis* among its work items. For each row it runs a
+// few *stages* in order, and each stage is a loop nest that computes some
+// *stored* values. Everything else is recomputed where it is used. So a norm is
+// one kernel: a stage for the sum, one for the scale, and one for the result,
+// with the row still in cache.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_DIALECTS_EXEC_KERNELSCHEDULE_H
+#define FTC_DIALECTS_EXEC_KERNELSCHEDULE_H
+
+#include "dialects/exec/ExecOps.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace ftc::exec {
+
+/// Whether `op` can be a part of a kernel with other ops.
+bool isFusable(mlir::Operation *op);
+
+bool isReduction(mlir::Operation *op);
+
+/// Whether `op` only renames or moves what is already in memory, or costs
+/// nothing.
+bool isFree(mlir::Operation *op);
+
+/// Whether computing `op` at each use would compute an element many times.
+bool isBroadcastByUser(mlir::Operation *op);
+
+/// The axis to split among work items in a kernel that stores the result of
+/// `op`. Nothing for work so small that one item does it.
+std::optional<model::Axis> rowAxisOf(mlir::Operation *op);
+
+/// The number of work items that share a row axis.
+int64_t countParts(const model::Axis &rowAxis);
+
+/// How an expression reads one of its inputs.
+struct Access {
+  /// Only in the row that it is computing.
+  bool withinRow = true;
+  /// Only at the very offset that it is computing.
+  bool inPlace = true;
+};
+
+/// All that computing one op involves, back to values that are in memory.
+struct Expression {
+  Expression(mlir::Operation *root,
+             llvm::function_ref<bool(mlir::Value)> isInMemory);
+
+  llvm::SetVector<mlir::Operation *> ops;
+  llvm::MapVector<mlir::Value, Access> inputs;
+};
+
+struct Stage {
+  /// The axes of the stored values, less the row axis.
+  model::Axes outer;
+  /// The axes that they are reduced over.
+  model::Axes inner;
+  bool reduces = false;
+  llvm::SmallVector<mlir::Operation *> stored;
+};
+
+class KernelSchedule {
+public:
+  /// `body` is that of a fusion or a kernel, and all its ops are fusable.
+  explicit KernelSchedule(mlir::Block &body);
+
+  const std::optional<model::Axis> &getRowAxis() const { return rowAxis; }
+  llvm::ArrayRef<Stage> getStages() const { return stages; }
+
+  /// Whether `value` is an argument, or is stored before `stage` begins.
+  bool isInMemory(mlir::Value value, unsigned stage) const;
+
+  /// Whether the kernel is still right if the two share their memory.
+  bool canOverwrite(mlir::Value result, mlir::BlockArgument argument) const;
+
+private:
+  void place(mlir::Operation *op);
+
+  std::optional<model::Axis> rowAxis;
+  llvm::SmallVector<Stage, 0> stages;
+  llvm::DenseMap<mlir::Value, unsigned> stageOf;
+};
+
+} // namespace ftc::exec
+
+#endif // FTC_DIALECTS_EXEC_KERNELSCHEDULE_H

@@ -1,0 +1,118 @@
+//===- Passes.td - Every pass, in the order of the pipeline ---------------===//
+
+#ifndef FTC_PASSES_PASSES_TD
+#define FTC_PASSES_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Ftc_Pass<string flag, string about> : Pass<flag, "::mlir::ModuleOp"> {
+  let summary = about;
+  let dependentDialects = ["::ftc::exec::ExecDialect",
+                           "::ftc::loss::LossDialect",
+                           "::ftc::model::ModelDialect",
+                           "::mlir::func::FuncDialect"];
+}
+
+def LossSplitTermsPass : Ftc_Pass<"loss-split-terms",
+    "Makes each reported or minimized value add up over a step's passes"> {
+  let description = [{
+    A sum over the batch is only partial in one pass, so it may be added to and
+    scaled, and anything else is an error. A term that doesn't depend on the
+    batch is scaled by the pass's share of the step's examples.
+  }];
+}
+
+def ModelOutlineBlocksPass : Ftc_Pass<"model-outline-blocks",
+    "Turns the instances of a repeated layer into calls of one function">;
+
+def ModelBindBoundsPass : Ftc_Pass<"model-bind-bounds",
+    "Gives every dynamic axis its bound"> {
+  let options = [
+    Option<"tokens", "tokens", "int64_t", "1024", "The most tokens in a pass">
+  ];
+}
+
+def ModelSimplifyPass : Ftc_Pass<"model-simplify",
+    "Applies identities that don't change rounding, then CSE">;
+
+def ModelHoistSelectionPass : Ftc_Pass<"model-hoist-selection",
+    "Selects the trained rows before row-wise work instead of after it">;
+
+def ModelDecomposePass : Ftc_Pass<"model-decompose",
+    "Writes attention and log-probabilities out in primitives">;
+
+def ModelDifferentiatePass : Ftc_Pass<"model-differentiate",
+    "Replaces `loss.minimize` with ops that add to the gradients"> {
+  let description = [{
+    A call gets one backward function for all instances that need the same
+    gradients. It takes the forward arguments, and recomputes what it needs.
+  }];
+}
+
+def LossLowerPass : Ftc_Pass<"loss-lower",
+    "Turns reports and totals into variables, and composites into primitives">;
+
+def OptimizerLowerPass : Ftc_Pass<"optimizer-lower",
+    "Joins clipping, the rule and the clearing of a gradient in one function">;
+
+def ModelRecomputePass : Ftc_Pass<"model-recompute",
+    "Chooses what a backward function is given and what it recomputes"> {
+  let description = [{
+    Pointwise work is always recomputed, since it fuses with its user and costs
+    less than the memory traffic of saving it.
+  }];
+  let options = [
+    Option<"all", "all", "bool", "false", "Save nothing but the arguments">
+  ];
+}
+
+def ExecChunkRowsPass : Ftc_Pass<"exec-chunk-rows",
+    "Computes very wide tensors, such as logits, a few rows at a time"> {
+  let description = [{
+    The forward and backward work on a chunk runs in one sweep. If the gradient
+    needs a result from across rows, a second sweep recomputes the chunk.
+  }];
+  let options = [
+    Option<"rows", "rows", "int64_t", "0",
+           "Trained rows in a chunk, or 0 to choose by size">
+  ];
+}
+
+def ExecFormProductsPass : Ftc_Pass<"exec-form-products",
+    "Gives matrix products to the library, with the additions that follow">;
+
+def ExecFusePass : Ftc_Pass<"exec-fuse", "Groups the other ops into kernels"> {
+  let options = [
+    Option<"separate", "separate", "bool", "false", "Give each op its own kernel">
+  ];
+}
+
+def ExecOutlineKernelsPass : Ftc_Pass<"exec-outline-kernels",
+    "Names each distinct fusion once, as a kernel">;
+
+def ExecPlanPass : Ftc_Pass<"exec-plan",
+    "Orders the launches, and gives every tensor an offset in one arena">;
+
+def CpuEmitKernelsPass : Ftc_Pass<"cpu-emit-kernels",
+    "Turns each kernel into a function of loops over vectors"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::func::FuncDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+  let options = [
+    Option<"vectorBits", "vector-bits", "int64_t", "256",
+           "The width of a vector register">
+  ];
+}
+
+def CheckLegalityPass : Ftc_Pass<"check-legality",
+    "Fails if an op is left that a phase should have removed"> {
+  let options = [
+    Option<"phase", "phase", "std::string", "", "The phase that has just run">,
+    ListOption<"illegal", "illegal", "std::string", "Names of ops and dialects">
+  ];
+}
+
+#endif // FTC_PASSES_PASSES_TD

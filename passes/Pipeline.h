@@ -1,0 +1,42 @@
+//===- Pipeline.h - The phases, and the passes in each --------------------===//
+
+#ifndef FTC_PASSES_PIPELINE_H
+#define FTC_PASSES_PIPELINE_H
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace ftc {
+
+struct PipelineOptions {
+  /// The most tokens in a pass.
+  int64_t tokens = 1024;
+  /// Trained rows whose logits are held at once, or 0 to choose.
+  int64_t lossChunk = 0;
+  bool recomputeAll = false;
+  bool optimized = true;
+  int64_t vectorBits = 256;
+};
+
+struct Phase {
+  llvm::StringLiteral name;
+  void (*addOwnPasses)(mlir::OpPassManager &, const PipelineOptions &);
+  /// Dialects and ops that may not be left afterwards, nor in any later phase.
+  llvm::SmallVector<llvm::StringLiteral> removes;
+
+  /// Its own passes, and then the check that it left nothing illegal.
+  void addPasses(mlir::OpPassManager &passes,
+                 const PipelineOptions &options) const;
+};
+
+/// import, specialize, differentiate, recompute, fuse, plan and emit.
+llvm::ArrayRef<Phase> getPhases();
+
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// Makes each pass, and `--ftc-pipeline`, known by name.
+void registerPasses();
+
+} // namespace ftc
+
+#endif // FTC_PASSES_PIPELINE_H

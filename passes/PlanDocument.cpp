@@ -1,0 +1,114 @@
+//===- PlanDocument.cpp - A planned module, as the runtime reads it -------===//
+
+#include "passes/PlanDocument.h"
+
+#include "dialects/exec/ExecOps.h"
+#include "passes/cpu/Object.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc {
+
+int64_t getArenaBytes(ModuleOp module) {
+  int64_t bytes = 0;
+  for (ProgramOp program : module.getOps<ProgramOp>())
+    bytes = std::max(bytes, program.getArenaBytesAttr().getInt());
+  return bytes;
+}
+
+static Json describeVariable(VariableOp variable) {
+  std::string dtype;
+  llvm::raw_string_ostream(dtype) << variable.getType().getElementType();
+  Json json{{"name", variable.getSymName()},
+            {"role", stringifyRole(variable.getRole())},
+            {"dtype", dtype},
+            {"shape", Json::array()},
+            {"offset", variable.getOffsetAttr().getInt()}};
+  for (const Axis &axis : variable.getType().getAxes())
+    json["shape"].push_back(axis.size);
+  if (std::optional<Init> init = variable.getInit()) {
+    json["frozen"] = variable.getFrozen();
+    json["init"] = {{"kind", stringifyInit(*init)},
+                    {"value", variable.getInitValueAttr().getValueAsDouble()}};
+  }
+  return json;
+}
+
+static Json describeKernel(KernelOp kernel) {
+  std::string where;
+  if (auto line = kernel.getLoc()->findInstanceOf<FileLineColLoc>())
+    where = llvm::sys::path::filename(line.getFilename()).str() + ":" +
+            std::to_string(line.getLine());
+  return {{"name", kernel.getSymName()},
+          {"location", where},
+          {"items",
+           kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName).getInt()}};
+}
+
+static Json describeExtent(Attribute extent) {
+  auto live = dyn_cast<LiveAttr>(extent);
+  if (!live)
+    return cast<IntegerAttr>(extent).getInt();
+  return {{"count", live.getCount().getValue()},
+          {"start", live.getStart()},
+          {"limit", live.getLimit()},
+          {"scale", live.getScale()}};
+}
+
+static Json describeStep(Operation *op,
+                         const llvm::StringMap<size_t> &kernels) {
+  if (auto launch = dyn_cast<LaunchOp>(op)) {
+    Json extents = Json::array();
+    for (Attribute extent : launch.getExtents())
+      extents.push_back(describeExtent(extent));
+    return {{"kernel", kernels.at(launch.getKernel())},
+            {"buffers", launch.getBuffers().vec()},
+            {"extents", extents}};
+  }
+  if (auto copy = dyn_cast<CopyOp>(op))
+    return {{"copy",
+             {{"from", copy.getFrom()},
+              {"to", copy.getTo()},
+              {"bytes", copy.getBytes()}}}};
+  auto gemm = cast<GemmOp>(op);
+  ArrayRef<int64_t> buffers = gemm.getBuffers(), strides = gemm.getStrides();
+  return {{"product",
+           {{"m", describeExtent(gemm.getM())},
+            {"n", describeExtent(gemm.getN())},
+            {"k", describeExtent(gemm.getK())},
+            {"a", buffers[0]},
+            {"b", buffers[1]},
+            {"c", buffers[2]},
+            {"lda", strides[0]},
+            {"ldb", strides[1]},
+            {"ldc", strides[2]},
+            {"transpose_a", gemm.getTransposeA()},
+            {"transpose_b", gemm.getTransposeB()},
+            {"accumulate", gemm.getAccumulate()}}}};
+}
+
+Json describePlan(ModuleOp module) {
+  Json variables = Json::array(), kernels = Json::array(), functions;
+  for (VariableOp variable : module.getOps<VariableOp>())
+    variables.push_back(describeVariable(variable));
+  llvm::StringMap<size_t> kernelNumbers;
+  for (KernelOp kernel : module.getOps<KernelOp>()) {
+    kernelNumbers[kernel.getSymName()] = kernels.size();
+    kernels.push_back(describeKernel(kernel));
+  }
+  for (ProgramOp program : module.getOps<ProgramOp>()) {
+    Json &steps = functions[program.getSymName().str()] = Json::array();
+    for (Operation &op : *program.getBody())
+      steps.push_back(describeStep(&op, kernelNumbers));
+  }
+  return {{"arena_bytes", getArenaBytes(module)},
+          {"variables", std::move(variables)},
+          {"kernels", std::move(kernels)},
+          {"functions", std::move(functions)}};
+}
+
+} // namespace ftc

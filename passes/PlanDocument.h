@@ -1,0 +1,20 @@
+//===- PlanDocument.h - A planned module, as the runtime reads it ---------===//
+
+#ifndef FTC_PASSES_PLANDOCUMENT_H
+#define FTC_PASSES_PLANDOCUMENT_H
+
+#include "support/Json.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace ftc {
+
+/// The size of the arena that a planned module needs.
+int64_t getArenaBytes(mlir::ModuleOp module);
+
+/// The arena, variables, kernels and functions of docs/abi.md.
+Json describePlan(mlir::ModuleOp module);
+
+} // namespace ftc
+
+#endif // FTC_PASSES_PLANDOCUMENT_H

@@ -1,0 +1,78 @@
+//===- Utilities.cpp - Small edits that several passes make ---------------===//
+
+#include "passes/Utilities.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace ftc::model;
+
+InFlightDiagnostic ftc::emitRecipeError(Location location) {
+  InFlightDiagnostic error = emitError(location);
+  error.getUnderlyingDiagnostic()->getMetadata().emplace_back(
+      StringRef("recipe"));
+  return error;
+}
+
+bool ftc::isRecipeError(Diagnostic &diagnostic) {
+  return !diagnostic.getMetadata().empty();
+}
+
+VariableOp ftc::declareVariable(SymbolTable &symbols, Role role,
+                                const Twine &name, NamedTensorType type) {
+  if (auto existing = symbols.lookup<VariableOp>(name.str()))
+    return existing;
+  Block &body = symbols.getOp()->getRegion(0).front();
+  OpBuilder builder(&body, llvm::find_if_not(body, llvm::IsaPred<VariableOp>));
+  auto variable = VariableOp::create(builder, symbols.getOp()->getLoc(), role,
+                                     name.str(), type);
+  symbols.insert(variable);
+  return variable;
+}
+
+VariableOp ftc::gradientOf(SymbolTable &symbols, VariableOp parameter) {
+  return declareVariable(symbols, Role::Gradient,
+                         "gradient/" + parameter.getSymName(),
+                         parameter.getType());
+}
+
+func::FuncOp ftc::addFunction(SymbolTable &symbols, Operation *neighbour,
+                              const Twine &name, TypeRange arguments) {
+  OpBuilder builder(neighbour);
+  auto function = func::FuncOp::create(builder, neighbour->getLoc(), name.str(),
+                                       builder.getFunctionType(arguments, {}));
+  function.setPrivate();
+  function.addEntryBlock();
+  symbols.insert(function);
+  return function;
+}
+
+void ftc::finishFunction(func::FuncOp function, ValueRange results) {
+  Block &body = function.front();
+  auto builder = OpBuilder::atBlockEnd(&body);
+  func::ReturnOp::create(builder, function.getLoc(), results);
+  function.setType(
+      builder.getFunctionType(body.getArgumentTypes(), results.getTypes()));
+}
+
+SmallVector<Value> ftc::inlineBody(OpBuilder &builder, func::FuncOp function,
+                                   ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(function.getArguments(), arguments);
+  for (Operation &op : function.front().without_terminator())
+    builder.clone(op, mapping);
+  return llvm::map_to_vector(
+      function.front().getTerminator()->getOperands(),
+      [&](Value result) { return mapping.lookup(result); });
+}
+
+void ftc::eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
+bool ftc::areEquivalent(Region &lhs, Region &rhs) {
+  return OperationEquivalence::isRegionEquivalentTo(
+      &lhs, &rhs, OperationEquivalence::IgnoreLocations);
+}

@@ -1,0 +1,47 @@
+//===- Utilities.h - Small edits that several passes make -----------------===//
+
+#ifndef FTC_PASSES_UTILITIES_H
+#define FTC_PASSES_UTILITIES_H
+
+#include "dialects/model/Builder.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/SymbolTable.h"
+
+namespace ftc {
+
+/// An error that the recipe's author can cure. Any other is a bug in ftc.
+mlir::InFlightDiagnostic emitRecipeError(mlir::Location location);
+bool isRecipeError(mlir::Diagnostic &diagnostic);
+
+/// The variable with this name, declared after the others if it is new.
+model::VariableOp declareVariable(mlir::SymbolTable &symbols, model::Role role,
+                                  const llvm::Twine &name,
+                                  model::NamedTensorType type);
+
+model::VariableOp gradientOf(mlir::SymbolTable &symbols,
+                             model::VariableOp parameter);
+
+/// A private function with an empty body, placed before `neighbour`. Its name
+/// gains a number if it is taken.
+mlir::func::FuncOp addFunction(mlir::SymbolTable &symbols,
+                               mlir::Operation *neighbour,
+                               const llvm::Twine &name,
+                               mlir::TypeRange arguments);
+
+/// Returns `results` from the end of `function`, and sets its type to match.
+void finishFunction(mlir::func::FuncOp function, mlir::ValueRange results);
+
+/// Copies the body of `function` to the builder, and gives what it returns.
+llvm::SmallVector<mlir::Value> inlineBody(mlir::OpBuilder &builder,
+                                          mlir::func::FuncOp function,
+                                          mlir::ValueRange arguments);
+
+void eraseDeadOps(mlir::Block &block);
+
+/// Whether two regions do the same, wherever they came from.
+bool areEquivalent(mlir::Region &lhs, mlir::Region &rhs);
+
+} // namespace ftc
+
+#endif // FTC_PASSES_UTILITIES_H

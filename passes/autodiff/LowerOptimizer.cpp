@@ -1,0 +1,121 @@
+//===- LowerOptimizer.cpp - Leaves no op of the optimizer dialect ---------===//
+
+#include "dialects/optimizer/OptimizerOps.h"
+#include "passes/Passes.h"
+#include "passes/Utilities.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_OPTIMIZERLOWERPASS
+#include "passes/Passes.h.inc"
+
+/// (gradient, total) -> total + sum(|gradient| ^ order), or for an infinite
+/// order the larger of total and max(|gradient|).
+static func::FuncOp buildNormTerm(SymbolTable &symbols,
+                                  optimizer::GradientNormOp norm, Type type) {
+  func::FuncOp function =
+      addFunction(symbols, norm->getParentOfType<func::FuncOp>(), "norm_term",
+                  {type, norm.getType()});
+  model::Builder b(norm.getLoc(), &function.front(), function.front().end());
+  Value gradient = function.getArgument(0), total = function.getArgument(1);
+  ArrayRef<Axis> axes = axesOf(gradient);
+  double order = norm.getOrder().convertToDouble();
+  if (std::isinf(order)) {
+    total = b.binary<MaximumOp>(total, b.max(b.unary<AbsOp>(gradient), axes));
+  } else {
+    Value power = order == 2 ? b.mul(gradient, gradient)
+                             : b.binary<PowOp>(b.unary<AbsOp>(gradient),
+                                               b.constant(order, gradient));
+    total = b.add(total, b.sum(power, axes));
+  }
+  finishFunction(function, total);
+  return function;
+}
+
+static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
+                      SymbolTable &symbols) {
+  model::Builder b(norm);
+  DenseMap<Type, func::FuncOp> terms;
+  Value total = b.constant(0, norm.getResult());
+  for (VariableOp parameter : module.getOps<VariableOp>()) {
+    if (!parameter.isTrainable())
+      continue;
+    func::FuncOp &term = terms[parameter.getType()];
+    if (!term)
+      term = buildNormTerm(symbols, norm, parameter.getType());
+    Value gradient = b.read(gradientOf(symbols, parameter));
+    total =
+        func::CallOp::create(b, term, ValueRange{gradient, total}).getResult(0);
+  }
+  if (double order = norm.getOrder().convertToDouble(); !std::isinf(order))
+    total = b.binary<PowOp>(total, b.constant(1 / order, total));
+  norm.replaceAllUsesWith(total);
+  norm.erase();
+}
+
+/// (weight, gradient, slots..., scale) -> (weight, zeros, slots...)
+///
+/// All of it fuses, so each of these tensors crosses the memory bus once.
+static func::FuncOp buildUpdate(SymbolTable &symbols, func::FuncOp rule,
+                                Type scaleType) {
+  SmallVector<Type> types(rule.getArgumentTypes());
+  types.push_back(scaleType);
+  func::FuncOp function =
+      addFunction(symbols, rule, rule.getName() + ".update", types);
+  model::Builder b(rule.getLoc(), &function.front(), function.front().end());
+  SmallVector<Value> arguments(function.getArguments());
+  Value scale = arguments.pop_back_val();
+  NamedTensorType type = typeOf(arguments[1]);
+  arguments[1] = b.mul(arguments[1], b.cast(scale, type.getElementType()));
+  SmallVector<Value> results = inlineBody(b, rule, arguments);
+  results.insert(results.begin() + 1, b.zeros(type));
+  finishFunction(function, results);
+  return function;
+}
+
+static void lowerApply(optimizer::ApplyOp apply, func::FuncOp update,
+                       SymbolTable &symbols) {
+  auto parameter = symbols.lookup<VariableOp>(apply.getParameter());
+  SmallVector<VariableOp> variables{parameter, gradientOf(symbols, parameter)};
+  for (auto [slot, type] :
+       llvm::zip(apply.getSlots().getAsValueRange<StringAttr>(),
+                 update.getResultTypes().drop_front(2)))
+    variables.push_back(declareVariable(
+        symbols, Role::State, "state/" + slot + "/" + parameter.getSymName(),
+        cast<NamedTensorType>(type)));
+
+  model::Builder b(apply);
+  auto arguments = llvm::map_to_vector(
+      variables, [&](VariableOp variable) { return b.read(variable); });
+  arguments.push_back(apply.getScale());
+  auto call = func::CallOp::create(b, update, arguments);
+  for (auto [variable, result] : llvm::zip(variables, call.getResults()))
+    b.write(variable, result);
+  apply.erase();
+}
+
+namespace {
+struct OptimizerLowerPass : impl::OptimizerLowerPassBase<OptimizerLowerPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    module.walk([&](optimizer::GradientNormOp norm) {
+      lowerNorm(norm, module, symbols);
+    });
+    DenseMap<StringRef, func::FuncOp> updates;
+    module.walk([&](optimizer::ApplyOp apply) {
+      func::FuncOp &update = updates[apply.getRule()];
+      if (!update)
+        update =
+            buildUpdate(symbols, symbols.lookup<func::FuncOp>(apply.getRule()),
+                        apply.getScale().getType());
+      lowerApply(apply, update, symbols);
+    });
+  }
+};
+} // namespace
+} // namespace ftc

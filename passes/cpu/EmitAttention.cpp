@@ -1,0 +1,331 @@
+//===- EmitAttention.cpp - Attention in tiles, in both directions ---------===//
+//
+// Scores are held as keys x queries, one tile at a time. With queries in the
+// lanes, a softmax needs no reduction across a vector, and keys and values are
+// read where they lie. Tiles that the mask would hide are never visited.
+//
+// A work item takes one head of the examples that begin in its share of the
+// tokens. Backward it takes a whole group, which adds to the same keys.
+//
+//===----------------------------------------------------------------------===//
+
+#include "passes/cpu/KernelFrame.h"
+#include "passes/cpu/Tiles.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc::cpu {
+
+constexpr int64_t queriesPerTile = 32;
+constexpr int64_t keysPerTile = 64;
+constexpr int64_t sharesOfTokens = 16;
+
+namespace {
+/// Consecutive tokens.
+struct Span {
+  Expr first, count;
+};
+
+/// What the two directions have in common.
+template <typename OpT>
+class AttentionTiling {
+protected:
+  AttentionTiling(KernelFrame &frame, OpT op)
+      : frame(frame), code(frame.code), op(op),
+        type(typeOf(op.getQuery()).getElementType()),
+        heads(axesOf(op.getQuery())[1].size),
+        keyHeads(axesOf(op.getKey())[1].size),
+        width(axesOf(op.getQuery())[2].size),
+        window(op.getWindowAttr().getInt()),
+        scale(op.getScale().convertToDouble()) {}
+
+  Tile allocateTile(int64_t rows) {
+    return {code.allocate(rows * queriesPerTile, type), code.index(0),
+            queriesPerTile};
+  }
+
+  /// One head of a tensor, as tokens x width.
+  Tile viewHead(Value tensor, Expr head, const Span &tokens) {
+    int64_t headWidth = volume(axesOf(tensor).drop_front(2));
+    return Tile{frame.buffers.at(tensor), head * headWidth,
+                volume(axesOf(tensor).drop_front())}
+        .fromRow(tokens.first);
+  }
+
+  void forExamples(Expr share, function_ref<void(Span)> emitBody) {
+    const Axis &tokens = axesOf(op.getQuery()).front();
+    auto begins = [&](Expr token) {
+      return equal(frame.buffers.at(op.getPositions()).load({token}), 0);
+    };
+    auto [from, to] = frame.getShare(tokens, share, sharesOfTokens);
+    code.loop(from, to, 1, [&](Expr first) {
+      code.when(begins(first), [&] {
+        Expr end = code.findFirst(first + 1, frame.getLength(tokens), begins);
+        emitBody({first, end - first});
+      });
+    });
+  }
+
+  void forTiles(Expr from, Expr to, int64_t size,
+                function_ref<void(Span)> emitBody) {
+    code.loop(from, to, size,
+              [&](Expr first) { emitBody({first, min(to - first, size)}); });
+  }
+
+  void forQueryTiles(const Span &example, function_ref<void(Span)> emitBody) {
+    forTiles(example.first, example.first + example.count, queriesPerTile,
+             emitBody);
+  }
+
+  void forKeyTiles(const Span &example, const Span &queries,
+                   function_ref<void(Span)> emitBody) {
+    Expr from = window ? max(example.first, queries.first - (window - 1))
+                       : example.first;
+    forTiles(from, queries.first + queries.count, keysPerTile, emitBody);
+  }
+
+  void forLanes(function_ref<void(Expr)> emitBody) {
+    code.loop(0, queriesPerTile, code.getLanes(), emitBody);
+  }
+
+  /// Copies queries x columns to columns x queries. Spare lanes get zeros.
+  void transpose(const Tile &to, const Tile &from, const Span &queries,
+                 int64_t columns, double factor = 1) {
+    forLanes([&](Expr lane) {
+      Expr rows = Coordinate::run(lane).spelledOut();
+      Expr mask = rows < queries.count;
+      code.loop(0, columns, 1, [&](Expr column) {
+        Expr values = from.buffer.load({from.getOffset(rows, column)}, mask);
+        to.store(values * factor, column, lane);
+      });
+    });
+  }
+
+  void mapRows(const Tile &tile, Expr rows, TileStart change) {
+    code.loop(0, rows, 1, [&](Expr row) {
+      forColumns(code, width, [&](Expr column, Expr mask) {
+        tile.store(change(row, tile.load(row, column, mask)), row, column,
+                   mask);
+      });
+    });
+  }
+
+  void clear(const Tile &tile, Expr rows) {
+    mapRows(tile, rows, [](Expr, Expr old) { return old.like(0); });
+  }
+
+  /// Whether the queries in the lanes from `lane` on may see `key`.
+  Expr isVisible(const Span &queries, Expr lane, Expr key) {
+    Type i32 = code.getI32Type();
+    Expr distance = convert(queries.first + lane - key, i32) +
+                    convert(Coordinate::run(code.index(0)).spelledOut(), i32);
+    Expr isEarlier = distance.like(0) <= distance;
+    return window ? isEarlier & (distance < window) : isEarlier;
+  }
+
+  /// Applies dropout to the weights that those queries give `key`.
+  Expr drop(Expr weights, const Span &queries, Expr lane, Expr head, Expr key) {
+    if (!op.getSeeds())
+      return weights;
+    double rate = op.getDropout().convertToDouble();
+    Expr seeds = frame.buffers.at(op.getSeeds())
+                     .load(Coordinate::run(queries.first + lane),
+                           code.maskBefore(lane, queries.count));
+    Expr bits = emitHash(emitHash(seeds, convert(head, code.getI32Type())),
+                         frame.buffers.at(op.getPositions()).load({key}));
+    return select(emitUniform(bits, type) < rate, weights.like(0),
+                  weights * (1 / (1 - rate)));
+  }
+
+  KernelFrame &frame;
+  Code &code;
+  OpT op;
+  Type type;
+  int64_t heads, keyHeads, width, window;
+  double scale;
+};
+
+class ForwardAttention : AttentionTiling<AttentionOp> {
+public:
+  ForwardAttention(KernelFrame &frame, AttentionOp op)
+      : AttentionTiling(frame, op) {}
+
+  int64_t emit() {
+    forExamples(frame.item / heads, [&](Span example) {
+      forQueryTiles(example, [&](Span queries) { attend(example, queries); });
+    });
+    return sharesOfTokens * heads;
+  }
+
+private:
+  void attend(const Span &example, const Span &queries);
+  void weighKeys(const Span &queries, const Span &keys, Expr lane);
+
+  Expr head = frame.item % heads;
+  Expr keyHead = head / (heads / keyHeads);
+  Tile query = allocateTile(width), scores = allocateTile(keysPerTile);
+  /// The online softmax: each query's largest score so far, the sum of its
+  /// weights, and what the latest tile has scaled the earlier ones by.
+  Tile largest = allocateTile(1), total = allocateTile(1),
+       decay = allocateTile(1);
+};
+
+class BackwardAttention : AttentionTiling<AttentionGradOp> {
+public:
+  BackwardAttention(KernelFrame &frame, AttentionGradOp op)
+      : AttentionTiling(frame, op) {}
+
+  int64_t emit() {
+    int64_t group = heads / keyHeads;
+    forExamples(frame.item / keyHeads, [&](Span example) {
+      clear(viewHead(op.getKeyGrad(), keyHead, example), example.count);
+      clear(viewHead(op.getValueGrad(), keyHead, example), example.count);
+      code.loop(keyHead * group, (keyHead + 1) * group, 1, [&](Expr head) {
+        forQueryTiles(example,
+                      [&](Span queries) { pullBack(example, queries, head); });
+      });
+    });
+    return sharesOfTokens * keyHeads;
+  }
+
+private:
+  void loadQueries(const Span &queries, Expr head);
+  void differentiateSoftmax(const Span &queries, const Span &keys, Expr head);
+  void pullBack(const Span &example, const Span &queries, Expr head);
+
+  Expr keyHead = frame.item % keyHeads;
+  Tile query = allocateTile(width), upstream = allocateTile(width);
+  Tile weights = allocateTile(keysPerTile), slopes = allocateTile(keysPerTile);
+  /// `baseline` is output . upstream, which is the weighted mean of the slopes.
+  Tile logSum = allocateTile(1), baseline = allocateTile(1);
+};
+} // namespace
+
+void ForwardAttention::weighKeys(const Span &queries, const Span &keys,
+                                 Expr lane) {
+  Expr before = largest.load(0, lane);
+  Expr after = code.fold(0, keys.count, 1, before, [&](Expr key, auto most) {
+    Expr score = scores.load(key, lane);
+    Expr wins = isVisible(queries, lane, keys.first + key) & (most[0] < score);
+    return Exprs{select(wins, score, most[0])};
+  })[0];
+  Expr factor = exp(before - after);
+  Expr sum = code.fold(
+      0, keys.count, 1, total.load(0, lane) * factor,
+      [&](Expr key, auto soFar) {
+        Expr weight = select(isVisible(queries, lane, keys.first + key),
+                             exp(scores.load(key, lane) - after), 0);
+        scores.store(drop(weight, queries, lane, head, keys.first + key), key,
+                     lane);
+        return Exprs{soFar[0] + weight};
+      })[0];
+  largest.store(after, 0, lane);
+  total.store(sum, 0, lane);
+  decay.store(factor, 0, lane);
+}
+
+void ForwardAttention::attend(const Span &example, const Span &queries) {
+  Tile output = viewHead(op.getOutput(), head, queries);
+  transpose(query, viewHead(op.getQuery(), head, queries), queries, width,
+            scale);
+  clear(output, queries.count);
+  forLanes([&](Expr lane) {
+    // Finite, so that a query that sees nothing in a tile makes no NaN.
+    largest.store(code.number(-1e30, type), 0, lane);
+    total.store(code.number(0, type), 0, lane);
+  });
+
+  forKeyTiles(example, queries, [&](Span keys) {
+    multiplyTiles(scores, viewHead(op.getKey(), keyHead, keys), query,
+                  keys.count, queriesPerTile, code.index(width));
+    forLanes([&](Expr lane) { weighKeys(queries, keys, lane); });
+    multiplyTiles(
+        output, scores.transposed(), viewHead(op.getValue(), keyHead, keys),
+        queries.count, width, keys.count,
+        [&](Expr row, Expr old) { return old * decay.loadOne(0, row); });
+  });
+
+  mapRows(output, queries.count, [&](Expr row, Expr sum) {
+    return sum * (sum.like(1) / total.loadOne(0, row));
+  });
+  Tile logSum = viewHead(op.getLogSum(), head, queries);
+  code.loop(0, queries.count, 1, [&](Expr row) {
+    logSum.buffer.store(largest.loadOne(0, row) + log(total.loadOne(0, row)),
+                        {logSum.getOffset(row, 0)});
+  });
+}
+
+void BackwardAttention::loadQueries(const Span &queries, Expr head) {
+  Tile output = viewHead(op.getOutput(), head, queries);
+  Tile outputGrad = viewHead(op.getOutputGrad(), head, queries);
+  transpose(query, viewHead(op.getQuery(), head, queries), queries, width,
+            scale);
+  transpose(upstream, outputGrad, queries, width);
+  transpose(logSum, viewHead(op.getLogSum(), head, queries), queries, 1);
+  forLanes([&](Expr lane) { baseline.store(code.number(0, type), 0, lane); });
+  code.loop(0, queries.count, 1, [&](Expr row) {
+    Expr sum = code.fold(0, width, code.getLanes(), widen(code.number(0, type)),
+                         [&](Expr column, auto soFar) {
+                           Expr mask = code.maskBefore(column, width);
+                           return Exprs{fma(output.load(row, column, mask),
+                                            outputGrad.load(row, column, mask),
+                                            soFar[0])};
+                         })[0];
+    baseline.buffer.store(sumLanes(sum), {row});
+  });
+}
+
+/// Turns scores into weights, and the weights' gradients into the scores'.
+void BackwardAttention::differentiateSoftmax(const Span &queries,
+                                             const Span &keys, Expr head) {
+  forLanes([&](Expr lane) {
+    code.loop(0, keys.count, 1, [&](Expr key) {
+      Expr token = keys.first + key;
+      Expr weight =
+          select(isVisible(queries, lane, token),
+                 exp(weights.load(key, lane) - logSum.load(0, lane)), 0);
+      Expr kept = drop(weight, queries, lane, head, token);
+      Expr slope =
+          kept * slopes.load(key, lane) - weight * baseline.load(0, lane);
+      weights.store(kept, key, lane);
+      slopes.store(slope * scale, key, lane);
+    });
+  });
+}
+
+void BackwardAttention::pullBack(const Span &example, const Span &queries,
+                                 Expr head) {
+  auto keep = [](Expr, Expr old) { return old; };
+  Tile queryGrad = viewHead(op.getQueryGrad(), head, queries);
+  loadQueries(queries, head);
+  clear(queryGrad, queries.count);
+  forKeyTiles(example, queries, [&](Span keys) {
+    auto ofKeys = [&](Value tensor) { return viewHead(tensor, keyHead, keys); };
+    multiplyTiles(weights, ofKeys(op.getKey()), query, keys.count,
+                  queriesPerTile, code.index(width));
+    multiplyTiles(slopes, ofKeys(op.getValue()), upstream, keys.count,
+                  queriesPerTile, code.index(width));
+    differentiateSoftmax(queries, keys, head);
+    multiplyTiles(ofKeys(op.getValueGrad()), weights,
+                  viewHead(op.getOutputGrad(), head, queries), keys.count,
+                  width, queries.count, keep);
+    multiplyTiles(ofKeys(op.getKeyGrad()), slopes,
+                  viewHead(op.getQuery(), head, queries), keys.count, width,
+                  queries.count, keep);
+    multiplyTiles(queryGrad, slopes.transposed(), ofKeys(op.getKey()),
+                  queries.count, width, keys.count, keep);
+  });
+}
+
+int64_t emitAttention(KernelFrame &frame, AttentionOp op) {
+  return ForwardAttention(frame, op).emit();
+}
+
+int64_t emitAttentionGrad(KernelFrame &frame, AttentionGradOp op) {
+  return BackwardAttention(frame, op).emit();
+}
+
+} // namespace ftc::cpu

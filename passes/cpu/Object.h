@@ -1,0 +1,44 @@
+//===- Object.h - From emitted kernels to an object file ------------------===//
+
+#ifndef FTC_PASSES_CPU_OBJECT_H
+#define FTC_PASSES_CPU_OBJECT_H
+
+#include "passes/cpu/Target.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+} // namespace llvm
+
+namespace ftc::cpu {
+
+/// The nested module that holds a function for each kernel.
+constexpr llvm::StringLiteral moduleName = "cpu";
+/// On a kernel: the number of its work items.
+constexpr llvm::StringLiteral itemsAttrName = "cpu.items";
+
+void registerLLVMTranslation(mlir::DialectRegistry &registry);
+
+/// Lowers the nested module in place, and translates it. With `exactMath`,
+/// functions such as exp call libm instead of using a vector polynomial.
+std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp module,
+                                              llvm::LLVMContext &context,
+                                              bool exactMath);
+
+struct ObjectOptions {
+  std::string recipeDocument;
+  std::string planDocument;
+  bool optimized = true;
+  /// Given the optimized LLVM IR, if set.
+  std::function<void(llvm::StringRef)> dumpLLVM;
+};
+
+/// The bytes of an object that defines `ftcProgram`, for an emitted module.
+std::string buildObject(mlir::ModuleOp module, const Target &target,
+                        const ObjectOptions &options);
+
+} // namespace ftc::cpu
+
+#endif // FTC_PASSES_CPU_OBJECT_H

@@ -1,0 +1,91 @@
+//===- Tiles.cpp - Small matrices, multiplied in registers ----------------===//
+
+#include "passes/cpu/Tiles.h"
+
+using namespace mlir;
+
+namespace ftc::cpu {
+
+Expr Tile::getOffset(Operand row, Operand column) const {
+  return origin + row.matching(origin) * rowStride +
+         column.matching(origin) * columnStride;
+}
+
+Expr Tile::loadOne(Operand row, Operand column) const {
+  return buffer.load({getOffset(row, column)});
+}
+
+Expr Tile::load(Operand row, Expr column, Expr mask) const {
+  return buffer.load(Coordinate::run(getOffset(row, column)), mask);
+}
+
+void Tile::store(Expr value, Operand row, Expr column, Expr mask) const {
+  buffer.store(value, Coordinate::run(getOffset(row, column)), mask);
+}
+
+Tile Tile::fromRow(Expr row) const {
+  return {buffer, getOffset(row, 0), rowStride, columnStride};
+}
+
+void forColumns(Code &code, int64_t columns,
+                function_ref<void(Expr, Expr)> emitBody) {
+  code.loop(0, columns, code.getLanes(), [&](Expr column) {
+    emitBody(column, code.maskBefore(column, columns));
+  });
+}
+
+namespace {
+/// One vector of C, which stays in a register.
+struct Cell {
+  Expr row, column, mask;
+};
+} // namespace
+
+static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
+                          ArrayRef<Cell> cells, Expr k, TileStart start) {
+  Code &code = k.getCode();
+  Exprs sums;
+  for (auto [row, column, mask] : cells) {
+    Expr old = c.load(row, column, mask);
+    sums.push_back(start ? start(row, old) : widen(old.like(0)));
+  }
+  // CSE leaves one load for each row of A and each vector of B.
+  sums = code.fold(0, k, 1, sums, [&](Expr i, ArrayRef<Expr> carried) {
+    Exprs next;
+    for (auto [cell, sum] : llvm::zip(cells, carried))
+      next.push_back(
+          fma(a.loadOne(cell.row, i), b.load(i, cell.column, cell.mask), sum));
+    return next;
+  });
+  for (auto [cell, sum] : llvm::zip(cells, sums))
+    c.store(sum, cell.row, cell.column, cell.mask);
+}
+
+void multiplyTiles(const Tile &c, const Tile &a, const Tile &b, Expr m,
+                   int64_t n, Expr k, TileStart start) {
+  Code &code = m.getCode();
+  // Half the registers hold C: 16 of AVX-512's, or 8 of AVX2's.
+  int64_t lanes = code.getLanes();
+  int64_t vectors = lanes >= 16 && n % (4 * lanes) == 0 ? 4 : 2;
+  int64_t rows = lanes >= 16 ? 16 / vectors : 4;
+  int64_t width = vectors * lanes;
+
+  code.loop(0, m, rows, [&](Expr firstRow) {
+    code.loop(0, n, width, [&](Expr firstColumn) {
+      SmallVector<Cell> cells;
+      for (int64_t i = 0; i < rows; ++i) {
+        // Past the end the last row repeats, and stores the same value again.
+        Expr row = min(firstRow + i, m - 1);
+        for (int64_t j = 0; j < std::min(width, n); j += lanes) {
+          Expr column = firstColumn + j;
+          cells.push_back(
+              {row, column,
+               n % width ? Coordinate::run(column).spelledOut() < n : Expr()});
+        }
+      }
+      multiplyCells(c, a, b, cells, k, start);
+    });
+  });
+}
+
+} // namespace ftc::cpu

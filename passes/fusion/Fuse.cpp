@@ -1,0 +1,267 @@
+//===- Fuse.cpp - Groups ops into kernels ---------------------------------===//
+//
+// First, choose the *roots*: the values that some kernel will hold whole or a
+// row at a time. Every other value is recomputed by each root that needs it.
+// Then put each root in the earliest kernel that works on the same rows and the
+// same data, or else in a new one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "dialects/exec/KernelSchedule.h"
+#include "passes/Passes.h"
+#include "passes/Utilities.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_EXECFUSEPASS
+#include "passes/Passes.h.inc"
+
+/// sum(x, over rows) -> sum(partial_sum(x), over parts)
+///
+/// The first half then joins the kernel that makes the rows.
+static void splitSumOverRows(SumOp sum) {
+  ArrayRef<Axis> axes = axesOf(sum.getX());
+  NamedTensorType type = sum.getType();
+  if (axes.size() < 2 || type.has(axes.front().name) || type.getRank() > 1 ||
+      type.isDynamic() || type.has("parts"))
+    return;
+  Axes parted{Axis::fixed(sum.getContext(), "parts", countParts(axes.front()))};
+  llvm::append_range(parted, type.getAxes());
+  model::Builder b(sum);
+  sum.getXMutable().set(PartialSumOp::create(b, type.with(parted), sum.getX()));
+}
+
+/// Outside a kernel a reshape is a view, so this is what must be in memory.
+static Value beforeReshapes(Value value) {
+  while (auto reshape = value.getDefiningOp<ReshapeOp>())
+    value = reshape.getX();
+  return value;
+}
+
+/// Returns a copy of any argument, as the planner may overwrite the original.
+static void copyReturnedArguments(Operation *terminator) {
+  model::Builder b(terminator);
+  for (OpOperand &result : terminator->getOpOperands())
+    if (isa<BlockArgument>(beforeReshapes(result.get())))
+      result.set(BroadcastOp::create(b, result.get().getType(), result.get()));
+}
+
+namespace {
+class Fuser {
+public:
+  Fuser(Block &body, bool separate) : body(body), separate(separate) {}
+  void run();
+
+private:
+  /// A kernel, or one op that joins no other.
+  struct Node {
+    Operation *alone = nullptr;
+    std::optional<Axis> rowAxis;
+    SetVector<Value> roots;
+    SetVector<Value> inputs;
+    SetVector<Operation *> ops;
+  };
+
+  bool isInMemory(Value value) const {
+    Operation *op = value.getDefiningOp();
+    return !op || !isFusable(op) || roots.contains(op);
+  }
+  Expression expressionOf(Operation *op) const {
+    return {op, [&](Value value) { return isInMemory(value); }};
+  }
+  bool isWorthStoring(Operation *op) const;
+  void chooseRoots();
+  void placeRoot(Operation *root);
+  void buildKernel(const Node &node, ArrayRef<Value> results);
+  void moveToEnd(Operation *op);
+  void rewrite();
+
+  Block &body;
+  bool separate;
+  DenseSet<Operation *> roots;
+  std::vector<Node> nodes;
+  DenseMap<Value, unsigned> nodeOf;
+  /// The kernel result that stands for each root.
+  IRMapping stored;
+};
+} // namespace
+
+bool Fuser::isWorthStoring(Operation *op) const {
+  if (isFree(op))
+    return false;
+  if (separate || isReduction(op) || isBroadcastByUser(op))
+    return true;
+  if (op->hasOneUse())
+    return false;
+  // Recomputing from one tensor reads no more than storing would.
+  constexpr size_t mostRecomputedOps = 24;
+  Expression expression = expressionOf(op);
+  int64_t size = typeOf(op->getResult(0)).getNumElements();
+  return expression.ops.size() > mostRecomputedOps ||
+         llvm::count_if(llvm::make_first_range(expression.inputs),
+                        [&](Value input) {
+                          return typeOf(input).getNumElements() >= size;
+                        }) > 1;
+}
+
+void Fuser::chooseRoots() {
+  for (Operation &op : body)
+    if (!isFusable(&op))
+      for (Value operand : op.getOperands())
+        if (Value source = beforeReshapes(operand); !isInMemory(source))
+          roots.insert(source.getDefiningOp());
+  for (Operation &op : body)
+    if (isFusable(&op) && isWorthStoring(&op))
+      roots.insert(&op);
+}
+
+void Fuser::placeRoot(Operation *root) {
+  Expression expression = expressionOf(root);
+  std::optional<Axis> rowAxis = rowAxisOf(root);
+  // A constant joins the kernel that was made just before it.
+  unsigned first =
+      expression.inputs.empty() && !nodes.empty() ? nodes.size() - 1 : 0;
+  for (auto [input, access] : expression.inputs)
+    if (auto found = nodeOf.find(input); found != nodeOf.end()) {
+      // A partial sum is complete only when its kernel is.
+      bool canShare = access.withinRow && !input.getDefiningOp<PartialSumOp>();
+      first = std::max(first, found->second + !canShare);
+    }
+
+  auto sharesData = [&](const Node &node) {
+    return llvm::any_of(
+        llvm::make_first_range(expression.inputs), [&](Value input) {
+          return typeOf(input).getRank() > 0 &&
+                 (node.roots.contains(input) || node.inputs.contains(input));
+        });
+  };
+  auto node =
+      std::find_if(nodes.begin() + first, nodes.end(), [&](const Node &other) {
+        return !separate && !other.alone && other.rowAxis == rowAxis &&
+               (!rowAxis || expression.inputs.empty() || sharesData(other));
+      });
+  if (node == nodes.end())
+    node = nodes.insert(node, Node{.rowAxis = rowAxis});
+
+  for (Value input : llvm::make_first_range(expression.inputs))
+    if (!node->roots.contains(input))
+      node->inputs.insert(input);
+  node->ops.insert_range(expression.ops);
+  node->roots.insert(root->getResult(0));
+  nodeOf[root->getResult(0)] = node - nodes.begin();
+}
+
+void Fuser::buildKernel(const Node &node, ArrayRef<Value> results) {
+  SmallVector<Operation *> ops(node.ops.getArrayRef());
+  llvm::sort(ops, std::mem_fn(&Operation::isBeforeInBlock));
+  auto b = ImplicitLocOpBuilder::atBlockTerminator(ops.back()->getLoc(), &body);
+  auto fusion =
+      FusionOp::create(b, ValueRange(results).getTypes(),
+                       llvm::map_to_vector(node.inputs, [&](Value input) {
+                         return stored.lookupOrDefault(input);
+                       }));
+  stored.map(results, fusion.getResults());
+
+  Block *inside = b.createBlock(&fusion.getRegion());
+  IRMapping mapping;
+  for (Value input : node.inputs)
+    mapping.map(input, inside->addArgument(input.getType(), input.getLoc()));
+  for (Operation *op : ops)
+    b.clone(*op, mapping);
+  YieldOp::create(b, llvm::map_to_vector(results, [&](Value result) {
+                    return mapping.lookup(result);
+                  }));
+}
+
+/// Copies an op that joins no kernel, and the views that it takes, to the end.
+void Fuser::moveToEnd(Operation *op) {
+  auto builder = OpBuilder::atBlockTerminator(&body);
+  std::function<void(Value)> copyViews = [&](Value value) {
+    auto reshape = value.getDefiningOp<ReshapeOp>();
+    if (!reshape || stored.contains(value))
+      return;
+    copyViews(reshape.getX());
+    builder.clone(*reshape, stored);
+  };
+  llvm::for_each(op->getOperands(), copyViews);
+  if (op == body.getTerminator()) {
+    for (OpOperand &operand : op->getOpOperands())
+      operand.set(stored.lookupOrDefault(operand.get()));
+    return;
+  }
+  builder.clone(*op, stored);
+}
+
+/// Builds the nodes after the old ops, and then erases those.
+void Fuser::rewrite() {
+  DenseSet<Value> escaping;
+  for (const Node &node : nodes)
+    escaping.insert_range(node.inputs);
+  SmallVector<Operation *> old(
+      llvm::make_pointer_range(body.without_terminator()));
+  for (Operation &op : body)
+    if (!isFusable(&op))
+      escaping.insert_range(llvm::map_range(op.getOperands(), beforeReshapes));
+
+  for (const Node &node : nodes) {
+    if (node.alone)
+      moveToEnd(node.alone);
+    else
+      buildKernel(node, llvm::filter_to_vector(node.roots, [&](Value root) {
+                    return escaping.contains(root);
+                  }));
+  }
+  moveToEnd(body.getTerminator());
+  for (Operation *op : llvm::reverse(old))
+    op->erase();
+}
+
+void Fuser::run() {
+  eraseDeadOps(body);
+  copyReturnedArguments(body.getTerminator());
+  if (!separate)
+    for (SumOp sum : body.getOps<SumOp>())
+      splitSumOverRows(sum);
+  chooseRoots();
+  for (Operation &op : body.without_terminator()) {
+    if (roots.contains(&op)) {
+      placeRoot(&op);
+    } else if (!isFusable(&op)) {
+      for (Value result : op.getResults())
+        nodeOf[result] = nodes.size();
+      nodes.push_back({.alone = &op});
+    }
+  }
+  rewrite();
+}
+
+/// Wraps an op that has its own emitter, so that all kernels look alike.
+static void wrapInFusion(Operation *op) {
+  model::Builder b(op);
+  auto fusion = FusionOp::create(b, op->getResultTypes(), op->getOperands());
+  Block *inside = b.createBlock(&fusion.getRegion());
+  op->replaceAllUsesWith(fusion);
+  op->moveBefore(inside, inside->end());
+  for (OpOperand &operand : op->getOpOperands())
+    operand.set(inside->addArgument(operand.get().getType(), op->getLoc()));
+  YieldOp::create(b, op->getResults());
+}
+
+namespace {
+struct ExecFusePass : impl::ExecFusePassBase<ExecFusePass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
+      Fuser(function.front(), separate).run();
+      for (Operation &op : llvm::make_early_inc_range(function.front()))
+        if (isa<AttentionOp, AttentionGradOp, ScatterAddOp>(op))
+          wrapInFusion(&op);
+    }
+  }
+};
+} // namespace
+} // namespace ftc

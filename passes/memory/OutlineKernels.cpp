@@ -1,0 +1,104 @@
+//===- OutlineKernels.cpp - Names each distinct fusion once ---------------===//
+
+#include "passes/Passes.h"
+#include "passes/Utilities.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_EXECOUTLINEKERNELSPASS
+#include "passes/Passes.h.inc"
+
+/// Names a kernel after the most telling of its ops.
+static std::string describe(Block &body) {
+  constexpr size_t mostWords = 4;
+  SetVector<StringRef> rare, common;
+  for (Operation &op : body.without_terminator())
+    if (!isa<ConstantOp, ReshapeOp>(op))
+      (isa<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, BroadcastOp, IotaOp,
+           CompareOp>(op)
+           ? common
+           : rare)
+          .insert(op.getName().stripDialect());
+  rare.insert_range(common);
+  if (rare.empty())
+    return "fill";
+  return llvm::join(rare.getArrayRef().take_front(mostWords), "_");
+}
+
+/// Makes each dynamic axis follow one of the kernel's own counts, so that all
+/// chunks of a tensor share a kernel. Gives the values of those counts.
+static SmallVector<Attribute> abstractCounts(KernelOp kernel) {
+  SmallVector<Attribute> extents, names;
+  auto abstract = [&](Axis &axis) {
+    Attribute extent = extentOf(axis);
+    size_t position = llvm::find(extents, extent) - extents.begin();
+    if (position == extents.size()) {
+      extents.push_back(extent);
+      names.push_back(
+          llvm::is_contained(names, axis.count)
+              ? StringAttr::get(kernel.getContext(),
+                                axis.count.getValue() + "." + Twine(position))
+              : axis.count);
+    }
+    axis.count = cast<StringAttr>(names[position]);
+    axis.start = 0;
+  };
+  auto retype = [&](Value value) {
+    Axes axes(axesOf(value));
+    for (Axis &axis : axes)
+      if (axis.isDynamic())
+        abstract(axis);
+    value.setType(typeOf(value).with(axes));
+  };
+  llvm::for_each(kernel.getBody()->getArguments(), retype);
+  for (Operation &op : *kernel.getBody())
+    llvm::for_each(op.getResults(), retype);
+  kernel.setCountsAttr(ArrayAttr::get(kernel.getContext(), names));
+  return extents;
+}
+
+namespace {
+struct ExecOutlineKernelsPass
+    : impl::ExecOutlineKernelsPassBase<ExecOutlineKernelsPass> {
+  void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    SmallVector<FusionOp> fusions;
+    getOperation().walk([&](FusionOp fusion) { fusions.push_back(fusion); });
+    llvm::StringMap<SmallVector<KernelOp>> kernelsByName;
+    for (FusionOp fusion : fusions) {
+      std::string name = describe(*fusion.getBody());
+      SmallVector<KernelOp> &namesakes = kernelsByName[name];
+      if (!namesakes.empty())
+        name += "_" + std::to_string(namesakes.size() + 1);
+
+      OpBuilder builder(*getOperation().getOps<func::FuncOp>().begin());
+      auto kernel = KernelOp::create(builder, fusion.getLoc(), name,
+                                     builder.getArrayAttr({}));
+      kernel.getRegion().takeBody(fusion.getRegion());
+      ArrayAttr extents = builder.getArrayAttr(abstractCounts(kernel));
+      auto *same = llvm::find_if(namesakes, [&](KernelOp other) {
+        return areEquivalent(other.getRegion(), kernel.getRegion());
+      });
+      if (same == namesakes.end()) {
+        symbols.insert(kernel);
+        namesakes.push_back(kernel);
+      } else {
+        kernel.erase();
+        kernel = *same;
+      }
+
+      model::Builder b(fusion);
+      fusion.replaceAllUsesWith(
+          DispatchOp::create(b, fusion.getResultTypes(), kernel.getSymName(),
+                             fusion.getInputs(), extents));
+      fusion.erase();
+    }
+  }
+};
+} // namespace
+} // namespace ftc

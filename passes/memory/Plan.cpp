@@ -1,0 +1,134 @@
+//===- Plan.cpp - Entry functions as launches on one arena ----------------===//
+
+#include "passes/Passes.h"
+#include "passes/Utilities.h"
+#include "passes/memory/Placement.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_EXECPLANPASS
+#include "passes/Passes.h.inc"
+
+/// Gives each variable its offset, and returns the end of the last.
+static int64_t placeVariables(ModuleOp module) {
+  int64_t end = 0;
+  for (VariableOp variable : module.getOps<VariableOp>()) {
+    variable.setOffset(end);
+    end += int64_t(
+        llvm::alignTo(variable.getType().getNumBytes(), arenaAlignment));
+  }
+  return end;
+}
+
+static void inlineCalls(func::FuncOp function, SymbolTable &symbols) {
+  for (auto call :
+       llvm::make_early_inc_range(function.getOps<func::CallOp>())) {
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    inlineCalls(callee, symbols);
+    OpBuilder builder(call);
+    call.replaceAllUsesWith(inlineBody(builder, callee, call.getOperands()));
+    call.erase();
+  }
+}
+
+namespace {
+class ProgramWriter {
+public:
+  ProgramWriter(ProgramOp program, Placement &placement, SymbolTable &symbols)
+      : b(program.getLoc(), program.getBody(), program.getBody()->end()),
+        placement(placement), symbols(symbols) {}
+
+  LogicalResult write(Operation *op);
+
+private:
+  void copy(Value value, int64_t to);
+  void writeProduct(ProductOp op);
+
+  ImplicitLocOpBuilder b;
+  Placement &placement;
+  SymbolTable &symbols;
+};
+} // namespace
+
+void ProgramWriter::copy(Value value, int64_t to) {
+  if (int64_t from = placement.getOffset(value); from != to)
+    CopyOp::create(b, from, to, typeOf(value).getNumBytes());
+}
+
+void ProgramWriter::writeProduct(ProductOp op) {
+  Value left = op.getLhs(), right = op.getRhs();
+  MatrixProduct product =
+      MatrixProduct::match(typeOf(left), typeOf(right), op.getType()).value();
+  if (product.swapped)
+    std::swap(left, right);
+  int64_t m = volume(product.m), n = volume(product.n), k = volume(product.k);
+  GemmOp::create(
+      b,
+      ArrayRef{placement.getOffset(left), placement.getOffset(right),
+               placement.getOffset(op)},
+      ArrayRef{product.transposeA ? m : k, product.transposeB ? k : n, n},
+      extentOf(product.m), extentOf(product.n), extentOf(product.k),
+      product.transposeA, product.transposeB, bool(op.getBase()));
+}
+
+LogicalResult ProgramWriter::write(Operation *op) {
+  b.setLoc(op->getLoc());
+  if (Value accumulator = placement.getAccumulator(op))
+    copy(accumulator, placement.getOffset(op->getResult(0)));
+
+  if (auto product = dyn_cast<ProductOp>(op)) {
+    writeProduct(product);
+  } else if (auto dispatch = dyn_cast<DispatchOp>(op)) {
+    SmallVector<int64_t> buffers;
+    for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
+      buffers.push_back(placement.getOffset(value));
+    LaunchOp::create(b, dispatch.getKernel(), buffers, dispatch.getExtents());
+  } else if (auto join = dyn_cast<JoinOp>(op)) {
+    int64_t to = placement.getOffset(join);
+    for (Value chunk : join.getChunks()) {
+      copy(chunk, to);
+      to += typeOf(chunk).getNumBytes();
+    }
+  } else if (auto write = dyn_cast<WriteOp>(op)) {
+    if (!placement.isOldValueDead(write))
+      return op->emitOpError("comes before a use of the variable's old value");
+    auto variable = symbols.lookup<VariableOp>(write.getVariable());
+    copy(write.getValue(), variable.getOffsetAttr().getInt());
+  } else if (!isa<ReadOp, ReshapeOp, ChunkOp, func::ReturnOp>(op)) {
+    return op->emitOpError("is in no kernel, so it can't be planned");
+  }
+  return success();
+}
+
+namespace {
+struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    int64_t variablesEnd = placeVariables(module);
+    auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
+    for (func::FuncOp function : functions) {
+      if (function.isPrivate())
+        continue;
+      inlineCalls(function, symbols);
+      eraseDeadOps(function.front());
+      // One function runs at a time, so all share the room for temporaries.
+      Placement placement(function.front(), symbols, variablesEnd);
+      model::Builder b(function);
+      auto program =
+          ProgramOp::create(b, function.getName(), placement.getEnd());
+      program.getRegion().emplaceBlock();
+      ProgramWriter writer(program, placement, symbols);
+      for (Operation &op : function.front())
+        if (failed(writer.write(&op)))
+          return signalPassFailure();
+    }
+    for (func::FuncOp function : functions)
+      function.erase();
+  }
+};
+} // namespace
+} // namespace ftc

@@ -1,0 +1,211 @@
+//===- LoadDataTest.cpp - From files and settings to examples -------------===//
+
+#include "runtime/data/LoadData.h"
+
+#include "runtime/data/PrintExamples.h"
+#include "support/settings/Settings.h"
+#include "test/support/Scratch.h"
+
+#include <set>
+
+using namespace ftc;
+
+namespace {
+
+class LoadData : public testing::Test {
+protected:
+  /// `assignments` are as for `--set`.
+  TrainingData load(std::string_view contents,
+                    const std::vector<std::string> &assignments = {}) const {
+    Settings settings;
+    for (const Key &key : getBuiltInKeys())
+      settings.declare(key);
+    settings.set("data.train=" + scratch.write("rows", contents).string());
+    settings.set("model.tokenizer=bytes");
+    for (const std::string &assignment : assignments)
+      settings.set(assignment);
+    return loadData(settings, limits);
+  }
+
+  static std::string row(std::string_view prompt, std::string_view response) {
+    return Json{{"prompt", prompt}, {"response", response}}.dump() + "\n";
+  }
+
+  static std::string print(const TrainingData &data, ExampleStyle style) {
+    std::ostringstream out;
+    printExamples(out, data.train, data.tokenizer, style);
+    return out.str();
+  }
+
+  /// The first example, with its trained span marked.
+  static std::string marked(const TrainingData &data) {
+    std::string text = print(data, ExampleStyle::Marked);
+    size_t start = text.find('\n') + 1;
+    return text.substr(start, text.find("⟧") - start) + "⟧";
+  }
+
+  Scratch scratch;
+  Json limits = Json::object();
+};
+
+} // namespace
+
+TEST_F(LoadData, TrainsTheResponseAndTheEnd) {
+  EXPECT_EQ(print(load(row("a", "b")), ExampleStyle::JsonLines),
+            R"({"ids":[97,10,98,256],"trained":[false,false,true,true],)"
+            R"("weight":1.0,"line":1})"
+            "\n");
+  EXPECT_EQ(marked(load(row("a\x1b", "\u00e9"))),
+            "a\\x1b\n⟦\u00e9<|endoftext|>⟧");
+  EXPECT_EQ(
+      marked(load(row("", "ab"), {"data.separator=", "data.append_eos=false"})),
+      "a⟦b⟧");
+}
+
+TEST_F(LoadData, FillsInATemplate) {
+  std::string rows = R"({"q": "{x}", "in put": "y", "response": "z"})";
+  EXPECT_EQ(marked(load(rows, {"data.prompt_template={{Q}} {q}/{in put}."})),
+            "{Q} {x}/y.\n⟦z<|endoftext|>⟧");
+  EXPECT_REFUSED(load(rows, {"data.prompt_template={q"}), "has a brace");
+  EXPECT_REFUSED(load(rows, {"data.prompt_template=Q"}), "names no column");
+  EXPECT_REFUSED(load(rows, {"data.prompt_template={input}"}),
+                 "which data.prompt_template names");
+}
+
+TEST_F(LoadData, OnlyThePromptGetsLeadingTokens) {
+  scratch.write("tokenizer.json", R"({
+    "model": {"vocab": {"<s>": 0, "</s>": 1, "a": 2, "\n": 3}, "merges": []},
+    "post_processor": {"type": "TemplateProcessing",
+      "single": [{"SpecialToken": {"id": "<s>"}}, {"Sequence": {"id": "A"}}],
+      "special_tokens": {"<s>": {"ids": [0]}}}})");
+  std::string source = "model.tokenizer=" + scratch.folder.string();
+  EXPECT_REFUSED(load(row("a", "a"), {source}), "needs an end token");
+
+  scratch.write("tokenizer_config.json",
+                R"({"bos_token": "<s>", "eos_token": "</s>"})");
+  std::string rows = row("a", "a") + row("a", "a</s>") + row("<s>a", "a");
+  Dataset data = load(rows, {source, "data.separator=</s>"}).train;
+  EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 1, 2, 1}));
+  EXPECT_EQ(data.counts.withSpecialTokens, 2u);
+  EXPECT_EQ(data.counts.withDoubledStart, 1u);
+}
+
+TEST_F(LoadData, ReadsEveryLayoutAlike) {
+  std::string first = R"({"prompt": "]\"},", "response": "b\\"})";
+  std::string second = R"({"x": [{}], "response": "d", "prompt": "c"})";
+  std::string expected = load(row("]\"},", "b\\") + row("c", "d")).train.hash();
+  for (const std::string &contents :
+       {"\uFEFF" + first + "\r\n \r\n\uFEFF" + second,
+        "\n [" + first + ",\r\n" + second + "]\n",
+        "{\n" + first.substr(1) + "\n{\n" + second.substr(1)})
+    EXPECT_EQ(load(contents).train.hash(), expected) << contents;
+  EXPECT_NE(load(second + "\n" + first).train.hash(), expected);
+}
+
+TEST_F(LoadData, NamesABadRowOrSkipsIt) {
+  std::pair<std::string, std::string> cases[] = {
+      {R"({"Prompt": "a", "response": "b"})",
+       "the row has 'Prompt', 'response'; did you mean 'Prompt'?"},
+      {R"({"prompt": "a", "response": 42})", "is 42; put it in quotes"},
+      {R"({"prompt": null, "response": "b"})", "is null; fill it in"},
+      {R"({"prompt": "a", "response": "b", "w": -1})", "0 or more"},
+      {R"({"prompt": "a", "response": "b", "w": 1e99})", "finite"},
+      {R"({"prompt": "a", "response": "b", "w": NaN})", "finite"},
+      {R"({"prompt": "\ud83d", "response": "b"})", "surrogate"},
+      {"{\"prompt\": \"caf\xE9\"}", "not valid UTF-8"},
+      {R"({"prompt": "a",})", "invalid JSON"},
+      {"7", "must be an object"}};
+  std::string good = R"({"prompt": "a", "response": "b", "w": "0.25"})";
+  for (const auto &[bad, message] : cases) {
+    for (const std::string &contents :
+         {std::format("{0}\n\n{1}\n{0}", good, bad),
+          std::format("[\n{0},\n{1},{0}]", good, bad)}) {
+      EXPECT_REFUSED(load(contents, {"data.weight=w"}), "rows:3:");
+      EXPECT_REFUSED(load(contents, {"data.weight=w"}), message);
+      Dataset data =
+          load(contents, {"data.weight=w", "data.on_error=skip"}).train;
+      EXPECT_EQ(data.summary(),
+                "2 examples, 8 tokens (4 trained); 1 skipped as bad");
+      EXPECT_EQ(data[1].weight, 0.25);
+    }
+  }
+}
+
+TEST_F(LoadData, ABrokenListIsNeverSkipped) {
+  std::string item = row("a", "b");
+  std::vector<std::string> skip = {"data.on_error=skip"};
+  EXPECT_REFUSED(load("[" + item, skip), "cut short");
+  EXPECT_REFUSED(load("[" + item + ", {\"pro", skip), "cut short");
+  EXPECT_REFUSED(load("[" + item + item + "]", skip), "rows:2:1:");
+  EXPECT_REFUSED(load("[" + item + "][]", skip), "more after the list");
+  EXPECT_REFUSED(load("PAR1...", skip), "Parquet");
+}
+
+TEST_F(LoadData, AppliesTheLengthLimit) {
+  std::string rows = row("a", "bcde") + row("a", "bc") + row("long", "b");
+  TrainingData cut = load(rows, {"data.max_length=5"});
+  EXPECT_EQ(marked(cut), "a\n⟦bcd⟧");
+  EXPECT_EQ(cut.train.summary(), "2 examples, 10 tokens (6 trained); 1 "
+                                 "truncated; 1 dropped with no trained token");
+  EXPECT_EQ(
+      load(rows, {"data.max_length=5", "data.overflow=drop"}).train.summary(),
+      "1 example, 5 tokens (3 trained); 2 dropped as too long");
+  EXPECT_REFUSED(load(rows, {"data.max_length=5", "data.overflow=stop"}),
+                 "rows:1: the example has 7 tokens");
+}
+
+TEST_F(LoadData, RefusesASetWithNothingToLearn) {
+  EXPECT_REFUSED(load("\n"), "has no rows");
+  EXPECT_REFUSED(load("[]"), "has no rows");
+  EXPECT_REFUSED(load(row("long", "b"), {"data.max_length=4"}),
+                 "Raise data.max_length");
+  EXPECT_REFUSED(load("7", {"data.on_error=skip"}), "every row was bad");
+  EXPECT_REFUSED(
+      load(R"({"prompt": "a", "response": "b", "w": 0})", {"data.weight=w"}),
+      "every weight is 0");
+}
+
+TEST_F(LoadData, KeepsWithinTheModelsLimits) {
+  std::string rows = row("a", std::string(2000, 'b'));
+  EXPECT_EQ(load(rows).train[0].tokens(), 1024u);
+  limits = {{"ids", 256}, {"positions", 64}};
+  EXPECT_EQ(load(rows).train[0].tokens(), 64u);
+  EXPECT_REFUSED(load(rows, {"data.max_length=65"}), "only 64 positions");
+  EXPECT_REFUSED(load(row("a", "b")), "gives the id 256");
+}
+
+TEST_F(LoadData, TakesTheFirstExamplesUpToALimit) {
+  std::string rows = row("a", "b") + row("c", "d") + row("e", "f");
+  TrainingData data =
+      load(rows, {"data.limit=2", "eval.limit=1",
+                  "data.eval=" + scratch.write("held", rows).string()});
+  EXPECT_EQ(data.train.hash(),
+            load(row("a", "b") + row("c", "d")).train.hash());
+  EXPECT_EQ(data.eval.value().hash(), load(row("a", "b")).train.hash());
+}
+
+TEST_F(LoadData, HoldsOutWholeGroups) {
+  std::string rows;
+  for (int i = 0; i < 40; ++i)
+    rows += row(std::format("{} of story {}", i, i % 10), "b");
+  TrainingData plain = load(rows, {"data.eval=0.1"});
+  EXPECT_EQ(plain.train.size(), 36u);
+  EXPECT_EQ(plain.eval.value().hash(),
+            load(rows, {"data.eval=0.1", "train.seed=9"}).eval.value().hash());
+  EXPECT_EQ(load(rows, {"data.eval=0.001"}).eval.value().size(), 1u);
+  EXPECT_EQ(load(rows, {"data.eval=0.999"}).train.size(), 1u);
+
+  TrainingData grouped =
+      load(rows, {"data.eval=0.2", "data.group_by=story (\\d)"});
+  std::set<size_t> stories;
+  for (size_t i = 0; i < grouped.eval.value().size(); ++i)
+    stories.insert(grouped.eval.value()[i].line % 10);
+  EXPECT_EQ(stories.size(), 2u);
+  EXPECT_EQ(grouped.train.size(), 32u);
+
+  EXPECT_REFUSED(load(rows, {"data.eval=0.2", "data.group_by=story"}),
+                 "only one group");
+  EXPECT_REFUSED(load(rows, {"data.eval=0.2", "data.group_by=story 0"}),
+                 "rows:2: data.group_by matches nothing");
+  EXPECT_REFUSED(load(rows, {"data.group_by=story"}), "a fraction");
+}

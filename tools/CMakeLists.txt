@@ -1,0 +1,18 @@
+add_executable(ftc-opt ftc-opt/ftc-opt.cpp)
+target_link_libraries(ftc-opt PRIVATE ftc_passes)
+
+ftc_library(ftc_driver MLIR
+  SOURCES
+    ftc/Commands.cpp
+    ftc/Compilation.cpp
+    ftc/Installation.cpp
+    ftc/Link.cpp
+    ftc/PassShape.cpp
+    ftc/TrainerCache.cpp
+  LINK ftc_frontend ftc_passes ftc_runtime)
+
+add_executable(ftc ftc/Main.cpp)
+target_link_libraries(ftc PRIVATE ftc_driver ftc_trainer_main)
+target_link_options(ftc PRIVATE -Wl,--as-needed)
+
+include(${PROJECT_SOURCE_DIR}/cmake/TrainerLink.cmake)

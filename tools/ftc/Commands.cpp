@@ -1,0 +1,44 @@
+//===- Commands.cpp - What each of ftc's commands does --------------------===//
+
+#include "tools/ftc/Commands.h"
+
+#include "support/Error.h"
+#include "tools/ftc/Compilation.h"
+#include "tools/ftc/TrainerCache.h"
+
+#include <cstring>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+void ftc::compileCommand(const CompileOptions &options,
+                         const fs::path &output) {
+  if (fs::is_directory(output) || !output.has_filename())
+    refuse("-o {}: this is a folder. Name the program to write, as in -o {}",
+           output.string(), (output / "trainer").string());
+  if (output.extension() == ".ftc" ||
+      (fs::exists(output) && !fs::is_regular_file(output)))
+    refuse("-o {}: the trainer would replace this. Give it another name",
+           output.string());
+  Compilation(options).writeTrainer(output);
+}
+
+void ftc::runCommand(const CompileOptions &options,
+                     std::vector<std::string> trainerArguments) {
+  Compilation compilation(options);
+  std::string trainer =
+      getCachedTrainer(compilation, /*mayReuse=*/options.dumpFolder.empty());
+  std::vector<char *> arguments{trainer.data()};
+  for (std::string &argument : trainerArguments)
+    arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execv(trainer.c_str(), arguments.data());
+  fail("can't start {}: {}", trainer, std::strerror(errno));
+}
+
+void ftc::checkCommand(const CompileOptions &options, bool listKeys) {
+  Compilation compilation(options);
+  compilation.plan();
+  if (listKeys)
+    llvm::outs() << compilation.getRecipe().settings.listing();
+}

@@ -1,0 +1,21 @@
+//===- Commands.h - What each of ftc's commands does ----------------------===//
+
+#ifndef FTC_TOOLS_FTC_COMMANDS_H
+#define FTC_TOOLS_FTC_COMMANDS_H
+
+#include "tools/ftc/CompileOptions.h"
+
+namespace ftc {
+
+void compileCommand(const CompileOptions &options,
+                    const std::filesystem::path &output);
+
+/// Becomes the trainer, so that its signals and exit status are ftc's.
+[[noreturn]] void runCommand(const CompileOptions &options,
+                             std::vector<std::string> trainerArguments);
+
+void checkCommand(const CompileOptions &options, bool listKeys);
+
+} // namespace ftc
+
+#endif // FTC_TOOLS_FTC_COMMANDS_H

@@ -1,0 +1,43 @@
+//===- Compilation.h - One recipe, on its way to a trainer ----------------===//
+
+#ifndef FTC_TOOLS_FTC_COMPILATION_H
+#define FTC_TOOLS_FTC_COMPILATION_H
+
+#include "frontends/recipe/Recipe.h"
+#include "passes/Pipeline.h"
+#include "passes/cpu/Target.h"
+#include "tools/ftc/CompileOptions.h"
+
+namespace ftc {
+
+class Compilation {
+public:
+  /// Imports the recipe. This and the methods below throw an InputError for a
+  /// mistake in it.
+  explicit Compilation(CompileOptions options);
+
+  const ImportedRecipe &getRecipe() const { return recipe; }
+
+  /// Runs every phase that can find fault with a recipe, which includes
+  /// fitting it into memory.
+  void plan();
+  void writeTrainer(const std::filesystem::path &path);
+
+  /// Equal for compilations that give the same trainer.
+  std::string getFingerprint() const;
+
+private:
+  void runPhases(llvm::ArrayRef<Phase> phases);
+  void dump(const std::string &name, const std::string &text);
+
+  CompileOptions options;
+  cpu::Target target;
+  mlir::MLIRContext context;
+  ImportedRecipe recipe;
+  PipelineOptions shape;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+};
+
+} // namespace ftc
+
+#endif // FTC_TOOLS_FTC_COMPILATION_H

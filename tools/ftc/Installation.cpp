@@ -1,0 +1,15 @@
+//===- Installation.cpp - Where ftc finds its own files -------------------===//
+
+#include "tools/ftc/Installation.h"
+
+const ftc::Installation &ftc::Installation::get() {
+  static const Installation installation = [] {
+    auto program = std::filesystem::canonical("/proc/self/exe");
+    auto share = program.parent_path().parent_path() / "share" / "ftc";
+    return Installation{.program = program,
+                        .library = std::filesystem::canonical(share / "std"),
+                        .linker = share / "ld.lld",
+                        .linkArguments = share / "trainer.rsp"};
+  }();
+  return installation;
+}

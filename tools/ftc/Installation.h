@@ -1,0 +1,24 @@
+//===- Installation.h - Where ftc finds its own files ---------------------===//
+
+#ifndef FTC_TOOLS_FTC_INSTALLATION_H
+#define FTC_TOOLS_FTC_INSTALLATION_H
+
+#include <filesystem>
+
+namespace ftc {
+
+struct Installation {
+  /// Looks beside the running program, so that it works from any folder.
+  static const Installation &get();
+
+  std::filesystem::path program;
+  /// The library of layers, models, losses and optimizers.
+  std::filesystem::path library;
+  std::filesystem::path linker;
+  /// The linker's arguments for everything in a trainer but its own object.
+  std::filesystem::path linkArguments;
+};
+
+} // namespace ftc
+
+#endif // FTC_TOOLS_FTC_INSTALLATION_H

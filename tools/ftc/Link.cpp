@@ -1,0 +1,36 @@
+//===- Link.cpp - Links a generated object with the runtime ---------------===//
+
+#include "tools/ftc/Link.h"
+
+#include "support/Error.h"
+#include "support/Files.h"
+#include "tools/ftc/Installation.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/Program.h"
+
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+void ftc::linkTrainer(std::string_view object, const fs::path &trainer) {
+  std::string staged =
+      std::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
+  std::string objectPath = staged + ".o";
+  auto cleanUp = llvm::make_scope_exit([&] {
+    std::error_code ignored;
+    fs::remove(objectPath, ignored);
+    fs::remove(staged, ignored);
+  });
+  createFolders(fs::path(staged).parent_path());
+  writeFile(objectPath, object);
+
+  const Installation &installation = Installation::get();
+  std::string linker = installation.linker, problem;
+  std::string rest = "@" + installation.linkArguments.string();
+  if (llvm::sys::ExecuteAndWait(linker,
+                                {linker, "-o", staged, objectPath, rest},
+                                std::nullopt, {}, 0, 0, &problem) != 0)
+    fail("{} could not link {}. {}", linker, trainer.string(), problem);
+  renameDurably(staged, trainer);
+}
