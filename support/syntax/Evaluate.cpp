@@ -31,7 +31,9 @@ static Constant applyUnit(const Expr &expr, double amount) {
       return {Quantity{amount * unit.amount, unit.unit}};
     names.push_back(name);
   }
-  std::string hint = didYouMean(expr.unit, names);
+  std::string_view singular = expr.unit;
+  singular.remove_suffix(singular.size() > 2 && singular.ends_with('s'));
+  std::string hint = didYouMean(singular, names);
   refuseAt(expr.span, "unknown unit '{}'{}", expr.unit,
            hint.empty() ? "; the units are " + quotedList(names) : hint);
 }

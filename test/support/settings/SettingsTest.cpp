@@ -186,7 +186,7 @@ TEST_F(SettingsTest, RefusesBadAssignments) {
            {"data.eval=1.5", "a fraction"},
            {"data.train=", "must be a path"},
            {"eval.every=0", "an interval"},
-           {"eval.every=3 epoks", "did you mean 'epoch'"},
+           {"eval.every=3 epocs", "did you mean 'epoch'"},
            {"schedule.warmup=1.5", "a decimal from 0 to 1"},
            {"train.seed=" + std::string(5000, '-') + "1", "nested too deeply"}})
     EXPECT_TRUE(refuses({assignment}, expected)) << assignment;
