@@ -100,7 +100,8 @@ std::string buildObject(mlir::ModuleOp module, const Target &target,
                   {llvm::ConstantInt::get(llvm::Type::getInt64Ty(context),
                                           FTC_ABI_VERSION),
                    addText("ftcRecipe", options.recipeDocument),
-                   addText("ftcPlan", options.planDocument), kernels}));
+                   addText("ftcPlan", options.planDocument), kernels,
+           llvm::Constant::getNullValue(kernels->getType())}));
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

@@ -21,14 +21,22 @@ extern "C" {
 typedef void (*FtcKernel)(void *const *buffers, const int64_t *extents,
                           int64_t item);
 
+/// A cubin, or PTX with its closing zero.
+typedef struct FtcImage {
+  const void *data;
+  int64_t bytes;
+} FtcImage;
+
 typedef struct FtcProgram {
   int64_t abiVersion;
   /// JSON: the recipe's settings, and what the model expects of its files.
   const char *recipe;
   /// JSON: variables, kernels, and the launches of each function.
   const char *plan;
-  /// One for each entry of the plan's `kernels`.
+  /// For a CPU: one for each entry of the plan's `kernels`.
   const FtcKernel *kernels;
+  /// For CUDA: one for each entry of the plan's `images`.
+  const FtcImage *images;
 } FtcProgram;
 
 extern const FtcProgram ftcProgram;
