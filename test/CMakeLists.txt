@@ -10,3 +10,6 @@ target_compile_definitions(
 target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_runtime)
 
 add_subdirectory(runtime/tokenizer)
+if(FTC_HAS_CUDA)
+  add_subdirectory(cuda)
+endif()
