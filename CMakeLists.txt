@@ -10,6 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Libraries.cmake)
 
 foreach(part support runtime dialects passes frontends tools test)

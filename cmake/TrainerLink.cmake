@@ -28,12 +28,23 @@ endif()
 list(TRANSFORM CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE folders)
 list(APPEND arguments ${folders})
 ftc_append_compiler_files(arguments Scrt1.o crti.o crtbeginS.o)
-foreach(part trainer_main runtime data tokenizer settings support)
-  list(APPEND arguments $<TARGET_FILE:ftc_${part}>)
-endforeach()
-list(APPEND arguments -ldnnl ${FTC_GOMP} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
-                      -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
-ftc_append_compiler_files(arguments crtendS.o crtn.o)
 
-list(JOIN arguments "\"\n\"" lines)
-file(GENERATE OUTPUT ${share}/trainer.rsp CONTENT "\"${lines}\"\n")
+# ftc_trainer_arguments(TARGET PARTS ... LIBRARIES ...)
+#
+# Writes trainer-TARGET.rsp, from that back end's own parts and libraries.
+function(ftc_trainer_arguments target)
+  cmake_parse_arguments(ARG "" "" "PARTS;LIBRARIES" ${ARGN})
+  foreach(part ${ARG_PARTS} runtime data tokenizer settings support)
+    list(APPEND arguments $<TARGET_FILE:ftc_${part}>)
+    # Linking ftc again tells its cache of trainers that the runtime changed.
+    set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:ftc_${part}>)
+    add_dependencies(ftc ftc_${part})
+  endforeach()
+  list(APPEND arguments ${ARG_LIBRARIES} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
+                        -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
+  ftc_append_compiler_files(arguments crtendS.o crtn.o)
+  list(JOIN arguments "\"\n\"" lines)
+  file(GENERATE OUTPUT ${share}/trainer-${target}.rsp CONTENT "\"${lines}\"\n")
+endfunction()
+
+ftc_trainer_arguments(cpu PARTS cpu_main cpu LIBRARIES -ldnnl ${FTC_GOMP})

@@ -1,6 +1,9 @@
+add_subdirectory(cpu)
+add_subdirectory(cuda)
 add_subdirectory(data)
 add_subdirectory(tokenizer)
 
+# What every trainer holds, whatever its target.
 ftc_library(
   ftc_runtime
   SOURCES
@@ -10,13 +13,11 @@ ftc_library(
     checkpoint/StagedFolder.cpp
     checkpoint/Transfer.cpp
     checkpoint/Weights.cpp
-    cpu/CpuDevice.cpp
     cpu/Machine.cpp
-    cpu/Product.cpp
-    cpu/Profile.cpp
-    cpu/Threads.cpp
+    device/Backend.cpp
     device/DType.cpp
     device/Plan.cpp
+    device/Profile.cpp
     logging/Console.cpp
     logging/LineFormat.cpp
     logging/MetricsLog.cpp
@@ -35,7 +36,4 @@ ftc_library(
     trainer/TextTask.cpp
     trainer/Trainer.cpp
     trainer/TrainingLoop.cpp
-  LINK ftc_data ftc_tokenizer ftc_settings ftc_support DNNL::dnnl ${FTC_GOMP})
-
-# Apart, so that tests can link the runtime without a compiled recipe.
-ftc_library(ftc_trainer_main SOURCES trainer/Main.cpp LINK ftc_runtime)
+  LINK ftc_data ftc_tokenizer ftc_settings ftc_support)

@@ -1,5 +1,6 @@
 ftc_library(ftc_support
-  SOURCES Hash.cpp Hub.cpp Json.cpp ReadFiles.cpp Suggest.cpp WriteFiles.cpp
+  SOURCES Hash.cpp Hub.cpp Json.cpp NvidiaLibrary.cpp ReadFiles.cpp
+          SharedLibrary.cpp Suggest.cpp WriteFiles.cpp
           hub/Http.cpp hub/HubCache.cpp hub/HubClient.cpp
   LINK ${FTC_UTF8PROC} ${FTC_XXHASH} ${CMAKE_DL_LIBS})
 

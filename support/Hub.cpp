@@ -2,8 +2,8 @@
 
 #include "support/Hub.h"
 
+#include "support/Environment.h"
 #include "support/Error.h"
-#include "support/hub/Environment.h"
 #include "support/hub/HubCache.h"
 #include "support/hub/HubClient.h"
 

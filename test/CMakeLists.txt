@@ -7,7 +7,7 @@ target_precompile_headers(ftc-unit-tests PRIVATE UnitTestHeaders.h)
 target_compile_options(ftc-unit-tests PRIVATE -O0)
 target_compile_definitions(
   ftc-unit-tests PRIVATE FTC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_runtime)
+target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_cpu)
 
 add_subdirectory(runtime/tokenizer)
 if(FTC_HAS_CUDA)

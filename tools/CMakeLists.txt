@@ -9,10 +9,10 @@ ftc_library(ftc_driver MLIR
     ftc/Link.cpp
     ftc/PassShape.cpp
     ftc/TrainerCache.cpp
-  LINK ftc_frontend ftc_passes ftc_runtime)
+  LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver)
 
 add_executable(ftc ftc/Main.cpp)
-target_link_libraries(ftc PRIVATE ftc_driver ftc_trainer_main)
+target_link_libraries(ftc PRIVATE ftc_driver)
 target_link_options(ftc PRIVATE -Wl,--as-needed)
 
 include(${PROJECT_SOURCE_DIR}/cmake/TrainerLink.cmake)

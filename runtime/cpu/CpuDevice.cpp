@@ -4,8 +4,9 @@
 
 #include "runtime/cpu/Machine.h"
 #include "runtime/cpu/Product.h"
-#include "runtime/cpu/Profile.h"
+#include "runtime/device/Profile.h"
 #include "runtime/logging/Units.h"
+#include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
 
@@ -45,8 +46,7 @@ public:
   CpuDevice(const Plan &plan, const FtcKernel *kernels, int threadCount)
       : Device(plan), kernels(kernels), arena(plan.arenaBytes),
         threads(threadCount), multiplier(threads) {
-    const char *wanted = std::getenv("FTC_PROFILE");
-    if (wanted && std::string_view(wanted) == "1")
+    if (isSwitchedOn("FTC_PROFILE"))
       profile.emplace(plan);
   }
 
@@ -122,10 +122,7 @@ void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
 }
 
 void CpuDevice::run(std::string_view function, const Counts &counts) {
-  auto found = plan.functions.find(function);
-  if (found == plan.functions.end())
-    fail("the plan has no function '{}'", function);
-  for (const Launch &launch : found->second) {
+  for (const Launch &launch : plan.getFunction(function)) {
     Stopwatch watch;
     std::visit([&](const auto &kind) { execute(kind, counts); }, launch);
     if (profile)

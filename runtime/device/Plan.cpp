@@ -33,12 +33,16 @@ static size_t decodeWord(const Json &word,
   return found - choices.begin();
 }
 
+static DType decodeDType(const std::string &name) {
+  return parseDType(name).value();
+}
+
 static Variable decodeVariable(const Json &json) {
   Variable variable{
       json.at("name"),
       Role(decodeWord(json.at("role"), {"parameter", "gradient", "state",
-                                        "input", "setting", "metric"})),
-      parseDType(json.at("dtype").get<std::string>()).value(),
+                                        "copy", "input", "setting", "metric"})),
+      decodeDType(json.at("dtype")),
       json.at("shape").get<Shape>(),
       json.at("offset"),
       json.value("frozen", false)};
@@ -72,7 +76,10 @@ static ProductLaunch decodeProduct(const Json &json) {
           json.at("ldc"),
           json.at("transpose_a"),
           json.at("transpose_b"),
-          json.at("accumulate")};
+          json.at("accumulate"),
+          decodeDType(json.value("input", "f32")),
+          decodeDType(json.value("output", "f32")),
+          json.value("twin", size_t(0))};
 }
 
 static Launch decodeLaunch(const Json &json) {
@@ -89,9 +96,30 @@ static Launch decodeLaunch(const Json &json) {
   return launch;
 }
 
+static KernelInfo decodeKernel(const Json &json) {
+  KernelInfo kernel{json.at("name"),
+                    json.at("location"),
+                    json.value("items", int64_t(0)),
+                    json.value("symbol", ""),
+                    json.value("blocks", 0U),
+                    json.value("threads", 0U),
+                    json.value("shared_bytes", 0U)};
+  if (json.contains("attention")) {
+    const Json &call = json["attention"];
+    kernel.attention = {call.at("backward"), decodeDType(call.at("dtype")),
+                        call.at("heads"),    call.at("kv_heads"),
+                        call.at("head"),     call.at("scale"),
+                        call.at("window"),   call.at("dropout")};
+  }
+  return kernel;
+}
+
 Plan::Plan(const Json &document)
-    : arenaBytes(document.at("arena_bytes")),
-      cpuFeatures(document.at("cpu_features").get<std::vector<std::string>>()),
+    : target(document.value("target", "cpu")),
+      arenaBytes(document.at("arena_bytes")),
+      workspaceBytes(document.value("workspace_bytes", size_t(0))),
+      cpuFeatures(document.value("cpu_features", std::vector<std::string>())),
+      cudaVersion(document.value("cuda_version", 0)),
       recompute(document.at("recompute")), optimized(document.at("optimized")) {
   const Json &most = document.at("bounds");
   bounds = {most.at("tokens"), most.at("rows"), most.at("examples")};
@@ -102,7 +130,10 @@ Plan::Plan(const Json &document)
     peers.push_back(std::move(variable));
   }
   for (const Json &json : document.at("kernels"))
-    kernels.push_back({json.at("name"), json.at("location"), json.at("items")});
+    kernels.push_back(decodeKernel(json));
+  for (const Json &json : document.value("images", Json::array()))
+    images.push_back(
+        {decodeWord(json.at("kind"), {"cubin", "ptx"}) == 1, json.at("arch")});
   for (const auto &[name, launches] : document.at("functions").items())
     std::ranges::transform(launches, std::back_inserter(functions[name]),
                            decodeLaunch);
@@ -118,4 +149,11 @@ const Variable *Plan::find(std::string_view name) const {
 
 const std::vector<Variable> &Plan::withRole(Role role) const {
   return variables[size_t(role)];
+}
+
+const std::vector<Launch> &Plan::getFunction(std::string_view name) const {
+  auto found = functions.find(name);
+  if (found == functions.end())
+    fail("the plan has no function '{}'", name);
+  return found->second;
 }

@@ -24,7 +24,7 @@ struct Counts {
   int64_t tokens = 0, rows = 0, examples = 0;
 };
 
-enum class Role { Parameter, Gradient, State, Input, Setting, Metric };
+enum class Role { Parameter, Gradient, State, Copy, Input, Setting, Metric };
 
 struct Initializer {
   enum class Kind { Constant, Normal, Uniform };
@@ -72,6 +72,9 @@ struct ProductLaunch {
   size_t a, b, c;
   int64_t lda, ldb, ldc;
   bool transposeA, transposeB, accumulate;
+  DType input = DType::F32, output = DType::F32;
+  /// CUDA: the kernel that stands in for the library.
+  size_t twin = 0;
 };
 
 struct CopyLaunch {
@@ -80,9 +83,33 @@ struct CopyLaunch {
 
 using Launch = std::variant<KernelLaunch, ProductLaunch, CopyLaunch>;
 
+/// What lets a library stand in for an attention kernel.
+struct AttentionInfo {
+  bool backward;
+  DType dtype;
+  int64_t heads, kvHeads, head;
+  double scale;
+  int64_t window;
+  double dropout;
+
+  auto operator<=>(const AttentionInfo &) const = default;
+};
+
 struct KernelInfo {
   std::string name, location;
-  int64_t items;
+  /// For a CPU.
+  int64_t items = 0;
+  /// For CUDA.
+  std::string symbol;
+  unsigned blocks = 0, threads = 0, sharedBytes = 0;
+  std::optional<AttentionInfo> attention;
+};
+
+/// One of `FtcProgram::images`.
+struct ImageInfo {
+  bool isPtx;
+  /// 80 for sm_80.
+  int arch;
 };
 
 class Plan {
@@ -92,9 +119,15 @@ public:
   /// Null if no function uses the variable.
   const Variable *find(std::string_view name) const;
   const std::vector<Variable> &withRole(Role role) const;
+  const std::vector<Launch> &getFunction(std::string_view name) const;
 
-  size_t arenaBytes;
+  /// `cpu` or `cuda`.
+  std::string target;
+  size_t arenaBytes, workspaceBytes;
   std::vector<std::string> cpuFeatures;
+  std::vector<ImageInfo> images;
+  /// Of the compiler that made the images: 13000 for CUDA 13.0.
+  int cudaVersion;
   Counts bounds;
   std::string recompute;
   bool optimized;

@@ -3,6 +3,7 @@
 #include "runtime/trainer/Options.h"
 
 #include "runtime/cpu/Machine.h"
+#include "runtime/device/Backend.h"
 #include "support/Error.h"
 
 #include <CLI/CLI.hpp>
@@ -20,10 +21,12 @@ static void addFlags(CLI::App &app, Options &options, std::string &device) {
       ->type_name("DIR")
       ->default_str(options.out)
       ->check(rejectEmpty);
-  app.add_option("--threads", options.threads, "How many threads compute")
-      ->capture_default_str()
+  app.add_option("--threads", options.threads, "How many CPU threads compute")
+      ->default_str(device == "cpu" ? std::to_string(getDefaultThreadCount())
+                                    : "")
       ->check(CLI::Range(1, 1024));
-  app.add_option("--device", device, "Where to compute")->capture_default_str();
+  app.add_option("--device", device, "Where to compute: cpu, cuda or cuda:N")
+      ->capture_default_str();
   app.add_option("--resume", options.resume,
                  "Use this checkpoint, not the newest under --out")
       ->type_name("CHECKPOINT")
@@ -59,10 +62,10 @@ static void addCommands(CLI::App &app, Options &options) {
 }
 
 std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
-                                         const std::string &recipeName) {
-  Options options{.out = std::filesystem::path("runs") / recipeName,
-                  .threads = getDefaultThreadCount()};
-  std::string device = "cpu";
+                                         const std::string &recipeName,
+                                         std::string_view target) {
+  Options options{.out = std::filesystem::path("runs") / recipeName};
+  std::string device(target);
   CLI::App app(
       std::format("Trains the recipe '{}', or continues its run.", recipeName));
   addFlags(app, options, device);
@@ -76,8 +79,12 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
     refuse("{}; see --help", error.what());
   }
 
-  if (device != "cpu")
-    refuse("--device {}: this trainer was compiled for 'cpu'", device);
+  DeviceName name = DeviceName::parse(device);
+  if (name.target != target)
+    refuse("--device {}: this trainer was compiled for '{}'; recompile it with "
+           "--target {}",
+           device, target, name.target);
+  options.ordinal = name.ordinal;
   if (options.command == Options::Command::Data &&
       (options.resume || !options.allowedChanges.empty()))
     refuse("`data` reads no run, so it takes no --resume or --allow-change");

@@ -15,14 +15,17 @@ struct Options {
   Command command = Command::Train;
   std::filesystem::path out;
   std::optional<std::filesystem::path> resume, exportTo;
-  int threads = 1;
+  std::optional<int> threads;
+  /// The N of `--device cuda:N`.
+  int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
   bool json = false;
 };
 
 /// Empty once it has answered `--help` or `--version`.
 std::optional<Options> parseOptions(int argc, const char *const *argv,
-                                    const std::string &recipeName);
+                                    const std::string &recipeName,
+                                    std::string_view target);
 
 } // namespace ftc
 

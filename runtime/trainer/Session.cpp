@@ -2,7 +2,6 @@
 
 #include "runtime/trainer/Session.h"
 
-#include "runtime/cpu/CpuDevice.h"
 #include "runtime/trainer/TextTask.h"
 
 using namespace ftc;
@@ -13,12 +12,14 @@ static Json identifyAllInputs(const BaseModel &base, const Task &task) {
   return inputs;
 }
 
-Session::Session(const FtcProgram &program, const Json &recipe,
-                 const Options &options)
+Session::Session(const FtcProgram &program, const Backend &backend,
+                 const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
       settings(Settings::fromJson(recipe.at("settings"), options.overrides)),
       plan(Json::parse(program.plan)),
-      device(createCpuDevice(plan, program.kernels, options.threads)),
+      device(backend.createDevice(plan,
+                                  {options.threads, options.ordinal,
+                                   settings.getBool("train.deterministic")})),
       base(settings, recipe),
       task(createTextTask(settings, recipe.at("limits"))),
       identity(settings, identifyAllInputs(base, *task),

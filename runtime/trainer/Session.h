@@ -3,8 +3,8 @@
 #ifndef FTC_RUNTIME_TRAINER_SESSION_H
 #define FTC_RUNTIME_TRAINER_SESSION_H
 
-#include "runtime/abi/ftc_abi.h"
 #include "runtime/checkpoint/Export.h"
+#include "runtime/device/Backend.h"
 #include "runtime/trainer/BaseModel.h"
 #include "runtime/trainer/Identity.h"
 #include "runtime/trainer/Options.h"
@@ -16,7 +16,7 @@ namespace ftc {
 /// A compiled recipe with its inputs checked, and a device with no weights yet.
 /// The members are in the order that finds cheap mistakes first.
 struct Session {
-  Session(const FtcProgram &program, const Json &recipe,
+  Session(const FtcProgram &program, const Backend &backend, const Json &recipe,
           const Options &options);
 
   Exporter createExporter() const;

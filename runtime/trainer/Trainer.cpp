@@ -141,19 +141,20 @@ static int showData(const Json &recipe, const Options &options) {
   return 0;
 }
 
-static int runCommand(const FtcProgram &program, int argc,
-                      const char *const *argv) {
+static int runCommand(const FtcProgram &program, const Backend &backend,
+                      int argc, const char *const *argv) {
   if (program.abiVersion != FTC_ABI_VERSION)
     fail("the compiler and the runtime are from different builds of ftc");
   Json recipe = Json::parse(program.recipe);
-  std::optional<Options> options = parseOptions(argc, argv, recipe.at("name"));
+  std::optional<Options> options =
+      parseOptions(argc, argv, recipe.at("name"), backend.target);
   if (!options)
     return 0;
   using enum Options::Command;
   if (options->command == Data)
     return showData(recipe, *options);
 
-  Session session(program, recipe, *options);
+  Session session(program, backend, recipe, *options);
   int status = options->command == Train      ? train(session)
                : options->command == Evaluate ? evaluate(session)
                                               : exportModel(session);
@@ -162,12 +163,12 @@ static int runCommand(const FtcProgram &program, int argc,
   return status;
 }
 
-int ftc::runTrainer(const FtcProgram &program, int argc,
+int ftc::runTrainer(const FtcProgram &program, const Backend &backend, int argc,
                     const char *const *argv) {
   protectStandardStreams();
   exitOnSignals();
   try {
-    return runCommand(program, argc, argv);
+    return runCommand(program, backend, argc, argv);
   } catch (const std::exception &error) {
     return reportError(error);
   }

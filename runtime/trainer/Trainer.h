@@ -3,12 +3,13 @@
 #ifndef FTC_RUNTIME_TRAINER_TRAINER_H
 #define FTC_RUNTIME_TRAINER_TRAINER_H
 
-#include "runtime/abi/ftc_abi.h"
+#include "runtime/device/Backend.h"
 
 namespace ftc {
 
 /// Does what the command line asks, and returns the exit status.
-int runTrainer(const FtcProgram &program, int argc, const char *const *argv);
+int runTrainer(const FtcProgram &program, const Backend &backend, int argc,
+               const char *const *argv);
 
 } // namespace ftc
 

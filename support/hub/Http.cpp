@@ -2,10 +2,10 @@
 
 #include "support/hub/Http.h"
 
-#include "support/hub/Environment.h"
+#include "support/Environment.h"
+#include "support/SharedLibrary.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 #include <memory>
 
 namespace ftc {
@@ -13,16 +13,10 @@ namespace {
 
 /// The part of libcurl in use. A run from local files never needs the library.
 struct Curl {
-  void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-
-  template <typename Function>
-  Function *load(const char *name) {
-    return reinterpret_cast<Function *>(library ? dlsym(library, name)
-                                                : nullptr);
-  }
+  SharedLibrary library{"libcurl.so.4"};
 
 #define FTC_CURL_FUNCTION(member, name)                                        \
-  decltype(&(name)) member = load<decltype(name)>(#name)
+  decltype(&(name)) member = library.find<decltype(name)>(#name)
   FTC_CURL_FUNCTION(create, curl_easy_init);
   FTC_CURL_FUNCTION(destroy, curl_easy_cleanup);
   FTC_CURL_FUNCTION(set, curl_easy_setopt);

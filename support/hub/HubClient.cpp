@@ -2,9 +2,9 @@
 
 #include "support/hub/HubClient.h"
 
+#include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Files.h"
-#include "support/hub/Environment.h"
 #include "support/hub/HubCache.h"
 
 #include <charconv>

@@ -125,7 +125,7 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
     object.dumpLLVM = [&](StringRef text) {
       dump(std::format("{}-llvm.ll", getPhases().size() + 1), text.str());
     };
-  linkTrainer(cpu::buildObject(*module, target, object), path);
+  linkTrainer(cpu::buildObject(*module, target, object), "cpu", path);
 }
 
 std::string Compilation::getFingerprint() const {

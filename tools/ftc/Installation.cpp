@@ -8,8 +8,12 @@ const ftc::Installation &ftc::Installation::get() {
     auto share = program.parent_path().parent_path() / "share" / "ftc";
     return Installation{.program = program,
                         .library = std::filesystem::canonical(share / "std"),
-                        .linker = share / "ld.lld",
-                        .linkArguments = share / "trainer.rsp"};
+                        .linker = share / "ld.lld"};
   }();
   return installation;
+}
+
+std::filesystem::path
+ftc::Installation::getLinkArguments(std::string_view target) const {
+  return linker.parent_path() / std::format("trainer-{}.rsp", target);
 }

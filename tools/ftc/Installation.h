@@ -15,8 +15,9 @@ struct Installation {
   /// The library of layers, models, losses and optimizers.
   std::filesystem::path library;
   std::filesystem::path linker;
+
   /// The linker's arguments for everything in a trainer but its own object.
-  std::filesystem::path linkArguments;
+  std::filesystem::path getLinkArguments(std::string_view target) const;
 };
 
 } // namespace ftc

@@ -13,7 +13,8 @@
 
 namespace fs = std::filesystem;
 
-void ftc::linkTrainer(std::string_view object, const fs::path &trainer) {
+void ftc::linkTrainer(std::string_view object, std::string_view target,
+                      const fs::path &trainer) {
   std::string staged =
       std::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
   std::string objectPath = staged + ".o";
@@ -27,7 +28,7 @@ void ftc::linkTrainer(std::string_view object, const fs::path &trainer) {
 
   const Installation &installation = Installation::get();
   std::string linker = installation.linker, problem;
-  std::string rest = "@" + installation.linkArguments.string();
+  std::string rest = "@" + installation.getLinkArguments(target).string();
   if (llvm::sys::ExecuteAndWait(linker,
                                 {linker, "-o", staged, objectPath, rest},
                                 std::nullopt, {}, 0, 0, &problem) != 0)

@@ -9,7 +9,8 @@
 namespace ftc {
 
 /// Replaces `trainer` in one step, so a running one is left alone.
-void linkTrainer(std::string_view object, const std::filesystem::path &trainer);
+void linkTrainer(std::string_view object, std::string_view target,
+                 const std::filesystem::path &trainer);
 
 } // namespace ftc
 

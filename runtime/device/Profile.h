@@ -1,7 +1,7 @@
 //===- Profile.h - Time per kernel and per product shape ------------------===//
 
-#ifndef FTC_RUNTIME_CPU_PROFILE_H
-#define FTC_RUNTIME_CPU_PROFILE_H
+#ifndef FTC_RUNTIME_DEVICE_PROFILE_H
+#define FTC_RUNTIME_DEVICE_PROFILE_H
 
 #include "runtime/device/Plan.h"
 
@@ -30,4 +30,4 @@ private:
 
 } // namespace ftc
 
-#endif // FTC_RUNTIME_CPU_PROFILE_H
+#endif // FTC_RUNTIME_DEVICE_PROFILE_H

@@ -1,7 +1,7 @@
-//===- Environment.h - Variables that go by several names -----------------===//
+//===- Environment.h - Reading environment variables ----------------------===//
 
-#ifndef FTC_SUPPORT_HUB_ENVIRONMENT_H
-#define FTC_SUPPORT_HUB_ENVIRONMENT_H
+#ifndef FTC_SUPPORT_ENVIRONMENT_H
+#define FTC_SUPPORT_ENVIRONMENT_H
 
 #include <cstdlib>
 #include <initializer_list>
@@ -19,6 +19,11 @@ findVariable(std::initializer_list<const char *> names) {
   return std::nullopt;
 }
 
+/// Whether one of ftc's own switches is set to 1.
+inline bool isSwitchedOn(const char *name) {
+  return findVariable({name}) == "1";
+}
+
 inline std::string trimSpace(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
@@ -27,4 +32,4 @@ inline std::string trimSpace(std::string_view text) {
 
 } // namespace ftc
 
-#endif // FTC_SUPPORT_HUB_ENVIRONMENT_H
+#endif // FTC_SUPPORT_ENVIRONMENT_H

@@ -1,6 +1,8 @@
 //===- Profile.cpp - Time per kernel and per product shape ----------------===//
 
-#include "runtime/cpu/Profile.h"
+#include "runtime/device/Profile.h"
+
+#include "runtime/logging/Units.h"
 
 #include <format>
 
@@ -28,7 +30,9 @@ std::string Profile::getLabel(const Launch &launch) const {
                        formatExtent(p->n), formatExtent(p->k));
   if (const auto *call = std::get_if<KernelLaunch>(&launch)) {
     const KernelInfo &kernel = plan.kernels[call->kernel];
-    return std::format("{} ({} items) {}", kernel.name, kernel.items,
+    return std::format("{} ({}) {}", kernel.name,
+                       kernel.blocks ? formatCount(kernel.blocks, "block")
+                                     : formatCount(kernel.items, "item"),
                        kernel.location);
   }
   return "copy";

@@ -1,0 +1,114 @@
+//===- NvidiaLibrary.cpp - Finding NVRTC, cuBLASLt and cuDNN --------------===//
+
+#include "support/NvidiaLibrary.h"
+
+#include "CudaToolkit.h"
+#include "support/Environment.h"
+#include "support/Error.h"
+
+#include <glob.h>
+#include <sstream>
+
+using namespace ftc;
+
+/// The entries of a variable such as PATH.
+static std::vector<std::string> splitVariable(const char *name) {
+  std::vector<std::string> entries;
+  std::istringstream text(findVariable({name}).value_or(""));
+  for (std::string entry; std::getline(text, entry, ':');)
+    if (!entry.empty())
+      entries.push_back(entry);
+  return entries;
+}
+
+/// The paths under `folder` that fit `pattern`.
+static std::vector<std::string> expandPattern(const std::string &folder,
+                                              const std::string &pattern) {
+  std::string escaped;
+  for (char c : folder)
+    escaped += c == '/' ? std::string{c} : std::string{'\\', c};
+  glob_t found{};
+  glob((escaped + "/" + pattern).c_str(), 0, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv,
+                                 found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+/// Each ends in a slash, but for the empty one that leaves it to the loader.
+static std::vector<std::string> listLibraryFolders() {
+  std::vector<std::string> folders;
+  if (findVariable({"FTC_CUDA_PATH"})) {
+    for (const std::string &folder : splitVariable("FTC_CUDA_PATH"))
+      folders.push_back(folder + "/");
+    return folders;
+  }
+  folders.emplace_back();
+  auto add = [&](const std::string &root, const std::string &pattern) {
+    if (!root.empty())
+      for (const std::string &folder : expandPattern(root, pattern))
+        folders.push_back(folder + "/");
+  };
+  auto read = [](const char *name) {
+    return findVariable({name}).value_or("");
+  };
+
+  for (const std::string &toolkit :
+       {std::string(FTC_CUDA_ROOT), read("CUDA_HOME"),
+        std::string("/usr/local/cuda")})
+    for (const char *folder : {"lib64", "lib"})
+      add(toolkit, folder);
+
+  // No Python runs here, so look where each one would keep its packages.
+  const std::string wheels = "nvidia/*/lib",
+                    packages = "lib/python3*/*-packages/" + wheels;
+  for (const std::string &folder : splitVariable("PYTHONPATH"))
+    add(folder, wheels);
+  add(read("VIRTUAL_ENV"), packages);
+  add(read("CONDA_PREFIX"), packages);
+  add(read("HOME"), ".local/" + packages);
+  for (const std::string &folder : splitVariable("PATH"))
+    add(folder, "../" + packages);
+  return folders;
+}
+
+SharedLibrary ftc::findNvidiaLibrary(const std::vector<std::string> &names) {
+  SharedLibrary broken;
+  for (const std::string &folder : listLibraryFolders())
+    for (const std::string &name : names) {
+      SharedLibrary library(folder + name);
+      if (library)
+        return library;
+      std::error_code absent;
+      if (!folder.empty() && std::filesystem::exists(folder + name, absent))
+        broken = library;
+    }
+  return broken;
+}
+
+SharedLibrary ftc::loadNvidiaLibrary(std::string_view title,
+                                     const std::vector<std::string> &names) {
+  SharedLibrary library = findNvidiaLibrary(names);
+  if (library)
+    return library;
+  if (!library.getProblem().empty())
+    refuse("cannot load {}: {}", title, library.getProblem());
+  std::string files;
+  for (const std::string &name : names)
+    files += (files.empty() ? "" : " or ") + name;
+  if (auto only = findVariable({"FTC_CUDA_PATH"}))
+    refuse("cannot find {} ({}) in FTC_CUDA_PATH, which is {}; add its folder, "
+           "or unset the variable",
+           title, files, *only);
+  refuse("cannot find {} ({}) on the loader's path, in a CUDA toolkit or among "
+         "Python's packages; install it, "
+         "or add its folder to LD_LIBRARY_PATH",
+         title, files);
+}
+
+void ftc::loadNeighbours(const SharedLibrary &library,
+                         const std::string &pattern) {
+  for (const std::string &path :
+       expandPattern(library.getPath().parent_path(), pattern)) [[maybe_unused]]
+    SharedLibrary neighbour(path);
+}

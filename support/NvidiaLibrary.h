@@ -1,0 +1,32 @@
+//===- NvidiaLibrary.h - Finding NVRTC, cuBLASLt and cuDNN ----------------===//
+//
+// The places, in order: the loader's path, the toolkit that ftc was built with,
+// $CUDA_HOME, and the wheels that come with PyTorch. If FTC_CUDA_PATH is set,
+// its folders are the only places.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_SUPPORT_NVIDIALIBRARY_H
+#define FTC_SUPPORT_NVIDIALIBRARY_H
+
+#include "support/SharedLibrary.h"
+
+#include <vector>
+
+namespace ftc {
+
+/// The first of `names`, such as `libnvrtc.so.13`, in the first place that has
+/// one. The result is false if there is none.
+SharedLibrary findNvidiaLibrary(const std::vector<std::string> &names);
+
+/// The same, but refuses to go on without it. `title` is such as `NVRTC`.
+SharedLibrary loadNvidiaLibrary(std::string_view title,
+                                const std::vector<std::string> &names);
+
+/// Loads the files beside `library` that fit a glob pattern. NVRTC needs this
+/// for `libnvrtc-builtins.so.*`, which it asks the loader for by name.
+void loadNeighbours(const SharedLibrary &library, const std::string &pattern);
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_NVIDIALIBRARY_H
