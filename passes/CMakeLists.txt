@@ -34,3 +34,5 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
   specialize/Decompose.cpp
   specialize/HoistSelection.cpp
   specialize/Simplify.cpp)
+
+add_subdirectory(cuda)

@@ -1,0 +1,1 @@
+ftc_library(ftc_cuda_twins SOURCES Twins.cpp)

@@ -1,0 +1,191 @@
+//===- AttentionBlock.cuh - How a block moves the rows of attention -------===//
+//
+// A block owns a tile of packed tokens in one head, and keeps their rows in
+// its warps' registers. The rows that they meet stream through shared memory.
+// Rows past the live count are read as zeros and written as zeros.
+//
+//===----------------------------------------------------------------------===//
+
+#include "WarpTiles.cuh"
+
+namespace twins {
+
+/// One head of a [tokens, heads, head] tensor.
+template <typename T>
+struct HeadRows {
+  T *start;
+  int stride;
+
+  __device__ T *operator[](int token) const {
+    return start + static_cast<long long>(token) * stride;
+  }
+};
+
+/// The parameters from `StreamRows` on are the tiling, which Twins.cpp chooses.
+template <typename T, int Heads, int KvHeads, int Head, int Window, bool Drops,
+          int StreamRows, int Stages, int ScalarRowsPerLane, int SharedBytes>
+struct AttentionBlock {
+  static constexpr int heads = Heads, kvHeads = KvHeads, head = Head;
+  static constexpr int group = heads / kvHeads, width = (head + 15) / 16 * 16;
+  static constexpr int streamRows = StreamRows, stages = Stages;
+  static constexpr int warps = 4, threads = warps * lanesPerWarp;
+  static constexpr bool drops = Drops;
+
+  using Element = T;
+  using Real = RealFor<T>;
+  using Row = SharedRow<T, width>;
+  using Warp =
+      typename Choose<hasTensorCores<T>, TensorWarp<T, width, streamRows>,
+                      ScalarWarp<T, width, ScalarRowsPerLane>>::Type;
+  static constexpr int ownRows = warps * Warp::rows;
+
+  const int *positions;
+  int live, padded;
+
+  __device__ int countTiles() const { return divideUp(padded, ownRows); }
+
+  __device__ int getPosition(int token) const {
+    return token < live ? positions[token] : 0;
+  }
+
+  /// The first key that a query sees. It never falls from query to query.
+  __device__ static int getFirstKey(int query, int position) {
+    return query - (Window ? min(position, Window - 1) : position);
+  }
+  __device__ int getFirstKey(int query) const {
+    return getFirstKey(query, getPosition(query));
+  }
+
+  template <typename Pointee>
+  __device__ static HeadRows<Pointee> getQueryRows(Pointee *tensor, int index) {
+    return {tensor + index * head, heads * head};
+  }
+  template <typename Pointee>
+  __device__ static HeadRows<Pointee> getKeyRows(Pointee *tensor, int index) {
+    return {tensor + index * head, kvHeads * head};
+  }
+
+  /// Where a [tokens, heads] tensor has a token's value.
+  __device__ static long long getStatisticIndex(int token, int queryHead) {
+    return static_cast<long long>(token) * heads + queryHead;
+  }
+
+  template <typename Layout>
+  __device__ static Layout &getShared() {
+    static_assert(sizeof(Layout) <= SharedBytes);
+    return *reinterpret_cast<Layout *>(getDynamicShared());
+  }
+
+  /// Starts to copy the tokens from `first` on into a tile.
+  template <int rows>
+  __device__ void fetch(Row (&tile)[rows], HeadRows<const T> from,
+                        int first) const {
+    forEachRun<rows, width>([&](int row, int column) {
+      bool exists = first + row < live && (head == width || column < head);
+      T *to = &tile[row].at[column];
+      if constexpr (copiesAsynchronously) {
+        ptx::cpAsync(to, exists ? from[first + row] + column : from.start,
+                     exists ? 16 : 0);
+      } else {
+        Run bits = {};
+        if (exists)
+          bits = loadRun(from[first + row] + column);
+        storeRun(to, bits);
+      }
+    });
+  }
+
+  /// After this, every thread sees all that was fetched.
+  __device__ static void awaitFetches() {
+    if constexpr (copiesAsynchronously)
+      ptx::cpAsyncWaitAll();
+    __syncthreads();
+  }
+
+  /// Calls `request(step, stage)` to fetch each step's tiles, `digest(step,
+  /// stage)` once they are there, and then `compute(step, stage)`. With two
+  /// stages, the next step's fetches fly during the last of these.
+  template <typename Request, typename Digest, typename Compute>
+  __device__ static void stream(int steps, Request request, Digest digest,
+                                Compute compute) {
+    __syncthreads();
+    request(0, 0);
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      int stage = step % stages;
+      awaitFetches();
+      digest(step, stage);
+      if (stages == 2 && step + 1 < steps)
+        request(step + 1, 1 - stage);
+      compute(step, stage);
+      if (stages == 1 && step + 1 < steps) {
+        __syncthreads();
+        request(step + 1, 0);
+      }
+    }
+  }
+
+  /// Gives each warp its part of the tile that starts at `first`. Like
+  /// `storeOwn`, it goes through shared memory to keep global accesses wide.
+  __device__ typename Warp::Operand loadOwn(HeadRows<const T> from,
+                                            int first) const {
+    auto &tile = getShared<Row[ownRows]>();
+    __syncthreads();
+    fetch(tile, from, first);
+    awaitFetches();
+    return Warp::loadRows(tile + getWarp() * Warp::rows);
+  }
+
+  __device__ void storeOwn(HeadRows<T> to, int first,
+                           const typename Warp::Sums &sums) const {
+    auto &tile = getShared<Row[ownRows]>();
+    __syncthreads();
+    Warp::storeRows(tile + getWarp() * Warp::rows, sums);
+    __syncthreads();
+    forEachRun<ownRows, head>([&](int row, int column) {
+      Run bits = {};
+      if (first + row < live)
+        bits = loadRun(&tile[row].at[column]);
+      if (first + row < padded)
+        storeRun(to[first + row] + column, bits);
+    });
+  }
+
+private:
+  static constexpr int run = getRunLength<T>(head), runBytes = run * sizeof(T);
+  static constexpr bool copiesAsynchronously =
+      ptx::architecture >= 80 && runBytes == 16;
+
+  /// Copies move plain words, which the compiler never takes apart.
+  using Word = typename Choose<runBytes == 2, unsigned short, unsigned>::Type;
+  static constexpr int words = runBytes / sizeof(Word);
+  using Run = Vec<Word, words>;
+
+  __device__ static Run loadRun(const T *from) {
+    return load<words>(reinterpret_cast<const Word *>(from));
+  }
+  __device__ static void storeRun(T *to, Run bits) {
+    store(reinterpret_cast<Word *>(to), bits);
+  }
+
+  /// Deals out the runs of a tile, with neighbours to neighbouring threads.
+  template <int rows, int columns, typename Visit>
+  __device__ static void forEachRun(Visit visit) {
+    constexpr int perRow = columns / run, count = rows * perRow;
+#pragma unroll 4
+    for (int base = 0; base < count; base += threads) {
+      int row, column;
+      if constexpr (threads % perRow == 0) {
+        row = base / perRow + threadIdx.x / perRow;
+        column = threadIdx.x % perRow;
+      } else {
+        row = (base + threadIdx.x) / perRow;
+        column = (base + threadIdx.x) % perRow;
+      }
+      if (count % threads == 0 || row < rows)
+        visit(row, column * run);
+    }
+  }
+};
+
+} // namespace twins

@@ -1,0 +1,117 @@
+//===- Product.cuh - A matrix product, for when cuBLASLt declines ---------===//
+//
+// A block sums a square of C over slices of the inner dimension, and each of
+// its threads keeps 8x4 of those sums in registers. Global memory is accessed
+// element by element, so that any alignment will do.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Arithmetic.cuh"
+
+namespace twins {
+
+constexpr int productThreads = 128, productSide = 64, productDepth = 16;
+
+/// A or B, seen as [outer, inner]. A slice of it waits in registers while the
+/// block works on the one before, so the loads overlap the arithmetic.
+template <typename T, bool innerIsContiguous>
+struct Factor {
+  using Real = RealFor<T>;
+  /// The padding spreads the stores of a contiguous inner axis over the banks.
+  using Slice = Real[productDepth][productSide + 4];
+  static constexpr int perThread = productSide * productDepth / productThreads;
+
+  const T *elements;
+  int outerSize, innerSize, stride;
+  T waiting[perThread];
+
+  __device__ void request(int firstOuter, int firstInner) {
+#pragma unroll
+    for (int i = 0; i < perThread; ++i) {
+      long long outer = firstOuter + getOuter(i);
+      long long inner = firstInner + getInner(i);
+      waiting[i] = convert<T>(0.0f);
+      if (outer < outerSize && inner < innerSize)
+        waiting[i] = elements[innerIsContiguous ? outer * stride + inner
+                                                : inner * stride + outer];
+    }
+  }
+
+  __device__ void publish(Slice &slice) const {
+#pragma unroll
+    for (int i = 0; i < perThread; ++i)
+      slice[getInner(i)][getOuter(i)] = convert<Real>(waiting[i]);
+  }
+
+private:
+  // Neighbouring threads take neighbours in memory.
+  __device__ static int getOuter(int i) {
+    unsigned index = i * productThreads + threadIdx.x;
+    return innerIsContiguous ? index / productDepth : index % productSide;
+  }
+  __device__ static int getInner(int i) {
+    unsigned index = i * productThreads + threadIdx.x;
+    return innerIsContiguous ? index % productDepth : index / productSide;
+  }
+};
+
+/// The row-major C = op(A) op(B), added to C under `accumulate`.
+template <typename Input, typename Output, bool transposeA, bool transposeB,
+          int sharedBytes>
+__device__ inline void multiplyMatrices(const Input *a, const Input *b,
+                                        Output *c, int m, int n, int k, int lda,
+                                        int ldb, int ldc, bool accumulate) {
+  using Real = RealFor<Input>;
+  constexpr int rows = 8, columns = 4, threadsAcross = productSide / columns;
+  Factor<Input, !transposeA> left{a, m, k, lda};
+  Factor<Input, transposeB> right{b, n, k, ldb};
+  struct Shared {
+    typename Factor<Input, true>::Slice left, right;
+  };
+  static_assert(sizeof(Shared) <= sharedBytes);
+  auto &shared = *reinterpret_cast<Shared *>(getDynamicShared());
+  int row = threadIdx.x / threadsAcross * rows;
+  int column = threadIdx.x % threadsAcross * columns;
+
+  int across = divideUp(n, productSide);
+  int squares = divideUp(m, productSide) * across;
+  for (int square = blockIdx.x; square < squares; square += gridDim.x) {
+    int top = square / across * productSide;
+    int side = square % across * productSide;
+    Real sums[rows][columns] = {};
+    left.request(top, 0);
+    right.request(side, 0);
+    for (int done = 0; done < k; done += productDepth) {
+      __syncthreads();
+      left.publish(shared.left);
+      right.publish(shared.right);
+      __syncthreads();
+      left.request(top, done + productDepth);
+      right.request(side, done + productDepth);
+#pragma unroll
+      for (int inner = 0; inner < productDepth; ++inner) {
+        auto x = load<rows>(&shared.left[inner][row]);
+        auto y = load<columns>(&shared.right[inner][column]);
+#pragma unroll
+        for (int i = 0; i < rows; ++i)
+#pragma unroll
+          for (int j = 0; j < columns; ++j)
+            sums[i][j] = multiplyAdd(x[i], y[j], sums[i][j]);
+      }
+    }
+
+#pragma unroll
+    for (int i = 0; i < rows; ++i)
+#pragma unroll
+      for (int j = 0; j < columns; ++j) {
+        long long y = top + row + i, x = side + column + j;
+        if (y >= m || x >= n)
+          continue;
+        Output &result = c[y * ldc + x];
+        result = convert<Output>(accumulate ? sums[i][j] + convert<Real>(result)
+                                            : sums[i][j]);
+      }
+  }
+}
+
+} // namespace twins

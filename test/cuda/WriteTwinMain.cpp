@@ -1,0 +1,34 @@
+//===- WriteTwinMain.cpp - Gives pytest the text of a twin ----------------===//
+//
+// ftc-write-twin attention|product SYMBOL SHAPE, where SHAPE and the output are
+// the structs of Twins.h in JSON.
+//
+//===----------------------------------------------------------------------===//
+
+#include "passes/cuda/Twins.h"
+
+#include <nlohmann/json.hpp>
+
+#include <iostream>
+
+namespace ftc::cuda {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, text, blocks, threads,
+                                   sharedBytes, preludes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttentionShape, backward, dtype, tokens,
+                                   heads, kvHeads, head, window, scale, dropout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProductShape, input, output, transposeA,
+                                   transposeB)
+} // namespace ftc::cuda
+
+int main(int argc, char **argv) try {
+  if (argc != 4)
+    throw std::runtime_error("expected a kind, a symbol and a shape");
+  nlohmann::json shape = nlohmann::json::parse(argv[3]);
+  std::cout << nlohmann::json(std::string_view(argv[1]) == "attention"
+                                  ? ftc::cuda::writeAttention(argv[2], shape)
+                                  : ftc::cuda::writeProduct(argv[2], shape));
+  return 0;
+} catch (const std::exception &error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
