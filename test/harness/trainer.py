@@ -78,15 +78,20 @@ class Compiler:
         self.folder = folder
         self.trainers = {}
 
-    def compile(self, recipe, settings=None, flags=()):
-        """`recipe` is a Path, or the text of a recipe whose paths are absolute."""
+    def compile(self, recipe, settings=None, flags=(), dump=False):
+        """`recipe` is a Path, or the text of a recipe whose paths are absolute.
+
+        `dump` writes each phase's IR to the folder TRAINER.dump.
+        """
         flags = (*flags, *set_flags(settings))
-        key = (recipe, flags)
+        key = (recipe, flags, dump)
         if key not in self.trainers:
             path = self.folder / f"trainer-{len(self.trainers)}"
             if isinstance(recipe, str):
                 path.with_suffix(".ftc").write_text(recipe)
                 recipe = path.with_suffix(".ftc")
+            if dump:
+                flags += ("--dump-ir", path.with_suffix(".dump"))
             ftc("compile", recipe, "-o", path, *flags)
             self.trainers[key] = Trainer(path)
         return self.trainers[key]

@@ -1,0 +1,36 @@
+//===- Driver.h - What the files of the driver's double share -------------===//
+
+#ifndef FTC_TEST_CUDA_DOUBLES_DRIVER_H
+#define FTC_TEST_CUDA_DOUBLES_DRIVER_H
+
+#include "test/cuda/doubles/Gpu.h"
+
+#include <mutex>
+
+namespace doubles {
+
+/// Held through each call that needs a context, which it checks for.
+class Call {
+public:
+  explicit Call(const char *name = __builtin_FUNCTION());
+
+  const char *const name;
+
+private:
+  std::unique_lock<std::recursive_mutex> lock;
+};
+
+int getDriverVersion();
+size_t getTotalMemory();
+
+/// From `address` to the end of its allocation.
+size_t countBytesLeft(CUdeviceptr address, const char *what);
+
+bool isCapturing(CUstream stream);
+
+/// Finishes the work of `stream`, for a call that blocks.
+void waitFor(CUstream stream, const char *caller);
+
+} // namespace doubles
+
+#endif // FTC_TEST_CUDA_DOUBLES_DRIVER_H

@@ -1,0 +1,69 @@
+"""Runs CUDA trainers on the simulated GPU: test/cuda/doubles and the SIMT shim."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import BUILD, simt
+from harness.trainer import Run, Trainer
+
+DOUBLES = BUILD / "test" / "cuda" / "doubles"
+
+
+@dataclass
+class Gpu:
+    """The machine that a trainer finds. docs/cuda-testing.md has the switches."""
+
+    arch: int = 80
+    devices: int = 1
+    memory_mib: int = 80 << 10
+    driver: int = 13000
+    order: str = "forward"
+    decline: str = ""
+    sanitize: bool = False
+    libraries: tuple = (DOUBLES,)
+    variables: dict = field(default_factory=dict)
+
+    def environment(self):
+        names = ("arch", "devices", "memory_mib", "driver", "order", "decline")
+        switches = {f"FTC_SIM_{n.upper()}": str(getattr(self, n)) for n in names}
+        path = ":".join(map(str, self.libraries))
+        folders = {"LD_LIBRARY_PATH": path, "FTC_CUDA_PATH": path}
+        return switches | folders | self.variables
+
+
+@dataclass
+class GpuRun(Run):
+    log: list = field(default_factory=list)
+    """What the doubles were asked to do, in order: `replay`, `launch NAME`, ..."""
+
+    def count(self, event):
+        return sum(f"{line} ".startswith(f"{event} ") for line in self.log)
+
+
+@dataclass
+class CudaTrainer(Trainer):
+    text: str
+    """The CUDA text that its images were compiled from."""
+    arches: tuple
+
+    def environment(self, gpu):
+        arch = max([a for a in self.arches if a <= gpu.arch] or self.arches)
+        kernels = simt.build(self.text, arch, gpu.sanitize)
+        library = {"FTC_SIM_KERNELS": str(kernels.library)}
+        return library | kernels.environment() | gpu.environment()
+
+    def train(self, out, settings=None, flags=(), gpu=None, **options):
+        with tempfile.NamedTemporaryFile("r") as log:
+            env = self.environment(gpu or Gpu()) | {"FTC_SIM_LOG": log.name}
+            run = super().train(out, settings, flags, env=env, **options)
+            return GpuRun(run.out, run.stdout, run.stderr, log.read().splitlines())
+
+
+def compile_for_cuda(compiler, recipe, settings=None, flags=(), arches=(80,)):
+    """As `Compiler.compile`, whose cache it shares."""
+    names = ",".join(f"sm_{arch}" for arch in arches)
+    flags = ("--target", "cuda", "--arch", names, *flags)
+    trainer = compiler.compile(recipe, settings, flags, dump=True)
+    (source,) = Path(f"{trainer.path}.dump").glob("*-kernels.cu")
+    return CudaTrainer(trainer.path, source.read_text(), arches)
