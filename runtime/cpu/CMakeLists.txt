@@ -1,5 +1,5 @@
 ftc_library(ftc_cpu
-  SOURCES CpuDevice.cpp Product.cpp Threads.cpp
+  SOURCES CpuDevice.cpp Panels.cpp Product.cpp Threads.cpp
   LINK ftc_runtime DNNL::dnnl ${FTC_GOMP})
 
 # Apart, so that tests can link the device without a compiled recipe.

@@ -31,10 +31,7 @@ public:
   Arena(const Arena &) = delete;
   ~Arena() { munmap(base, size); }
 
-  template <typename T = char>
-  T *at(size_t offset) const {
-    return reinterpret_cast<T *>(static_cast<char *>(base) + offset);
-  }
+  char *at(size_t offset) const { return static_cast<char *>(base) + offset; }
 
 private:
   size_t size;
@@ -111,10 +108,11 @@ void CpuDevice::execute(const KernelLaunch &launch, const Counts &counts) {
 
 void CpuDevice::execute(const ProductLaunch &launch, const Counts &counts) {
   multiplier.multiply({launch.m.resolve(counts), launch.n.resolve(counts),
-                       launch.k.resolve(counts), arena.at<float>(launch.a),
-                       arena.at<float>(launch.b), arena.at<float>(launch.c),
-                       launch.lda, launch.ldb, launch.ldc, launch.transposeA,
-                       launch.transposeB, launch.accumulate});
+                       launch.k.resolve(counts), arena.at(launch.a),
+                       arena.at(launch.b), arena.at(launch.c), launch.lda,
+                       launch.ldb, launch.ldc, launch.transposeA,
+                       launch.transposeB, launch.accumulate, launch.input,
+                       launch.output});
 }
 
 void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {

@@ -4,19 +4,25 @@
 #define FTC_RUNTIME_CPU_PRODUCT_H
 
 #include "runtime/cpu/Threads.h"
+#include "runtime/device/DType.h"
 
-#include <vector>
+#include <memory>
 
 namespace ftc {
 
-/// The row-major `C = op(A) op(B)`, added to `C` under `accumulate`.
+/// The row-major `C = op(A) op(B)`, added to `C` under `accumulate`. It is
+/// summed in f32 and rounded once.
 struct Product {
   int64_t m, n, k;
-  const float *a, *b;
-  float *c;
+  const void *a, *b;
+  void *c;
   int64_t lda, ldb, ldc;
   bool transposeA, transposeB, accumulate;
+  /// The type of A and B: f32, bf16 or f16. That of C is the same, or f32.
+  DType input = DType::F32, output = DType::F32;
 };
+
+struct Panels;
 
 /// Cuts a product into tiles, by a rule that looks only at its shape and the
 /// thread count, so that results repeat bit for bit.
@@ -28,11 +34,9 @@ public:
   void multiply(const Product &product);
 
 private:
-  struct Panel;
-
   const Threads &threads;
   /// One for each thread.
-  std::vector<Panel> panels;
+  std::unique_ptr<Panels[]> panels;
 };
 
 } // namespace ftc
