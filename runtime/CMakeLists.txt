@@ -8,6 +8,7 @@ ftc_library(
   ftc_runtime
   SOURCES
     checkpoint/Checkpoint.cpp
+    checkpoint/CheckpointWriter.cpp
     checkpoint/Export.cpp
     checkpoint/Safetensors.cpp
     checkpoint/StagedFolder.cpp

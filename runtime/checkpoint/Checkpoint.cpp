@@ -35,14 +35,14 @@ Checkpoint::Checkpoint(fs::path path) : folder(std::move(path)) {
     manifest = std::move(json);
 }
 
-void Checkpoint::write(const fs::path &folder, const Device &device,
+void Checkpoint::write(const fs::path &folder, const VariableSource &source,
                        int64_t sequence, const Json &contents) {
   StagedFolder staged(folder);
   Json manifest = {{"format_version", formatVersion}, {"sequence", sequence}};
   for (auto [name, role] : {std::pair(modelFile, Role::Parameter),
                             std::pair(optimizerFile, Role::State)}) {
     fs::path path = staged.path() / name;
-    std::string hash = saveVariables(device, role, path);
+    std::string hash = saveVariables(source, role, path);
     manifest["files"][name] = {{"bytes", fs::file_size(path)},
                                {"xxh3_128", hash}};
   }
@@ -117,13 +117,13 @@ void CheckpointStore::setAside(const Damaged &checkpoint) {
   renameDurably(checkpoint.folder, aside);
 }
 
-fs::path CheckpointStore::save(const Device &device, int64_t step,
+fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
                                const Json &contents,
                                std::optional<int64_t> keep) const {
   std::vector<Checkpoint> checkpoints = list();
   int64_t sequence = checkpoints.empty() ? 1 : checkpoints[0].sequence() + 1;
-  fs::path path = folder / std::format("step-{}", step);
-  Checkpoint::write(path, device, sequence, contents);
+  fs::path path = getPath(step);
+  Checkpoint::write(path, source, sequence, contents);
 
   checkpoints = list();
   for (size_t i = keep.value_or(checkpoints.size()); i < checkpoints.size();

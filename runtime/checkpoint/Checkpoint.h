@@ -14,8 +14,9 @@ public:
   explicit Checkpoint(std::filesystem::path folder);
 
   /// `contents` is an object, whose fields join the manifest.
-  static void write(const std::filesystem::path &folder, const Device &device,
-                    int64_t sequence, const Json &contents);
+  static void write(const std::filesystem::path &folder,
+                    const VariableSource &source, int64_t sequence,
+                    const Json &contents);
 
   /// Reads every file, and says what is wrong if anything is.
   std::optional<std::string> findDamage() const;
@@ -51,8 +52,12 @@ public:
   /// Renames a checkpoint, so that it never again counts as one.
   static void setAside(const Damaged &checkpoint);
 
+  std::filesystem::path getPath(int64_t step) const {
+    return folder / std::format("step-{}", step);
+  }
+
   /// Writes `step-N`, and only then removes all but the newest `keep`.
-  std::filesystem::path save(const Device &device, int64_t step,
+  std::filesystem::path save(const VariableSource &source, int64_t step,
                              const Json &contents,
                              std::optional<int64_t> keep) const;
 

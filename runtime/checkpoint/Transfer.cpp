@@ -54,6 +54,11 @@ bool ftc::haveSameValues(const StoredTensor &first,
   return same;
 }
 
+void ftc::deriveCopies(Device &device) {
+  if (device.plan.functions.contains("prepare"))
+    device.run("prepare");
+}
+
 static double drawValue(const Initializer &init, uint64_t key, size_t index) {
   if (init.kind == Initializer::Kind::Constant)
     return init.value;
@@ -77,12 +82,13 @@ void ftc::initializeParameters(Device &device, uint64_t seed) {
       device.upload(parameter, first, count, DType::F64, values.data());
     });
   }
+  deriveCopies(device);
 }
 
-std::string ftc::saveVariables(const Device &device, Role role,
+std::string ftc::saveVariables(const VariableSource &source, Role role,
                                const std::filesystem::path &path,
                                std::optional<DType> dtype) {
-  const std::vector<Variable> &variables = device.plan.withRole(role);
+  const std::vector<Variable> &variables = source.plan.withRole(role);
   std::vector<TensorDescription> tensors;
   tensors.reserve(variables.size());
   for (const Variable &variable : variables)
@@ -97,7 +103,7 @@ std::string ftc::saveVariables(const Device &device, Role role,
     bool mustBeFinite =
         role == Role::Parameter && (narrows || !variable.frozen);
     forEachPiece(variable.elements(), [&](size_t first, size_t count) {
-      device.download(variable, first, count, type, piece.data());
+      source.download(variable, first, count, type, piece.data());
       if (mustBeFinite && !areFinite(type, piece.data(), count))
         fail("not saving the model, since '{}' is not finite as {}; {}",
              variable.name, getTorchName(type),

@@ -19,13 +19,16 @@ void uploadTensor(Device &device, const Variable &variable,
 /// Whether two float tensors hold the same values, whatever their types.
 bool haveSameValues(const StoredTensor &first, const StoredTensor &second);
 
+/// Follows any loading of parameters, which their 16-bit copies must match.
+void deriveCopies(Device &device);
+
 /// Gives each parameter its `init`, as a function of seed, name and index.
 void initializeParameters(Device &device, uint64_t seed);
 
 /// Writes the variables of a role under their short names, as `dtype` or else
 /// as they are, and returns the file's hash. Fails rather than write a trained
 /// parameter that is not finite.
-std::string saveVariables(const Device &device, Role role,
+std::string saveVariables(const VariableSource &source, Role role,
                           const std::filesystem::path &path,
                           std::optional<DType> dtype = std::nullopt);
 

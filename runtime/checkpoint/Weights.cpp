@@ -159,4 +159,6 @@ void ftc::loadVariables(Device &device, Role role,
 
   for (size_t i = 0; i < variables.size(); ++i)
     uploadTensor(device, variables[i], *tensors[i]);
+  if (role == Role::Parameter)
+    deriveCopies(device);
 }

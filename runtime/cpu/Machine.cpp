@@ -66,6 +66,35 @@ uint64_t ftc::getMemoryBytes() {
   return uint64_t(bytes);
 }
 
+/// The number after `name` in a file of names and numbers, or else 0.
+static double readStatistic(const fs::path &path, std::string_view name) {
+  std::ifstream file(path);
+  double value = 0;
+  for (std::string word; file >> word;)
+    if (word == name && file >> value)
+      break;
+  return value;
+}
+
+uint64_t ftc::getSpareMemoryBytes() {
+  double bytes = 1024 * readStatistic("/proc/meminfo", "MemAvailable:");
+  for (const fs::path &folder : findCgroupFolders()) {
+    // The files and statistics of cgroups version 2, then of version 1.
+    for (auto [limit, usage, prefix] :
+         {std::array{"memory.max", "memory.current", ""},
+          std::array{"memory.limit_in_bytes", "memory.usage_in_bytes",
+                     "total_"}}) {
+      double spare = readLimit(folder / limit) - readLimit(folder / usage);
+      for (const char *cache : {"active_file", "inactive_file"})
+        spare +=
+            readStatistic(folder / "memory.stat", prefix + std::string(cache));
+      // With neither file that is NaN, which `fmin` passes over.
+      bytes = std::fmin(bytes, spare);
+    }
+  }
+  return uint64_t(std::max(bytes, 0.0));
+}
+
 namespace {
 enum CpuidRegister { Eax, Ebx, Ecx, Edx };
 

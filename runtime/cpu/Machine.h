@@ -15,6 +15,10 @@ int getDefaultThreadCount();
 /// Physical memory, or a cgroup's limit if that is lower.
 uint64_t getMemoryBytes();
 
+/// What this process could still take without swapping or meeting a cgroup's
+/// limit. Cached files count as free.
+uint64_t getSpareMemoryBytes();
+
 /// Those of `features`, by LLVM's names, that this CPU or its operating system
 /// lacks, or that the comma-separated `FTC_HIDE_CPU_FEATURES` lists.
 std::vector<std::string>

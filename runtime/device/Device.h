@@ -9,11 +9,27 @@
 
 namespace ftc {
 
-class Device {
+/// What a checkpoint is written from: a device, or a snapshot of one.
+class VariableSource {
 public:
-  explicit Device(const Plan &plan) : plan(plan) {}
-  Device(const Device &) = delete;
-  virtual ~Device() = default;
+  explicit VariableSource(const Plan &plan) : plan(plan) {}
+  VariableSource(const VariableSource &) = delete;
+  virtual ~VariableSource() = default;
+
+  /// Reads `count` elements of a variable, from its element `first` on,
+  /// converting them to `type`.
+  virtual void download(const Variable &variable, size_t first, size_t count,
+                        DType type, void *values) const = 0;
+
+  const Plan &plan;
+};
+
+class Device : public VariableSource {
+public:
+  explicit Device(const Plan &plan) : VariableSource(plan) {}
+
+  /// Whether the arena lies outside the host's memory.
+  virtual bool hasOwnMemory() const { return false; }
 
   /// Such as `cpu, 8 threads`.
   virtual std::string describe() const = 0;
@@ -22,8 +38,6 @@ public:
   /// converting them from `type`.
   virtual void upload(const Variable &variable, size_t first, size_t count,
                       DType type, const void *values) = 0;
-  virtual void download(const Variable &variable, size_t first, size_t count,
-                        DType type, void *values) const = 0;
   virtual void zero(const Variable &variable) = 0;
 
   virtual void run(std::string_view function, const Counts &counts = {}) = 0;
@@ -54,8 +68,6 @@ public:
     for (const Variable &variable : plan.withRole(role))
       zero(variable);
   }
-
-  const Plan &plan;
 };
 
 } // namespace ftc
