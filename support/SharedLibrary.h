@@ -23,6 +23,9 @@ public:
   /// The file that was loaded.
   std::filesystem::path getPath() const;
 
+  /// What `dlopen` returned, for code that looks up symbols itself.
+  void *getHandle() const { return handle; }
+
   /// Null if the library or the symbol is missing.
   template <typename Function>
   Function *find(const char *symbol) const {

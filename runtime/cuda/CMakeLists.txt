@@ -5,3 +5,5 @@ if(NOT FTC_HAS_CUDA)
 endif()
 target_sources(ftc_cuda_driver PRIVATE Driver.cpp)
 target_include_directories(ftc_cuda_driver SYSTEM PUBLIC ${FTC_CUDA_INCLUDE})
+
+add_subdirectory(cudnn)

@@ -1,0 +1,19 @@
+//===- Absent.cpp - For a build without cuDNN's headers -------------------===//
+
+#include "runtime/cuda/cudnn/Library.h"
+#include "runtime/cuda/cudnn/frontend/Graph.h"
+#include "support/Error.h"
+
+using namespace ftc::cuda;
+
+[[noreturn]] static void failAsAbsent() {
+  ftc::fail("ftc was built without cuDNN");
+}
+
+cudnn::Handle cudnn::createHandle(CUstream, int) { failAsAbsent(); }
+
+cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &) {
+  failAsAbsent();
+}
+size_t cudnn::Graph::getWorkspaceBytes() const { failAsAbsent(); }
+void cudnn::Graph::execute(Addresses, void *) const { failAsAbsent(); }
