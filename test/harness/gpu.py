@@ -4,10 +4,17 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pytest
+
 from harness import BUILD, simt
 from harness.trainer import Run, Trainer
 
 DOUBLES = BUILD / "test" / "cuda" / "doubles"
+CUDNN = DOUBLES / "cudnn"
+
+needs_cudnn = pytest.mark.skipif(
+    not (CUDNN / "libcudnn.so.9").exists(), reason="ftc was built without cuDNN"
+)
 
 
 @dataclass

@@ -23,3 +23,5 @@ set_source_files_properties(Matrix.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_executable(ftc-misuse MisuseMain.cpp)
 target_link_libraries(ftc-misuse PRIVATE ftc_cublasLt_double pthread)
+
+add_subdirectory(cudnn)

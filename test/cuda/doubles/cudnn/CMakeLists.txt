@@ -1,0 +1,19 @@
+# In a folder of its own, so that a test chooses whether a trainer finds cuDNN.
+
+get_target_property(enabled ftc_cudnn FTC_HAS_CUDNN)
+find_library(FTC_REAL_CUDNN NAMES libcudnn_graph.so.9
+             HINTS ${FTC_CUDA_ROOT}/lib64 ${FTC_CUDA_ROOT}/lib)
+if(NOT enabled OR NOT FTC_REAL_CUDNN)
+  return()
+endif()
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+ftc_double(cudnn 9 Cudnn.cpp Devices.cpp Interpreter.cpp Operations.cpp
+           ${PROJECT_SOURCE_DIR}/runtime/device/DType.cpp)
+target_compile_definitions(ftc_cudnn_double PRIVATE FTC_REAL_CUDNN="${FTC_REAL_CUDNN}")
+target_compile_options(ftc_cudnn_double PRIVATE -idirafter${FTC_CUDNN_INCLUDE})
+target_sources(ftc_cuda_double PRIVATE driver/DriverCalls.cpp)
+
+add_executable(ftc-cudnn-plans PlansMain.cpp)
+target_link_libraries(ftc-cudnn-plans PRIVATE ftc_cudnn)
+add_dependencies(ftc_doubles ftc-cudnn-plans)

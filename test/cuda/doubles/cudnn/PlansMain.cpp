@@ -1,0 +1,51 @@
+//===- PlansMain.cpp - Which plans cuDNN builds for a trainer -------------===//
+//
+// Reads a file of {"plan", "deterministic", "passes"}, where a pass is a list
+// of lengths. For each kernel of the plan it prints why it is declined, or else
+// why each pass is refused, with null for those that cuDNN takes.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/cuda/Driver.h"
+#include "runtime/cuda/cudnn/Attention.h"
+
+#include <fstream>
+#include <iostream>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+static Json preparePass(CudnnAttention &attention, size_t kernel,
+                        const Json &lengths) {
+  std::vector<int32_t> positions, tables(attention.getTableSize());
+  for (int32_t length : lengths)
+    for (int32_t position = 0; position < length; ++position)
+      positions.push_back(position);
+  uint64_t key = attention.fillTables(positions, positions.size(), tables);
+  if (attention.prepare(kernel, positions.size(), key))
+    return nullptr;
+  return attention.getLastRefusal();
+}
+
+int main(int, char **arguments) {
+  Json request = Json::parse(std::ifstream(arguments[1]));
+  Plan plan(request.at("plan"));
+
+  const Driver &driver = Driver::get();
+  CUcontext context = nullptr;
+  driver.cuDevicePrimaryCtxRetain(&context, 0);
+  driver.cuCtxSetCurrent(context);
+  CudnnAttention attention(plan, describeGpu(0), /*stream=*/nullptr,
+                           request.at("deterministic"));
+
+  Json answers = Json::array();
+  for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
+    Json &answer = answers.emplace_back(Json::array());
+    if (auto reason = attention.whyDeclined(kernel))
+      answer = *reason;
+    else
+      for (const Json &lengths : request.at("passes"))
+        answer.push_back(preparePass(attention, kernel, lengths));
+  }
+  std::cout << answers << '\n';
+}
