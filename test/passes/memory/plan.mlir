@@ -1,0 +1,135 @@
+// RUN: ftc-opt %s --exec-plan --split-input-file --verify-diagnostics | FileCheck %s --implicit-check-not=func.func
+
+// Each of these takes 1024 bytes.
+!a_b = !model.tensor<[a=16, b=16], f32>
+!a_c = !model.tensor<[a=16, c=16], f32>
+!b_c = !model.tensor<[b=16, c=16], f32>
+!scalar = !model.tensor<[], f32>
+
+// Variables come first, each aligned.
+// CHECK: @rate : !scalar at 0
+// CHECK: @x : !a_b at 64
+// CHECK: @w : !b_c at 1088
+// CHECK: @y : !a_c at 2112
+model.variable setting @rate : !scalar
+model.variable state @x : !a_b
+model.variable state @w : !b_c
+model.variable state @y : !a_c
+
+exec.kernel @exp [] {
+^bb0(%x: !a_b):
+  %y = model.exp %x : !a_b
+  model.yield %y : !a_b
+}
+
+exec.kernel @flip [] {
+^bb0(%x: !a_b):
+  %y = model.flip %x along "b" : (!a_b) -> !a_b
+  model.yield %y : !a_b
+}
+
+// CHECK-LABEL: exec.program @in_place within 3136
+// CHECK-NEXT: exec.launch @exp [64, 64]
+// CHECK-NEXT: }
+func.func @in_place() {
+  %x = model.read @x : !a_b
+  %0 = exec.dispatch @exp(%x) [] : (!a_b) -> !a_b
+  model.write @x = %0 : !a_b
+  return
+}
+
+// A flip would overwrite what it has yet to read.
+// CHECK-LABEL: exec.program @not_in_place within 4160
+// CHECK-NEXT: exec.launch @flip [64, 3136]
+// CHECK-NEXT: exec.copy 1024 from 3136 to 64
+func.func @not_in_place() {
+  %x = model.read @x : !a_b
+  %0 = exec.dispatch @flip(%x) [] : (!a_b) -> !a_b
+  model.write @x = %0 : !a_b
+  return
+}
+
+func.func private @layer(%x: !a_b) -> !a_b {
+  %0 = exec.dispatch @flip(%x) [] : (!a_b) -> !a_b
+  return %0 : !a_b
+}
+
+// Four temporaries take turns in two places, and the product adds to @y itself.
+// CHECK-LABEL: exec.program @reuse within 5184
+// CHECK-NEXT: exec.launch @flip [64, 3136]
+// CHECK-NEXT: exec.launch @flip [3136, 4160]
+// CHECK-NEXT: exec.launch @exp [4160, 4160]
+// CHECK-NEXT: exec.launch @flip [4160, 3136]
+// CHECK-NEXT: exec.gemm [3136, 1088, 2112] strides [16, 16, 16] {accumulate, {{.*$}}
+// CHECK-NEXT: }
+func.func @reuse() {
+  %x = model.read @x : !a_b
+  %w = model.read @w : !b_c
+  %y = model.read @y : !a_c
+  %0 = call @layer(%x) : (!a_b) -> !a_b
+  %1 = call @layer(%0) : (!a_b) -> !a_b
+  %2 = exec.dispatch @exp(%1) [] : (!a_b) -> !a_b
+  %3 = call @layer(%2) : (!a_b) -> !a_b
+  %4 = exec.product %3, %w, %y : (!a_b, !b_c, !a_c) -> !a_c
+  model.write @y = %4 : !a_c
+  return
+}
+
+// -----
+
+!all = !model.tensor<[rows=?128], f32>
+!first = !model.tensor<[rows=?64], f32>
+!second = !model.tensor<[rows=?64 from 64], f32>
+
+model.variable input @x : !all
+model.variable input @y : !all
+
+exec.kernel @exp ["rows"] {
+^bb0(%x: !first):
+  %y = model.exp %x : !first
+  model.yield %y : !first
+}
+
+// Chunks and joins are only offsets.
+// CHECK-LABEL: exec.program @chunks within 1024
+// CHECK-NEXT: exec.launch @exp [0, 512]
+// CHECK-NEXT: exec.launch @exp [256, 768]
+// CHECK-NEXT: }
+func.func @chunks() {
+  %x = model.read @x : !all
+  %x0 = exec.chunk %x : (!all) -> !first
+  %y0 = exec.dispatch @exp(%x0) [#exec.live<count = "rows", limit = 64>] : (!first) -> !first
+  %x1 = exec.chunk %x : (!all) -> !second
+  %y1 = exec.dispatch @exp(%x1) [#exec.live<count = "rows", limit = 64, start = 64>] : (!second) -> !second
+  %y = exec.join %y0, %y1 : (!first, !second) -> !all
+  model.write @y = %y : !all
+  return
+}
+
+// -----
+
+!a = !model.tensor<[a=4], f32>
+model.variable state @x : !a
+model.variable state @y : !a
+
+func.func @swap() {
+  %x = model.read @x : !a
+  %y = model.read @y : !a
+  // expected-error @below {{comes before a use of the variable's old value}}
+  model.write @x = %y : !a
+  model.write @y = %x : !a
+  return
+}
+
+// -----
+
+!a = !model.tensor<[a=4], f32>
+model.variable state @x : !a
+
+func.func @unfused() {
+  %x = model.read @x : !a
+  // expected-error @below {{is in no kernel, so it can't be planned}}
+  %y = model.exp %x : !a
+  model.write @x = %y : !a
+  return
+}
