@@ -77,8 +77,10 @@ Object Tracer::evaluateKind(const Expr &expr) {
 }
 
 std::optional<Object> Tracer::lookUp(std::string_view name, const Span &span) {
-  if (auto local = frame().locals.find(name); local != frame().locals.end())
+  if (auto local = frame().locals.find(name); local != frame().locals.end()) {
+    findings.namesRead.emplace(frame().definition, name);
     return local->second;
+  }
   for (const Frame &outer : llvm::reverse(frames))
     if (auto dim = outer.dims.find(name); dim != outer.dims.end())
       return Object{dim->second};
@@ -232,6 +234,8 @@ Object Tracer::evaluateIndex(const Expr &expr) {
                         "slice or take");
   const List &list = toList(base);
   int64_t size = std::ssize(list);
+  if (size == 0)
+    refuseAt(base.span, "this list is empty");
   return list[(toInteger(index, -size, size - 1) + size) % size];
 }
 

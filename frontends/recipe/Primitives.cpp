@@ -50,7 +50,6 @@ void Call::requireStatic(ArrayRef<Axis> axes, const Span &where) const {
 }
 
 static Object traceLogProb(const Call &call) {
-  call.tracer.checkAxesAgree({call["logits"], call["targets"]}, call.span);
   Value logits = call.tracer.toFloats(call["logits"]);
   Value targets = call.indices("targets");
   Axes classes = axesMissingFrom(typeOf(targets), typeOf(logits));
@@ -61,6 +60,7 @@ static Object traceLogProb(const Call &call) {
         typeOf(logits).has("tokens")
             ? "; take(logits, batch.rows, over tokens) keeps the trained rows"
             : "");
+  call.tracer.checkAxesAgree({call["logits"], call["targets"]}, call.span);
   if (!call["axis"].isNone() && call.axisIn(logits, call["axis"]) != classes[0])
     call.tracer.refuseAt(call["axis"].span, "the classes lie along {}",
                          describe(classes[0]));

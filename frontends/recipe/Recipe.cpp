@@ -26,6 +26,19 @@ static std::string hashDefinitions(const recipe::Findings &findings) {
   return hasher.hex();
 }
 
+static void noteUnreadKeys(recipe::Sections &sections,
+                           const recipe::Findings &findings) {
+  for (const auto &[kind, choice] : sections.choices)
+    for (const recipe::Argument &argument : choice.definition->arguments) {
+      std::string key = std::format("{}.{}", nameOf(kind), argument.name);
+      if (sections.settings.isSetByUser(key) &&
+          !findings.namesRead.contains({choice.definition, argument.name}))
+        sections.notes.push_back(std::format(
+            "{} has no effect, since '{}' never reads it with these settings",
+            key, choice.definition->name));
+    }
+}
+
 static Json buildDocument(const std::filesystem::path &path,
                           const Settings &settings,
                           const recipe::Findings &findings) {
@@ -55,6 +68,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
         ModuleOp::create(FileLineColLoc::get(&context, path.string(), 1, 1));
     try {
       recipe::Findings findings = recipe::traceStep(program, sections, *module);
+      noteUnreadKeys(sections, findings);
       return {std::move(module), sections.settings,
               buildDocument(path, sections.settings, findings),
               program.sources(), sections.notes};

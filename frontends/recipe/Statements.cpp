@@ -220,7 +220,8 @@ void Tracer::executeReport(const Statement &statement) {
                              "and report it outside");
   bool isTaken = llvm::is_contained(
       {"event", "step", "total", "epoch", "total_epochs", "loss", "mean_loss",
-       "grad_norm", "lr", "tokens", "seconds", "elapsed", "steps_per_second"},
+       "grad_norm", "lr", "tokens", "trained_tokens", "examples", "skipped",
+       "seconds", "elapsed", "steps_per_second"},
       StringRef(name.text));
   if (isTaken || !reports.insert(name.text).second)
     refuseAt(name.span, "there is already a metric '{}'", name.text);

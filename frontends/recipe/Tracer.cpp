@@ -230,11 +230,25 @@ Type Tracer::floatTypeFor(ArrayRef<Object> operands) {
   return b.getF64Type();
 }
 
+static bool runOverDifferentCounts(Value first, Value second) {
+  for (const Axis &one : axesOf(first))
+    for (const Axis &other : axesOf(second))
+      if (one.isDynamic() && other.isDynamic() && one.count != other.count)
+        return true;
+  return false;
+}
+
 void Tracer::checkAxesAgree(ArrayRef<Object> operands, const Span &span) const {
   for (const Object &first : operands)
     for (const Object &second : operands) {
       if (!first.tensor() || !second.tensor())
         continue;
+      if (runOverDifferentCounts(first.tensor(), second.tensor()))
+        refuseAt(span,
+                 "{} and {} don't line up, so each entry of one would meet all "
+                 "of the other's; take(x, batch.rows, over tokens) goes from "
+                 "tokens to rows, and sum_per_example(x) from rows to examples",
+                 first.describe(), second.describe());
       NamedTensorType other = typeOf(second.tensor());
       for (const Axis &axis : axesOf(first.tensor()))
         if (other.has(axis.name) && other.getAxis(axis.name) != axis)

@@ -35,6 +35,8 @@ struct Findings {
   std::set<std::string> ignoredTensors;
   std::map<std::string, std::string> tiedTensors;
   llvm::SetVector<const Definition *> definitionsUsed;
+  /// The arguments and local names that each definition has read.
+  std::set<std::pair<const Definition *, std::string>> namesRead;
 };
 
 /// A slot of optimizer state.
@@ -91,7 +93,8 @@ public:
   mlir::Value conform(const Object &object, model::NamedTensorType type);
   /// f64 among plain numbers, and otherwise the recipe's precision.
   mlir::Type floatTypeFor(llvm::ArrayRef<Object> operands);
-  /// Refuses tensors that give one name to axes of different lengths.
+  /// Refuses tensors that give one name to axes of different lengths, or that
+  /// would pair every token, row or example with every one of another kind.
   void checkAxesAgree(llvm::ArrayRef<Object> operands, const Span &span) const;
 
   // The step's variables and randomness.

@@ -51,7 +51,7 @@ const std::vector<Key> &getBuiltInKeys() {
       {"optimizer.clip_norm", Number, "off", positive, {"off", "none"}},
       compiled({"optimizer.norm_type", Number, "2", positive}),
 
-      {"train.epochs", Integer, "auto", positive, {"auto"}},
+      {"train.epochs", Integer, "auto", positive, {"auto", "none"}},
       {"train.steps", Integer, "none", positive, {"none"}},
       {"train.batch", Integer, "8", positive},
       {"train.seed", Integer, "0", KeyRange::NonNegative},

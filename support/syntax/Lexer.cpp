@@ -2,6 +2,8 @@
 
 #include "support/syntax/Lexer.h"
 
+#include <utf8proc.h>
+
 namespace ftc::syntax {
 
 static bool isDigit(char c) { return c >= '0' && c <= '9'; }
@@ -169,6 +171,18 @@ void Lexer::matchBracket(char bracket) {
   open.pop_back();
 }
 
+/// The character itself, or its number if it would show as nothing or a space.
+static std::string nameCharacter(std::string_view character) {
+  int32_t codePoint = 0;
+  utf8proc_iterate(reinterpret_cast<const uint8_t *>(character.data()),
+                   std::ssize(character), &codePoint);
+  bool isBlank = utf8proc_charwidth(codePoint) == 0 ||
+                 utf8proc_category(codePoint) == UTF8PROC_CATEGORY_ZS;
+  return isBlank
+             ? std::format("U+{:04X}, which is invisible; delete it", codePoint)
+             : std::string(character);
+}
+
 void Lexer::refuseCharacter() {
   skipWhile([](char c) { return (c & 0xC0) == 0x80; });
   std::string_view found = here().text();
@@ -181,7 +195,7 @@ void Lexer::refuseCharacter() {
     cure = "; a power is written **";
   else if (found == "@")
     cure = "; a product is written dot(x, y, over axis)";
-  refuseAt(here(), "unexpected character {}{}", found, cure);
+  refuseAt(here(), "unexpected character {}{}", nameCharacter(found), cure);
 }
 
 std::vector<Token> tokenize(const std::shared_ptr<const Source> &source) {
