@@ -48,6 +48,10 @@ public:
   }
 
   std::optional<fs::path> find(const std::string &file);
+  bool isKnownAbsent(const std::string &file) const {
+    return absent.contains(file) ||
+           (!commit.empty() && cache.isKnownAbsent(commit, file));
+  }
   [[noreturn]] void reportMissing(const std::string &file) const;
 
   std::string commit;
@@ -55,10 +59,6 @@ public:
 private:
   std::optional<fs::path> fetch(const std::string &file);
   void fallBackToCache(const std::string &file);
-  bool isKnownAbsent(const std::string &file) const {
-    return absent.contains(file) ||
-           (!commit.empty() && cache.isKnownAbsent(commit, file));
-  }
   void pinToCachedCommit() {
     if (commit.empty())
       commit = cache.findCommit(revision).value_or("");
@@ -131,9 +131,9 @@ void HubRepository::reportMissing(const std::string &file) const {
   if (isKnownAbsent(file))
     refuse("the model '{}' has no {}", id, file);
   if (trouble.empty())
-    refuse("{} of '{}' is not in the cache at {}, and HF_HUB_OFFLINE forbids a "
-           "download. {}",
-           file, id, hubCacheRoot().string(), offlineAdvice);
+    refuse("'{}' is not a folder, its {} is not in the cache at {}, and "
+           "HF_HUB_OFFLINE forbids a download. {}",
+           id, file, hubCacheRoot().string(), offlineAdvice);
   fail("can't get {} of '{}' from {}: {}. Check the network, the proxy and "
        "HF_ENDPOINT. {}",
        file, id, client.printableEndpoint(), trouble, offlineAdvice);
@@ -187,6 +187,11 @@ fs::path ModelSource::require(const std::string &file) const {
   if (repository)
     repository->reportMissing(file);
   refuse("{}: the folder has no {}", spelling, file);
+}
+
+void ModelSource::requireKnownAbsent(const std::string &file) const {
+  if (repository && !repository->isKnownAbsent(file))
+    repository->reportMissing(file);
 }
 
 std::string ModelSource::commit() const {

@@ -30,6 +30,10 @@ public:
   /// As `find`, but refuses a model that lacks the file.
   std::filesystem::path require(const std::string &file) const;
 
+  /// After `find` gave nothing: refuses if the file may well exist, because the
+  /// hub couldn't be asked.
+  void requireKnownAbsent(const std::string &file) const;
+
   /// As the user wrote it.
   const std::string &name() const { return spelling; }
 

@@ -35,12 +35,19 @@ static std::string jsonErrorCause(std::string_view message) {
       message.substr(0, std::min(message.find("; last read"), size_t{200})));
 }
 
-/// Advice for the slips that Python's `json.dump` and `str` make.
+/// Advice for the slips that Python's `json.dump` and `str`, and people, make.
 static std::string_view jsonErrorHint(std::string_view fromError) {
   if (fromError.starts_with("NaN") || fromError.starts_with("Infinity"))
     return "; JSON has no NaN or Infinity, so write a finite number";
   if (fromError.starts_with('\''))
     return "; JSON strings take double quotes";
+  if (fromError.starts_with("True") || fromError.starts_with("False") ||
+      fromError.starts_with("None"))
+    return "; JSON spells these true, false and null";
+  if (fromError.starts_with('/') || fromError.starts_with('#'))
+    return "; JSON has no comments";
+  if (fromError.starts_with("```"))
+    return "; remove the Markdown fence";
   return "";
 }
 
@@ -54,6 +61,8 @@ Value parseJson(std::string_view text, std::string_view origin, size_t line,
         "{}:{}:{}", origin, line + std::ranges::count(before, '\n'),
         lineBreak == text.npos ? column + offset : offset - lineBreak);
   };
+  if (text.find_first_not_of(" \t\r\n") == text.npos)
+    refuse("{}: is empty, but should hold JSON", origin);
   if (size_t at = findInvalidUtf8(text); at != text.npos)
     refuse("{}: the byte 0x{:02X} is not valid UTF-8; save the file as UTF-8",
            place(at), static_cast<uint8_t>(text[at]));

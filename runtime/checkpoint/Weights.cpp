@@ -39,6 +39,8 @@ std::vector<fs::path> ftc::findWeightFiles(const ModelSource &source) {
     return {*single};
   if (auto index = source.find("model.safetensors.index.json"))
     return findShards(source, *index);
+  source.requireKnownAbsent("model.safetensors");
+  source.requireKnownAbsent("model.safetensors.index.json");
   // Looking for a .bin on the hub would download it.
   refuse(
       "model '{}' has no model.safetensors or model.safetensors.index.json. "

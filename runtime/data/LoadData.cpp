@@ -73,9 +73,11 @@ static size_t chooseMaxLength(const Settings &settings, const Json &limits) {
   int64_t length = settings.findInteger("data.max_length")
                        .value_or(std::min(usualLength, positions));
   if (length > positions)
-    settings.reject("data.max_length",
-                    std::format("is {}, but the model has only {} positions",
-                                length, positions));
+    settings.reject(
+        "data.max_length",
+        std::format(
+            "data.max_length is {}, but the model has only {} positions",
+            length, positions));
   return length;
 }
 
@@ -97,7 +99,8 @@ ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
   if (!settings.hasValue("data.group_by"))
     return;
   if (!holdsOutFraction(settings))
-    settings.reject("data.group_by", "needs data.eval to be a fraction");
+    settings.reject("data.group_by",
+                    "data.group_by needs data.eval to be a fraction");
   groupPattern.emplace(settings.getString("data.group_by"), "data.group_by");
 }
 
@@ -212,10 +215,10 @@ static void splitOffEvalSet(const FileExamples &all, const Settings &settings,
   if (eval.data.size() == 0)
     settings.reject(
         "data.eval",
-        std::format("can't hold out a fraction of {}, which has only one {}",
-                    all.data.path.string(),
-                    heldOut.size() == 1 ? "example"
-                                        : "group by data.group_by"));
+        std::format(
+            "data.eval can't hold out a fraction of {}, which has only one {}",
+            all.data.path.string(),
+            heldOut.size() == 1 ? "example" : "group by data.group_by"));
   checkSomethingToLearn(train.data, 0);
   result.train = std::move(train.data);
   result.eval = std::move(eval.data);
@@ -246,6 +249,9 @@ TrainingData loadData(const Settings &settings, const Json &limits) {
   result.train = std::move(examples.data);
   if (settings.hasValue("data.eval"))
     result.eval = loader.read("data.eval", "eval.limit").data;
+  else if (settings.hasValue("eval.limit"))
+    std::cerr
+        << "note: eval.limit has no effect, since there is no data.eval\n";
   return result;
 }
 

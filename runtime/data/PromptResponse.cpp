@@ -25,15 +25,19 @@ static TemplateParts parsePromptTemplate(const Settings &settings) {
     }
     size_t end = rest.find_first_of("{}", 1);
     if (rest[0] == '}' || end == rest.npos || end == 1 || rest[end] == '{')
-      settings.reject(templateKey, "has a brace that is not around a column's "
-                                   "name; write {{ or }} for a plain one");
+      settings.reject(
+          templateKey,
+          "data.prompt_template has a brace that is not around a column's "
+          "name; write {{ or }} for a plain one");
     parts.back().column = rest.substr(1, end - 1);
     parts.emplace_back();
     rest.remove_prefix(end + 1);
   }
   if (parts.size() == 1)
-    settings.reject(templateKey, "names no column, so every prompt would be "
-                                 "the same; write one as {question}");
+    settings.reject(
+        templateKey,
+        "data.prompt_template names no column, so every prompt would be "
+        "the same; write one as {question}");
   return parts;
 }
 
@@ -58,12 +62,13 @@ PromptResponseEncoder::PromptResponseEncoder(const Settings &settings,
       responseColumn(settings.getString("data.response")),
       weightColumn(settings.findString("data.weight")) {
   if (settings.getString("data.prompt").empty())
-    settings.reject("data.prompt", "must name a column");
+    settings.reject("data.prompt", "data.prompt must name a column");
   if (settings.getBool("data.append_eos")) {
     eosId = tokenizer.eosId();
     if (!eosId)
       settings.reject("data.append_eos",
-                      "needs an end token, and the tokenizer names none; add "
+                      "data.append_eos needs an end token, and the tokenizer "
+                      "names none; add "
                       "eos_token to tokenizer_config.json, or set it to false");
   }
   std::string fixed;

@@ -143,6 +143,30 @@ Row::Row(const RowText &source, const std::string &file)
                        abbreviate(fields)));
 }
 
+/// For a file such as `{"data": [...]}`, which reads as a single row.
+static std::string hintAtNestedRows(const Json &fields,
+                                    const std::string &column) {
+  for (const auto &[name, value] : fields.items())
+    if (value.is_array() && !value.empty() && value.front().contains(column))
+      return std::format("; the rows seem to be in '{}', so save that list as "
+                         "the file",
+                         name);
+  return "";
+}
+
+/// For a column that should hold text, but holds `value`.
+static std::string_view suggestText(const Json &fields, const Json &value) {
+  if (value.is_null())
+    return "fill it in, or write \"\" for none";
+  // A number's spelling (1.50, 1e3) is lost once it is parsed.
+  if (!value.is_structured())
+    return "put it in quotes, as it should be trained";
+  if (std::ranges::all_of(fields, &Json::is_structured))
+    return "if the file holds whole columns, save an object for each row, as "
+           "orient=\"records\" does in pandas";
+  return "join it into one string";
+}
+
 const Json &Row::field(const std::string &column, std::string_view key) const {
   if (auto found = fields.find(column); found != fields.end())
     return *found;
@@ -150,9 +174,9 @@ const Json &Row::field(const std::string &column, std::string_view key) const {
   for (const auto &entry : fields.items())
     columns.push_back(entry.key());
   reject(std::format(
-      "there is no column '{}', which {} names; the row has {}{}", column, key,
-      columns.empty() ? "no columns" : quotedList(columns),
-      didYouMean(column, columns)));
+      "there is no column '{}', which {} names; the row has {}{}{}", column,
+      key, columns.empty() ? "no columns" : quotedList(columns),
+      didYouMean(column, columns), hintAtNestedRows(fields, column)));
 }
 
 const std::string &Row::text(const std::string &column,
@@ -160,13 +184,8 @@ const std::string &Row::text(const std::string &column,
   const Json &value = field(column, key);
   if (value.is_string())
     return value.get_ref<const std::string &>();
-  // A number's spelling (1.50, 1e3) is lost once it is parsed.
-  std::string_view cure = value.is_null() ? "fill it in, or write \"\" for none"
-                          : value.is_structured()
-                              ? "join it into one string"
-                              : "put it in quotes, as it should be trained";
   reject(std::format("the column '{}' must be text, but is {}; {}", column,
-                     abbreviate(value), cure));
+                     abbreviate(value), suggestText(fields, value)));
 }
 
 double Row::weight(const std::string &column) const {

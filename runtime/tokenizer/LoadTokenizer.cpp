@@ -232,12 +232,17 @@ static SortedJson stagesOfClass(const TokenizerConfig &config) {
 
 static void readMerges(Bpe &bpe, const fs::path &path) {
   LineReader reader(path);
-  while (std::optional<std::string_view> line = reader.next())
-    if (!line->empty() && !line->starts_with("#version") &&
-        !addWrittenMerge(bpe, *line))
+  // Even a tokenizer without merges writes its "#version" line.
+  if (reader.remaining().empty())
+    refuse("{}: is empty; copy or download it again", path.string());
+  while (std::optional<std::string_view> line = reader.next()) {
+    std::string_view merge = line->substr(0, line->find_last_not_of(" \t") + 1);
+    if (!merge.empty() && !merge.starts_with("#version") &&
+        !addWrittenMerge(bpe, merge))
       refuse("{}:{}: expected two tokens, parted by a space, that join into "
              "one of vocab.json",
              path.string(), reader.lineNumber());
+  }
 }
 
 static PipelinePointer loadVocabularyAndMerges(const TokenizerConfig &config) {

@@ -46,6 +46,9 @@ static std::string resolveLocation(const Key &key, const std::string &text,
                                    const Expr &expr, const fs::path &folder) {
   if (key.name == "model.tokenizer" && text == "bytes")
     return text;
+  // Nothing reads a URL, and the error that says so should show it as typed.
+  if (text.find("://") != std::string::npos)
+    return text;
   fs::path path = resolvePath(text, folder);
   if (startsInEnvironment(expr)) {
     fs::path typed = resolvePath(text, fs::current_path());

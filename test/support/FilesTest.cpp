@@ -60,7 +60,7 @@ TEST(Json, ErrorsNameThePlace) {
   EXPECT_REFUSED(parseJson("\"caf\xE9\"", "f"), "f:1:5: the byte 0xE9");
   EXPECT_REFUSED(parseJson("1e999", "f"), "f:1: invalid JSON");
   EXPECT_REFUSED(parseJson("{}\0{}"sv, "f"), "zero byte");
-  EXPECT_REFUSED(parseJson("", "f"), "f:1:1:");
+  EXPECT_REFUSED(parseJson("", "f"), "f: is empty");
 }
 
 TEST(Json, NestingIsBoundedOutsideStrings) {

@@ -114,6 +114,11 @@ TEST_F(LoadData, NamesABadRowOrSkipsIt) {
       {R"({"prompt": "\ud83d", "response": "b"})", "surrogate"},
       {"{\"prompt\": \"caf\xE9\"}", "not valid UTF-8"},
       {R"({"prompt": "a",})", "invalid JSON"},
+      {R"({"prompt": None})", "true, false and null"},
+      {R"({"prompt": "a" /* b */})", "no comments"},
+      {R"({"data": [{"prompt": "a"}]})", "the rows seem to be in 'data'"},
+      {R"({"prompt": {"0": "a"}, "response": {"0": "b"}})", "whole columns"},
+      {R"({"prompt": ["a"], "response": "b"})", "join it into one string"},
       {"7", "must be an object"}};
   std::string good = R"({"prompt": "a", "response": "b", "w": "0.25"})";
   for (const auto &[bad, message] : cases) {
@@ -170,7 +175,8 @@ TEST_F(LoadData, KeepsWithinTheModelsLimits) {
   EXPECT_EQ(load(rows).train[0].tokens(), 1024u);
   limits = {{"ids", 256}, {"positions", 64}};
   EXPECT_EQ(load(rows).train[0].tokens(), 64u);
-  EXPECT_REFUSED(load(rows, {"data.max_length=65"}), "only 64 positions");
+  EXPECT_REFUSED(load(rows, {"data.max_length=65"}),
+                 "data.max_length is 65, but the model has only 64 positions");
   EXPECT_REFUSED(load(row("a", "b")), "gives the id 256");
 }
 
@@ -182,6 +188,34 @@ TEST_F(LoadData, TakesTheFirstExamplesUpToALimit) {
   EXPECT_EQ(data.train.hash(),
             load(row("a", "b") + row("c", "d")).train.hash());
   EXPECT_EQ(data.eval.value().hash(), load(row("a", "b")).train.hash());
+}
+
+TEST_F(LoadData, NotesALimitOnNothing) {
+  testing::internal::CaptureStderr();
+  load(row("a", "b"), {"eval.limit=1"});
+  EXPECT_TRUE(testing::internal::GetCapturedStderr().starts_with(
+      "note: eval.limit has no effect"));
+}
+
+TEST_F(LoadData, ShowsAUrlAsTyped) {
+  EXPECT_REFUSED(load("", {"model.tokenizer=https://hub.test/owner/model"}),
+                 "'https://hub.test/owner/model' is neither");
+}
+
+TEST_F(LoadData, ReadsMergesAsAnEditorLeavesThem) {
+  scratch.write("vocab.json",
+                R"({"a": 0, "b": 1, "ab": 2, "<|endoftext|>": 3})");
+  scratch.write("config.json", R"({"model_type": "gpt2"})");
+  std::vector<std::string> source = {
+      "model.tokenizer=" + scratch.folder.string(), "data.separator="};
+  scratch.write("merges.txt", "#version: 0.2\na b \t\n  \n");
+  Dataset data = load(row("a", "ab"), source).train;
+  EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 3}));
+
+  scratch.write("merges.txt", "");
+  EXPECT_REFUSED(load(row("a", "ab"), source), "merges.txt: is empty");
+  scratch.write("vocab.json", "\n");
+  EXPECT_REFUSED(load(row("a", "ab"), source), "vocab.json: is empty");
 }
 
 TEST_F(LoadData, HoldsOutWholeGroups) {

@@ -53,6 +53,16 @@ def test_missing_weights_are_never_made_up(trainer, model, out):
     trainer.train(out, {"model.from": ""}, status=2)
 
 
+def test_uncached_weights_are_not_called_absent(trainer, model, out, tmp_path):
+    commit = "a" * 40
+    (model / WEIGHTS).unlink()
+    shutil.copytree(model, tmp_path / "models--owner--model" / "snapshots" / commit)
+    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    settings = {"model.from": f"owner/model@{commit}"}
+    run = trainer.train(out, settings, status=2, env=offline)
+    assert "model.safetensors is not in the cache" in run.stderr
+
+
 def test_random_weights_follow_the_seed(trainer, model, out):
     (model / WEIGHTS).unlink()
     settings = {"model.from": model, "model.init": "random"}
