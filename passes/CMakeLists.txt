@@ -30,6 +30,9 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
   memory/Placement.cpp
   memory/Plan.cpp
   memory/Recompute.cpp
+  precision/CopyWeights.cpp
+  precision/MixPrecision.cpp
+  precision/ScaleLoss.cpp
   specialize/BindBounds.cpp
   specialize/Decompose.cpp
   specialize/HoistSelection.cpp

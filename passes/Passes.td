@@ -41,6 +41,9 @@ def ModelHoistSelectionPass : Ftc_Pass<"model-hoist-selection",
 def ModelDecomposePass : Ftc_Pass<"model-decompose",
     "Writes attention and log-probabilities out in primitives">;
 
+def LossScalePass : Ftc_Pass<"loss-scale",
+    "Multiplies the loss by `step/loss_scale`, and has the optimizer undo that">;
+
 def ModelDifferentiatePass : Ftc_Pass<"model-differentiate",
     "Replaces `loss.minimize` with ops that add to the gradients"> {
   let description = [{
@@ -51,6 +54,21 @@ def ModelDifferentiatePass : Ftc_Pass<"model-differentiate",
 
 def LossLowerPass : Ftc_Pass<"loss-lower",
     "Turns reports and totals into variables, and composites into primitives">;
+
+def ModelMixPrecisionPass : Ftc_Pass<"model-mix-precision",
+    "Gives products over the batch 16-bit operands and results"> {
+  let options = [
+    Option<"type", "type", "std::string", "\"bf16\"", "bf16 or f16">,
+    Option<"attention", "attention", "bool", "false", "Narrow attention too">
+  ];
+}
+
+def ModelCopyWeightsPass : Ftc_Pass<"model-copy-weights",
+    "Reads a 16-bit copy of a parameter wherever it would be narrowed"> {
+  let description = [{
+    The function `prepare` makes the copies, and the update keeps them current.
+  }];
+}
 
 def OptimizerLowerPass : Ftc_Pass<"optimizer-lower",
     "Joins clipping, the rule and the clearing of a gradient in one function">;
@@ -74,7 +92,8 @@ def ExecChunkRowsPass : Ftc_Pass<"exec-chunk-rows",
   }];
   let options = [
     Option<"rows", "rows", "int64_t", "0",
-           "Trained rows in a chunk, or 0 to choose by size">
+           "Trained rows in a chunk, or 0 to choose by size">,
+    Option<"bytes", "bytes", "int64_t", "128 << 20", "The size to choose by">
   ];
 }
 
@@ -83,7 +102,9 @@ def ExecFormProductsPass : Ftc_Pass<"exec-form-products",
 
 def ExecFusePass : Ftc_Pass<"exec-fuse", "Groups the other ops into kernels"> {
   let options = [
-    Option<"separate", "separate", "bool", "false", "Give each op its own kernel">
+    Option<"separate", "separate", "bool", "false", "Give each op its own kernel">,
+    Option<"parts", "parts", "int64_t", "64",
+           "The most work items that share a sum over rows">
   ];
 }
 

@@ -35,9 +35,16 @@ static void addSpecialize(OpPassManager &passes,
     passes.addPass(createModelHoistSelectionPass());
 }
 
-static void addDifferentiate(OpPassManager &passes, const PipelineOptions &) {
+static void addDifferentiate(OpPassManager &passes, const PipelineOptions &options) {
+  if (options.precision == "f16")
+    passes.addPass(createLossScalePass());
   passes.addPass(createModelDifferentiatePass());
   passes.addPass(createLossLowerPass());
+  if (options.precision.ends_with("f16")) {
+    passes.addPass(createModelMixPrecisionPass({.type = options.precision}));
+    passes.addPass(createModelSimplifyPass());
+    passes.addPass(createModelCopyWeightsPass());
+  }
   passes.addPass(createOptimizerLowerPass());
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createModelSimplifyPass());

@@ -13,6 +13,8 @@ struct PipelineOptions {
   int64_t tokens = 1024;
   /// Trained rows whose logits are held at once, or 0 to choose.
   int64_t lossChunk = 0;
+  /// f32, f64, bf16 or f16.
+  std::string precision = "f32";
   bool recomputeAll = false;
   bool optimized = true;
   int64_t vectorBits = 256;

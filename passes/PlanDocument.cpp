@@ -3,6 +3,7 @@
 #include "passes/PlanDocument.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "passes/Utilities.h"
 #include "passes/cpu/Object.h"
 
 #include "llvm/Support/Path.h"
@@ -21,11 +22,9 @@ int64_t getArenaBytes(ModuleOp module) {
 }
 
 static Json describeVariable(VariableOp variable) {
-  std::string dtype;
-  llvm::raw_string_ostream(dtype) << variable.getType().getElementType();
   Json json{{"name", variable.getSymName()},
             {"role", stringifyRole(variable.getRole())},
-            {"dtype", dtype},
+            {"dtype", spell(variable.getType().getElementType())},
             {"shape", Json::array()},
             {"offset", variable.getOffsetAttr().getInt()}};
   for (const Axis &axis : variable.getType().getAxes())
@@ -88,7 +87,9 @@ static Json describeStep(Operation *op,
             {"ldc", strides[2]},
             {"transpose_a", gemm.getTransposeA()},
             {"transpose_b", gemm.getTransposeB()},
-            {"accumulate", gemm.getAccumulate()}}}};
+            {"accumulate", gemm.getAccumulate()},
+            {"input", spell(gemm.getInput())},
+            {"output", spell(gemm.getOutput())}}}};
 }
 
 Json describePlan(ModuleOp module) {

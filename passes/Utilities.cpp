@@ -66,6 +66,12 @@ SmallVector<Value> ftc::inlineBody(OpBuilder &builder, func::FuncOp function,
       [&](Value result) { return mapping.lookup(result); });
 }
 
+std::string ftc::spell(Type type) {
+  std::string text;
+  llvm::raw_string_ostream(text) << type;
+  return text;
+}
+
 void ftc::eraseDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
     if (isOpTriviallyDead(&op))

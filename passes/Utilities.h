@@ -22,6 +22,11 @@ model::VariableOp declareVariable(mlir::SymbolTable &symbols, model::Role role,
 model::VariableOp gradientOf(mlir::SymbolTable &symbols,
                              model::VariableOp parameter);
 
+/// The name of a parameter's 16-bit copy.
+inline std::string nameCopy(model::VariableOp parameter) {
+  return ("copy/" + parameter.getSymName()).str();
+}
+
 /// A private function with an empty body, placed before `neighbour`. Its name
 /// gains a number if it is taken.
 mlir::func::FuncOp addFunction(mlir::SymbolTable &symbols,
@@ -36,6 +41,9 @@ void finishFunction(mlir::func::FuncOp function, mlir::ValueRange results);
 llvm::SmallVector<mlir::Value> inlineBody(mlir::OpBuilder &builder,
                                           mlir::func::FuncOp function,
                                           mlir::ValueRange arguments);
+
+/// As the IR prints it, such as `bf16`.
+std::string spell(mlir::Type type);
 
 void eraseDeadOps(mlir::Block &block);
 

@@ -55,15 +55,17 @@ static bool isSequence(NamedTensorType type, ArrayRef<Axis> first,
   return llvm::equal(type.getAxes(), llvm::concat<const Axis>(first, second));
 }
 
-static bool isMatrixSide(ArrayRef<Axis> axes) {
-  return !axes.empty() &&
-         llvm::none_of(axes.drop_front(), std::mem_fn(&Axis::isDynamic));
+/// So that no stride depends on a live count.
+static bool hasStaticRows(NamedTensorType type) {
+  return type.getRank() > 0 &&
+         !type.with(type.getAxes().drop_front()).isDynamic();
 }
 
 std::optional<MatrixProduct> MatrixProduct::match(NamedTensorType lhs,
                                                   NamedTensorType rhs,
                                                   NamedTensorType result) {
-  if (!result.getElementType().isF32() || result.getRank() == 0)
+  if (result.getElementType().isF64() ||
+      !llvm::all_of(std::array{lhs, rhs, result}, hasStaticRows))
     return std::nullopt;
   MatrixProduct product;
   product.swapped = !lhs.has(result.getAxes().front().name);
@@ -74,7 +76,7 @@ std::optional<MatrixProduct> MatrixProduct::match(NamedTensorType lhs,
   const Axes &k = product.k = axesMissingFrom(result, lhs);
   product.transposeA = isSequence(lhs, k, m);
   product.transposeB = isSequence(rhs, n, k);
-  if (isMatrixSide(m) && isMatrixSide(n) && isMatrixSide(k) &&
+  if (!m.empty() && !n.empty() && !k.empty() &&
       isSequence(result, m, n) &&
       (product.transposeA || isSequence(lhs, m, k)) &&
       (product.transposeB || isSequence(rhs, k, n)))
@@ -98,7 +100,7 @@ LogicalResult KernelOp::verifyRegions() {
 
 LogicalResult ProductOp::verify() {
   if (!MatrixProduct::match(getLhs().getType(), getRhs().getType(), getType()))
-    return emitOpError("is not a product of f32 matrices");
+    return emitOpError("is not a product of matrices that a library takes");
   if (getBase() && getBase().getType() != getType())
     return emitOpError("expects a base of the result's type");
   return success();

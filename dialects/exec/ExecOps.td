@@ -136,14 +136,15 @@ def Exec_LaunchOp : Exec_Step<"launch", "Runs a kernel on offsets",
   let assemblyFormat = "$kernel $buffers $extents attr-dict";
 }
 
-def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), in f32"> {
+def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32"> {
   let description = "`buffers` and `strides` are those of A, B and C.";
   let arguments = (ins
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$buffers,
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$strides,
       Exec_Extent:$m, Exec_Extent:$n, Exec_Extent:$k, UnitAttr:$transpose_a,
-      UnitAttr:$transpose_b, UnitAttr:$accumulate);
-  let assemblyFormat = "$buffers `strides` $strides attr-dict";
+      UnitAttr:$transpose_b, UnitAttr:$accumulate, TypeAttr:$input,
+      TypeAttr:$output);
+  let assemblyFormat = "$buffers `strides` $strides attr-dict `:` $input `->` $output";
 }
 
 def Exec_CopyOp : Exec_Step<"copy", "Copies bytes"> {

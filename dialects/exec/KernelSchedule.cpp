@@ -41,11 +41,7 @@ std::optional<Axis> rowAxisOf(Operation *op) {
   return hasRows ? std::optional(axes.front()) : std::nullopt;
 }
 
-int64_t countParts(const Axis &rowAxis) {
-  // Enough to balance a large CPU, and few enough that partial sums are cheap.
-  constexpr int64_t mostParts = 64;
-  return std::min(rowAxis.size, mostParts);
-}
+
 
 static Access follow(Access access, OpOperand &operand,
                      const std::optional<Axis> &rowAxis) {
@@ -118,6 +114,14 @@ void KernelSchedule::place(Operation *op) {
     stage = &stages.emplace_back(wanted);
   stage->stored.push_back(op);
   stageOf[op->getResult(0)] = stage - stages.begin();
+}
+
+std::optional<int64_t> KernelSchedule::getParts() const {
+  for (const Stage &stage : stages)
+    for (Operation *op : stage.stored)
+      if (auto partial = dyn_cast<PartialSumOp>(op))
+        return axesOf(partial).front().size;
+  return std::nullopt;
 }
 
 bool KernelSchedule::isInMemory(Value value, unsigned stage) const {

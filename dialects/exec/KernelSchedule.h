@@ -33,8 +33,7 @@ bool isBroadcastByUser(mlir::Operation *op);
 /// `op`. Nothing for work so small that one item does it.
 std::optional<model::Axis> rowAxisOf(mlir::Operation *op);
 
-/// The number of work items that share a row axis.
-int64_t countParts(const model::Axis &rowAxis);
+
 
 /// How an expression reads one of its inputs.
 struct Access {
@@ -69,6 +68,8 @@ public:
 
   const std::optional<model::Axis> &getRowAxis() const { return rowAxis; }
   llvm::ArrayRef<Stage> getStages() const { return stages; }
+  /// The number of work items, if a partial sum fixes it.
+  std::optional<int64_t> getParts() const;
 
   /// Whether `value` is an argument, or is stored before `stage` begins.
   bool isInMemory(mlir::Value value, unsigned stage) const;

@@ -57,6 +57,8 @@ def Model_Tensor : TypeDef<Model_Dialect, "NamedTensor"> {
     bool isLedBy(const Axis &axis) const;
     bool isDynamic() const;
     bool isFloat() const;
+    /// Whether the elements are bf16 or f16.
+    bool isHalf() const;
     /// Counted at the bounds.
     int64_t getNumElements() const;
     int64_t getNumBytes() const;

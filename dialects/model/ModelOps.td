@@ -20,7 +20,7 @@ class Model_Enum<string name, list<string> cases>
 }
 
 def Model_Role : Model_Enum<"Role",
-    ["Parameter", "Gradient", "State", "Input", "Setting", "Metric"]>;
+    ["Parameter", "Gradient", "State", "Input", "Setting", "Metric", "Copy"]>;
 def Model_Init : Model_Enum<"Init", ["Constant", "Normal", "Uniform"]>;
 def Model_Predicate : Model_Enum<"Predicate",
     ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
@@ -224,9 +224,13 @@ def Model_MaxOp
   let arguments = (ins Model_Floats:$x);
 }
 
-def Model_DotOp : Model_TensorOp<"dot",
-    "Sums lhs * rhs over the shared axes that the result lacks", "lhs"> {
+def Model_DotOp : Model_Op<"dot", [Pure, Model_Differentiable]> {
+  let summary = "Sums lhs * rhs over the shared axes that the result lacks";
+  let description = "16-bit operands are summed in f32, and may give f32.";
   let arguments = (ins Model_Floats:$lhs, Model_Floats:$rhs);
+  let results = (outs Model_Floats:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
 }
 
 def Model_ReshapeOp : Model_TensorOp<"reshape",

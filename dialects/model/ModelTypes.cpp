@@ -63,6 +63,10 @@ bool NamedTensorType::isFloat() const {
   return isa<FloatType>(getElementType());
 }
 
+bool NamedTensorType::isHalf() const {
+  return isa<BFloat16Type, Float16Type>(getElementType());
+}
+
 int64_t NamedTensorType::getNumElements() const { return volume(getAxes()); }
 
 int64_t NamedTensorType::getNumBytes() const {
@@ -89,9 +93,9 @@ NamedTensorType NamedTensorType::replacing(StringRef name,
 LogicalResult
 NamedTensorType::verify(function_ref<InFlightDiagnostic()> emitError,
                         ArrayRef<Axis> axes, Type elementType) {
-  if (!elementType.isF32() && !elementType.isF64() &&
+  if (!isa<BFloat16Type, Float16Type, Float32Type, Float64Type>(elementType) &&
       !elementType.isInteger(32) && !elementType.isInteger(1))
-    return emitError() << "the element type must be f32, f64, i32 or i1";
+    return emitError() << "the element type must be bf16, f16, f32, f64, i32 or i1";
   llvm::SmallDenseSet<StringAttr> names;
   for (const Axis &axis : axes) {
     if (!names.insert(axis.name).second)
@@ -183,6 +187,8 @@ struct TypeAliases : OpAsmDialectInterface {
       words.emplace_back("scalar");
     if (tensor.getElementType().isF64())
       words.emplace_back("double");
+    else if (tensor.isHalf())
+      words.emplace_back("half");
     else if (!tensor.isFloat())
       words.emplace_back(tensor.getElementType().isInteger(1) ? "bool" : "int");
     os << llvm::join(words, "_");

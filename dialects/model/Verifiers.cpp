@@ -69,6 +69,9 @@ LogicalResult DotOp::verify() {
   NamedTensorType lhs = getLhs().getType(), rhs = getRhs().getType();
   if (lhs.getElementType() != rhs.getElementType())
     return emitOpError("expects operands of one element type");
+  if (Type result = getType().getElementType();
+      result != lhs.getElementType() && !(lhs.isHalf() && result.isF32()))
+    return emitOpError("expects a result of the operands' element type");
   // Each axis is in at least two of the three types.
   std::array types{lhs, rhs, getType()};
   for (NamedTensorType type : types)

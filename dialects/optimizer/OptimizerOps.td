@@ -38,13 +38,15 @@ def Optimizer_ApplyOp : Optimizer_Op<"apply",
   let description = [{
     `rule` takes the parameter, its gradient times `scale`, and one value for
     each of `slots`. It returns the new parameter and the new slots. A slot has
-    the type that the rule gives it, and starts at zero.
+    the type that the rule gives it, and starts at zero. If `condition` is
+    false, only the gradient changes.
   }];
   let arguments = (ins FlatSymbolRefAttr:$rule, FlatSymbolRefAttr:$parameter,
-                       Model_Scalar:$scale, StrArrayAttr:$slots);
+                       Model_Scalar:$scale, StrArrayAttr:$slots,
+                       Optional<Model_Booleans>:$condition);
   let assemblyFormat = [{
     $rule `to` $parameter `slots` $slots `scale` $scale attr-dict `:`
-    qualified(type($scale))
+    qualified(type($scale)) (`if` $condition^ `:` qualified(type($condition)))?
   }];
 }
 

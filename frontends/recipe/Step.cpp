@@ -43,6 +43,11 @@ private:
   Object readScalar(Role role, const std::string &name) {
     return {b.read(tracer.getScalar(role, name))};
   }
+  Value isFinite(const std::string &metric) {
+    Value value = readScalar(Role::Metric, metric).tensor();
+    return b.compare(Predicate::Lt, b.unary<AbsOp>(value),
+                     b.constant(INFINITY, value));
+  }
   Object readKey(const std::string &key);
   Map readKeys(Kind section);
   Object invoke(Kind section, Map supplied);
@@ -226,11 +231,13 @@ void StepBuilder::traceUpdate() {
                     {{"norm", readScalar(Role::Metric, "metric/grad_norm")},
                      {"limit", readKey("optimizer.clip_norm")}},
                     "", sections.choices.at(Kind::Optimizer).span);
+  Value isSound =
+      b.binary<AndOp>(isFinite("metric/loss"), isFinite("metric/grad_norm"));
   for (VariableOp parameter : trainable) {
     Rule rule = rules.at(parameter.getType());
     optimizer::ApplyOp::create(b, rule.function.getSymName(),
                                parameter.getSymName(), scale.tensor(),
-                               rule.slots);
+                               rule.slots, isSound);
   }
   func::ReturnOp::create(b);
 }

@@ -14,7 +14,7 @@ Tracer::Tracer(const Program &program, const Settings &settings,
                ModuleOp module)
     : b(module.getLoc(), module.getContext()), program(program),
       settings(settings), module(module) {
-  precision = settings.getString("train.precision") == "f64" ? b.getF64Type()
+  precision = settings.findString("train.precision") == "f64" ? b.getF64Type()
                                                              : b.getF32Type();
 }
 

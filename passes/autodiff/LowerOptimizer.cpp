@@ -57,29 +57,49 @@ static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
   norm.erase();
 }
 
-/// (weight, gradient, slots..., scale) -> (weight, zeros, slots...)
+
+
+/// (weight, gradient, slots..., controls...) -> (weight, zeros, slots..., copy)
 ///
 /// All of it fuses, so each of these tensors crosses the memory bus once.
-static func::FuncOp buildUpdate(SymbolTable &symbols, func::FuncOp rule,
-                                Type scaleType) {
+static func::FuncOp buildUpdate(SymbolTable &symbols, optimizer::ApplyOp apply,
+                                VariableOp copy) {
+  auto rule = symbols.lookup<func::FuncOp>(apply.getRule());
   SmallVector<Type> types(rule.getArgumentTypes());
-  types.push_back(scaleType);
+  llvm::append_range(types, apply->getOperandTypes());
   func::FuncOp function =
       addFunction(symbols, rule, rule.getName() + ".update", types);
   model::Builder b(rule.getLoc(), &function.front(), function.front().end());
   SmallVector<Value> arguments(function.getArguments());
+  Value condition = apply.getCondition() ? arguments.pop_back_val() : Value();
   Value scale = arguments.pop_back_val();
   NamedTensorType type = typeOf(arguments[1]);
   arguments[1] = b.mul(arguments[1], b.cast(scale, type.getElementType()));
   SmallVector<Value> results = inlineBody(b, rule, arguments);
+
+  arguments.erase(arguments.begin() + 1);
+  if (condition)
+    for (auto [result, old] : llvm::zip_equal(results, arguments))
+      result = b.select(condition, result, old);
   results.insert(results.begin() + 1, b.zeros(type));
+  if (copy)
+    results.push_back(b.cast(results[0], copy.getType().getElementType()));
   finishFunction(function, results);
   return function;
 }
 
-static void lowerApply(optimizer::ApplyOp apply, func::FuncOp update,
+/// By the rule, whether there is a condition, and the type of any copy.
+using Updates = DenseMap<std::tuple<StringRef, unsigned, Type>, func::FuncOp>;
+
+static void lowerApply(optimizer::ApplyOp apply, Updates &updates,
                        SymbolTable &symbols) {
   auto parameter = symbols.lookup<VariableOp>(apply.getParameter());
+  auto copy = symbols.lookup<VariableOp>(nameCopy(parameter));
+  func::FuncOp &update = updates[{apply.getRule(), apply->getNumOperands(),
+                                  copy ? copy.getType() : Type()}];
+  if (!update)
+    update = buildUpdate(symbols, apply, copy);
+
   SmallVector<VariableOp> variables{parameter, gradientOf(symbols, parameter)};
   for (auto [slot, type] :
        llvm::zip(apply.getSlots().getAsValueRange<StringAttr>(),
@@ -91,8 +111,10 @@ static void lowerApply(optimizer::ApplyOp apply, func::FuncOp update,
   model::Builder b(apply);
   auto arguments = llvm::map_to_vector(
       variables, [&](VariableOp variable) { return b.read(variable); });
-  arguments.push_back(apply.getScale());
+  llvm::append_range(arguments, apply->getOperands());
   auto call = func::CallOp::create(b, update, arguments);
+  if (copy)
+    variables.push_back(copy);
   for (auto [variable, result] : llvm::zip(variables, call.getResults()))
     b.write(variable, result);
   apply.erase();
@@ -106,15 +128,9 @@ struct OptimizerLowerPass : impl::OptimizerLowerPassBase<OptimizerLowerPass> {
     module.walk([&](optimizer::GradientNormOp norm) {
       lowerNorm(norm, module, symbols);
     });
-    DenseMap<StringRef, func::FuncOp> updates;
-    module.walk([&](optimizer::ApplyOp apply) {
-      func::FuncOp &update = updates[apply.getRule()];
-      if (!update)
-        update =
-            buildUpdate(symbols, symbols.lookup<func::FuncOp>(apply.getRule()),
-                        apply.getScale().getType());
-      lowerApply(apply, update, symbols);
-    });
+    Updates updates;
+    module.walk(
+        [&](optimizer::ApplyOp apply) { lowerApply(apply, updates, symbols); });
   }
 };
 } // namespace

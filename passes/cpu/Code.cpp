@@ -138,7 +138,7 @@ Expr convert(Expr x, Type to) {
     return by.operator()<SIToFPOp>();
   if (!isa<FloatType>(to))
     return by.operator()<FPToSIOp>();
-  return to.isF64() ? by.operator()<ExtFOp>() : by.operator()<TruncFOp>();
+  return to.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth() ? by.operator()<ExtFOp>() : by.operator()<TruncFOp>();
 }
 
 Expr sumLanes(Expr x) {

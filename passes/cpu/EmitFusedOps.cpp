@@ -171,7 +171,8 @@ int64_t FusedEmitter::emit() {
     return 1;
   }
   clearPartialSums();
-  int64_t parts = countParts(*rowAxis);
+  int64_t parts =
+      schedule.getParts().value_or(std::min<int64_t>(rowAxis->size, 64));
   auto [first, end] = frame.getShare(*rowAxis, frame.item, parts);
   code.loop(first, end, 1, [&](Expr i) {
     Point row;

@@ -14,6 +14,7 @@
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -46,6 +47,8 @@ std::unique_ptr<llvm::Module>
 translateToLLVM(ModuleOp module, llvm::LLVMContext &context, bool exactMath) {
   auto functions = module.lookupSymbol<ModuleOp>(moduleName);
   PassManager passes(module.getContext());
+  // Left to itself, LLVM would round each bf16 with a library call.
+  passes.addPass(arith::createArithExpandOpsPass({.includeBf16 = true}));
   passes.addPass(createCSEPass());
   passes.addPass(createSCFToControlFlowPass());
   passes.addPass(createConvertMathToLLVMPass({.approximateLog1p = false}));

@@ -19,7 +19,7 @@ namespace ftc::cpu {
 /// any CPU that passes the check for these.
 constexpr std::array usefulFeatures{
     "sse3", "ssse3", "sse4.1", "sse4.2",  "popcnt",   "avx",      "avx2",
-    "fma",  "bmi",   "bmi2",   "avx512f", "avx512dq", "avx512bw", "avx512vl"};
+    "fma", "f16c",  "bmi",   "bmi2",   "avx512f", "avx512dq", "avx512bw", "avx512vl"};
 
 Target::Target(StringRef arch) {
   InitializeNativeTarget();

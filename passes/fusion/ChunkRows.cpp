@@ -166,13 +166,16 @@ void RowChunker::unroll(const OpSet &group) {
     Axis part = axis;
     part.start = start;
     part.size = std::min(chunkRows, axis.size - start);
+    // The views come first, so that none stands between ops that could fuse.
     IRMapping mapping;
-    for (Operation *op : group) {
-      b.setLoc(op->getLoc());
+    for (Operation *op : group)
       for (Value x : op->getOperands())
-        if (typeOf(x).isLedBy(axis) && !mapping.contains(x))
+        if (typeOf(x).isLedBy(axis) && !mapping.contains(x) &&
+            !group.contains(x.getDefiningOp()))
           mapping.map(x, exec::ChunkOp::create(
                              b, typeOf(x).replacing(axis.name, part), x));
+    for (Operation *op : group) {
+      b.setLoc(op->getLoc());
       Value result = b.clone(*op, mapping)->getResult(0);
       if (sumsOverRows(op)) {
         Value &total = totals[op];
@@ -232,8 +235,8 @@ static Value findWidest(Block &body, StringRef axis) {
 
 /// Each chunk reads the head's weights and their gradient once more, so chunks
 /// are as large as a modest buffer allows.
-static int64_t chooseChunkRows(Value widest) {
-  constexpr int64_t bufferBytes = 128 << 20, multiple = 64, narrowest = 8192;
+static int64_t chooseChunkRows(Value widest, int64_t bufferBytes) {
+  constexpr int64_t multiple = 64, narrowest = 8192;
   if (elementsPerRow(widest) < narrowest)
     return axesOf(widest).front().size;
   return std::max(multiple,
@@ -251,7 +254,7 @@ struct ExecChunkRowsPass : impl::ExecChunkRowsPassBase<ExecChunkRowsPass> {
         if (!widest || function.isPrivate())
           continue;
         int64_t chunkRows =
-            axis == "rows" && rows > 0 ? rows : chooseChunkRows(widest);
+            axis == "rows" && rows > 0 ? rows : chooseChunkRows(widest, bytes);
         if (chunkRows < axesOf(widest).front().size)
           RowChunker(function.front(), widest, chunkRows).run();
       }

@@ -15,7 +15,7 @@ namespace ftc {
 static LogicalResult formProduct(DotOp op, PatternRewriter &rewriter) {
   if (!exec::MatrixProduct::match(op.getLhs().getType(), op.getRhs().getType(),
                                   op.getType()))
-    return rewriter.notifyMatchFailure(op, "it is no product of f32 matrices");
+    return rewriter.notifyMatchFailure(op, "it is no product of matrices");
   rewriter.replaceOpWithNewOp<exec::ProductOp>(op, op.getType(), op.getLhs(),
                                                op.getRhs(), Value());
   return success();

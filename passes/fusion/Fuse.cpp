@@ -22,13 +22,13 @@ namespace ftc {
 /// sum(x, over rows) -> sum(partial_sum(x), over parts)
 ///
 /// The first half then joins the kernel that makes the rows.
-static void splitSumOverRows(SumOp sum) {
+static void splitSumOverRows(SumOp sum, int64_t mostParts) {
   ArrayRef<Axis> axes = axesOf(sum.getX());
   NamedTensorType type = sum.getType();
   if (axes.size() < 2 || type.has(axes.front().name) || type.getRank() > 1 ||
       type.isDynamic() || type.has("parts"))
     return;
-  Axes parted{Axis::fixed(sum.getContext(), "parts", countParts(axes.front()))};
+  Axes parted{Axis::fixed(sum.getContext(), "parts", std::min(axes.front().size, mostParts))};
   llvm::append_range(parted, type.getAxes());
   model::Builder b(sum);
   sum.getXMutable().set(PartialSumOp::create(b, type.with(parted), sum.getX()));
@@ -195,6 +195,15 @@ void Fuser::moveToEnd(Operation *op) {
   builder.clone(*op, stored);
 }
 
+/// Whether a kernel would keep more of `root` than fits a stack or a GPU's shared
+/// memory. Such a root becomes a result, and so gets room in the arena.
+static bool overflowsScratch(Value root) {
+  constexpr int64_t mostElements = 2048;
+  Operation *op = root.getDefiningOp();
+  return (isReduction(op) || isBroadcastByUser(op)) &&
+         volume(axesOf(root).drop_front(bool(rowAxisOf(op)))) > mostElements;
+}
+
 /// Builds the nodes after the old ops, and then erases those.
 void Fuser::rewrite() {
   DenseSet<Value> escaping;
@@ -211,7 +220,7 @@ void Fuser::rewrite() {
       moveToEnd(node.alone);
     else
       buildKernel(node, llvm::filter_to_vector(node.roots, [&](Value root) {
-                    return escaping.contains(root);
+                    return escaping.contains(root) || overflowsScratch(root);
                   }));
   }
   moveToEnd(body.getTerminator());
@@ -222,9 +231,6 @@ void Fuser::rewrite() {
 void Fuser::run() {
   eraseDeadOps(body);
   copyReturnedArguments(body.getTerminator());
-  if (!separate)
-    for (SumOp sum : body.getOps<SumOp>())
-      splitSumOverRows(sum);
   chooseRoots();
   for (Operation &op : body.without_terminator()) {
     if (roots.contains(&op)) {
@@ -256,6 +262,9 @@ struct ExecFusePass : impl::ExecFusePassBase<ExecFusePass> {
 
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      if (!separate)
+        for (SumOp sum : function.getOps<SumOp>())
+          splitSumOverRows(sum, parts);
       Fuser(function.front(), separate).run();
       for (Operation &op : llvm::make_early_inc_range(function.front()))
         if (isa<AttentionOp, AttentionGradOp, ScatterAddOp>(op))

@@ -34,6 +34,28 @@ static void inlineCalls(func::FuncOp function, SymbolTable &symbols) {
   }
 }
 
+/// Each call of an update works out the same few scalars. Larger kernels are
+/// left alone, since they repeat on purpose, to save memory.
+static void mergeTinyDispatches(Block &body) {
+  constexpr int64_t mostElements = 64;
+  std::map<SmallVector<const void *>, Operation *> first;
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    if (!isa<ReadOp, DispatchOp>(op) ||
+        llvm::any_of(op.getResults(), [](Value result) {
+          return typeOf(result).isDynamic() ||
+                 typeOf(result).getNumElements() > mostElements;
+        }))
+      continue;
+    SmallVector<const void *> key{op.getAttrDictionary().getAsOpaquePointer()};
+    for (Value operand : op.getOperands())
+      key.push_back(operand.getAsOpaquePointer());
+    if (auto [same, isNew] = first.try_emplace(key, &op); !isNew) {
+      op.replaceAllUsesWith(same->second);
+      op.erase();
+    }
+  }
+}
+
 namespace {
 class ProgramWriter {
 public:
@@ -71,7 +93,8 @@ void ProgramWriter::writeProduct(ProductOp op) {
                placement.getOffset(op)},
       ArrayRef{product.transposeA ? m : k, product.transposeB ? k : n, n},
       extentOf(product.m), extentOf(product.n), extentOf(product.k),
-      product.transposeA, product.transposeB, bool(op.getBase()));
+      product.transposeA, product.transposeB, bool(op.getBase()),
+      typeOf(left).getElementType(), op.getType().getElementType());
 }
 
 LogicalResult ProgramWriter::write(Operation *op) {
@@ -115,6 +138,7 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
         continue;
       inlineCalls(function, symbols);
       eraseDeadOps(function.front());
+      mergeTinyDispatches(function.front());
       // One function runs at a time, so all share the room for temporaries.
       Placement placement(function.front(), symbols, variablesEnd);
       model::Builder b(function);

@@ -65,6 +65,26 @@ static LogicalResult scatterIntoAddend(AddOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// narrow(widen(x)) -> x, and narrow(reshape(x)) -> reshape(narrow(x))
+static LogicalResult narrowEarly(CastOp op, PatternRewriter &rewriter) {
+  if (!op.getType().isHalf())
+    return rewriter.notifyMatchFailure(op, "it doesn't narrow to 16 bits");
+  if (auto widen = op.getX().getDefiningOp<CastOp>();
+      widen && widen.getX().getType() == op.getType() &&
+      widen.getType().isFloat()) {
+    rewriter.replaceOp(op, widen.getX());
+    return success();
+  }
+  auto reshape = op.getX().getDefiningOp<ReshapeOp>();
+  if (!reshape)
+    return rewriter.notifyMatchFailure(op, "it follows no cast or reshape");
+  model::Builder b = builderFor(op, rewriter);
+  rewriter.replaceOp(
+      op, b.reshape(b.cast(reshape.getX(), op.getType().getElementType()),
+                    axesOf(op)));
+  return success();
+}
+
 namespace {
 /// f(broadcast(x), y) -> broadcast(f(x, y))
 struct SinkBroadcast : OpTraitRewritePattern<Pointwise> {
@@ -102,6 +122,7 @@ struct ModelSimplifyPass : impl::ModelSimplifyPassBase<ModelSimplifyPass> {
     patterns.add(dropIdentity<MulOp, 1>);
     patterns.add(dropIdentity<AddOp, 0>);
     patterns.add(scatterIntoAddend);
+    patterns.add(narrowEarly);
     patterns.add<SinkBroadcast>(&getContext());
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       return signalPassFailure();

@@ -55,7 +55,7 @@ const std::vector<Key> &getBuiltInKeys() {
       {"train.steps", Integer, "none", positive, {"none"}},
       {"train.batch", Integer, "8", positive},
       {"train.seed", Integer, "0", KeyRange::NonNegative},
-      compiled({"train.precision", Word, "f32", any, {"f32", "f64"}}),
+      compiled({"train.precision", Word, "auto", any, {"auto", "f32", "bf16", "f16", "f64"}}),
       {"train.on_nonfinite", Word, "stop", any, {"stop", "skip"}},
       incidental({"train.deterministic", Bool, "true"}),
       incidental({"train.accumulate", Integer, "auto", positive, {"auto"}}),
@@ -123,8 +123,7 @@ bool isUnsupported(std::string_view name) {
                                                "loss.kind=dpo",
                                                "loss.kind=dice_bce",
                                                "loss.kind=sum",
-                                               "train.precision=bf16",
-                                               "train.precision=f16",
+                                               
                                                "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||

@@ -33,6 +33,10 @@ Compilation::Compilation(CompileOptions given)
                           Installation::get().library)) {
   for (const std::string &note : recipe.notes)
     llvm::errs() << "note: " << note << "\n";
+  if (!recipe.settings.hasValue("train.precision")) {
+    recipe.settings.set("train.precision=f32");
+    recipe.document["settings"] = recipe.settings.toJson();
+  }
 }
 
 static std::string toText(ModuleOp module) {
@@ -84,7 +88,8 @@ void Compilation::plan() {
   int64_t needed = 0;
   for (const PipelineOptions &candidate :
        listPassShapes(recipe.settings, recipe.document,
-                      {.optimized = options.optimized,
+                      {.precision = recipe.settings.getString("train.precision"),
+                       .optimized = options.optimized,
                        .vectorBits = target.getVectorBits()})) {
     shape = candidate;
     module = recipe.module->clone();

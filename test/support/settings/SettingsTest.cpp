@@ -180,7 +180,7 @@ TEST_F(SettingsTest, RefusesBadAssignments) {
            {"train.batch=2**63", "too large"},
            {"train.bacth=1", "did you mean 'train.batch'"},
            {"train.lr=1", "did you mean 'optimizer.lr'"},
-           {"train.precision=bf16", "not supported yet"},
+           {"train.batch=auto", "not supported yet"},
            {"log.mlflow.uri=x", "not supported yet"},
            {"data.overflow=trunkate", "did you mean 'truncate'"},
            {"data.eval=1.5", "a fraction"},

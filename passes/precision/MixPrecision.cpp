@@ -1,0 +1,65 @@
+//===- MixPrecision.cpp - Products and attention in 16 bits ---------------===//
+//
+// Only their operands and results are narrowed. The casts fuse with the
+// neighbouring kernels, so those move 16 bits and compute in f32.
+//
+//===----------------------------------------------------------------------===//
+
+#include "passes/Passes.h"
+#include "passes/Utilities.h"
+
+using namespace mlir;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_MODELMIXPRECISIONPASS
+#include "passes/Passes.h.inc"
+
+/// f(x) -> widen(f(narrow(x))), for the operands and results that are chosen.
+static void narrow(Operation *op, Type half,
+                   function_ref<bool(Value)> isChosen) {
+  model::Builder b(op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (isChosen(operand.get()))
+      operand.set(b.cast(operand.get(), half));
+  b.setInsertionPointAfter(op);
+  for (Value result : op->getResults())
+    if (isChosen(result)) {
+      NamedTensorType wide = typeOf(result);
+      result.setType(wide.with(half));
+      auto widened = CastOp::create(b, wide, result);
+      result.replaceAllUsesExcept(widened, widened);
+    }
+}
+
+/// An optimizer's own products have no dynamic axis, and stay in f32.
+static bool isProductOverBatch(DotOp op) {
+  NamedTensorType lhs = op.getLhs().getType(), rhs = op.getRhs().getType();
+  return (lhs.isDynamic() || rhs.isDynamic()) &&
+         exec::MatrixProduct::match(lhs, rhs, op.getType());
+}
+
+namespace {
+struct ModelMixPrecisionPass
+    : impl::ModelMixPrecisionPassBase<ModelMixPrecisionPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    Type half = type == "f16" ? Type(Float16Type::get(&getContext()))
+                              : BFloat16Type::get(&getContext());
+    getOperation().walk([&](Operation *op) {
+      // A sum over the batch is a weight's gradient, which accumulates in f32.
+      if (auto dot = dyn_cast<DotOp>(op); dot && isProductOverBatch(dot))
+        narrow(op, half, [&](Value value) {
+          return value != dot.getResult() || dot.getType().isDynamic();
+        });
+      else if (attention && isa<AttentionOp, AttentionGradOp>(op))
+        narrow(op, half, [](Value value) {
+          return typeOf(value).getRank() == 3 &&
+                 typeOf(value).getElementType().isF32();
+        });
+    });
+  }
+};
+} // namespace
+} // namespace ftc
