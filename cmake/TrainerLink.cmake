@@ -6,6 +6,9 @@ file(MAKE_DIRECTORY ${share})
 find_program(FTC_LINKER ld.lld REQUIRED)
 file(CREATE_LINK ${FTC_LINKER} ${share}/ld.lld SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/recipes/std ${share}/std SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/passes/cuda/prelude ${share}/cuda SYMBOLIC)
+file(GLOB prelude CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/passes/cuda/prelude/*)
+set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS ${prelude})
 
 # Appends the paths at which the C++ compiler finds some of its own files.
 function(ftc_append_compiler_files list)

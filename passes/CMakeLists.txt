@@ -1,6 +1,8 @@
 ftc_tablegen(Passes.td Passes.h.inc -gen-pass-decls)
 
-ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
+add_subdirectory(cuda)
+
+ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_twins ftc_support SOURCES
   CheckLegality.cpp
   Pipeline.cpp
   PlanDocument.cpp
@@ -9,18 +11,24 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
   autodiff/LowerLoss.cpp
   autodiff/LowerOptimizer.cpp
   autodiff/Tape.cpp
-  cpu/Code.cpp
+  codegen/Code.cpp
+  codegen/EmitPointwise.cpp
+  codegen/Evaluator.cpp
+  codegen/KernelFrame.cpp
+  codegen/StageEmitter.cpp
   cpu/EmitAttention.cpp
   cpu/EmitFusedOps.cpp
   cpu/EmitKernels.cpp
-  cpu/EmitPointwise.cpp
   cpu/EmitScatter.cpp
-  cpu/Evaluator.cpp
-  cpu/KernelFrame.cpp
   cpu/LowerToLLVM.cpp
   cpu/Object.cpp
   cpu/Target.cpp
   cpu/Tiles.cpp
+  cuda/EmitKernels.cpp
+  cuda/Geometry.cpp
+  cuda/Nvrtc.cpp
+  cuda/Printer.cpp
+  cuda/Source.cpp
   fusion/ChunkRows.cpp
   fusion/FormProducts.cpp
   fusion/Fuse.cpp
@@ -30,6 +38,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
   memory/Placement.cpp
   memory/Plan.cpp
   memory/Recompute.cpp
+  memory/Traffic.cpp
   precision/CopyWeights.cpp
   precision/MixPrecision.cpp
   precision/ScaleLoss.cpp
@@ -37,5 +46,3 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects SOURCES
   specialize/Decompose.cpp
   specialize/HoistSelection.cpp
   specialize/Simplify.cpp)
-
-add_subdirectory(cuda)

@@ -112,7 +112,11 @@ def ExecOutlineKernelsPass : Ftc_Pass<"exec-outline-kernels",
     "Names each distinct fusion once, as a kernel">;
 
 def ExecPlanPass : Ftc_Pass<"exec-plan",
-    "Orders the launches, and gives every tensor an offset in one arena">;
+    "Orders the launches, and gives every tensor an offset in one arena"> {
+  let options = [
+    Option<"alignment", "alignment", "int64_t", "64", "Of each offset, in bytes">
+  ];
+}
 
 def CpuEmitKernelsPass : Ftc_Pass<"cpu-emit-kernels",
     "Turns each kernel into a function of loops over vectors"> {
@@ -126,6 +130,17 @@ def CpuEmitKernelsPass : Ftc_Pass<"cpu-emit-kernels",
     Option<"vectorBits", "vector-bits", "int64_t", "256",
            "The width of a vector register">
   ];
+}
+
+def CudaEmitKernelsPass : Ftc_Pass<"cuda-emit-kernels",
+    "Turns each fused kernel into the function that one GPU thread runs"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::func::FuncDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
 }
 
 def CheckLegalityPass : Ftc_Pass<"check-legality",

@@ -6,6 +6,7 @@
 #include "passes/Passes.h"
 #include "passes/cpu/Object.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -35,13 +36,15 @@ static void addSpecialize(OpPassManager &passes,
     passes.addPass(createModelHoistSelectionPass());
 }
 
-static void addDifferentiate(OpPassManager &passes, const PipelineOptions &options) {
+static void addDifferentiate(OpPassManager &passes,
+                             const PipelineOptions &options) {
   if (options.precision == "f16")
     passes.addPass(createLossScalePass());
   passes.addPass(createModelDifferentiatePass());
   passes.addPass(createLossLowerPass());
   if (options.precision.ends_with("f16")) {
-    passes.addPass(createModelMixPrecisionPass({.type = options.precision}));
+    passes.addPass(createModelMixPrecisionPass(
+        {.type = options.precision, .attention = options.isCuda()}));
     passes.addPass(createModelSimplifyPass());
     passes.addPass(createModelCopyWeightsPass());
   }
@@ -58,20 +61,32 @@ static void addRecompute(OpPassManager &passes,
 }
 
 static void addFuse(OpPassManager &passes, const PipelineOptions &options) {
+  // A GPU needs longer chunks to keep its products busy, and more work items.
+  ExecChunkRowsPassOptions chunks{.rows = options.lossChunk};
+  ExecFusePassOptions fusion{.separate = !options.optimized || !options.fused};
+  if (options.isCuda()) {
+    chunks.bytes = int64_t(1) << 30;
+    fusion.parts = 1024;
+  }
   if (options.optimized || options.lossChunk)
-    passes.addPass(createExecChunkRowsPass({options.lossChunk}));
+    passes.addPass(createExecChunkRowsPass(chunks));
   passes.addPass(createExecFormProductsPass());
-  passes.addPass(createExecFusePass({.separate = !options.optimized}));
+  passes.addPass(createExecFusePass(fusion));
 }
 
-static void addPlan(OpPassManager &passes, const PipelineOptions &) {
+static void addPlan(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createExecOutlineKernelsPass());
-  passes.addPass(createExecPlanPass());
+  passes.addPass(
+      createExecPlanPass({.alignment = options.isCuda() ? 256 : 64}));
 }
 
 static void addEmit(OpPassManager &passes, const PipelineOptions &options) {
-  passes.addPass(createCpuEmitKernelsPass({options.vectorBits}));
-  passes.addNestedPass<ModuleOp>(createCanonicalizerPass());
+  if (options.isCuda()) {
+    passes.addPass(createCudaEmitKernelsPass());
+  } else {
+    passes.addPass(createCpuEmitKernelsPass({options.vectorBits}));
+    passes.addNestedPass<ModuleOp>(createCanonicalizerPass());
+  }
   passes.addNestedPass<ModuleOp>(createCSEPass());
 }
 
@@ -107,8 +122,8 @@ void registerDialects(DialectRegistry &registry) {
   registry
       .insert<model::ModelDialect, loss::LossDialect,
               optimizer::OptimizerDialect, exec::ExecDialect, func::FuncDialect,
-              arith::ArithDialect, math::MathDialect, memref::MemRefDialect,
-              scf::SCFDialect, vector::VectorDialect>();
+              arith::ArithDialect, gpu::GPUDialect, math::MathDialect,
+              memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
   cpu::registerLLVMTranslation(registry);
 }
 
@@ -116,6 +131,12 @@ namespace {
 struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
   Option<int64_t> tokens{*this, "tokens", llvm::cl::init(1024),
                          llvm::cl::desc("The most tokens in a pass")};
+  Option<std::string> target{*this, "target", llvm::cl::init("cpu"),
+                             llvm::cl::desc("cpu or cuda")};
+  Option<std::string> precision{*this, "precision", llvm::cl::init("f32"),
+                                llvm::cl::desc("f32, bf16 or f16")};
+  Option<bool> fuse{*this, "fuse", llvm::cl::init(true),
+                    llvm::cl::desc("Whether ops may share a kernel")};
 };
 } // namespace
 
@@ -127,7 +148,10 @@ void registerPasses() {
       "ftc-pipeline", "Every phase, from an imported recipe to vector code",
       [](OpPassManager &passes, const PipelineFlags &flags) {
         for (const Phase &phase : getPhases())
-          phase.addPasses(passes, {.tokens = flags.tokens});
+          phase.addPasses(passes, {.target = flags.target,
+                                   .tokens = flags.tokens,
+                                   .precision = flags.precision,
+                                   .fused = flags.fuse});
       });
 }
 

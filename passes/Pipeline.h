@@ -9,6 +9,8 @@
 namespace ftc {
 
 struct PipelineOptions {
+  /// cpu or cuda.
+  std::string target = "cpu";
   /// The most tokens in a pass.
   int64_t tokens = 1024;
   /// Trained rows whose logits are held at once, or 0 to choose.
@@ -17,7 +19,11 @@ struct PipelineOptions {
   std::string precision = "f32";
   bool recomputeAll = false;
   bool optimized = true;
+  /// Without this, each op gets a kernel of its own.
+  bool fused = true;
   int64_t vectorBits = 256;
+
+  bool isCuda() const { return target == "cuda"; }
 };
 
 struct Phase {

@@ -42,10 +42,10 @@ static Json describeKernel(KernelOp kernel) {
   if (auto line = kernel.getLoc()->findInstanceOf<FileLineColLoc>())
     where = llvm::sys::path::filename(line.getFilename()).str() + ":" +
             std::to_string(line.getLine());
-  return {{"name", kernel.getSymName()},
-          {"location", where},
-          {"items",
-           kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName).getInt()}};
+  Json json{{"name", kernel.getSymName()}, {"location", where}};
+  if (auto items = kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName))
+    json["items"] = items.getInt();
+  return json;
 }
 
 static Json describeExtent(Attribute extent) {

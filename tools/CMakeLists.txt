@@ -5,6 +5,8 @@ ftc_library(ftc_driver MLIR
   SOURCES
     ftc/Commands.cpp
     ftc/Compilation.cpp
+    ftc/CpuTarget.cpp
+    ftc/CudaTarget.cpp
     ftc/Installation.cpp
     ftc/Link.cpp
     ftc/PassShape.cpp

@@ -41,8 +41,6 @@ std::optional<Axis> rowAxisOf(Operation *op) {
   return hasRows ? std::optional(axes.front()) : std::nullopt;
 }
 
-
-
 static Access follow(Access access, OpOperand &operand,
                      const std::optional<Axis> &rowAxis) {
   Operation *op = operand.getOwner();
@@ -130,6 +128,11 @@ bool KernelSchedule::isInMemory(Value value, unsigned stage) const {
                                 : found->second < stage;
 }
 
+Expression KernelSchedule::getExpression(Operation *stored) const {
+  unsigned stage = stageOf.at(stored->getResult(0));
+  return {stored, [&](Value value) { return isInMemory(value, stage); }};
+}
+
 bool KernelSchedule::canOverwrite(Value result, BlockArgument argument) const {
   NamedTensorType written = typeOf(result), read = typeOf(argument);
   if (isReduction(result.getDefiningOp()) ||
@@ -140,8 +143,7 @@ bool KernelSchedule::canOverwrite(Value result, BlockArgument argument) const {
   unsigned writing = stageOf.at(result);
   for (auto [index, stage] : llvm::enumerate(stages))
     for (Operation *op : stage.stored) {
-      Expression expression(
-          op, [&](Value value) { return isInMemory(value, index); });
+      Expression expression = getExpression(op);
       auto *found = expression.inputs.find(argument);
       if (found == expression.inputs.end())
         continue;

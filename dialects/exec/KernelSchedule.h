@@ -33,8 +33,6 @@ bool isBroadcastByUser(mlir::Operation *op);
 /// `op`. Nothing for work so small that one item does it.
 std::optional<model::Axis> rowAxisOf(mlir::Operation *op);
 
-
-
 /// How an expression reads one of its inputs.
 struct Access {
   /// Only in the row that it is computing.
@@ -73,6 +71,9 @@ public:
 
   /// Whether `value` is an argument, or is stored before `stage` begins.
   bool isInMemory(mlir::Value value, unsigned stage) const;
+
+  /// What the stage of a stored op does for it.
+  Expression getExpression(mlir::Operation *stored) const;
 
   /// Whether the kernel is still right if the two share their memory.
   bool canOverwrite(mlir::Value result, mlir::BlockArgument argument) const;

@@ -9,12 +9,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/cpu/KernelFrame.h"
+#include "passes/cpu/Emitters.h"
 #include "passes/cpu/Tiles.h"
 
 #include <cmath>
 
 using namespace mlir;
+using namespace ftc::codegen;
 using namespace ftc::model;
 
 namespace ftc::cpu {

@@ -1,7 +1,7 @@
 //===- EmitKernels.cpp - Each kernel as a function on vectors -------------===//
 
 #include "passes/Passes.h"
-#include "passes/cpu/KernelFrame.h"
+#include "passes/cpu/Emitters.h"
 #include "passes/cpu/Object.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,13 +10,14 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
+using namespace ftc::codegen;
 using namespace ftc::model;
 
 namespace ftc {
 #define GEN_PASS_DEF_CPUEMITKERNELSPASS
 #include "passes/Passes.h.inc"
 
-static int64_t emitKernelBody(cpu::KernelFrame &frame, Block &body) {
+static int64_t emitKernelBody(KernelFrame &frame, Block &body) {
   if (auto scatter = dyn_cast<ScatterAddOp>(body.front()))
     return cpu::emitScatter(frame, scatter);
   if (auto attention = dyn_cast<AttentionOp>(body.front()))
@@ -39,10 +40,8 @@ struct CpuEmitKernelsPass : impl::CpuEmitKernelsPassBase<CpuEmitKernelsPass> {
       // The prefix keeps a kernel called `exp` apart from libm's function.
       auto function = func::FuncOp::create(
           builder, kernel.getLoc(), ("kernel." + kernel.getName()).str(),
-          builder.getFunctionType(cpu::KernelFrame::getArgumentTypes(kernel),
-                                  {}));
-      cpu::KernelFrame frame(kernel, *function.addEntryBlock(),
-                             vectorBits / 32);
+          builder.getFunctionType(KernelFrame::getArgumentTypes(kernel), {}));
+      KernelFrame frame(kernel, *function.addEntryBlock(), vectorBits / 32);
       int64_t items = emitKernelBody(frame, *kernel.getBody());
       func::ReturnOp::create(frame.code);
       kernel->setAttr(cpu::itemsAttrName, builder.getI64IntegerAttr(items));

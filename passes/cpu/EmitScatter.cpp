@@ -5,9 +5,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/cpu/Evaluator.h"
+#include "passes/codegen/Evaluator.h"
+#include "passes/cpu/Emitters.h"
 
 using namespace mlir;
+using namespace ftc::codegen;
 using namespace ftc::model;
 
 namespace ftc::cpu {
@@ -20,7 +22,8 @@ static void addUpdate(KernelFrame &frame, ScatterAddOp op, const Point &point) {
   };
   Point target = point;
   target.coordinates[op.getAxisAttr()] =
-      clampIndex(load(op.getIndices()), op.getType().getAxis(op.getAxis()));
+      clampIndex(load(op.getIndices()),
+                 frame.getLength(op.getType().getAxis(op.getAxis())));
   Coordinate offset =
       linearize(frame.code, axesOf(op), target.along(axesOf(op)));
   // The plan has put the base where the result goes.

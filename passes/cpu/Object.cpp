@@ -66,42 +66,60 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       .run(module, modules);
 }
 
-std::string buildObject(mlir::ModuleOp module, const Target &target,
-                        const ObjectOptions &options) {
+static llvm::Constant *addArray(llvm::Module &module, llvm::StringRef name,
+                                llvm::ArrayRef<llvm::Constant *> elements) {
+  if (elements.empty())
+    return llvm::ConstantPointerNull::get(
+        llvm::PointerType::get(module.getContext(), 0));
+  auto *type = llvm::ArrayType::get(elements[0]->getType(), elements.size());
+  return addConstant(module, name, llvm::ConstantArray::get(type, elements));
+}
+
+static void addProgram(llvm::Module &module, llvm::Constant *kernels,
+                       const ObjectContents &contents) {
+  llvm::IRBuilder<> b(module.getContext());
+  auto addBytes = [&](const llvm::Twine &name, llvm::StringRef bytes) {
+    llvm::GlobalVariable *global =
+        addConstant(module, name.str(),
+                    llvm::ConstantDataArray::getString(b.getContext(), bytes));
+    global->setAlignment(llvm::Align(16));
+    return global;
+  };
+  llvm::SmallVector<llvm::Constant *> images;
+  for (auto [index, image] : llvm::enumerate(contents.images))
+    images.push_back(llvm::ConstantStruct::getAnon(
+        {addBytes("ftcImage" + llvm::Twine(index), image),
+         b.getInt64(image.size())}));
+  addConstant(module, "ftcProgram",
+              llvm::ConstantStruct::getAnon(
+                  {b.getInt64(FTC_ABI_VERSION),
+                   addBytes("ftcRecipe", contents.recipeDocument),
+                   addBytes("ftcPlan", contents.planDocument), kernels,
+                   addArray(module, "ftcImages", images)}));
+}
+
+std::string buildObject(const Target &target, const ObjectContents &contents) {
   llvm::LLVMContext context;
   llvm::TargetMachine &machine = target.getMachine();
+  mlir::ModuleOp module = contents.kernels;
   std::unique_ptr<llvm::Module> code =
-      translateToLLVM(module, context, /*exactMath=*/!options.optimized);
+      module ? translateToLLVM(module, context, contents.exactMath)
+             : std::make_unique<llvm::Module>("ftc", context);
   code->setTargetTriple(machine.getTargetTriple());
   code->setDataLayout(machine.createDataLayout());
 
   llvm::SmallVector<llvm::Constant *> entries;
-  for (auto kernel : module.getOps<exec::KernelOp>())
-    entries.push_back(buildEntry(*code, kernel));
-  llvm::Constant *kernels =
-      addConstant(*code, "ftcKernels",
-                  llvm::ConstantArray::get(
-                      llvm::ArrayType::get(llvm::PointerType::get(context, 0),
-                                           entries.size()),
-                      entries));
+  if (module)
+    for (auto kernel : module.getOps<exec::KernelOp>())
+      entries.push_back(buildEntry(*code, kernel));
+  llvm::Constant *kernels = addArray(*code, "ftcKernels", entries);
   optimize(*code, machine);
-  if (options.dumpLLVM) {
+  if (contents.dumpLLVM) {
     std::string text;
     llvm::raw_string_ostream(text) << *code;
-    options.dumpLLVM(text);
+    contents.dumpLLVM(text);
   }
-
-  auto addText = [&](llvm::StringRef name, llvm::StringRef text) {
-    return addConstant(*code, name,
-                       llvm::ConstantDataArray::getString(context, text));
-  };
-  addConstant(*code, "ftcProgram",
-              llvm::ConstantStruct::getAnon(
-                  {llvm::ConstantInt::get(llvm::Type::getInt64Ty(context),
-                                          FTC_ABI_VERSION),
-                   addText("ftcRecipe", options.recipeDocument),
-                   addText("ftcPlan", options.planDocument), kernels,
-           llvm::Constant::getNullValue(kernels->getType())}));
+  addProgram(*code, kernels, contents);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

@@ -27,17 +27,20 @@ std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp module,
                                               llvm::LLVMContext &context,
                                               bool exactMath);
 
-struct ObjectOptions {
+struct ObjectContents {
   std::string recipeDocument;
   std::string planDocument;
-  bool optimized = true;
-  /// Given the optimized LLVM IR, if set.
+  /// An emitted module, if the kernels are the CPU's.
+  mlir::ModuleOp kernels;
+  bool exactMath = false;
+  /// Given the kernels' optimized LLVM IR, if set.
   std::function<void(llvm::StringRef)> dumpLLVM;
+  /// Code for another device.
+  std::vector<std::string> images;
 };
 
-/// The bytes of an object that defines `ftcProgram`, for an emitted module.
-std::string buildObject(mlir::ModuleOp module, const Target &target,
-                        const ObjectOptions &options);
+/// The bytes of an object that defines `ftcProgram`.
+std::string buildObject(const Target &target, const ObjectContents &contents);
 
 } // namespace ftc::cpu
 

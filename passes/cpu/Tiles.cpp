@@ -3,6 +3,7 @@
 #include "passes/cpu/Tiles.h"
 
 using namespace mlir;
+using namespace ftc::codegen;
 
 namespace ftc::cpu {
 

@@ -3,9 +3,11 @@
 #ifndef FTC_PASSES_CPU_TILES_H
 #define FTC_PASSES_CPU_TILES_H
 
-#include "passes/cpu/Code.h"
+#include "passes/codegen/Code.h"
 
 namespace ftc::cpu {
+
+using codegen::Buffer, codegen::Code, codegen::Expr, codegen::Operand;
 
 /// A strided view of a buffer.
 struct Tile {

@@ -74,7 +74,8 @@ LogicalResult TermSplitter::visit(Operation *op) {
                       !llvm::all_of(op->getResults(), hasDynamicAxis);
   if (!takesPartial && !reducesBatch)
     return success();
-  if (takesPartial ? !keepsSumsAdditive(op) : !isa<SumOp, DotOp>(op))
+  if (takesPartial ? !keepsSumsAdditive(op)
+                   : !isa<SumOp, DotOp, ScatterAddOp>(op))
     return emitRecipeError(op->getLoc())
            << "this '" << op->getName().stripDialect()
            << "' needs the whole batch at once, but a step may run in several "

@@ -10,13 +10,13 @@ using namespace ftc::model;
 // Largest first, each at the lowest offset that is free for its whole life.
 // That can waste a gap that a smaller one would have filled, but activations
 // nest like a stack, and there it leaves none.
-int64_t ftc::layOut(ArrayRef<Storage *> storages, int64_t base) {
+int64_t ftc::layOut(ArrayRef<Storage *> storages, int64_t base,
+                    int64_t alignment) {
   SmallVector<Storage *> bySize(storages), byOffset;
   llvm::stable_sort(bySize,
                     [](Storage *a, Storage *b) { return a->bytes > b->bytes; });
-  auto endOf = [](Storage *storage) {
-    return int64_t(
-        llvm::alignTo(storage->offset + storage->bytes, arenaAlignment));
+  auto endOf = [&](Storage *storage) {
+    return int64_t(llvm::alignTo(storage->offset + storage->bytes, alignment));
   };
   int64_t end = base;
   for (Storage *storage : bySize) {
@@ -192,7 +192,8 @@ void Placement::reuseDyingOperand(OpResult result) {
   }
 }
 
-Placement::Placement(Block &body, SymbolTable &symbols, int64_t base)
+Placement::Placement(Block &body, SymbolTable &symbols, int64_t base,
+                     int64_t alignment)
     : symbols(symbols) {
   measureLifetimes(body);
   for (Operation &op : llvm::reverse(body))
@@ -211,5 +212,5 @@ Placement::Placement(Block &body, SymbolTable &symbols, int64_t base)
   for (Storage &storage : storages)
     if (!storage.variable)
       temporaries.push_back(&storage);
-  end = layOut(temporaries, base);
+  end = layOut(temporaries, base, alignment);
 }

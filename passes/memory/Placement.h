@@ -9,8 +9,6 @@
 
 namespace ftc {
 
-constexpr int64_t arenaAlignment = 64;
-
 /// Bytes that are in use from one op of a function to another, both included.
 struct Storage {
   int64_t bytes = 0;
@@ -23,14 +21,16 @@ struct Storage {
 
 /// Gives each storage an offset from `base` up, so that no two that are in use
 /// at once overlap. Returns the end of the highest.
-int64_t layOut(llvm::ArrayRef<Storage *> storages, int64_t base);
+int64_t layOut(llvm::ArrayRef<Storage *> storages, int64_t base,
+               int64_t alignment);
 
 /// Puts each tensor of a flat function in memory. A result goes straight to the
 /// variable or join that will hold it, and otherwise over an operand that dies.
 class Placement {
 public:
   /// The variables must have their offsets. Temporaries start at `base`.
-  Placement(mlir::Block &body, mlir::SymbolTable &symbols, int64_t base);
+  Placement(mlir::Block &body, mlir::SymbolTable &symbols, int64_t base,
+            int64_t alignment);
 
   /// A place may differ from where an op needs it: the base of a product, a
   /// chunk of a join, the value of a write. The op then copies it.

@@ -3,6 +3,7 @@
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 #include "passes/memory/Placement.h"
+#include "passes/memory/Traffic.h"
 
 using namespace mlir;
 using namespace ftc::exec;
@@ -13,12 +14,14 @@ namespace ftc {
 #include "passes/Passes.h.inc"
 
 /// Gives each variable its offset, and returns the end of the last.
-static int64_t placeVariables(ModuleOp module) {
+static int64_t placeVariables(ModuleOp module, int64_t alignment) {
+  // By role, so that a device can move all inputs, or all metrics, in one copy.
+  auto variables = llvm::to_vector(module.getOps<VariableOp>());
+  std::ranges::stable_sort(variables, {}, &VariableOp::getRole);
   int64_t end = 0;
-  for (VariableOp variable : module.getOps<VariableOp>()) {
+  for (VariableOp variable : variables) {
     variable.setOffset(end);
-    end += int64_t(
-        llvm::alignTo(variable.getType().getNumBytes(), arenaAlignment));
+    end += int64_t(llvm::alignTo(variable.getType().getNumBytes(), alignment));
   }
   return end;
 }
@@ -128,10 +131,12 @@ LogicalResult ProgramWriter::write(Operation *op) {
 
 namespace {
 struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
-    int64_t variablesEnd = placeVariables(module);
+    int64_t variablesEnd = placeVariables(module, alignment);
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     for (func::FuncOp function : functions) {
       if (function.isPrivate())
@@ -140,10 +145,11 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
       eraseDeadOps(function.front());
       mergeTinyDispatches(function.front());
       // One function runs at a time, so all share the room for temporaries.
-      Placement placement(function.front(), symbols, variablesEnd);
+      Placement placement(function.front(), symbols, variablesEnd, alignment);
       model::Builder b(function);
       auto program =
           ProgramOp::create(b, function.getName(), placement.getEnd());
+      program->setAttr("traffic", countTraffic(function.front(), symbols));
       program.getRegion().emplaceBlock();
       ProgramWriter writer(program, placement, symbols);
       for (Operation &op : function.front())

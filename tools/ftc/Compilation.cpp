@@ -4,7 +4,7 @@
 
 #include "passes/PlanDocument.h"
 #include "passes/Utilities.h"
-#include "passes/cpu/Object.h"
+
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
 #include "support/Files.h"
@@ -27,14 +27,16 @@ static DialectRegistry getRegistry() {
 }
 
 Compilation::Compilation(CompileOptions given)
-    : options(std::move(given)), target(options.arch),
+    : options(std::move(given)),
+      target(options.target == "cuda" ? createCudaTarget(options)
+                                      : createCpuTarget(options)),
       context(getRegistry(), MLIRContext::Threading::DISABLED),
       recipe(importRecipe(options.recipe, options.overrides, context,
                           Installation::get().library)) {
   for (const std::string &note : recipe.notes)
     llvm::errs() << "note: " << note << "\n";
   if (!recipe.settings.hasValue("train.precision")) {
-    recipe.settings.set("train.precision=f32");
+    recipe.settings.set("train.precision=" + target->getDefaults().precision);
     recipe.document["settings"] = recipe.settings.toJson();
   }
 }
@@ -84,17 +86,17 @@ void Compilation::runPhases(ArrayRef<Phase> phases) {
 
 void Compilation::plan() {
   throwingDiagnostics(context, [&] { return verify(*recipe.module); });
-  MemoryLimit limit = getMemoryLimit(recipe.settings);
+  MemoryLimit limit = getMemoryLimit(recipe.settings, target->getDeviceBytes());
+  PipelineOptions base = target->getDefaults();
+  base.precision = recipe.settings.getString("train.precision");
+  base.optimized = options.optimized;
   int64_t needed = 0;
   for (const PipelineOptions &candidate :
-       listPassShapes(recipe.settings, recipe.document,
-                      {.precision = recipe.settings.getString("train.precision"),
-                       .optimized = options.optimized,
-                       .vectorBits = target.getVectorBits()})) {
+       listPassShapes(recipe.settings, recipe.document, base)) {
     shape = candidate;
     module = recipe.module->clone();
     runPhases(getPhases().drop_back());
-    needed = getArenaBytes(*module) + runtimeAllowance;
+    needed = getArenaBytes(*module) + target->getOverheadBytes(*module);
     if (needed <= limit.bytes)
       return;
   }
@@ -117,28 +119,27 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
   runPhases(getPhases().take_back());
 
   Json document = describePlan(*module);
-  document["cpu_features"] = target.getFeatures();
+  document["target"] = options.target;
   for (const char *count : {"tokens", "rows", "examples"})
     document["bounds"][count] = shape.tokens;
   document["recompute"] = shape.recomputeAll ? "all" : "none";
   document["optimized"] = shape.optimized;
 
-  cpu::ObjectOptions object{.recipeDocument = recipe.document.dump(),
-                            .planDocument = document.dump(),
-                            .optimized = shape.optimized};
+  CodeTarget::Dump dumpCode;
   if (!options.dumpFolder.empty())
-    object.dumpLLVM = [&](StringRef text) {
-      dump(std::format("{}-llvm.ll", getPhases().size() + 1), text.str());
+    dumpCode = [&](const std::string &name, const std::string &text) {
+      dump(std::format("{}-{}", getPhases().size() + 1, name), text);
     };
-  linkTrainer(cpu::buildObject(*module, target, object), "cpu", path);
+  linkTrainer(target->buildObject(*module, recipe.document, document, dumpCode),
+              options.target, path);
 }
 
 std::string Compilation::getFingerprint() const {
   // The build relinks ftc whenever it changes the runtime.
   auto built = std::filesystem::last_write_time(Installation::get().program);
   return hashBytes(Json{toText(*recipe.module), recipe.document,
-                        target.getFeatures(), options.optimized,
-                        getMemoryLimit(recipe.settings).bytes,
+                        target->identify(), options.optimized,
+                        target->getDeviceBytes().value_or(0),
                         built.time_since_epoch().count()}
                        .dump());
 }

@@ -4,9 +4,7 @@
 #define FTC_TOOLS_FTC_COMPILATION_H
 
 #include "frontends/recipe/Recipe.h"
-#include "passes/Pipeline.h"
-#include "passes/cpu/Target.h"
-#include "tools/ftc/CompileOptions.h"
+#include "tools/ftc/CodeTarget.h"
 
 namespace ftc {
 
@@ -31,7 +29,7 @@ private:
   void dump(const std::string &name, const std::string &text);
 
   CompileOptions options;
-  cpu::Target target;
+  std::unique_ptr<CodeTarget> target;
   mlir::MLIRContext context;
   ImportedRecipe recipe;
   PipelineOptions shape;

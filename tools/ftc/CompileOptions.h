@@ -12,7 +12,12 @@ namespace ftc {
 struct CompileOptions {
   std::filesystem::path recipe;
   std::vector<std::string> overrides;
-  std::string arch = "native";
+  /// cpu or cuda.
+  std::string target;
+  /// Empty for this machine's device, or the usual ones if it has none.
+  std::string arch;
+  /// The GPU that is this machine's device.
+  int gpu = 0;
   bool optimized = true;
   /// Empty for no dumps.
   std::filesystem::path dumpFolder;

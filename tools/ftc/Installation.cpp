@@ -8,6 +8,7 @@ const ftc::Installation &ftc::Installation::get() {
     auto share = program.parent_path().parent_path() / "share" / "ftc";
     return Installation{.program = program,
                         .library = std::filesystem::canonical(share / "std"),
+                        .cudaPrelude = share / "cuda",
                         .linker = share / "ld.lld"};
   }();
   return installation;

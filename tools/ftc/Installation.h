@@ -14,6 +14,8 @@ struct Installation {
   std::filesystem::path program;
   /// The library of layers, models, losses and optimizers.
   std::filesystem::path library;
+  /// The headers that CUDA kernels are written on.
+  std::filesystem::path cudaPrelude;
   std::filesystem::path linker;
 
   /// The linker's arguments for everything in a trainer but its own object.

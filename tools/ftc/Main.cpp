@@ -1,5 +1,7 @@
 //===- Main.cpp - The command line of ftc ---------------------------------===//
 
+#include "runtime/cuda/Probe.h"
+#include "runtime/device/Backend.h"
 #include "runtime/logging/Console.h"
 #include "tools/ftc/Commands.h"
 
@@ -16,14 +18,15 @@ static CLI::App *addCommand(CLI::App &app, const std::string &name,
   command->add_option("--set", options.overrides, "Override a recipe value")
       ->type_name("SECTION.KEY=VALUE")
       ->allow_extra_args(false);
+  command->add_option("--target", options.target, "The kind of device")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
+  command->add_option("--arch", options.arch,
+                      "native, a CPU (x86-64-v3), or GPUs (sm_80,sm_90)");
   return command;
 }
 
 static void addCodeOptions(CLI::App *command, CompileOptions &options) {
-  command->add_option("--target", "The kind of device")
-      ->check(CLI::IsMember({"cpu"}));
-  command->add_option("--arch", options.arch,
-                      "native (the default), or a CPU such as x86-64-v3");
+
   command
       ->add_option("--dump-ir", options.dumpFolder,
                    "Write the IR after each phase to this folder")
@@ -33,6 +36,21 @@ static void addCodeOptions(CLI::App *command, CompileOptions &options) {
           "-O", [&](int level) { options.optimized = level > 0; },
           "-O0 gives the plain mathematics, unfused, as a reference")
       ->check(CLI::IsMember({0, 1}));
+}
+
+/// Chooses the target that the other flags imply, or else `fallback`.
+static void chooseTarget(CompileOptions &options, const std::string &device,
+                         const std::string &fallback) {
+  if (!device.empty()) {
+    DeviceName name = DeviceName::parse(device);
+    options.gpu = name.ordinal;
+    if (options.target.empty())
+      options.target = name.target;
+  }
+  if (options.target.empty())
+    options.target = options.arch.empty() || options.arch == "native" ? fallback
+                     : options.arch.starts_with("sm_")                ? "cuda"
+                                                                      : "cpu";
 }
 
 static int runCommandLine(int argc, char **argv) {
@@ -51,6 +69,8 @@ static int runCommandLine(int argc, char **argv) {
 
   CLI::App *run = addCommand(app, "run", "Compile, cached, and train", options);
   addCodeOptions(run, options);
+  std::string device;
+  run->add_option("--device", device, "cpu, cuda or cuda:N");
   run->allow_extras();
   run->footer("Other arguments, such as --out DIR, go to the trainer.");
 
@@ -64,12 +84,17 @@ static int runCommandLine(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (*compile)
+  chooseTarget(options, device, *run && cuda::probeGpu() ? "cuda" : "cpu");
+  if (*compile) {
     compileCommand(options, output);
-  else if (*run)
-    runCommand(options, run->remaining());
-  else
+  } else if (*run) {
+    std::vector<std::string> arguments = run->remaining();
+    if (!device.empty())
+      arguments.push_back("--device=" + device);
+    runCommand(options, arguments);
+  } else {
     checkCommand(options, listKeys);
+  }
   return 0;
 }
 

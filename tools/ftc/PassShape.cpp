@@ -2,30 +2,38 @@
 
 #include "tools/ftc/PassShape.h"
 
-#include "runtime/cpu/Machine.h"
-
 namespace ftc {
 
-MemoryLimit getMemoryLimit(const Settings &settings) {
-  auto machine = int64_t(getMemoryBytes());
+MemoryLimit getMemoryLimit(const Settings &settings,
+                           std::optional<int64_t> deviceBytes) {
   if (!settings.hasValue("train.memory"))
-    return {machine, false};
+    return {deviceBytes.value_or(INT64_MAX), false};
   auto [amount, isFraction] = settings.getMemory("train.memory");
-  return {int64_t(isFraction ? amount * double(machine) : amount), true};
+  if (!isFraction)
+    return {int64_t(amount), true};
+  if (!deviceBytes)
+    settings.reject("train.memory",
+                    "train.memory is a share of the GPU's, and there is no GPU "
+                    "here; give an amount, such as 24 GiB");
+  return {int64_t(amount * double(*deviceBytes)), true};
 }
 
 static std::vector<int64_t> listTokenBounds(const Settings &settings,
-                                            const Json &document) {
-  // Products are near their best speed here, so more would only cost memory.
-  constexpr int64_t enoughTokens = 1024;
+                                            const Json &document,
+                                            int64_t enoughTokens) {
+  // With no max_length, the longest example is known only to the trainer.
+  constexpr int64_t usualLongest = 1024;
   if (std::optional<int64_t> tokens =
           settings.findInteger("train.micro_tokens"))
     return {*tokens};
   int64_t longest =
       settings.findInteger("data.max_length")
-          .value_or(std::min(enoughTokens, document["limits"].value(
-                                               "positions", enoughTokens)));
-  int64_t most = std::max(longest, enoughTokens);
+          .value_or(std::min(usualLongest, document["limits"].value(
+                                               "positions", usualLongest)));
+  // A trainer can be given a larger batch, so a little room is never wasted.
+  int64_t batchTokens = longest * settings.getInteger("train.batch");
+  int64_t most =
+      std::max({longest, usualLongest, std::min(batchTokens, enoughTokens)});
   if (std::optional<int64_t> passes = settings.findInteger("train.accumulate"))
     most = longest *
            llvm::divideCeilSigned(settings.getInteger("train.batch"), *passes);
@@ -45,7 +53,7 @@ std::vector<PipelineOptions> listPassShapes(const Settings &settings,
   for (std::string choice : {"none", "all"}) {
     if (recompute.value_or(choice) != choice)
       continue;
-    for (int64_t tokens : listTokenBounds(settings, document)) {
+    for (int64_t tokens : listTokenBounds(settings, document, base.tokens)) {
       PipelineOptions &shape = shapes.emplace_back(base);
       shape.tokens = tokens;
       shape.recomputeAll = choice == "all";

@@ -14,14 +14,13 @@ struct MemoryLimit {
   bool isFromRecipe;
 };
 
-MemoryLimit getMemoryLimit(const Settings &settings);
-
-/// What a trainer needs beside its arena: libraries, tokenizer, tokens,
-/// buffers.
-constexpr int64_t runtimeAllowance = int64_t(192) << 20;
+/// `deviceBytes` is empty if this machine lacks the device.
+MemoryLimit getMemoryLimit(const Settings &settings,
+                           std::optional<int64_t> deviceBytes);
 
 /// The choices of tokens per pass and recomputation that the recipe leaves
-/// open, from the fastest to the smallest. `document` is the recipe document.
+/// open, from the fastest to the smallest. `document` is the recipe document,
+/// and `base` has the tokens that keep the device busy.
 std::vector<PipelineOptions> listPassShapes(const Settings &settings,
                                             const Json &document,
                                             const PipelineOptions &base);

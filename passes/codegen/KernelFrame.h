@@ -1,12 +1,12 @@
 //===- KernelFrame.h - What every kernel emitter starts from --------------===//
 
-#ifndef FTC_PASSES_CPU_KERNELFRAME_H
-#define FTC_PASSES_CPU_KERNELFRAME_H
+#ifndef FTC_PASSES_CODEGEN_KERNELFRAME_H
+#define FTC_PASSES_CODEGEN_KERNELFRAME_H
 
 #include "dialects/exec/ExecOps.h"
-#include "passes/cpu/Code.h"
+#include "passes/codegen/Code.h"
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 /// A point of a loop nest, or one vector of points.
 struct Point {
@@ -52,12 +52,6 @@ private:
   llvm::DenseMap<mlir::Attribute, Expr> counts;
 };
 
-// Each of these fills in the function, and returns its number of work items.
-int64_t emitFusedOps(KernelFrame &frame, mlir::Block &body);
-int64_t emitScatter(KernelFrame &frame, model::ScatterAddOp op);
-int64_t emitAttention(KernelFrame &frame, model::AttentionOp op);
-int64_t emitAttentionGrad(KernelFrame &frame, model::AttentionGradOp op);
-
 /// The arithmetic of one pointwise op.
 Expr emitPointwise(Code &code, mlir::Operation *op, llvm::ArrayRef<Expr> x);
 Expr emitHash(Expr seed, Expr x);
@@ -65,6 +59,6 @@ Expr emitUniform(Expr bits, mlir::Type elementType);
 Expr exp(Expr x);
 Expr log(Expr x);
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen
 
-#endif // FTC_PASSES_CPU_KERNELFRAME_H
+#endif // FTC_PASSES_CODEGEN_KERNELFRAME_H

@@ -1,6 +1,6 @@
 //===- Code.cpp - Writes loops and vector arithmetic, tersely -------------===//
 
-#include "passes/cpu/Code.h"
+#include "passes/codegen/Code.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -12,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::arith;
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 bool Expr::isVector() const { return isa<VectorType>(value.getType()); }
 
@@ -20,6 +20,11 @@ Type Expr::getElementType() const { return getElementTypeOrSelf(value); }
 
 Expr Expr::like(double number) const {
   return code->number(number, getElementType());
+}
+
+Expr Expr::named(StringRef name) const {
+  Value(value).setLoc(NameLoc::get(code->getStringAttr(name), value.getLoc()));
+  return *this;
 }
 
 Expr Code::number(double value, Type type) {
@@ -138,7 +143,9 @@ Expr convert(Expr x, Type to) {
     return by.operator()<SIToFPOp>();
   if (!isa<FloatType>(to))
     return by.operator()<FPToSIOp>();
-  return to.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth() ? by.operator()<ExtFOp>() : by.operator()<TruncFOp>();
+  return to.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth()
+             ? by.operator()<ExtFOp>()
+             : by.operator()<TruncFOp>();
 }
 
 Expr sumLanes(Expr x) {
@@ -180,6 +187,7 @@ static Value orAllLanes(Code &code, Expr mask) {
 
 Expr Buffer::load(Coordinate offset, Expr mask) const {
   Code &code = offset.base.getCode();
+  offset = code.legalize(offset);
   VectorType type = vectorOf(code, storedType(elementType));
   auto zeros = [&] {
     return widen(code.number(0, type.getElementType())).get();
@@ -201,6 +209,7 @@ Expr Buffer::load(Coordinate offset, Expr mask) const {
 void Buffer::store(Expr value, Coordinate offset, Expr mask) const {
   Code &code = value.getCode();
   value = convert(value, storedType(elementType));
+  offset = code.legalize(offset);
   Value base = offset.base.get();
   if (offset.base.isVector())
     vector::ScatterOp::create(code, memref, code.index(0).get(), base,
@@ -214,12 +223,15 @@ void Buffer::store(Expr value, Coordinate offset, Expr mask) const {
     vector::StoreOp::create(code, widen(value).get(), memref, base);
 }
 
-Buffer Code::allocate(int64_t size, Type elementType) {
-  constexpr int64_t cacheLine = 64;
+Buffer Code::allocate(int64_t size, Type elementType, bool isShared) {
+  constexpr int64_t cacheLine = 64, sharedSpace = 3;
+  MemRefType type = Buffer::getType(size, elementType);
+  if (isShared)
+    type = MemRefType::Builder(type).setMemorySpace(
+        getI64IntegerAttr(sharedSpace));
   InsertionGuard guard(*this);
   setInsertionPointToStart(&body);
-  return {memref::AllocaOp::create(*this, Buffer::getType(size, elementType),
-                                   getI64IntegerAttr(cacheLine)),
+  return {memref::AllocaOp::create(*this, type, getI64IntegerAttr(cacheLine)),
           elementType};
 }
 
@@ -287,4 +299,4 @@ void Code::when(Expr condition, function_ref<void()> emitBody) {
   emitBody();
 }
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen

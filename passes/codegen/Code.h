@@ -1,11 +1,11 @@
 //===- Code.h - Writes loops and vector arithmetic, tersely ---------------===//
 
-#ifndef FTC_PASSES_CPU_CODE_H
-#define FTC_PASSES_CPU_CODE_H
+#ifndef FTC_PASSES_CODEGEN_CODE_H
+#define FTC_PASSES_CODEGEN_CODE_H
 
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 class Code;
 
@@ -23,6 +23,8 @@ public:
   mlir::Type getElementType() const;
   /// A scalar of the same element type.
   Expr like(double number) const;
+  /// The same value, with a name for printed code to call it by.
+  Expr named(llvm::StringRef name) const;
 
 private:
   Code *code = nullptr;
@@ -111,6 +113,16 @@ public:
         lanes(lanes) {}
 
   int64_t getLanes() const { return lanes; }
+  /// For a GPU, on which a vector can be moved whole only if it is aligned.
+  void setAlignedLanes(int64_t count) {
+    lanes = count;
+    needsAlignment = true;
+  }
+  /// `offset`, lane by lane if it is a run that can't be moved whole.
+  Coordinate legalize(Coordinate offset) const {
+    return needsAlignment && !offset.isAligned ? Coordinate{offset.spelledOut()}
+                                               : offset;
+  }
   Expr wrap(mlir::Value value) { return {*this, value}; }
   Expr number(double value, mlir::Type type);
   Expr index(int64_t value) { return number(double(value), getIndexType()); }
@@ -120,8 +132,8 @@ public:
     return wrap(OpT::create(*this, x.get()));
   }
 
-  /// On the stack, and private to a work item.
-  Buffer allocate(int64_t size, mlir::Type elementType);
+  /// Private to a thread, or else in the shared memory of a GPU's block.
+  Buffer allocate(int64_t size, mlir::Type elementType, bool isShared = false);
 
   void loop(Operand from, Operand to, int64_t step,
             llvm::function_ref<void(Expr)> emitBody);
@@ -139,8 +151,9 @@ public:
 private:
   mlir::Block &body;
   int64_t lanes;
+  bool needsAlignment = false;
 };
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen
 
-#endif // FTC_PASSES_CPU_CODE_H
+#endif // FTC_PASSES_CODEGEN_CODE_H

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/cpu/KernelFrame.h"
+#include "passes/codegen/KernelFrame.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -13,7 +13,7 @@
 using namespace mlir;
 using namespace ftc::model;
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 Expr exp(Expr x) { return x.getCode().apply<math::ExpOp>(x); }
 Expr log(Expr x) { return x.getCode().apply<math::LogOp>(x); }
@@ -94,4 +94,4 @@ Expr emitPointwise(Code &code, Operation *op, ArrayRef<Expr> x) {
       });
 }
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen

@@ -1,13 +1,13 @@
 //===- Evaluator.h - Computes a fused value at a point --------------------===//
 
-#ifndef FTC_PASSES_CPU_EVALUATOR_H
-#define FTC_PASSES_CPU_EVALUATOR_H
+#ifndef FTC_PASSES_CODEGEN_EVALUATOR_H
+#define FTC_PASSES_CODEGEN_EVALUATOR_H
 
-#include "passes/cpu/KernelFrame.h"
+#include "passes/codegen/KernelFrame.h"
 
 #include <map>
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 /// Where a tensor is kept.
 struct Home {
@@ -27,9 +27,9 @@ struct Home {
 class Evaluator {
 public:
   /// `findHome` gives null for a value that must be computed.
-  Evaluator(Code &code, const Point &point,
+  Evaluator(KernelFrame &frame, const Point &point,
             llvm::function_ref<const Home *(mlir::Value)> findHome)
-      : code(code), point(point), findHome(findHome) {}
+      : frame(frame), code(frame.code), point(point), findHome(findHome) {}
 
   Expr evaluate(mlir::Value value) {
     return evaluate(value, point.along(model::axesOf(value)));
@@ -44,6 +44,7 @@ private:
   Expr computeReshape(model::ReshapeOp op, llvm::ArrayRef<Coordinate> at);
   Expr computePad(model::PadOp op, Coordinates at);
 
+  KernelFrame &frame;
   Code &code;
   const Point &point;
   llvm::function_ref<const Home *(mlir::Value)> findHome;
@@ -51,9 +52,9 @@ private:
   std::map<llvm::SmallVector<const void *>, Expr> known;
 };
 
-/// An index from data, made safe to use along `axis`.
-Coordinate clampIndex(Expr index, const model::Axis &axis);
+/// An index from data, made safe to use along an axis of that length.
+Coordinate clampIndex(Expr index, Expr length);
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen
 
-#endif // FTC_PASSES_CPU_EVALUATOR_H
+#endif // FTC_PASSES_CODEGEN_EVALUATOR_H

@@ -1,11 +1,11 @@
 //===- KernelFrame.cpp - What every kernel emitter starts from ------------===//
 
-#include "passes/cpu/KernelFrame.h"
+#include "passes/codegen/KernelFrame.h"
 
 using namespace mlir;
 using namespace ftc::model;
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
 SmallVector<Coordinate> Point::along(ArrayRef<Axis> axes) const {
   return SmallVector<Coordinate>(llvm::map_range(
@@ -90,4 +90,4 @@ void KernelFrame::forEach(ArrayRef<Axis> axes, StringAttr vectorAxis,
   });
 }
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen

@@ -1,15 +1,15 @@
 //===- Evaluator.cpp - Computes a fused value at a point ------------------===//
 
-#include "passes/cpu/Evaluator.h"
+#include "passes/codegen/Evaluator.h"
 
 using namespace mlir;
 using namespace ftc::model;
 
-namespace ftc::cpu {
+namespace ftc::codegen {
 
-Coordinate clampIndex(Expr index, const Axis &axis) {
-  return {convert(max(min(index, axis.size - 1), 0),
-                  index.getCode().getIndexType())};
+Coordinate clampIndex(Expr index, Expr length) {
+  Expr last = convert(length - 1, index.getElementType());
+  return {convert(max(min(index, last), 0), length.getElementType())};
 }
 
 static Coordinate shift(Coordinate coordinate, int64_t by) {
@@ -113,10 +113,11 @@ Expr Evaluator::compute(Operation *op, Coordinates at) {
   if (auto slice = dyn_cast<SliceOp>(op))
     coordinate = shift(coordinate, slice.getStartAttr().getInt());
   else if (auto take = dyn_cast<TakeOp>(op))
-    coordinate = clampIndex(evaluate(take.getIndices(), {coordinate}), axis);
+    coordinate = clampIndex(evaluate(take.getIndices(), {coordinate}),
+                            frame.getLength(axis));
   else
     coordinate = {code.index(axis.size - 1) - coordinate.spelledOut()};
   return evaluate(source, at);
 }
 
-} // namespace ftc::cpu
+} // namespace ftc::codegen

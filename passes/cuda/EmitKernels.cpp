@@ -1,0 +1,259 @@
+//===- EmitKernels.cpp - Each fused kernel as one thread's work -----------===//
+
+#include "passes/Passes.h"
+#include "passes/codegen/StageEmitter.h"
+#include "passes/cuda/Geometry.h"
+#include "passes/cuda/Printer.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace ftc::codegen;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc {
+#define GEN_PASS_DEF_CUDAEMITKERNELSPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+class ThreadEmitter : StageEmitter {
+public:
+  ThreadEmitter(KernelFrame &frame, Block &body);
+
+  const cuda::Geometry &getGeometry() const { return geometry; }
+  /// `padded` is the length up to which results are defined, if it is dynamic.
+  void emit(function_ref<Expr(const Axis &)> padded);
+
+private:
+  using Visitor = function_ref<void(const Point &)>;
+
+  /// Makes `stage` the one whose vectors and items are meant.
+  const Stage &enter(unsigned stage);
+  Expr countItems(const Axis &axis);
+  Expr countItems(ArrayRef<Axis> axes);
+  Point locate(ArrayRef<Axis> axes, Expr item, Point point);
+  void forOuter(const Stage &stage, const Point &row, Visitor visit);
+  void forRows(Operand from, Expr to, Visitor visit);
+  void synchronize();
+
+  Expr reduceCluster(Operation *op, Expr total);
+  void reduceItem(const Stage &stage, const Point &at, Expr mayStore);
+  void emitReduction(const Stage &stage, const Point &row);
+  void emitStages(const Point &row);
+  void clearAll(const Point &row, function_ref<bool(Operation *)> isChosen);
+
+  cuda::Geometry geometry;
+  cuda::StageGeometry current;
+  Expr thread, member;
+};
+} // namespace
+
+ThreadEmitter::ThreadEmitter(KernelFrame &frame, Block &body)
+    : StageEmitter(frame, body),
+      geometry(schedule, body,
+               llvm::map_to_vector(schedule.getStages(), chooseVectorAxis)),
+      thread(code.wrap(gpu::ThreadIdOp::create(code, gpu::Dimension::x))),
+      member(geometry.teamSize > 1 ? thread : code.index(0)) {}
+
+const Stage &ThreadEmitter::enter(unsigned stage) {
+  current = geometry.stages[stage];
+  code.setAlignedLanes(current.lanes);
+  return schedule.getStages()[stage];
+}
+
+Expr ThreadEmitter::countItems(const Axis &axis) {
+  bool isColumns = geometry.columns && axis == schedule.getStages()[0].outer[0];
+  Expr length =
+      isColumns ? code.index(geometry.columns) : frame.getLength(axis);
+  return axis.name == current.vectorAxis ? length / current.lanes : length;
+}
+
+Expr ThreadEmitter::countItems(ArrayRef<Axis> axes) {
+  Expr count = code.index(1);
+  for (const Axis &axis : axes)
+    count = count * countItems(axis);
+  return count;
+}
+
+/// Adds the coordinates of an item of `axes` to `point`.
+Point ThreadEmitter::locate(ArrayRef<Axis> axes, Expr item, Point point) {
+  for (const Axis &axis : llvm::reverse(axes)) {
+    Expr position = &axis == axes.begin() ? item : item % countItems(axis);
+    item = item / countItems(axis);
+    bool isRun = axis.name == current.vectorAxis;
+    if (isRun)
+      position = position * current.lanes;
+    if (geometry.columns && axis == schedule.getStages()[0].outer[0])
+      position = frame.item * geometry.columns + position;
+    point.coordinates[axis.name] = {position.named(axis.name), isRun, isRun};
+  }
+  return point;
+}
+
+void ThreadEmitter::forOuter(const Stage &stage, const Point &row,
+                             Visitor visit) {
+  code.loop(member, countItems(stage.outer), geometry.teamSize,
+            [&](Expr item) { visit(locate(stage.outer, item, row)); });
+}
+
+void ThreadEmitter::forRows(Operand from, Expr to, Visitor visit) {
+  int64_t teams = geometry.threads / geometry.teamSize;
+  Expr team = teams > 1 ? frame.item * teams + thread : frame.item;
+  code.loop(team + from, to, geometry.blocks * teams, [&](Expr i) {
+    Point row;
+    row.coordinates[schedule.getRowAxis()->name] = {i.named("row")};
+    visit(row);
+  });
+}
+
+void ThreadEmitter::synchronize() {
+  if (geometry.teamSize > 1)
+    gpu::BarrierOp::create(code);
+}
+
+Expr ThreadEmitter::reduceCluster(Operation *op, Expr total) {
+  auto kind = isa<MaxOp>(op) ? gpu::AllReduceOperation::MAXIMUMF
+                             : gpu::AllReduceOperation::ADD;
+  if (current.cluster == 1)
+    return total;
+  if (current.cluster <= cuda::threadsPerWarp)
+    return code.wrap(gpu::SubgroupReduceOp::create(
+        code, total.get(), kind, /*uniform=*/true, uint32_t(current.cluster)));
+  return code.wrap(gpu::AllReduceOp::create(
+      code, total.get(),
+      gpu::AllReduceOperationAttr::get(code.getContext(), kind),
+      /*uniform=*/true));
+}
+
+void ThreadEmitter::reduceItem(const Stage &stage, const Point &at,
+                               Expr mayStore) {
+  Exprs totals = startTotals(stage, bool(current.vectorAxis));
+  auto add = [&](Expr item, ArrayRef<Expr> carried) {
+    return addToTotals(stage, locate(stage.inner, item, at), carried);
+  };
+  Expr first =
+      current.cluster == geometry.teamSize ? member : member % current.cluster;
+  totals = stage.inner.empty() ? add(first, totals)
+                               : code.fold(first, countItems(stage.inner),
+                                           current.cluster, totals, add);
+  for (auto [op, total] : llvm::zip(stage.stored, totals))
+    total = reduceCluster(op, isReduced(stage, current.vectorAxis)
+                                  ? reduceLanes(op, total)
+                                  : total);
+
+  auto storeTotals = [&] {
+    for (auto [op, total] : llvm::zip(stage.stored, totals))
+      store(op, total, at);
+  };
+  if (current.cluster == 1)
+    return storeTotals();
+  code.when(mayStore ? equal(first, 0) & mayStore : equal(first, 0),
+            storeTotals);
+}
+
+void ThreadEmitter::emitReduction(const Stage &stage, const Point &row) {
+  if (stage.outer.empty() && current.cluster == geometry.teamSize)
+    return reduceItem(stage, row, {});
+  if (current.cluster == 1)
+    return forOuter(stage, row,
+                    [&](const Point &at) { reduceItem(stage, at, {}); });
+  // Every lane must reach a shuffle, so spare clusters repeat the last item.
+  Expr count = countItems(stage.outer);
+  code.loop(0, count, geometry.teamSize / current.cluster, [&](Expr first) {
+    Expr item = first + member / current.cluster;
+    reduceItem(stage, locate(stage.outer, min(item, count - 1), row),
+               item < count);
+  });
+}
+
+void ThreadEmitter::emitStages(const Point &row) {
+  size_t stages = schedule.getStages().size();
+  for (unsigned index = 0; index < stages; ++index) {
+    const Stage &stage = enter(index);
+    if (stage.reduces)
+      emitReduction(stage, row);
+    else
+      forOuter(stage, row, [&](const Point &at) { emitMap(stage, at); });
+    // After the last stage, this keeps the next row off the scratch.
+    if (stages > 1 && (index + 1 < stages || schedule.getRowAxis()))
+      synchronize();
+  }
+}
+
+void ThreadEmitter::clearAll(const Point &row,
+                             function_ref<bool(Operation *)> isChosen) {
+  for (unsigned index = 0; index < schedule.getStages().size(); ++index) {
+    const Stage &stage = enter(index);
+    auto ops = llvm::filter_to_vector(stage.stored, isChosen);
+    if (!ops.empty())
+      forOuter(stage, row, [&](const Point &at) {
+        for (Operation *op : ops)
+          clear(op, at);
+      });
+  }
+}
+
+void ThreadEmitter::emit(function_ref<Expr(const Axis &)> padded) {
+  allocateScratch([&](int64_t size, Type type) {
+    return code.allocate(size, type, /*isShared=*/geometry.teamSize > 1);
+  });
+  const std::optional<Axis> &rowAxis = schedule.getRowAxis();
+  if (!rowAxis)
+    return emitStages(Point());
+  if (schedule.getParts()) {
+    clearAll(Point(), llvm::IsaPred<PartialSumOp>);
+    synchronize();
+  }
+  Expr live = frame.getLength(*rowAxis);
+  forRows(0, live, [&](const Point &row) { emitStages(row); });
+
+  auto isFloatResult = [&](Operation *op) {
+    NamedTensorType type = typeOf(op->getResult(0));
+    return frame.buffers.contains(op->getResult(0)) && type.isFloat() &&
+           type.isLedBy(*rowAxis);
+  };
+  if (rowAxis->isDynamic())
+    forRows(live, padded(*rowAxis),
+            [&](const Point &row) { clearAll(row, isFloatResult); });
+}
+
+static void emitThreadFunction(OpBuilder &builder, KernelOp kernel) {
+  ArrayAttr counts = kernel.getCounts();
+  SmallVector<Type> types = KernelFrame::getArgumentTypes(kernel);
+  types.append(counts.size(), builder.getIndexType());
+  auto function =
+      func::FuncOp::create(builder, kernel.getLoc(), kernel.getName(),
+                           builder.getFunctionType(types, {}));
+  KernelFrame frame(kernel, *function.addEntryBlock(), /*lanes=*/1);
+  ThreadEmitter emitter(frame, *kernel.getBody());
+  emitter.emit([&](const Axis &axis) {
+    return frame.code.wrap(function.getArguments().take_back(
+        counts.size())[llvm::find(counts, axis.count) - counts.begin()]);
+  });
+  func::ReturnOp::create(frame.code);
+  function->setAttr(cuda::blocksAttrName,
+                    builder.getI64IntegerAttr(emitter.getGeometry().blocks));
+  function->setAttr(cuda::threadsAttrName,
+                    builder.getI64IntegerAttr(emitter.getGeometry().threads));
+}
+
+namespace {
+struct CudaEmitKernelsPass
+    : impl::CudaEmitKernelsPassBase<CudaEmitKernelsPass> {
+  void runOnOperation() override {
+    auto builder = OpBuilder::atBlockEnd(getOperation().getBody());
+    auto functions =
+        ModuleOp::create(builder, getOperation().getLoc(), cuda::moduleName);
+    builder.setInsertionPointToEnd(functions.getBody());
+    for (auto kernel : getOperation().getOps<KernelOp>())
+      if (isFusable(&kernel.getBody()->front()))
+        emitThreadFunction(builder, kernel);
+  }
+};
+} // namespace
+} // namespace ftc

@@ -1,0 +1,112 @@
+//===- Geometry.cpp - How a fused kernel is spread over a GPU -------------===//
+
+#include "passes/cuda/Geometry.h"
+
+#include <bit>
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc::cuda {
+
+/// Enough to fill the largest GPU a few times over. Blocks then loop.
+constexpr int64_t mostBlocks = 4096;
+
+static int64_t floorToPowerOfTwo(int64_t number) {
+  return int64_t(std::bit_floor(uint64_t(std::max<int64_t>(number, 1))));
+}
+
+/// As many lanes as make 16 bytes of the narrowest float.
+static int64_t chooseLanes(Block &body) {
+  auto isHalf = [](Value value) { return typeOf(value).isHalf(); };
+  return llvm::any_of(body.getArguments(), isHalf) ||
+                 llvm::any_of(body.getTerminator()->getOperands(), isHalf)
+             ? 8
+             : 4;
+}
+
+/// Whether each entry of the stages' one outer axis is a problem of its own, as
+/// in the second half of a sum over rows.
+static bool hasIndependentColumns(const KernelSchedule &schedule) {
+  ArrayRef<Stage> stages = schedule.getStages();
+  const Axes &outer = stages.front().outer;
+  if (outer.size() != 1 || llvm::none_of(stages, std::mem_fn(&Stage::reduces)))
+    return false;
+  for (auto [index, stage] : llvm::enumerate(stages)) {
+    if (stage.outer != outer)
+      return false;
+    // Anything of a result's size may be a result, or share memory with one.
+    for (Operation *op : stage.stored)
+      for (auto [input, access] : schedule.getExpression(op).inputs)
+        if (typeOf(input).getNumElements() == outer[0].size && !access.inPlace)
+          return false;
+  }
+  return true;
+}
+
+static StageGeometry countItems(const Stage &stage, StringAttr vectorAxis,
+                                int64_t mostLanes, int64_t columns) {
+  StageGeometry geometry{.outerItems = columns ? columns : volume(stage.outer),
+                         .innerItems = volume(stage.inner)};
+  for (const Axis &axis : llvm::concat<const Axis>(stage.outer, stage.inner))
+    if (axis.name == vectorAxis && !axis.isDynamic() && axis.size % 2 == 0) {
+      geometry.vectorAxis = vectorAxis;
+      geometry.lanes = std::gcd(axis.size, mostLanes);
+      (llvm::is_contained(stage.outer, axis) ? geometry.outerItems
+                                             : geometry.innerItems) /=
+          geometry.lanes;
+    }
+  return geometry;
+}
+
+static int64_t chooseCluster(const Stage &stage, const StageGeometry &geometry,
+                             StringAttr contiguous, int64_t teamSize) {
+  if (stage.inner.empty())
+    return 1;
+  if (stage.outer.empty())
+    return teamSize;
+  // Neighbouring threads should read neighbouring memory. If they do so along
+  // the outer axes, a reduction is shared only to use threads that are left.
+  bool readsAlongInner = llvm::any_of(
+      stage.inner, [&](const Axis &axis) { return axis.name == contiguous; });
+  int64_t spare = readsAlongInner ? teamSize : teamSize / geometry.outerItems;
+  return floorToPowerOfTwo(
+      std::min({threadsPerWarp, geometry.innerItems, spare}));
+}
+
+Geometry::Geometry(const KernelSchedule &schedule, Block &body,
+                   ArrayRef<StringAttr> vectorAxes) {
+  const std::optional<Axis> &rowAxis = schedule.getRowAxis();
+  if (!rowAxis && hasIndependentColumns(schedule))
+    if (int64_t length = schedule.getStages().front().outer[0].size;
+        length % threadsPerWarp == 0) {
+      columns = threadsPerWarp;
+      blocks = length / columns;
+    }
+
+  int64_t mostItems = 1;
+  for (auto [stage, axis] : llvm::zip(schedule.getStages(), vectorAxes)) {
+    stages.push_back(countItems(stage, axis, chooseLanes(body), columns));
+    mostItems = std::max(mostItems,
+                         stages.back().outerItems * stages.back().innerItems);
+  }
+
+  if (rowAxis && mostItems <= 8 && !schedule.getParts()) {
+    threads = 128;
+  } else {
+    // Equal shares, so that no last round leaves most threads idle.
+    int64_t rounds = llvm::divideCeilSigned(
+        mostItems, int64_t(mostItems > 2048 && !columns ? 512 : 256));
+    teamSize = threads = int64_t(llvm::alignTo(
+        llvm::divideCeilSigned(mostItems, rounds), threadsPerWarp));
+  }
+  if (rowAxis)
+    blocks = schedule.getParts().value_or(std::min(
+        mostBlocks, llvm::divideCeilSigned(rowAxis->size, threads / teamSize)));
+  for (auto [stage, geometry, axis] :
+       llvm::zip(schedule.getStages(), stages, vectorAxes))
+    geometry.cluster = chooseCluster(stage, geometry, axis, teamSize);
+}
+
+} // namespace ftc::cuda

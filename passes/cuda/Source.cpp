@@ -1,0 +1,243 @@
+//===- Source.cpp - All of a trainer's kernels as one CUDA text -----------===//
+
+#include "passes/cuda/Source.h"
+
+#include "dialects/exec/ExecOps.h"
+#include "passes/Utilities.h"
+#include "passes/codegen/Code.h"
+#include "passes/cuda/Printer.h"
+#include "passes/cuda/Twins.h"
+#include "support/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc::cuda {
+
+namespace {
+/// The C++ parameters of a kernel: its counts, then its buffers.
+struct Signature {
+  explicit Signature(KernelOp kernel);
+  std::string declare(const std::string &symbol, int64_t threads) const;
+
+  SmallVector<std::string> counts, buffers;
+  SmallVector<NamedTensorType> types;
+};
+} // namespace
+
+Signature::Signature(KernelOp kernel) {
+  for (StringRef count : kernel.getCounts().getAsValueRange<StringAttr>())
+    llvm::replace(counts.emplace_back(count), '.', '_');
+  for (auto [stem, tensors] :
+       {std::pair("in", ValueRange(kernel.getBody()->getArguments())),
+        std::pair("out", ValueRange(kernel.getYielded()))})
+    for (auto [index, tensor] : llvm::enumerate(tensors)) {
+      buffers.push_back(stem + std::to_string(index));
+      types.push_back(typeOf(tensor));
+    }
+}
+
+std::string Signature::declare(const std::string &symbol,
+                               int64_t threads) const {
+  std::string text =
+      std::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n",
+                  threads, symbol);
+  for (const std::string &count : counts)
+    text += std::format("    Count {},\n", count);
+  for (auto [name, type] : llvm::zip(buffers, types)) {
+    auto axes = llvm::map_range(
+        type.getAxes(), [](const Axis &axis) { return axis.name.str(); });
+    text += std::format(
+        "    /* [{}] */ {}{} *{}{} // {} elements\n", llvm::join(axes, ", "),
+        name.starts_with("in") ? "const " : "",
+        spellType(codegen::Buffer::getType(1, type.getElementType())
+                      .getElementType()),
+        name, &name == &buffers.back() ? ") {" : ",", type.getNumElements());
+  }
+  return text;
+}
+
+static KernelText writeFused(KernelOp kernel, func::FuncOp function,
+                             const std::string &symbol) {
+  Signature signature(kernel);
+  auto get = [&](StringRef name) {
+    return function->getAttrOfType<IntegerAttr>(name).getInt();
+  };
+  std::string text = signature.declare(symbol, get(threadsAttrName));
+  SmallVector<std::string> arguments{"block"};
+  for (const std::string &count : signature.counts) {
+    text += std::format("  const int {0}Live = {0}.live();\n", count);
+    arguments.push_back("Index(" + count + "Live)");
+  }
+  llvm::append_range(arguments, signature.buffers);
+  for (const std::string &count : signature.counts)
+    arguments.push_back("Index(" + count + ".padded)");
+
+  // A loop's counter may pass its end by one step.
+  bool wideOffsets = false;
+  kernel.walk([&](Operation *op) {
+    for (Value value : op->getOperands())
+      wideOffsets |= typeOf(value).getNumElements() > (int64_t(15) << 27);
+  });
+  return {text + printBody(function, arguments, wideOffsets) + "}\n",
+          get(blocksAttrName),
+          get(threadsAttrName),
+          0,
+          {"Lanes.cuh", "Reduce.cuh"}};
+}
+
+static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
+                               const std::string &symbol) {
+  constexpr int64_t warpsPerBlock = 4, threads = 32 * warpsPerBlock;
+  Signature signature(kernel);
+  auto spellLength = [&](const Axis &axis) {
+    if (!axis.isDynamic())
+      return std::to_string(axis.size);
+    ArrayAttr counts = kernel.getCounts();
+    return signature.counts[llvm::find(counts, axis.count) - counts.begin()] +
+           ".live()";
+  };
+  ArrayRef<Axis> axes = axesOf(op);
+  unsigned position = op.getType().find(op.getAxis()).value();
+  const Axis &entries = axes[position], &updates = axesOf(op.getIndices())[0];
+  // The plan has put the base where the result goes.
+  std::string call =
+      std::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
+                  volume(axes.take_front(position)), entries.size, updates.size,
+                  volume(axes.drop_front(position + 1)), spellLength(entries),
+                  spellLength(updates));
+  int64_t warps = std::min({entries.size, updates.size, int64_t(2048)});
+  return {signature.declare(symbol, threads) + call,
+          llvm::divideCeilSigned(warps, warpsPerBlock),
+          threads,
+          0,
+          {"Lanes.cuh", "Scatter.cuh"}};
+}
+
+static std::optional<AttentionShape> findAttention(KernelOp kernel) {
+  return TypeSwitch<Operation *, std::optional<AttentionShape>>(
+             &kernel.getBody()->front())
+      .Case<AttentionOp, AttentionGradOp>([](auto op) {
+        ArrayRef<Axis> query = axesOf(op.getQuery());
+        return AttentionShape{
+            .backward = std::is_same_v<decltype(op), AttentionGradOp>,
+            .dtype = spell(typeOf(op.getQuery()).getElementType()),
+            .tokens = query[0].size,
+            .heads = query[1].size,
+            .kvHeads = axesOf(op.getKey())[1].size,
+            .head = query[2].size,
+            .window = op.getWindowAttr().getInt(),
+            .scale = op.getScale().convertToDouble(),
+            .dropout = op.getDropout().convertToDouble()};
+      })
+      .Default([](auto) { return std::nullopt; });
+}
+
+int64_t getWorkspaceBytes(ModuleOp module) {
+  int64_t bytes = int64_t(32) << 20;
+  // What cuDNN's deterministic backward pass takes for examples of up to about
+  // 4,096 tokens. A pass that needs more runs on the generated kernel.
+  for (KernelOp kernel : module.getOps<KernelOp>())
+    if (auto shape = findAttention(kernel);
+        shape && shape->dtype.ends_with("f16"))
+      bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
+                                  shape->heads * (8192 + 16 * shape->head));
+  return bytes;
+}
+
+namespace {
+class SourceWriter {
+public:
+  explicit SourceWriter(Json &plan) : plan(plan) {}
+
+  void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
+  void addTwin(Json &product);
+  std::string finish(const std::filesystem::path &prelude) const;
+
+private:
+  void add(const KernelText &kernel, Json &entry);
+
+  Json &plan;
+  std::string kernels;
+  std::vector<std::string> preludes{"Base.cuh"};
+  std::map<std::string, size_t> twins;
+};
+} // namespace
+
+void SourceWriter::add(const KernelText &kernel, Json &entry) {
+  entry["blocks"] = kernel.blocks;
+  entry["threads"] = kernel.threads;
+  entry["shared_bytes"] = kernel.sharedBytes;
+  // The place is a file's name, which may hold anything, so it is quoted.
+  kernels += std::format("\n// {}: {} blocks of {} threads\n{}",
+                         entry["location"].dump(), kernel.blocks,
+                         kernel.threads, kernel.text);
+  for (const std::string &name : kernel.preludes)
+    if (!llvm::is_contained(preludes, name))
+      preludes.push_back(name);
+}
+
+void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
+  std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
+  if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
+    return add(writeScatter(kernel, scatter, symbol), entry);
+  std::optional<AttentionShape> shape = findAttention(kernel);
+  if (!shape)
+    return add(
+        writeFused(kernel,
+                   functions.lookupSymbol<func::FuncOp>(kernel.getName()),
+                   symbol),
+        entry);
+  add(writeAttention(symbol, *shape), entry);
+  entry["attention"] = {
+      {"backward", shape->backward}, {"dtype", shape->dtype},
+      {"heads", shape->heads},       {"kv_heads", shape->kvHeads},
+      {"head", shape->head},         {"scale", shape->scale},
+      {"window", shape->window},     {"dropout", shape->dropout}};
+}
+
+void SourceWriter::addTwin(Json &product) {
+  ProductShape shape{product["input"], product["output"],
+                     product["transpose_a"], product["transpose_b"]};
+  std::string name =
+      std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
+                  shape.transposeB ? 't' : 'n', shape.input, shape.output);
+  auto [twin, isNew] = twins.try_emplace(name, plan["kernels"].size());
+  product["twin"] = twin->second;
+  if (!isNew)
+    return;
+  Json entry{
+      {"name", name}, {"location", "any product"}, {"symbol", "ftc_" + name}};
+  add(writeProduct("ftc_" + name, shape), entry);
+  plan["kernels"].push_back(entry);
+}
+
+std::string SourceWriter::finish(const std::filesystem::path &prelude) const {
+  std::string text;
+  for (const std::string &name : preludes) {
+    std::string file = readText(prelude / name);
+    for (StringRef line : llvm::split(file, '\n'))
+      if (!line.starts_with("#include \""))
+        text += line.str() + "\n";
+  }
+  return text + kernels;
+}
+
+std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
+                        Json &plan) {
+  SourceWriter writer(plan);
+  auto functions = module.lookupSymbol<ModuleOp>(moduleName);
+  for (auto [index, kernel] : llvm::enumerate(module.getOps<KernelOp>()))
+    writer.addKernel(kernel, functions, plan["kernels"][index]);
+  for (Json &launches : plan["functions"])
+    for (Json &launch : launches)
+      if (launch.contains("product"))
+        writer.addTwin(launch["product"]);
+  plan["workspace_bytes"] = getWorkspaceBytes(module);
+  return writer.finish(prelude);
+}
+
+} // namespace ftc::cuda
