@@ -88,7 +88,8 @@ def check_passes(ask, arch, shape, passes, tokens, deterministic, **options):
         if refusal is None:
             assert wanted <= room
         else:
-            assert "of workspace" in refusal and wanted > 0.9 * room
+            assert "of workspace" in refusal
+            assert wanted > 0.9 * room
 
 
 @pytest.mark.parametrize(

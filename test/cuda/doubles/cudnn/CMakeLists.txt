@@ -1,9 +1,9 @@
 # In a folder of its own, so that a test chooses whether a trainer finds cuDNN.
 
-get_target_property(enabled ftc_cudnn FTC_HAS_CUDNN)
+get_target_property(headers ftc_cudnn FTC_CUDNN_HEADERS)
 find_library(FTC_REAL_CUDNN NAMES libcudnn_graph.so.9
              HINTS ${FTC_CUDA_ROOT}/lib64 ${FTC_CUDA_ROOT}/lib)
-if(NOT enabled OR NOT FTC_REAL_CUDNN)
+if(NOT headers OR NOT FTC_REAL_CUDNN)
   return()
 endif()
 
@@ -11,7 +11,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 ftc_double(cudnn 9 Cudnn.cpp Devices.cpp Interpreter.cpp Operations.cpp
            ${PROJECT_SOURCE_DIR}/runtime/device/DType.cpp)
 target_compile_definitions(ftc_cudnn_double PRIVATE FTC_REAL_CUDNN="${FTC_REAL_CUDNN}")
-target_compile_options(ftc_cudnn_double PRIVATE -idirafter${FTC_CUDNN_INCLUDE})
+target_include_directories(ftc_cudnn_double SYSTEM PRIVATE ${headers})
 target_sources(ftc_cuda_double PRIVATE driver/DriverCalls.cpp)
 
 add_executable(ftc-cudnn-plans PlansMain.cpp)

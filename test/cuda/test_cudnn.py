@@ -1,0 +1,80 @@
+"""A trainer computes the same on cuDNN's double as on the attention twins."""
+
+import pytest
+
+from cuda.workloads import ALIGNED_BF16, Build, assert_matches_cpu, read_outcome
+from harness.gpu import CUDNN, DOUBLES, Gpu, needs_cudnn
+from harness.trainer import execute
+from parity.matching import global_norm
+
+pytestmark = needs_cudnn
+
+WITH_CUDNN = (DOUBLES, CUDNN)
+WINDOWS_F16 = Build("aligned-windows", "f16")
+WINDOWS_BF16 = Build("aligned-windows", "bf16")
+# The relative L2 error of each gradient and update. It is a few roundings.
+TOLERANCES = {"bf16": 3e-2, "f16": 4e-3}
+CALLS = ("cudnn-forward", "cudnn-backward", "cudnn-atomic-backward")
+
+
+def long(*values):
+    return pytest.param(*values, marks=pytest.mark.long)
+
+
+@pytest.mark.parametrize(
+    ("build", "arch", "deterministic", "backward"),
+    [
+        (ALIGNED_BF16, 80, True, None),
+        (WINDOWS_BF16, 90, True, "cudnn-backward"),
+        (WINDOWS_BF16, 80, False, "cudnn-atomic-backward"),
+        long(ALIGNED_BF16, 90, False, "cudnn-atomic-backward"),
+        long(WINDOWS_F16, 100, True, "cudnn-backward"),
+        long(WINDOWS_F16, 120, False, "cudnn-atomic-backward"),
+    ],
+    ids=str,
+)
+def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward):
+    work = workload(build)
+    settings = {"train.deterministic": deterministic}
+    run = work.on_gpu(settings, arch=arch, libraries=WITH_CUDNN)
+    twins = work.on_gpu()
+
+    captured = {call for call in CALLS if run.count(f"captured {call}")}
+    assert captured == {"cudnn-forward", backward} - {None}
+    assert not any(twins.count(call) for call in CALLS)
+    advice = "train.deterministic = false" in run.stdout + run.stderr
+    assert advice == (backward is None)
+
+    actual, expected = work.history(run), work.history(twins)
+    tolerance = TOLERANCES[build.precision]
+    assert actual.losses == pytest.approx(expected.losses, rel=tolerance / 10)
+    for part in ("gradients", "updates"):
+        ours, theirs = getattr(actual, part), getattr(expected, part)
+        # Some true gradients, such as that of a key's bias, are all but zero.
+        floor = 0.01 * global_norm(theirs.values())
+        for name, tensor in theirs.items():
+            error = global_norm([ours[name] - tensor])
+            assert error <= tolerance * (global_norm([tensor]) + floor), name
+    assert_matches_cpu(work, run)
+
+
+def test_replays_read_each_pass_s_tables(workload):
+    """Passes that share a graph have different examples."""
+    work = workload(WINDOWS_BF16)
+    options = {"arch": 90, "libraries": WITH_CUDNN}
+    settings = {"train.accumulate": 3}
+    replayed = work.on_gpu(settings, **options)
+    direct = work.on_gpu(settings, variables={"FTC_NO_GRAPHS": "1"}, **options)
+    assert replayed.count("replay") > direct.count("replay") == 0
+    assert read_outcome(replayed) == read_outcome(direct)
+
+
+@pytest.mark.parametrize(("arch", "deterministic"), [(90, True), long(80, False)])
+def test_self_test_compares_cudnn_with_the_twins(workload, arch, deterministic):
+    """It sees each element, with NaN in the padding beforehand."""
+    trainer = workload(WINDOWS_BF16).cuda_trainer()
+    command = trainer.command("self-test", settings={"train.deterministic": deterministic})
+    result = execute(*command, env=trainer.environment(Gpu(arch, libraries=WITH_CUDNN)))
+    rows = [row for row in result.stdout.splitlines() if "cuDNN against twin" in row]
+    assert any("gradient" in row and "window" in row for row in rows)
+    assert "cuDNN is not used" not in result.stdout
