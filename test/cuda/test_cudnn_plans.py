@@ -154,8 +154,8 @@ def test_only_hopper_takes_wide_heads_backward(ask):
 
 def test_a_missing_or_old_cudnn_is_declined(ask):
     assert ask(90, SMALL, libraries=(DOUBLES,)) == ["libcudnn.so.9 was not found"] * 2
-    old = "cuDNN is 9.13.0, and sm_120 needs 9.18.1"
-    assert ask(120, SMALL, version=91300) == [old] * 2
+    old = "cuDNN 9.13.0 is older than 9.18.1"
+    assert ask(90, SMALL, version=91300) == [old] * 2
 
 
 def test_backward_is_declined_if_no_pass_could_fit(ask):

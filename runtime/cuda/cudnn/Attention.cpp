@@ -16,6 +16,12 @@ using namespace ftc::cuda::cudnn;
 constexpr std::string_view notDeterministic =
     "cuDNN's is not deterministic on this GPU";
 
+/// Whether cuDNN serves `arch` with its Ampere kernels. Their backward pass is
+/// never deterministic on packed input, and can't read a packed `log_sum`.
+static bool usesAmpereKernels(int arch) {
+  return arch / 10 == 8 || arch / 10 == 12;
+}
+
 /// cuDNN's refusals go on to list every engine that it tried.
 static std::string getFirstLine(const std::exception &error) {
   std::string_view text = error.what();
@@ -62,7 +68,7 @@ void CudnnAttention::consider(const AttentionInfo &info, Kind &kind) {
     return;
   try {
     if (!handle)
-      handle = createHandle(stream, arch);
+      handle = createHandle(stream);
     if (info.backward && deterministic && usesAmpereKernels(arch))
       fail("{}", notDeterministic);
     // The least demanding bucket: a pass full of short examples.

@@ -11,12 +11,16 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
+/// Before it, a packed backward pass is missing on Ampere, and on Hopper reads
+/// workspace that it has not written.
+constexpr size_t oldestVersion = 91801;
+
 static std::string formatVersion(size_t version) {
   return std::format("{}.{}.{}", version / 10000, version / 100 % 100,
                      version % 100);
 }
 
-cudnn::Handle cudnn::createHandle(CUstream stream, int arch) {
+cudnn::Handle cudnn::createHandle(CUstream stream) {
   SharedLibrary library = findNvidiaLibrary({"libcudnn.so.9"});
   if (!library && library.getProblem().empty())
     fail("libcudnn.so.9 was not found");
@@ -25,10 +29,9 @@ cudnn::Handle cudnn::createHandle(CUstream stream, int arch) {
 #define FTC_CUDNN(name) library.get<decltype(name)>(#name)
 
   size_t version = FTC_CUDNN(cudnnGetVersion)();
-  size_t oldest = usesAmpereKernels(arch) ? 91801 : 91002;
-  if (version < oldest)
-    fail("cuDNN is {}, and sm_{} needs {}", formatVersion(version), arch,
-         formatVersion(oldest));
+  if (version < oldestVersion)
+    fail("cuDNN {} is older than {}", formatVersion(version),
+         formatVersion(oldestVersion));
 
   // cuDNN compiles its attention kernels, and asks for NVRTC by name alone.
   std::string compiler =

@@ -13,14 +13,8 @@ namespace ftc::cuda::cudnn {
 using Handle = std::shared_ptr<cudnnContext>;
 
 /// A handle that works on `stream`, in the current context. Throws a few words
-/// if cuDNN is missing, or too old to trust with packed attention on `arch`.
-Handle createHandle(CUstream stream, int arch);
-
-/// Whether cuDNN serves `arch` with its Ampere kernels. Their backward pass is
-/// never deterministic on packed input, and can't read a packed `log_sum`.
-inline bool usesAmpereKernels(int arch) {
-  return arch / 10 == 8 || arch / 10 == 12;
-}
+/// if cuDNN is missing, or too old to trust with packed attention.
+Handle createHandle(CUstream stream);
 
 } // namespace ftc::cuda::cudnn
 
