@@ -14,11 +14,7 @@ namespace twins {
 template <typename T>
 struct HeadRows {
   T *start;
-  int stride;
-
-  __device__ T *operator[](int token) const {
-    return start + static_cast<long long>(token) * stride;
-  }
+  long long stride;
 };
 
 /// The parameters from `StreamRows` on are the tiling, which Twins.cpp chooses.
@@ -78,21 +74,23 @@ struct AttentionBlock {
 
   /// Starts to copy the tokens from `first` on into a tile.
   template <int rows>
-  __device__ void fetch(Row (&tile)[rows], HeadRows<const T> from,
+  __device__ void fetch(Row (&tile)[rows], HeadRows<const T> source,
                         int first) const {
-    forEachRun<rows, width>([&](int row, int column) {
-      bool exists = first + row < live && (head == width || column < head);
-      T *to = &tile[row].at[column];
-      if constexpr (copiesAsynchronously) {
-        ptx::cpAsync(to, exists ? from[first + row] + column : from.start,
-                     exists ? 16 : 0);
-      } else {
-        Run bits = {};
-        if (exists)
-          bits = loadRun(from[first + row] + column);
-        storeRun(to, bits);
-      }
-    });
+    // Other copies stay free of branches, so that all their loads fly at once.
+    if constexpr (copiesAsynchronously) {
+      if (first + rows <= live)
+        return forEachRun(tile, source, first,
+                          [](int, bool inHead, T *to, const T *from) {
+                            if (inHead)
+                              ptx::cpAsync(to, from);
+                            else
+                              storeRun(to, Run{});
+                          });
+    }
+    forEachRun(tile, source, first,
+               [&](int token, bool inHead, T *to, const T *from) {
+                 storeRun(to, inHead && token < live ? loadRun(from) : Run{});
+               });
   }
 
   /// After this, every thread sees all that was fetched.
@@ -127,28 +125,26 @@ struct AttentionBlock {
 
   /// Gives each warp its part of the tile that starts at `first`. Like
   /// `storeOwn`, it goes through shared memory to keep global accesses wide.
-  __device__ typename Warp::Operand loadOwn(HeadRows<const T> from,
+  __device__ typename Warp::Operand loadOwn(HeadRows<const T> source,
                                             int first) const {
     auto &tile = getShared<Row[ownRows]>();
     __syncthreads();
-    fetch(tile, from, first);
+    fetch(tile, source, first);
     awaitFetches();
     return Warp::loadRows(tile + getWarp() * Warp::rows);
   }
 
-  __device__ void storeOwn(HeadRows<T> to, int first,
+  __device__ void storeOwn(HeadRows<T> target, int first,
                            const typename Warp::Sums &sums) const {
     auto &tile = getShared<Row[ownRows]>();
     __syncthreads();
     Warp::storeRows(tile + getWarp() * Warp::rows, sums);
     __syncthreads();
-    forEachRun<ownRows, head>([&](int row, int column) {
-      Run bits = {};
-      if (first + row < live)
-        bits = loadRun(&tile[row].at[column]);
-      if (first + row < padded)
-        storeRun(to[first + row] + column, bits);
-    });
+    forEachRun(tile, target, first,
+               [&](int token, bool inHead, T *from, T *to) {
+                 if (inHead && token < padded)
+                   storeRun(to, token < live ? loadRun(from) : Run{});
+               });
   }
 
 private:
@@ -168,23 +164,25 @@ private:
     store(reinterpret_cast<Word *>(to), bits);
   }
 
-  /// Deals out the runs of a tile, with neighbours to neighbouring threads.
-  template <int rows, int columns, typename Visit>
-  __device__ static void forEachRun(Visit visit) {
-    constexpr int perRow = columns / run, count = rows * perRow;
+  /// Deals out the runs of a tile, eight neighbours to eight threads, and calls
+  /// `visit(token, inHead, shared, global)`. A thread's runs lie at constant
+  /// distances from its first, so their addresses cost nothing.
+  template <int rows, typename Pointee, typename Visit>
+  __device__ static void forEachRun(Row (&tile)[rows], HeadRows<Pointee> tensor,
+                                    int first, Visit visit) {
+    constexpr int rowStep = threads / 8, columnStep = 8 * run;
+    int row = threadIdx.x / 8, column = threadIdx.x % 8 * run;
+    if (rows < rowStep && row >= rows)
+      return;
+    Pointee *global = tensor.start + (first + row) * tensor.stride + column;
+#pragma unroll
+    for (int down = 0; down < rows; down += rowStep)
 #pragma unroll 4
-    for (int base = 0; base < count; base += threads) {
-      int row, column;
-      if constexpr (threads % perRow == 0) {
-        row = base / perRow + threadIdx.x / perRow;
-        column = threadIdx.x % perRow;
-      } else {
-        row = (base + threadIdx.x) / perRow;
-        column = (base + threadIdx.x) % perRow;
-      }
-      if (count % threads == 0 || row < rows)
-        visit(row, column * run);
-    }
+      for (int right = 0; right < width; right += columnStep)
+        if (width % columnStep == 0 || column + right < width)
+          visit(first + row + down, head == width || column + right < head,
+                tile[row + down].at + column + right,
+                global + down * tensor.stride + right);
   }
 };
 

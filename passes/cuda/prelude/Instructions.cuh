@@ -22,13 +22,11 @@ __device__ inline float ex2(float x) {
   return x;
 }
 
-/// From sm_80. Starts to fill 16 bytes of shared memory with `bytes` bytes of
-/// global memory, and then zeros.
-__device__ inline void cpAsync(void *to, const void *from, int bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+/// From sm_80. Starts to copy 16 bytes from global to shared memory.
+__device__ inline void cpAsync(void *to, const void *from) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                :
-               : "r"(toSharedAddress(to)), "l"(__cvta_generic_to_global(from)),
-                 "r"(bytes)
+               : "r"(toSharedAddress(to)), "l"(__cvta_generic_to_global(from))
                : "memory");
 }
 

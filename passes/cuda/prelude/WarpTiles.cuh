@@ -82,7 +82,7 @@ struct TensorWarp {
     Operand own;
 #pragma unroll
     for (int k = 0; k < width / 16; ++k)
-      ptx::ldmatrix(own.at[k], getBlockRow(tile, 0, k));
+      ptx::ldmatrix(own.at[k], getRowDownFirst(tile, 0, k));
     return own;
   }
 
@@ -108,9 +108,9 @@ struct TensorWarp {
     Scores scores = {};
     Fragment<T, width / 16, columns / 16>::forEach([&](int k, int n) {
       unsigned b[4];
-      ptx::ldmatrix(b, getBlockRow(tile, n, k));
-      multiply(scores, 2 * n, own.at[k], b[0], b[2]);
-      multiply(scores, 2 * n + 1, own.at[k], b[1], b[3]);
+      ptx::ldmatrix(b, getRowAcrossFirst(tile, n, k));
+      multiply(scores, 2 * n, own.at[k], b[0], b[1]);
+      multiply(scores, 2 * n + 1, own.at[k], b[2], b[3]);
     });
     return scores;
   }
@@ -125,17 +125,22 @@ struct TensorWarp {
     });
     Fragment<T, columns / 16, width / 16>::forEach([&](int k, int n) {
       unsigned b[4];
-      ptx::ldmatrixTrans(b, getBlockRow(tile, k, n));
+      ptx::ldmatrixTrans(b, getRowDownFirst(tile, k, n));
       multiply(sums, 2 * n, a.at[k], b[0], b[1]);
       multiply(sums, 2 * n + 1, a.at[k], b[2], b[3]);
     });
   }
 
 private:
-  /// What this lane names, for ldmatrix to load a 16x16 block in A's order.
-  __device__ static const T *getBlockRow(const Row *tile, int down, int right) {
-    return &tile[16 * down + getLane() % 16]
-                .at[16 * right + getLane() / 16 * 8];
+  // What this lane names, for ldmatrix to load the quarters of a 16x16 block
+  // in either order. mma wants the halves of its inner axis in adjacent
+  // registers.
+  __device__ static const T *getRowDownFirst(const Row *tile, int y, int x) {
+    return &tile[16 * y + getLane() % 16].at[16 * x + getLane() / 16 * 8];
+  }
+  __device__ static const T *getRowAcrossFirst(const Row *tile, int y, int x) {
+    int lane = getLane();
+    return &tile[16 * y + lane / 16 * 8 + lane % 8].at[16 * x + (lane & 8)];
   }
 
   __device__ static __half2_raw roundPair(f16, float low, float high) {

@@ -108,15 +108,15 @@ inline float ex2(float x) { return x < -126 ? 0 : exp2f(x); }
 
 /// The destination holds NaNs from now until the wait, which shows up a read
 /// of the old contents that comes too late, and one of the new too early.
-inline void cpAsync(void *to, const void *from, int bytes) {
+inline void cpAsync(void *to, const void *from) {
   simt::checkSharedPiece(to);
   checkAlignment(from, 16);
   simt::CopyQueue &queue = simt::copyQueues[threadIdx.x];
   if (queue.size == queue.capacity)
     simt::fault("more than %d copies are in flight", queue.capacity);
   auto &copy = queue.copies[queue.size++];
-  copy = {to, {}};
-  memcpy(copy.bytes, from, bytes);
+  copy.to = to;
+  memcpy(copy.bytes, from, sizeof copy.bytes);
   memset(to, 0xff, sizeof copy.bytes);
 }
 
