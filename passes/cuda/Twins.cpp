@@ -113,9 +113,12 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
   return text;
 }
 
+/// Unless told that two blocks at a time will do, ptxas spills a few registers
+/// to fit one more.
 static std::string writeTwinHeading(const std::string &symbol) {
-  return std::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n",
-                     twinThreads, symbol);
+  return std::format(
+      "extern \"C\" __global__ void __launch_bounds__({}, 2) {}(\n",
+      twinThreads, symbol);
 }
 
 KernelText writeAttention(const std::string &symbol,

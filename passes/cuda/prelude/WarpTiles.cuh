@@ -215,7 +215,8 @@ struct ScalarWarp {
 
   __device__ static void addRows(Sums &sums, const Scores &weights,
                                  const Row *tile) {
-#pragma unroll
+    // Unrolled whole, it would reuse what `dotRows` loaded, and spill that.
+#pragma unroll 4
     for (int n = 0; n < columns; ++n) {
       Scores column;
       Scores::forEach([&](int i, int) {
