@@ -51,3 +51,6 @@ function(ftc_trainer_arguments target)
 endfunction()
 
 ftc_trainer_arguments(cpu PARTS cpu_main cpu LIBRARIES -ldnnl ${FTC_GOMP})
+if(FTC_HAS_CUDA)
+  ftc_trainer_arguments(cuda PARTS cuda_main cuda cudnn cuda_driver)
+endif()

@@ -7,3 +7,11 @@ target_sources(ftc_cuda_driver PRIVATE Driver.cpp)
 target_include_directories(ftc_cuda_driver SYSTEM PUBLIC ${FTC_CUDA_INCLUDE})
 
 add_subdirectory(cudnn)
+
+ftc_library(ftc_cuda
+  SOURCES Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
+          Mirror.cpp Products.cpp Staging.cpp
+  LINK ftc_cuda_driver ftc_cudnn)
+
+# Apart, so that tests can link the device without a compiled recipe.
+ftc_library(ftc_cuda_main SOURCES Main.cpp LINK ftc_cuda)

@@ -33,9 +33,11 @@ public:
 
   /// Such as `cpu, 8 threads`.
   virtual std::string describe() const = 0;
+  /// Lines for the start summary, where there is a choice of kernels.
+  virtual std::string describeKernels() const { return ""; }
 
   /// Writes `count` elements of a variable, from its element `first` on,
-  /// converting them from `type`.
+  /// converting them from `type`. The rest of an input may become zero.
   virtual void upload(const Variable &variable, size_t first, size_t count,
                       DType type, const void *values) = 0;
   virtual void zero(const Variable &variable) = 0;

@@ -22,6 +22,8 @@ std::string formatShape(const Shape &shape);
 /// How much one pass holds, or can hold.
 struct Counts {
   int64_t tokens = 0, rows = 0, examples = 0;
+
+  auto operator<=>(const Counts &) const = default;
 };
 
 enum class Role { Parameter, Gradient, State, Copy, Input, Setting, Metric };

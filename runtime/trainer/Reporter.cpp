@@ -68,9 +68,11 @@ void Reporter::reportStart(std::string_view origin,
     frozen += parameter.frozen ? parameter.elements() : 0;
   }
   say("device  {}, {} planned{}{}", session.device->describe(),
-      formatBytes(plan.arenaBytes),
+      formatBytes(plan.arenaBytes + plan.workspaceBytes),
       plan.recompute == "none" ? "" : ", recomputing activations",
       plan.optimized ? "" : ", compiled with -O0");
+  if (std::string kernels = session.device->describeKernels(); !kernels.empty())
+    printMessage(kernels);
   say("model   {}{}, from {}", formatCount(parameters, "parameter"),
       frozen ? std::format(" ({} frozen)", groupDigits(std::to_string(frozen)))
              : "",

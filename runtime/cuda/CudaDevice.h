@@ -1,0 +1,69 @@
+//===- CudaDevice.h - The device that is an NVIDIA GPU --------------------===//
+
+#ifndef FTC_RUNTIME_CUDA_CUDADEVICE_H
+#define FTC_RUNTIME_CUDA_CUDADEVICE_H
+
+#include "runtime/cuda/Graphs.h"
+#include "runtime/cuda/Launcher.h"
+#include "runtime/cuda/Mirror.h"
+#include "runtime/device/Backend.h"
+#include "runtime/device/Profile.h"
+
+namespace ftc::cuda {
+
+/// Queues all work on one stream. Only `download` waits for it to finish.
+class CudaDevice final : public Device {
+public:
+  /// Refuses a machine that lacks the driver, a library, a GPU of the right
+  /// architecture, or the memory.
+  CudaDevice(const Plan &plan, const FtcImage *images,
+             const DeviceRequest &request);
+  ~CudaDevice() override;
+
+  std::string describe() const override;
+  std::string describeKernels() const override { return summary; }
+  bool hasOwnMemory() const override { return true; }
+
+  void upload(const Variable &variable, size_t first, size_t count, DType type,
+              const void *values) override;
+  void download(const Variable &variable, size_t first, size_t count,
+                DType type, void *values) const override;
+  void zero(const Variable &variable) override;
+  void run(std::string_view function, const Counts &counts = {}) override;
+
+  std::string getProfile() const override {
+    return profile ? profile->report() : "";
+  }
+
+  /// Sends the inputs and the counts, after which launches may be queued.
+  Bucket beginPass(const Counts &counts);
+  Launcher &getLauncher() { return launcher; }
+  const Graphs &getGraphs() const { return graphs; }
+
+  /// False under `FTC_NO_GRAPHS=1`.
+  bool usesGraphs;
+
+private:
+  DeviceArray locate(const Variable &variable, size_t first,
+                     size_t count) const;
+  void fetchMetrics() const;
+  void runTimed(const std::vector<Launch> &launches, const Bucket &bucket);
+
+  Gpu gpu;
+  Launcher launcher;
+  Graphs graphs;
+  /// Only the host writes these, and sends what changed with each pass.
+  Mirror inputs;
+  /// Only kernels write these, and the first read brings them all back.
+  mutable Mirror metrics;
+  mutable bool hasMetrics = false;
+  mutable Staging staging;
+  bool hasSentCounts = false;
+  std::string summary;
+  std::optional<Profile> profile;
+  std::vector<Event> timers;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CUDA_CUDADEVICE_H

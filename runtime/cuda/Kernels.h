@@ -1,0 +1,40 @@
+//===- Kernels.h - The generated kernels, loaded on a GPU -----------------===//
+
+#ifndef FTC_RUNTIME_CUDA_KERNELS_H
+#define FTC_RUNTIME_CUDA_KERNELS_H
+
+#include "runtime/abi/ftc_abi.h"
+#include "runtime/cuda/Gpu.h"
+#include "runtime/device/Plan.h"
+
+#include <span>
+
+namespace ftc::cuda {
+
+/// The newest cubin that `gpu` runs, or else the newest PTX. Refuses a plan
+/// with neither, and a driver that is too old for the image.
+size_t chooseImage(const Plan &plan, const GpuInfo &gpu);
+
+class Kernels {
+public:
+  Kernels(const Gpu &gpu, const Plan &plan, const FtcImage *images);
+
+  /// `arguments` point to the values of the kernel's parameters.
+  void launch(size_t kernel, std::span<void *> arguments) const;
+
+  /// Such as `57 generated for sm_80`.
+  std::string describe() const;
+
+private:
+  CUfunction load(const KernelInfo &kernel) const;
+
+  const Gpu &gpu;
+  const Plan &plan;
+  size_t image;
+  Owned<CUmodule, &Driver::cuModuleUnload> module;
+  std::vector<CUfunction> functions;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CUDA_KERNELS_H

@@ -1,0 +1,206 @@
+//===- Launcher.cpp - Gives each launch to a library or a kernel ----------===//
+
+#include "runtime/cuda/Launcher.h"
+
+#include "runtime/logging/Console.h"
+#include "runtime/logging/Units.h"
+#include "support/Environment.h"
+#include "support/Error.h"
+
+#include <cassert>
+#include <set>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+namespace {
+/// As the prelude declares it.
+struct CountArgument {
+  CUdeviceptr total;
+  int32_t start, padded;
+};
+} // namespace
+
+/// The first of a pass's words. A fixed extent follows the last of these, which
+/// is as large as can be.
+constexpr std::array<int64_t Counts::*, 4> passCounts = {
+    &Counts::tokens, &Counts::rows, &Counts::examples, nullptr};
+/// Aligned to 256 bytes.
+constexpr size_t firstTableWord = 64;
+
+/// For graphs, and the kernels that the libraries load on first use.
+constexpr size_t spareDeviceBytes = 128 << 20;
+
+Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
+                   bool deterministic)
+    : gpu(gpu), plan(plan), kernels(gpu, plan, images) {
+  if (!isSwitchedOn("FTC_TWINS")) {
+    products.emplace(gpu, plan.workspaceBytes);
+    attention.emplace(plan, gpu.info, gpu.stream, deterministic);
+  }
+  passWords.resize(firstTableWord +
+                   (attention ? attention->getTableSize() : 0));
+  allocate();
+}
+
+void Launcher::allocate() {
+  size_t passBytes = std::span(passWords).size_bytes(), free = 0, total = 0;
+  size_t needed =
+      plan.arenaBytes + plan.workspaceBytes + passBytes + spareDeviceBytes;
+  gpu.driver.cuMemGetInfo(&free, &total);
+  if (needed > free)
+    refuse("this trainer needs {} of GPU memory, and cuda:{} ({}) has {} free "
+           "of {}; {}recompile it with a lower train.memory or "
+           "data.max_length, or with more parameters frozen",
+           formatBytes(needed), gpu.ordinal, gpu.info.name, formatBytes(free),
+           formatBytes(total),
+           needed < total ? "stop other programs that use the GPU, or " : "");
+  arena = gpu.allocate(plan.arenaBytes);
+  workspace = gpu.allocate(plan.workspaceBytes);
+  passMemory = gpu.allocate(passBytes);
+}
+
+Bucket Launcher::describePass(const Counts &live,
+                              std::span<const int32_t> positions) {
+  Bucket bucket{padCounts(live, plan.bounds)};
+  for (size_t i = 0; i < passCounts.size(); ++i)
+    passWords[i] = passCounts[i] ? int32_t(live.*passCounts[i]) : INT32_MAX;
+  if (attention && !positions.empty())
+    bucket.attention =
+        attention->fillTables(positions, bucket.padded.tokens,
+                              std::span(passWords).subspan(firstTableWord));
+  return bucket;
+}
+
+std::vector<CUdeviceptr>
+Launcher::getBuffers(const KernelLaunch &launch) const {
+  std::vector<CUdeviceptr> buffers;
+  for (size_t offset : launch.buffers)
+    buffers.push_back(getAddress(offset));
+  return buffers;
+}
+
+bool Launcher::enqueueAttention(const KernelLaunch &launch,
+                                const Bucket &bucket) {
+  int64_t tokens = bucket.padded.tokens;
+  if (!plan.kernels[launch.kernel].attention || tokens == 0 ||
+      attention->whyDeclined(launch.kernel))
+    return false;
+  if (!attention->prepare(launch.kernel, tokens, bucket.attention)) {
+    if (!std::exchange(notedRefusal, true))
+      say("note: some passes use generated attention, since cuDNN declines "
+          "them: {}",
+          attention->getLastRefusal());
+    return false;
+  }
+  attention->enqueue(launch.kernel, tokens, bucket.attention,
+                     getBuffers(launch),
+                     passMemory + firstTableWord * sizeof(int32_t), workspace);
+  return true;
+}
+
+bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
+  if (const auto *call = std::get_if<KernelLaunch>(&launch))
+    return attention && enqueueAttention(*call, bucket);
+  const auto *product = std::get_if<ProductLaunch>(&launch);
+  return product && products &&
+         !ProductProblem(*product, bucket.padded).isEmpty() &&
+         products->enqueue(*product, bucket.padded, arena, workspace);
+}
+
+void Launcher::enqueueGenerated(const Launch &any, const Bucket &bucket) const {
+  std::visit([&](const auto &kind) { launch(kind, bucket.padded); }, any);
+}
+
+void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {
+  std::vector<CountArgument> counts;
+  for (const Extent &extent : launch.extents) {
+    assert(extent.scale == 1 && "a Count has no scale");
+    size_t word =
+        std::ranges::find(passCounts, extent.count) - passCounts.begin();
+    counts.push_back({passMemory + word * sizeof(int32_t),
+                      int32_t(extent.start), int32_t(extent.resolve(padded))});
+  }
+  std::vector<CUdeviceptr> buffers = getBuffers(launch);
+  std::vector<void *> arguments;
+  for (CountArgument &count : counts)
+    arguments.push_back(&count);
+  for (CUdeviceptr &buffer : buffers)
+    arguments.push_back(&buffer);
+  kernels.launch(launch.kernel, arguments);
+}
+
+void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
+  ProductProblem p(launch, padded);
+  if (p.m == 0 || p.n == 0 || (p.k == 0 && launch.accumulate))
+    return;
+  std::array buffers = {getAddress(launch.a), getAddress(launch.b),
+                        getAddress(launch.c)};
+  std::array numbers = {int(p.m),
+                        int(p.n),
+                        int(p.k),
+                        int(p.lda),
+                        int(p.ldb),
+                        int(p.ldc),
+                        int(launch.accumulate)};
+  std::vector<void *> arguments;
+  for (CUdeviceptr &buffer : buffers)
+    arguments.push_back(&buffer);
+  for (int &number : numbers)
+    arguments.push_back(&number);
+  kernels.launch(launch.twin, arguments);
+}
+
+void Launcher::launch(const CopyLaunch &launch, const Counts &) const {
+  if (launch.bytes > 0 && launch.from != launch.to)
+    gpu.driver.cuMemcpyDtoDAsync(getAddress(launch.to), getAddress(launch.from),
+                                 launch.bytes, gpu.stream);
+}
+
+std::string Launcher::describeProducts() {
+  std::set<ProductProblem> problems;
+  for (const auto &[name, launches] : plan.functions)
+    for (const Launch &launch : launches)
+      if (const auto *product = std::get_if<ProductLaunch>(&launch))
+        problems.emplace(*product, plan.bounds);
+  std::erase_if(problems, std::mem_fn(&ProductProblem::isEmpty));
+  if (problems.empty())
+    return "";
+  size_t declined =
+      std::ranges::count_if(problems, [&](const ProductProblem &problem) {
+        return !products->accepts(problem);
+      });
+  if (declined == 0)
+    return "\n        products: " + products->describe();
+  return std::format(
+      "\n        products: generated for {} of {}, which {} declines", declined,
+      formatCount(problems.size(), "shape"), products->describe());
+}
+
+std::string Launcher::describeAttention() const {
+  std::set<std::string> lines;
+  for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
+    const std::optional<AttentionInfo> &info = plan.kernels[kernel].attention;
+    if (!info)
+      continue;
+    std::optional<std::string> reason = attention->whyDeclined(kernel);
+    lines.insert(std::format(
+        "\n        attention{}: {}{}", info->backward ? "'s gradient" : "",
+        reason ? "generated (" + *reason + ")" : "cuDNN",
+        attention->needsNondeterminism(kernel)
+            ? "; train.deterministic = false allows cuDNN, which is faster"
+            : ""));
+  }
+  std::string text;
+  // Backwards, which puts the gradient last.
+  for (const std::string &line : lines)
+    text.insert(0, line);
+  return text;
+}
+
+std::string Launcher::describe() {
+  return "kernels " + kernels.describe() +
+         (products
+              ? describeProducts() + describeAttention()
+              : ", with products and attention among them since FTC_TWINS=1");
+}

@@ -1,0 +1,16 @@
+//===- Main.cpp - Joins a compiled recipe to the CUDA runtime -------------===//
+
+#include "runtime/cuda/CudaDevice.h"
+#include "runtime/logging/Console.h"
+#include "runtime/trainer/Trainer.h"
+
+using namespace ftc;
+
+int main(int argc, char **argv) {
+  auto create = [](const Plan &plan, const DeviceRequest &request) {
+    if (request.threads)
+      say("note: --threads has no effect, since a GPU computes");
+    return std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
+  };
+  return runTrainer(ftcProgram, {"cuda", create}, argc, argv);
+}

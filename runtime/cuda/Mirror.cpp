@@ -1,0 +1,50 @@
+//===- Mirror.cpp - The host's copy of some small variables ---------------===//
+
+#include "runtime/cuda/Mirror.h"
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+/// Every buffer starts at a multiple of this, so none hides in a smaller gap.
+constexpr size_t arenaAlignment = 256;
+
+Mirror::Mirror(const Plan &plan, std::initializer_list<Role> roles) {
+  std::map<size_t, size_t> ends;
+  for (Role role : roles)
+    for (const Variable &variable : plan.withRole(role))
+      ends[variable.offset] = variable.offset + variable.bytes();
+  size_t lastEnd = 0;
+  for (auto [offset, end] : ends) {
+    if (stretches.empty() || offset >= lastEnd + arenaAlignment)
+      stretches.push_back({offset});
+    stretches.back().bytes.resize(end - stretches.back().offset);
+    lastEnd = end;
+  }
+}
+
+size_t Mirror::findStretch(const Variable &variable) const {
+  return std::ranges::upper_bound(stretches, variable.offset, {},
+                                  &Stretch::offset) -
+         stretches.begin() - 1;
+}
+
+std::span<const std::byte> Mirror::read(const Variable &variable) const {
+  const Stretch &stretch = stretches[findStretch(variable)];
+  return std::span(stretch.bytes)
+      .subspan(variable.offset - stretch.offset, variable.bytes());
+}
+
+std::span<std::byte> Mirror::write(const Variable &variable) {
+  Stretch &stretch = stretches[findStretch(variable)];
+  size_t first = variable.offset - stretch.offset;
+  stretch.firstChanged = std::min(stretch.firstChanged, first);
+  stretch.endChanged = std::max(stretch.endChanged, first + variable.bytes());
+  return std::span(stretch.bytes).subspan(first, variable.bytes());
+}
+
+size_t Mirror::countBytes() const {
+  size_t bytes = 0;
+  for (const Stretch &stretch : stretches)
+    bytes += stretch.bytes.size();
+  return bytes;
+}

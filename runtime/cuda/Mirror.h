@@ -1,0 +1,39 @@
+//===- Mirror.h - The host's copy of some small variables -----------------===//
+
+#ifndef FTC_RUNTIME_CUDA_MIRROR_H
+#define FTC_RUNTIME_CUDA_MIRROR_H
+
+#include "runtime/device/Plan.h"
+
+#include <span>
+
+namespace ftc::cuda {
+
+/// Holds the variables of some roles as the arena does, so that neighbours
+/// cross the bus in one copy.
+class Mirror {
+public:
+  Mirror(const Plan &plan, std::initializer_list<Role> roles);
+
+  /// Variables with nothing between them in the arena.
+  struct Stretch {
+    size_t offset;
+    std::vector<std::byte> bytes;
+    /// The part that `write` has handed out since it was last cleared.
+    size_t firstChanged = SIZE_MAX, endChanged = 0;
+  };
+
+  std::span<const std::byte> read(const Variable &variable) const;
+  std::span<std::byte> write(const Variable &variable);
+
+  size_t countBytes() const;
+
+  std::vector<Stretch> stretches;
+
+private:
+  size_t findStretch(const Variable &variable) const;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CUDA_MIRROR_H

@@ -1,0 +1,220 @@
+//===- Products.cpp - Matrix products through cuBLASLt --------------------===//
+//
+// The library is column-major, so to it each of our matrices is its transpose.
+// It therefore computes C' = op(B)' op(A)', with B as its first operand and the
+// same transpose flags.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/cuda/Products.h"
+
+#include "support/Error.h"
+#include "support/NvidiaLibrary.h"
+
+#include <cublasLt.h>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+/// What NVIDIA advises from Hopper on. More would change no choice for the
+/// better, and would tie the results to the room that attention needs.
+constexpr size_t mostProductWorkspace = 32 << 20;
+
+namespace {
+/// One of the library's objects, with the function that destroys it.
+template <typename Handle>
+using LtObject =
+    std::unique_ptr<std::remove_pointer_t<Handle>, cublasStatus_t (*)(Handle)>;
+} // namespace
+
+/// CUDA 12 and 13 agree on all of these.
+struct Products::Library {
+  SharedLibrary file;
+
+#define FTC_LT_FUNCTION(member, name)                                          \
+  decltype(&(name)) member = file.get<decltype(name)>(#name)
+  FTC_LT_FUNCTION(create, cublasLtCreate);
+  FTC_LT_FUNCTION(destroy, cublasLtDestroy);
+  FTC_LT_FUNCTION(getVersion, cublasLtGetVersion);
+  FTC_LT_FUNCTION(getStatusName, cublasLtGetStatusName);
+  FTC_LT_FUNCTION(createOperation, cublasLtMatmulDescCreate);
+  FTC_LT_FUNCTION(destroyOperation, cublasLtMatmulDescDestroy);
+  FTC_LT_FUNCTION(setOperation, cublasLtMatmulDescSetAttribute);
+  FTC_LT_FUNCTION(createLayout, cublasLtMatrixLayoutCreate);
+  FTC_LT_FUNCTION(destroyLayout, cublasLtMatrixLayoutDestroy);
+  FTC_LT_FUNCTION(createPreference, cublasLtMatmulPreferenceCreate);
+  FTC_LT_FUNCTION(destroyPreference, cublasLtMatmulPreferenceDestroy);
+  FTC_LT_FUNCTION(setPreference, cublasLtMatmulPreferenceSetAttribute);
+  FTC_LT_FUNCTION(suggest, cublasLtMatmulAlgoGetHeuristic);
+  FTC_LT_FUNCTION(multiply, cublasLtMatmul);
+#undef FTC_LT_FUNCTION
+
+  LtObject<cublasLtHandle_t> handle = make(create, destroy);
+
+  void check(cublasStatus_t status, std::string_view what) const {
+    if (status != CUBLAS_STATUS_SUCCESS)
+      fail("cuBLASLt ({}) failed to {}: {}; FTC_TWINS=1 does without it",
+           file.getPath().string(), what, getStatusName(status));
+  }
+
+  template <typename Handle, typename... Parameters>
+  LtObject<Handle> make(cublasStatus_t (*creator)(Handle *, Parameters...),
+                        cublasStatus_t (*destroyer)(Handle),
+                        std::type_identity_t<Parameters>... arguments) const {
+    Handle object = nullptr;
+    check(creator(&object, arguments...), "start");
+    return {object, destroyer};
+  }
+
+  /// The type of `value` must be the one that the header gives the attribute.
+  void set(auto setter, const auto &object, auto attribute, auto value) const {
+    check(setter(object.get(), attribute, &value, sizeof(value)),
+          "set an attribute");
+  }
+};
+
+struct Products::Choice {
+  LtObject<cublasLtMatmulDesc_t> operation;
+  LtObject<cublasLtMatrixLayout_t> a, b, c;
+  cublasLtMatmulHeuristicResult_t suggestion{};
+};
+
+/// The arena starts at a multiple of 256, which the heuristics would assume.
+static uint32_t getOffsetAlignment(size_t offset) {
+  return uint32_t(1) << std::countr_zero(offset | 256);
+}
+
+ProductProblem::ProductProblem(const ProductLaunch &launch,
+                               const Counts &counts)
+    : m(launch.m.resolve(counts)), n(launch.n.resolve(counts)),
+      k(launch.k.resolve(counts)), lda(launch.lda), ldb(launch.ldb),
+      ldc(launch.ldc), transposeA(launch.transposeA),
+      transposeB(launch.transposeB), input(launch.input), output(launch.output),
+      alignmentA(getOffsetAlignment(launch.a)),
+      alignmentB(getOffsetAlignment(launch.b)),
+      alignmentC(getOffsetAlignment(launch.c)) {}
+
+static SharedLibrary loadCublasLt(const GpuInfo &gpu) {
+  // CUDA 13 needs its own driver, and dropped the chips before Turing.
+  std::vector<std::string> names = {"libcublasLt.so.12"};
+  if (gpu.driverVersion >= 13000 && gpu.arch >= 75)
+    names.insert(names.begin(), "libcublasLt.so.13");
+  return loadNvidiaLibrary("cuBLASLt", names);
+}
+
+Products::Products(const Gpu &gpu, size_t workspaceBytes)
+    : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostProductWorkspace)),
+      library(new Library{loadCublasLt(gpu.info)}) {}
+
+Products::~Products() = default;
+
+std::string Products::describe() const {
+  size_t version = library->getVersion();
+  return std::format("cuBLASLt {}.{}.{}", version / 10000, version / 100 % 100,
+                     version % 100);
+}
+
+static cudaDataType getCudaType(DType type) {
+  return type == DType::BF16  ? CUDA_R_16BF
+         : type == DType::F16 ? CUDA_R_16F
+                              : CUDA_R_32F;
+}
+
+/// Its versions differ in how they say that a chip lacks a type.
+static bool isRefusal(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_NOT_SUPPORTED ||
+         status == CUBLAS_STATUS_ARCH_MISMATCH ||
+         status == CUBLAS_STATUS_INVALID_VALUE;
+}
+
+std::unique_ptr<Products::Choice>
+Products::choose(const ProductProblem &p) const {
+  // The rows and columns of each matrix as it is stored.
+  auto [rowsA, columnsA] =
+      p.transposeA ? std::pair(p.k, p.m) : std::pair(p.m, p.k);
+  auto [rowsB, columnsB] =
+      p.transposeB ? std::pair(p.n, p.k) : std::pair(p.k, p.n);
+  // The library needs this even of a single row, and doesn't check it.
+  if (p.lda < columnsA || p.ldb < columnsB || p.ldc < p.n ||
+      p.input == DType::F64)
+    return nullptr;
+
+  const Library &lt = *library;
+  auto layOut = [&](DType type, int64_t rows, int64_t columns, int64_t stride) {
+    return lt.make(lt.createLayout, lt.destroyLayout, getCudaType(type),
+                   columns, rows, stride);
+  };
+  // COMPUTE_32F keeps f32 inputs whole, where COMPUTE_32F_FAST_TF32 would not.
+  auto choice =
+      std::make_unique<Choice>(lt.make(lt.createOperation, lt.destroyOperation,
+                                       CUBLAS_COMPUTE_32F, CUDA_R_32F),
+                               layOut(p.input, rowsA, columnsA, p.lda),
+                               layOut(p.input, rowsB, columnsB, p.ldb),
+                               layOut(p.output, p.m, p.n, p.ldc));
+  auto setTranspose = [&](cublasLtMatmulDescAttributes_t operand,
+                          bool transpose) {
+    lt.set(lt.setOperation, choice->operation, operand,
+           int32_t(transpose ? CUBLAS_OP_T : CUBLAS_OP_N));
+  };
+  setTranspose(CUBLASLT_MATMUL_DESC_TRANSA, p.transposeB);
+  setTranspose(CUBLASLT_MATMUL_DESC_TRANSB, p.transposeA);
+
+  auto preference = lt.make(lt.createPreference, lt.destroyPreference);
+  auto prefer = [&](cublasLtMatmulPreferenceAttributes_t attribute,
+                    auto value) {
+    lt.set(lt.setPreference, preference, attribute, value);
+  };
+  prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t(workspaceBytes));
+  // The other schemes round partial sums to the output's type.
+  prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+         uint32_t(CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, p.alignmentB);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, p.alignmentA);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, p.alignmentC);
+  prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, p.alignmentC);
+
+  int found = 0;
+  cublasStatus_t status =
+      lt.suggest(lt.handle.get(), choice->operation.get(), choice->b.get(),
+                 choice->a.get(), choice->c.get(), choice->c.get(),
+                 preference.get(), 1, &choice->suggestion, &found);
+  if (isRefusal(status))
+    return nullptr;
+  lt.check(status, "choose an algorithm");
+  if (found == 0 || choice->suggestion.state != CUBLAS_STATUS_SUCCESS)
+    return nullptr;
+  return choice;
+}
+
+bool Products::accepts(const ProductProblem &problem) {
+  auto found = choices.find(problem);
+  if (found == choices.end())
+    found = choices.emplace(problem, choose(problem)).first;
+  return found->second != nullptr;
+}
+
+bool Products::enqueue(const ProductLaunch &launch, const Counts &counts,
+                       CUdeviceptr arena, CUdeviceptr workspace) {
+  ProductProblem problem(launch, counts);
+  if (!accepts(problem))
+    return false;
+  std::unique_ptr<Choice> &choice = choices.at(problem);
+  auto pointer = [](CUdeviceptr address) {
+    return reinterpret_cast<void *>(address);
+  };
+  // These are read during the call, so a graph keeps their values.
+  float alpha = 1, beta = launch.accumulate ? 1 : 0;
+  cublasStatus_t status = library->multiply(
+      library->handle.get(), choice->operation.get(), &alpha,
+      pointer(arena + launch.b), choice->b.get(), pointer(arena + launch.a),
+      choice->a.get(), &beta, pointer(arena + launch.c), choice->c.get(),
+      pointer(arena + launch.c), choice->c.get(), &choice->suggestion.algo,
+      pointer(workspace), workspaceBytes, gpu.stream);
+  // The heuristics sometimes offer an algorithm that then declines.
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
+    choice.reset();
+    return false;
+  }
+  library->check(status, "multiply");
+  return true;
+}
