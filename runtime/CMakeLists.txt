@@ -25,6 +25,10 @@ ftc_library(
     logging/NumberFormat.cpp
     logging/ProgressBar.cpp
     logging/Units.cpp
+    selftest/Noise.cpp
+    selftest/Scorecard.cpp
+    selftest/SelfTest.cpp
+    selftest/SyntheticStep.cpp
     trainer/BaseModel.cpp
     trainer/Engine.cpp
     trainer/Identity.cpp

@@ -10,7 +10,8 @@ add_subdirectory(cudnn)
 
 ftc_library(ftc_cuda
   SOURCES Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
-          Mirror.cpp Products.cpp Staging.cpp
+          Mirror.cpp Products.cpp Staging.cpp selftest/CheckAttention.cpp
+          selftest/CheckProducts.cpp selftest/Checks.cpp selftest/HostAttention.cpp
   LINK ftc_cuda_driver ftc_cudnn)
 
 # Apart, so that tests can link the device without a compiled recipe.

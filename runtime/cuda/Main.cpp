@@ -1,6 +1,7 @@
 //===- Main.cpp - Joins a compiled recipe to the CUDA runtime -------------===//
 
 #include "runtime/cuda/CudaDevice.h"
+#include "runtime/cuda/selftest/Checks.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/Trainer.h"
 
@@ -12,5 +13,6 @@ int main(int argc, char **argv) {
       say("note: --threads has no effect, since a GPU computes");
     return std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
   };
-  return runTrainer(ftcProgram, {"cuda", create}, argc, argv);
+  return runTrainer(ftcProgram, {"cuda", create, cuda::checkCudaDevice}, argc,
+                    argv);
 }

@@ -10,6 +10,9 @@
 
 namespace ftc {
 
+class Scorecard;
+class SyntheticStep;
+
 /// What the command line and the recipe ask of a device.
 struct DeviceRequest {
   std::optional<int> threads;
@@ -23,6 +26,8 @@ struct Backend {
   std::string_view target;
   std::function<std::unique_ptr<Device>(const Plan &, const DeviceRequest &)>
       createDevice;
+  /// Its own part of `self-test`, if any.
+  void (*checkDevice)(SyntheticStep &, Scorecard &) = nullptr;
 };
 
 /// The value of `--device`: `cpu`, `cuda` or `cuda:N`.

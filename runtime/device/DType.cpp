@@ -71,6 +71,8 @@ std::optional<DType> ftc::parseDType(std::string_view name) {
   return std::nullopt;
 }
 
+std::string_view ftc::getName(DType type) { return dtypes[size_t(type)].name; }
+
 std::string_view ftc::getSafetensorsName(DType type) {
   return dtypes[size_t(type)].safetensorsName;
 }

@@ -14,6 +14,8 @@ enum class DType { F64, F32, BF16, F16, I32 };
 /// Takes `f32` as plans and recipes spell it, or `F32` as safetensors does.
 std::optional<DType> parseDType(std::string_view name);
 
+/// As plans and recipes spell it.
+std::string_view getName(DType type);
 std::string_view getSafetensorsName(DType type);
 std::string_view getTorchName(DType type);
 size_t getByteWidth(DType type);

@@ -3,7 +3,6 @@
 #include "runtime/trainer/Options.h"
 
 #include "runtime/cpu/Machine.h"
-#include "runtime/device/Backend.h"
 #include "support/Error.h"
 
 #include <CLI/CLI.hpp>
@@ -54,6 +53,7 @@ static void addCommands(CLI::App &app, Options &options) {
   add("data", Data, "Show the examples exactly as they are trained")
       ->add_flag("--json", options.json, "Print a line of JSON per example");
   add("eval", Evaluate, "Evaluate the run's newest weights");
+  add("self-test", SelfTest, "Check every kernel on this device");
   add("export", Export, "Turn a checkpoint into a model")
       ->add_option("--to", options.exportTo,
                    "A new folder to write, instead of the run's final/")
@@ -85,8 +85,10 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
            "--target {}",
            device, target, name.target);
   options.ordinal = name.ordinal;
-  if (options.command == Options::Command::Data &&
+  using enum Options::Command;
+  if ((options.command == Data || options.command == SelfTest) &&
       (options.resume || !options.allowedChanges.empty()))
-    refuse("`data` reads no run, so it takes no --resume or --allow-change");
+    refuse("`{}` reads no run, so it takes no --resume or --allow-change",
+           app.get_subcommands()[0]->get_name());
   return options;
 }

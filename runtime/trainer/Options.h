@@ -3,6 +3,9 @@
 #ifndef FTC_RUNTIME_TRAINER_OPTIONS_H
 #define FTC_RUNTIME_TRAINER_OPTIONS_H
 
+#include "runtime/device/Backend.h"
+#include "support/settings/Settings.h"
+
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -10,7 +13,7 @@
 namespace ftc {
 
 struct Options {
-  enum class Command { Train, Data, Evaluate, Export };
+  enum class Command { Train, Data, Evaluate, Export, SelfTest };
 
   Command command = Command::Train;
   std::filesystem::path out;
@@ -20,6 +23,10 @@ struct Options {
   int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
   bool json = false;
+
+  DeviceRequest requestDevice(const Settings &settings) const {
+    return {threads, ordinal, settings.getBool("train.deterministic")};
+  }
 };
 
 /// Empty once it has answered `--help` or `--version`.

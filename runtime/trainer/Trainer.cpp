@@ -3,6 +3,7 @@
 #include "runtime/trainer/Trainer.h"
 
 #include "runtime/logging/Console.h"
+#include "runtime/selftest/SelfTest.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/TextTask.h"
 #include "runtime/trainer/TrainingLoop.h"
@@ -141,6 +142,17 @@ static int showData(const Json &recipe, const Options &options) {
   return 0;
 }
 
+/// Needs no data and no weights.
+static int testSelf(const FtcProgram &program, const Backend &backend,
+                    const Json &recipe, const Options &options) {
+  Settings settings =
+      Settings::fromJson(recipe.at("settings"), options.overrides);
+  Plan plan(Json::parse(program.plan));
+  std::unique_ptr<Device> device =
+      backend.createDevice(plan, options.requestDevice(settings));
+  return runSelfTest(*device, backend, settings, recipe.at("limits"));
+}
+
 static int runCommand(const FtcProgram &program, const Backend &backend,
                       int argc, const char *const *argv) {
   if (program.abiVersion != FTC_ABI_VERSION)
@@ -153,6 +165,8 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
   using enum Options::Command;
   if (options->command == Data)
     return showData(recipe, *options);
+  if (options->command == SelfTest)
+    return testSelf(program, backend, recipe, *options);
 
   Session session(program, backend, recipe, *options);
   int status = options->command == Train      ? train(session)

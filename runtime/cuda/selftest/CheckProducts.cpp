@@ -1,0 +1,138 @@
+//===- CheckProducts.cpp - cuBLASLt, its twins and the host ---------------===//
+
+#include "runtime/cuda/CudaDevice.h"
+#include "runtime/cuda/selftest/Checks.h"
+#include "runtime/selftest/Noise.h"
+#include "support/Hash.h"
+
+#include <set>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+/// Small enough that no sum over a vocabulary overflows f16.
+constexpr float factorSpread = 0.25F;
+
+namespace {
+/// One product at one bucket. An element's value follows from its address, so
+/// the host needn't read the factors back, and they may overlap.
+class ProductTrial {
+public:
+  ProductTrial(CudaDevice &device, const ProductLaunch &launch,
+               const Counts &counts)
+      : device(device), launch(launch), bucket(device.beginPass(counts)),
+        p(launch, bucket.padded) {}
+
+  void check(Scorecard &card);
+
+private:
+  void fill(size_t offset, DType type, int64_t height, int64_t width,
+            int64_t stride) const;
+  /// Empty if the library declines.
+  std::vector<float> compute(bool withLibrary) const;
+  double computeOnHost(int64_t row, int64_t column) const;
+
+  CudaDevice &device;
+  const ProductLaunch &launch;
+  Bucket bucket;
+  ProductProblem p;
+  /// The rows of C that are compared.
+  std::set<int64_t> rows;
+};
+} // namespace
+
+static float getElement(size_t offset, DType type, int64_t index) {
+  float value = factorSpread * getNoise(offset / getByteWidth(type) + index);
+  double stored = 0;
+  convertFloats(DType::F32, &value, type, &stored, 1);
+  convertFloats(type, &stored, DType::F32, &value, 1);
+  return value;
+}
+
+void ProductTrial::fill(size_t offset, DType type, int64_t height,
+                        int64_t width, int64_t stride) const {
+  fillWithNoise(device, viewArena(offset, type, (height - 1) * stride + width),
+                offset / getByteWidth(type), factorSpread);
+}
+
+std::vector<float> ProductTrial::compute(bool withLibrary) const {
+  // C first, since a factor may lie between its rows.
+  fill(launch.c, p.output, p.m, p.n, p.ldc);
+  fill(launch.a, p.input, p.transposeA ? p.k : p.m, p.transposeA ? p.m : p.k,
+       p.lda);
+  fill(launch.b, p.input, p.transposeB ? p.n : p.k, p.transposeB ? p.k : p.n,
+       p.ldb);
+  if (!withLibrary)
+    device.getLauncher().enqueueGenerated(launch, bucket);
+  else if (!device.getLauncher().enqueueLibrary(launch, bucket))
+    return {};
+  std::vector<float> values;
+  for (int64_t row : rows)
+    appendValues(device, viewArena(launch.c, p.output, p.m * p.ldc),
+                 row * p.ldc, p.n, values);
+  return values;
+}
+
+double ProductTrial::computeOnHost(int64_t row, int64_t column) const {
+  double sum = launch.accumulate
+                   ? getElement(launch.c, p.output, row * p.ldc + column)
+                   : 0;
+  for (int64_t i = 0; i < p.k; ++i)
+    sum +=
+        double(getElement(launch.a, p.input,
+                          p.transposeA ? i * p.lda + row : row * p.lda + i)) *
+        getElement(launch.b, p.input,
+                   p.transposeB ? column * p.ldb + i : i * p.ldb + column);
+  return sum;
+}
+
+/// The limit in f32 is below the error of TF32. Tensor cores truncate their
+/// sums, which shows at a large k even with an f32 result.
+static double getProductLimit(const ProductProblem &p) {
+  return p.input == DType::F32 ? 5e-5 : p.output == DType::BF16 ? 8e-3 : 2e-3;
+}
+
+void ProductTrial::check(Scorecard &card) {
+  if (p.isEmpty())
+    return;
+  constexpr int64_t sampledRows = 48;
+  for (int64_t i = 0; i <= sampledRows; ++i)
+    rows.insert(i * (p.m - 1) / sampledRows);
+  std::vector<float> twin = compute(/*withLibrary=*/false), sample, host;
+  for (int64_t row : rows) {
+    size_t place = host.size();
+    int64_t column = place == 0 ? p.n - 1 : int64_t(mix({place}) % p.n);
+    sample.push_back(twin[place * p.n + column]);
+    host.push_back(float(computeOnHost(row, column)));
+  }
+
+  std::string name = std::format(
+      "product {}{}{} {} x {} x {}, {} to {}: ", p.transposeA ? 'T' : 'N',
+      p.transposeB ? 'T' : 'N', launch.accumulate ? "+" : "", p.m, p.n, p.k,
+      getName(p.input), getName(p.output));
+  card.expectWithin(name + "twin against host", measureError(sample, host),
+                    getProductLimit(p));
+  if (std::vector<float> library = compute(/*withLibrary=*/true);
+      !library.empty())
+    card.expectWithin(name + "cuBLASLt against twin",
+                      measureError(library, twin), getProductLimit(p));
+  else
+    card.skip(name + "cuBLASLt is not used");
+}
+
+void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
+  auto &device = static_cast<CudaDevice &>(step.device);
+  const Plan &plan = device.plan;
+  std::set<std::pair<ProductProblem, bool>> seen;
+  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedTokens()}) {
+    Counts counts = step.loadPass(tokens),
+           padded = padCounts(counts, plan.bounds);
+    for (const auto &[name, launches] : plan.functions)
+      for (const Launch &launch : launches)
+        if (const auto *product = std::get_if<ProductLaunch>(&launch);
+            product &&
+            seen.emplace(ProductProblem(*product, padded), product->accumulate)
+                .second)
+          ProductTrial(device, *product, counts).check(card);
+  }
+}

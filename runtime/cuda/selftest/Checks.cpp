@@ -1,0 +1,37 @@
+//===- Checks.cpp - What a self-test asks of a GPU ------------------------===//
+
+#include "runtime/cuda/selftest/Checks.h"
+
+#include "runtime/cuda/CudaDevice.h"
+#include "runtime/selftest/Noise.h"
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+static void checkReplay(SyntheticStep &step, Scorecard &card) {
+  auto &device = static_cast<CudaDevice &>(step.device);
+  const char *what = "a graph's replay against direct launches";
+  if (!device.usesGraphs)
+    return card.skip(what);
+  int64_t tokens = step.getRaggedTokens();
+  device.usesGraphs = false;
+  SyntheticStep::Result direct = step.measure(tokens);
+  device.usesGraphs = true;
+
+  // The graph is captured at another count, which is nearly always of the same
+  // bucket. If it isn't, the next pass captures.
+  step.measure(tokens - 1);
+  step.measure(tokens);
+  double error = step.measure(tokens).measureError(direct);
+  card.expect("graphs can be captured", !device.getGraphs().getProblem());
+  card.expectWithin(what, error, step.getRepeatLimit());
+}
+
+void cuda::checkCudaDevice(SyntheticStep &step, Scorecard &card) {
+  checkProducts(step, card);
+  checkAttention(step, card);
+  Device &device = step.device;
+  device.zero(viewArena(0, DType::F16, int64_t(device.plan.arenaBytes / 2)));
+  step.reset();
+  checkReplay(step, card);
+}

@@ -1,0 +1,29 @@
+//===- Checks.h - What a self-test asks of a GPU --------------------------===//
+//
+// The libraries' test doubles share our reading of their manuals, and the shim
+// our reading of the chip. Only these checks, on a real GPU, can show that it
+// is wrong.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_RUNTIME_CUDA_SELFTEST_CHECKS_H
+#define FTC_RUNTIME_CUDA_SELFTEST_CHECKS_H
+
+#include "runtime/selftest/Scorecard.h"
+#include "runtime/selftest/SyntheticStep.h"
+
+namespace ftc::cuda {
+
+// Each runs every distinct launch on noise, in its own buffers, at full and
+// ragged counts. It compares the twin with the host, and the library with the
+// twin.
+void checkProducts(SyntheticStep &step, Scorecard &card);
+void checkAttention(SyntheticStep &step, Scorecard &card);
+
+/// Both of those, and a graph's replay against direct launches. The device of
+/// `step` is a `CudaDevice`.
+void checkCudaDevice(SyntheticStep &step, Scorecard &card);
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CUDA_SELFTEST_CHECKS_H
