@@ -1,0 +1,38 @@
+//===- NvidiaLibraryTest.cpp - Where libraries are found ------------------===//
+
+#include "support/NvidiaLibrary.h"
+#include "test/support/Scratch.h"
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+/// Runs in a child, so that the variables that it sets go no further.
+static void searchWheels(const fs::path &environment) {
+  std::vector<std::string> names = {"libftctest.so.13", "libftctest.so.12"};
+  unsetenv("FTC_CUDA_PATH");
+  EXPECT_REFUSED(loadNvidiaLibrary("Test", names),
+                 "cannot find Test (libftctest.so.13 or libftctest.so.12)");
+
+  fs::path wheel = environment / "lib/python3.12/site-packages/nvidia/test/lib";
+  fs::create_directories(wheel);
+  fs::create_directories(environment / "bin");
+  std::ofstream(wheel / names[0]) << "not a library";
+  setenv("PATH", (environment / "bin").c_str(), 1);
+  EXPECT_REFUSED(loadNvidiaLibrary("Test", names), "cannot load Test: ");
+
+  fs::create_symlink(SharedLibrary("libm.so.6").getPath(), wheel / names[1]);
+  SharedLibrary library = loadNvidiaLibrary("Test", names);
+  EXPECT_EQ(library.get<double(double)>("sqrt")(9), 3);
+  EXPECT_REFUSED(library.get<void()>("absent"), "has no function absent");
+
+  setenv("FTC_CUDA_PATH", environment.c_str(), 1);
+  EXPECT_REFUSED(loadNvidiaLibrary("Test", names), "in FTC_CUDA_PATH");
+  _exit(testing::Test::HasFailure());
+}
+
+TEST(NvidiaLibraryDeathTest, IsFoundAmongThePackagesOfAPythonOnThePath) {
+  Scratch scratch;
+  EXPECT_EXIT(searchWheels(scratch.folder / "odd [name]*"),
+              testing::ExitedWithCode(0), "");
+}
