@@ -5,7 +5,7 @@ import pytest
 from harness import BUILD, ROOT
 from harness.trainer import Compiler
 
-pytest.register_assert_rewrite("parity.matching")
+pytest.register_assert_rewrite("parity.matching", "cuda.workloads")
 
 
 def pytest_addoption(parser):

@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass, field
 
+import pytest
+
+from harness import read_jsonl
 from harness.gpu import Gpu, compile_for_cuda
 from harness.models import TINY_LLAMA
 from parity.cases import INPUTS, SGD, Case
 from parity.families import FAMILIES, GPT2_WITH_DROPOUT
-from parity.matching import read_history
+from parity.matching import (assert_gradients_match, assert_losses_match, assert_runs_match, global_norm, read_history)
 
 STEPS = 5
+
+# The largest relative error of one rounding.
+ROUNDING = {"bf16": 2**-8, "f16": 2**-11}
 
 # Every row is a whole number of 16-byte vectors, in each precision.
 ALIGNED = TINY_LLAMA | {
@@ -37,6 +43,18 @@ class Build:
     arch: int = 80
     settings: dict = field(default_factory=dict)
     flags: tuple = ()
+    optimizer: dict = field(default_factory=SGD.settings.copy)
+
+    def __str__(self):
+        words = [self.model, self.precision, f"sm_{self.arch}", *self.flags]
+        words += [f"{key.split('.')[1]}={value}" for key, value in self.settings.items()]
+        return "-".join([*words, self.optimizer.get("optimizer.kind", "own")])
+
+
+# The builds that several files share.
+QWEN3 = Build("qwen3")
+DROPOUT = Build("dropout", settings={"train.recompute": "all", "train.loss_chunk": 48})
+ALIGNED_BF16 = Build("aligned", "bf16")
 
 
 def make_case(model, folder, compiler):
@@ -64,7 +82,7 @@ class Workload:
         self.runs = {}
 
     def compiled(self, precision):
-        settings = self.case.fixed | SGD.settings | self.build.settings
+        settings = self.case.fixed | self.build.optimizer | self.build.settings
         if precision == "f16":
             # The default would overflow in these models, and skip every step.
             settings["train.loss_scale_initial"] = 1024
@@ -97,3 +115,40 @@ class Workload:
             out = next(self.case.outs)
             self.runs[key] = trainer.train(out, settings, flags, **options)
         return self.runs[key]
+
+
+def read_outcome(run):
+    """All that a run computed, for comparisons bit for bit."""
+    events = read_jsonl(run.out / "metrics.jsonl")
+    timeless = [event | {"seconds": None} for event in events]
+    return timeless, (run.out / "final" / "model.safetensors").read_bytes()
+
+
+def assert_matches_cpu(work, run):
+    expected_run = work.on_cpu()
+    actual, expected = work.history(run), work.history(expected_run)
+    assert len(actual.losses) == STEPS
+    actual_eval, expected_eval = (r.column("loss", "eval") for r in (run, expected_run))
+    if work.build.precision not in ROUNDING:
+        if expected.gradients:
+            assert_gradients_match(actual.gradients, expected.gradients)
+        assert_runs_match(actual, expected)
+        assert_losses_match(actual_eval, expected_eval)
+        return
+
+    unit = ROUNDING[work.build.precision]
+    assert actual.losses == pytest.approx(expected.losses, rel=unit)
+    assert actual_eval == pytest.approx(expected_eval, rel=unit)
+    exact = work.history(work.on_cpu(precision="f32"))
+    _assert_rounded_alike(actual.gradients, expected.gradients, exact.gradients, unit)
+    _assert_rounded_alike(actual.updates, expected.updates, exact.updates, unit)
+
+
+def _assert_rounded_alike(actual, expected, exact, unit):
+    """No tensor is much further from the f32 run than the CPU's 16-bit one is."""
+    assert actual.keys() == expected.keys()
+    overall = global_norm(exact.values())
+    for name, tensor in exact.items():
+        ours, theirs = (global_norm([run[name] - tensor]) for run in (actual, expected))
+        floor = unit * (global_norm([tensor]) + 0.01 * overall)
+        assert ours <= 2 * theirs + floor, name

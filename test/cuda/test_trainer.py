@@ -1,0 +1,115 @@
+"""How a CUDA trainer starts, drives the GPU, and resumes."""
+
+import pytest
+
+from cuda.workloads import (
+    ALIGNED_BF16,
+    DROPOUT,
+    QWEN3,
+    STEPS,
+    assert_matches_cpu,
+    read_outcome,
+)
+from harness.gpu import DOUBLES, Gpu
+from harness.simt import needs_toolkit
+from parity.cases import BATCH
+from parity.matching import assert_losses_match, assert_updates_match
+
+pytestmark = needs_toolkit
+
+
+def test_a_step_replays_graphs_and_waits_once(workload):
+    """The second epoch has the passes of the first, so it captures nothing."""
+    quiet = {"checkpoint.every": 100, "eval.every": 100, "train.accumulate": BATCH}
+    work = workload(QWEN3)
+    short, long = (work.on_gpu(quiet | {"train.steps": steps}) for steps in (3, 6))
+
+    def count(event):
+        return long.count(event) - short.count(event)
+
+    assert count("launch") == count("product") == count("capture") == 0
+    # Seven passes, and for each step `measure` and `update`.
+    assert count("replay") == 7 + 2 * 3
+    # The one wait of a step is for its metrics, after all its work is queued.
+    assert count("sync") == count("download") == 3
+
+
+def test_graphs_change_no_bit(workload):
+    work = workload(QWEN3)
+    run = work.on_gpu(variables={"FTC_NO_GRAPHS": "1"})
+    assert run.count("replay") == 0 < work.on_gpu().count("replay")
+    assert read_outcome(run) == read_outcome(work.on_gpu())
+
+
+@pytest.mark.parametrize("build", [DROPOUT, ALIGNED_BF16], ids=str)
+def test_resume_is_exact(workload, build):
+    work = workload(build)
+    whole = work.on_gpu()
+    resumed = work.on_gpu(flags=("--resume", whole.checkpoint(3)))
+    assert resumed.column("loss")[-2:] == whole.column("loss")[3:]
+    assert read_outcome(resumed)[1] == read_outcome(whole)[1]
+
+
+def test_a_checkpoint_moves_to_the_gpu_and_back(workload):
+    work = workload(DROPOUT)
+    first = work.on_cpu()
+    second = work.on_gpu(flags=("--resume", first.checkpoint(2)))
+    third = work.on_cpu(flags=("--resume", second.checkpoint(4)))
+    assert not third.checkpoint(4).exists()
+    losses = [*second.column("loss")[-3:-1], third.column("loss")[-1]]
+    assert_losses_match(losses, first.column("loss")[2:STEPS])
+    assert_updates_match(work.history(third).updates, work.history(first).updates)
+
+
+def test_choice_of_device_and_image(workload):
+    work = workload(QWEN3)
+    run = work.on_gpu({"train.steps": 1}, ("--device", "cuda:1"), devices=2, arch=86)
+    assert run.count("context 1") == run.count("cubin 80") == 1
+    assert run.count("context 0") == 0
+    assert run.column("loss") == work.on_gpu().column("loss")[:1]
+
+
+def test_a_newer_gpu_gets_ptx(workload):
+    work = workload(QWEN3)
+    run = work.on_gpu(arch=90)
+    assert run.count("ptx 80") == 1
+    assert run.count("product") > 0
+    assert_matches_cpu(work, run)
+
+
+def refusal(workload, out, gpu, flags=()):
+    run = workload(QWEN3).cuda_trainer().train(out, flags=flags, gpu=gpu, status=2)
+    assert run.count("launch") == 0
+    assert run.stderr.count("error:") == 1
+    return run.stderr
+
+
+REFUSALS = {
+    "finds no GPU": Gpu(devices=0),
+    "driver is too old: it runs CUDA 11.8": Gpu(driver=11080),
+    "recompile it with --arch sm_75": Gpu(arch=75),
+    "of GPU memory, and cuda:0 (Simulated GPU 0) has 64": Gpu(memory_mib=64),
+}
+
+
+@pytest.mark.parametrize("message", REFUSALS)
+def test_unfit_machine(workload, tmp_path, message):
+    assert message in refusal(workload, tmp_path / "out", REFUSALS[message])
+
+
+def test_absent_device(workload, tmp_path):
+    message = refusal(workload, tmp_path / "out", Gpu(), ("--device", "cuda:1"))
+    assert "there is no cuda:1" in message
+
+
+def test_no_driver(workload, tmp_path):
+    # An empty file hides the driver of a machine that has one.
+    (tmp_path / "libcuda.so.1").touch()
+    message = refusal(workload, tmp_path / "out", Gpu(libraries=(tmp_path,)))
+    assert "there is no NVIDIA driver" in message
+
+
+def test_no_library(workload, tmp_path):
+    (tmp_path / "libcuda.so.1").symlink_to(DOUBLES / "libcuda.so.1")
+    message = refusal(workload, tmp_path / "out", Gpu(libraries=(tmp_path,)))
+    assert "cannot find cuBLASLt" in message
