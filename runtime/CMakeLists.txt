@@ -32,6 +32,7 @@ ftc_library(
     trainer/BaseModel.cpp
     trainer/Engine.cpp
     trainer/Identity.cpp
+    trainer/LossScaler.cpp
     trainer/Options.cpp
     trainer/Progress.cpp
     trainer/Reporter.cpp

@@ -5,7 +5,13 @@
 #include "runtime/logging/ProgressBar.h"
 #include "runtime/trainer/Signals.h"
 
+#include <cmath>
+
 using namespace ftc;
+
+bool Measurement::isFinite() const {
+  return std::isfinite(get("loss")) && std::isfinite(get("grad_norm"));
+}
 
 Json Measurement::toEvent(const char *kind, int64_t step) const {
   Json event = {{"event", kind}, {"step", step}};
@@ -34,10 +40,13 @@ Json Engine::readMetrics() const {
   return metrics;
 }
 
-std::optional<Measurement> Engine::measureStep(std::span<const size_t> examples,
-                                               int64_t step, int64_t update) {
+std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
+                                            const Progress &progress) {
+  int64_t step = progress.step + 1;
   device.zeroAll(Role::Metric);
-  device.setInput("step/number", double(update));
+  // A skipped step moves neither the schedule nor the optimizer's own count.
+  device.setInput("step/number", double(step - progress.skippedSteps));
+  device.setInput("step/loss_scale", progress.lossScale);
   Work work = task.beginStep(device, examples, step);
   for (size_t pass = 0; pass < work.passes; ++pass) {
     if (getPendingSignal())
@@ -45,7 +54,13 @@ std::optional<Measurement> Engine::measureStep(std::span<const size_t> examples,
     device.run("accumulate", task.loadPass(device, pass));
   }
   device.run("measure");
-  return Measurement{readMetrics(), std::move(work)};
+  device.run("update");
+  Json metrics = readMetrics();
+  if (progress.lossScale != 0) {
+    metrics["loss_scale"] = progress.lossScale;
+    metrics["loss_scale_streak"] = progress.lossScaleStreak;
+  }
+  return Measurement{std::move(metrics), std::move(work)};
 }
 
 std::optional<Measurement> Engine::evaluate() {

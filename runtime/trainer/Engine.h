@@ -3,8 +3,8 @@
 #ifndef FTC_RUNTIME_TRAINER_ENGINE_H
 #define FTC_RUNTIME_TRAINER_ENGINE_H
 
+#include "runtime/trainer/Progress.h"
 #include "runtime/trainer/Task.h"
-#include "support/settings/Settings.h"
 
 namespace ftc {
 
@@ -15,6 +15,9 @@ struct Measurement {
   Work work;
 
   double get(const char *metric) const { return metrics.at(metric); }
+
+  /// Whether a step's loss and gradient are.
+  bool isFinite() const;
 
   /// A line of metrics.jsonl.
   Json toEvent(const char *kind, int64_t step) const;
@@ -27,13 +30,10 @@ public:
   Engine(Device &device, Task &task, const Settings &settings,
          int64_t totalSteps);
 
-  /// Computes the gradients of step `step`, which would be update `update`.
-  std::optional<Measurement> measureStep(std::span<const size_t> examples,
-                                         int64_t step, int64_t update);
-
-  // One of these follows each measured step.
-  void applyGradients() { device.run("update"); }
-  void discardGradients() { device.zeroAll(Role::Gradient); }
+  /// Takes the step after `progress`, and waits for the device only at its end.
+  /// The weights stay as they are unless the result `isFinite`.
+  std::optional<Measurement> takeStep(std::span<const size_t> examples,
+                                      const Progress &progress);
 
   std::optional<Measurement> evaluate();
 

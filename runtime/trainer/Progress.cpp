@@ -13,6 +13,9 @@ static void forEachField(auto &progress, auto action) {
   action("position", progress.position);
   action("skipped_steps", progress.skippedSteps);
   action("skipped_in_a_row", progress.skippedInARow);
+  action("loss_scale", progress.lossScale);
+  action("loss_scale_streak", progress.lossScaleStreak);
+  action("overflowed_steps", progress.overflowedSteps);
   action("eval_due", progress.evaluationIsDue);
   action("epoch_event_due", progress.epochEventIsDue);
   action("first_eval", progress.firstEvaluation);
@@ -29,7 +32,8 @@ static void forEachField(auto &progress, auto action) {
 Progress Progress::fromJson(const Json &json) {
   Progress progress;
   forEachField(progress, [&]<typename T>(const char *name, T &field) {
-    field = json.at(name).get<T>();
+    if (json.contains(name))
+      field = json[name].get<T>();
   });
   return progress;
 }

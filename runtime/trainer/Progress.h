@@ -32,6 +32,14 @@ struct Progress {
   int64_t epoch = 0, position = 0;
   int64_t skippedSteps = 0, skippedInARow = 0;
 
+  /// The next step's loss scale, or 0 outside f16, and how many steps in a row
+  /// were applied with it.
+  double lossScale = 0;
+  int64_t lossScaleStreak = 0;
+  /// Those of the skipped steps that lowered the scale. They are no fault, so
+  /// `skippedInARow` leaves them out.
+  int64_t overflowedSteps = 0;
+
   /// What this step still owes metrics.jsonl, if a signal cut it short.
   bool evaluationIsDue = false, epochEventIsDue = false;
   /// Evaluation events, or null.

@@ -56,6 +56,9 @@ LineFields Reporter::getFields(const Json &metrics) const {
                        {"steps_per_second", rate}};
   for (const Variable &metric : session.plan.withRole(Role::Metric))
     fields.emplace(metric.shortName(), getMetric(metrics, metric.shortName()));
+  fields.emplace("loss_scale", progress.lossScale == 0
+                                   ? 1
+                                   : getMetric(metrics, "loss_scale"));
   return fields;
 }
 
@@ -132,9 +135,12 @@ void Reporter::reportEvaluation(const Json &event) const {
 }
 
 void Reporter::reportEnd() const {
-  if (progress.skippedSteps > 0)
+  if (progress.overflowedSteps > 0)
+    say("note: skipped {} to lower the loss scale",
+        formatCount(progress.overflowedSteps, "step"));
+  if (int64_t faulty = progress.skippedSteps - progress.overflowedSteps)
     say("warning: skipped {} whose loss or gradient was not finite",
-        formatCount(progress.skippedSteps, "step"));
+        formatCount(faulty, "step"));
   say("trained {} in {}; the model is in {}",
       formatCount(progress.step, "step"), formatDuration(progress.seconds),
       session.folder.getFinalPath().string());

@@ -31,12 +31,16 @@ TrainingLoop::TrainingLoop(Session &session,
       course(session.settings, session.task->countTrainingExamples()),
       progress(start ? Progress::fromJson(start->manifest.at("progress"))
                      : Progress{.evaluationIsDue = true}),
-      totalSteps(course.countSteps(progress)),
+      totalSteps(course.countSteps(progress)), scaler(session.settings),
       engine(*session.device, *session.task, session.settings, totalSteps),
       reporter(session, course, progress), exporter(session.createExporter()),
       evaluationTimes(getEvaluationIntervals(session)),
       checkpointTimes(session.settings.getIntervals("checkpoint.every")),
-      earlierSeconds(progress.seconds) {}
+      checkpoints(session.folder.checkpoints,
+                  session.settings.findInteger("checkpoint.keep")),
+      earlierSeconds(progress.seconds) {
+  scaler.start(progress);
+}
 
 void TrainingLoop::checkDiskSpace() const {
   // The newest is written before the oldest goes.
@@ -92,8 +96,9 @@ int TrainingLoop::run() {
   while (progress.step < totalSteps && !getPendingSignal()) {
     takeStep();
     concludeStep();
+    checkpoints.poll();
     if (checkpointTimes.isDue(progress))
-      saveCheckpoint();
+      beginCheckpoint();
   }
 
   if (int signal = getPendingSignal()) {
@@ -114,25 +119,28 @@ int TrainingLoop::run() {
 
 void TrainingLoop::takeStep() {
   Stopwatch watch;
-  // A skipped step moves neither the schedule nor the optimizer's own count.
-  int64_t number = progress.step + 1;
-  std::optional<Measurement> step = engine.measureStep(
-      course.getNextExamples(progress), number, number - progress.skippedSteps);
+  std::optional<Measurement> step =
+      engine.takeStep(course.getNextExamples(progress), progress);
   if (!step)
     return;
   if (progress.step == 0)
     reporter.reportStepZero(*step);
 
-  Json event = step->toEvent("step", number);
+  Json event = step->toEvent("step", progress.step + 1);
   double loss = step->get("loss");
-  if (std::isfinite(loss) && std::isfinite(step->get("grad_norm"))) {
-    engine.applyGradients();
+  if (step->isFinite()) {
+    scaler.countGoodStep(progress);
     progress.skippedInARow = 0;
     progress.epochLoss.add(loss);
     progress.lineLoss.add(loss);
   } else {
-    skipStep(*step);
+    ++progress.skippedSteps;
     event["skipped"] = true;
+    // The scale touches only the gradients, so it can't cure the loss.
+    if (std::isfinite(loss) && scaler.lower(progress))
+      noteOverflow();
+    else
+      noteFault(*step);
   }
   progress.epochEventIsDue = course.advance(progress);
   progress.evaluationIsDue = evaluationTimes.isDue(progress);
@@ -145,23 +153,36 @@ void TrainingLoop::takeStep() {
   reporter.reportStep(*step, seconds);
 }
 
-void TrainingLoop::skipStep(const Measurement &step) {
+void TrainingLoop::noteOverflow() {
+  ++progress.overflowedSteps;
+  if (progress.skippedSteps == totalSteps)
+    fail("no step was applied, so the run learnt nothing: the last one's f16 "
+         "gradients overflowed at a loss scale of {}; lower "
+         "train.loss_scale_initial, or set train.precision = bf16",
+         2 * progress.lossScale);
+  say("note: step {} overflowed f16, and is skipped; the loss scale is now {}",
+      progress.step + 1, progress.lossScale);
+}
+
+void TrainingLoop::noteFault(const Measurement &step) {
   std::string problem =
       std::format("step {} is not finite: its loss is {} and its gradient's "
                   "norm {}",
                   progress.step + 1, step.get("loss"), step.get("grad_norm"));
+  if (scaler.isActive() && std::isfinite(step.get("loss")))
+    problem += std::format(" ({})", scaler.explainLimit());
+  else if (scaler.isActive())
+    problem += " (if activations overflow f16, set train.precision = bf16)";
   if (session.settings.getString("train.on_nonfinite") != "skip")
     fail("{}. It was not applied. Lower optimizer.lr, set optimizer.clip_norm, "
          "or set train.on_nonfinite = skip",
          problem);
-  ++progress.skippedSteps;
   if (++progress.skippedInARow > mostSkipsInARow ||
       progress.skippedSteps == totalSteps)
     fail("{}. That makes {} in a row, so the run is learning nothing; lower "
          "optimizer.lr, and check the model and the data",
          problem, progress.skippedInARow);
   say("warning: {}; skipping it", problem);
-  engine.discardGradients();
 }
 
 void TrainingLoop::concludeStep() {
@@ -222,7 +243,7 @@ void TrainingLoop::writeRecord(bool complete) {
   session.folder.writeRecord(record);
 }
 
-void TrainingLoop::saveCheckpoint() {
+void TrainingLoop::beginCheckpoint() {
   if (saved)
     return;
   // A resume keeps the events up to this step, so they must be on the disk.
@@ -233,8 +254,12 @@ void TrainingLoop::saveCheckpoint() {
   Json contents = {{"ftc_version", FTC_VERSION},
                    {"progress", progress.toJson()}};
   contents.update(session.identity.toJson());
-  saved = session.folder.checkpoints.save(
-      *session.device, progress.step, contents,
-      session.settings.findInteger("checkpoint.keep"));
+  saved =
+      checkpoints.begin(*session.device, progress.step, std::move(contents));
   checkpointTimes.markDone();
+}
+
+void TrainingLoop::saveCheckpoint() {
+  beginCheckpoint();
+  checkpoints.finish();
 }

@@ -3,7 +3,9 @@
 #ifndef FTC_RUNTIME_TRAINER_TRAININGLOOP_H
 #define FTC_RUNTIME_TRAINER_TRAININGLOOP_H
 
+#include "runtime/checkpoint/CheckpointWriter.h"
 #include "runtime/logging/MetricsLog.h"
+#include "runtime/trainer/LossScaler.h"
 #include "runtime/trainer/Reporter.h"
 
 namespace ftc {
@@ -25,10 +27,15 @@ private:
   void takeStep();
   void concludeStep();
 
-  void skipStep(const Measurement &step);
+  /// One of these follows a skipped step, and may end the run.
+  void noteOverflow();
+  void noteFault(const Measurement &step);
+
   void recordEvaluation(const Measurement &evaluation);
   void recordEpoch();
   void writeRecord(bool complete);
+  /// The first may return before the checkpoint is on the disk.
+  void beginCheckpoint();
   void saveCheckpoint();
   void updateClock() { progress.seconds = earlierSeconds + clock.seconds(); }
 
@@ -37,12 +44,14 @@ private:
   const Course course;
   Progress progress;
   const int64_t totalSteps;
+  const LossScaler scaler;
   Engine engine;
   Reporter reporter;
   const Exporter exporter;
   Timetable evaluationTimes, checkpointTimes;
+  CheckpointWriter checkpoints;
   std::optional<MetricsLog> metrics;
-  /// The checkpoint in the run's folder that holds the present state, if any.
+  /// The checkpoint of the present state, if one has been begun.
   std::optional<std::filesystem::path> saved;
   const double earlierSeconds;
   Stopwatch clock;

@@ -25,6 +25,7 @@ const std::vector<Key> &getBuiltInKeys() {
   using enum KeyType;
   constexpr KeyRange any = KeyRange::Any;
   constexpr KeyRange positive = KeyRange::Positive;
+  constexpr KeyRange powerOfTwo = KeyRange::PowerOfTwo;
   static const std::vector<Key> keys = {
       {"model.from", ModelSource, "none", any, {"none"}},
       {"model.tokenizer", ModelSource, "none", any, {"none"}},
@@ -56,6 +57,10 @@ const std::vector<Key> &getBuiltInKeys() {
       {"train.batch", Integer, "8", positive},
       {"train.seed", Integer, "0", KeyRange::NonNegative},
       compiled({"train.precision", Word, "auto", any, {"auto", "f32", "bf16", "f16", "f64"}}),
+      {"train.loss_scale", Number, "dynamic", powerOfTwo, {"dynamic"}},
+      {"train.loss_scale_initial", Number, "65536", powerOfTwo},
+      {"train.loss_scale_min", Number, "1", powerOfTwo},
+      {"train.loss_scale_window", Integer, "2000", positive},
       {"train.on_nonfinite", Word, "stop", any, {"stop", "skip"}},
       incidental({"train.deterministic", Bool, "true"}),
       incidental({"train.accumulate", Integer, "auto", positive, {"auto"}}),
@@ -143,6 +148,9 @@ static bool isWithin(KeyRange range, double number) {
     return number >= 0 && number <= 1;
   case KeyRange::BelowOne:
     return number >= 0 && number < 1;
+  case KeyRange::PowerOfTwo:
+    return number >= 1 / largestPowerOfTwo && number <= largestPowerOfTwo &&
+           number == std::ldexp(1.0, std::ilogb(number));
   }
   return false;
 }
@@ -207,8 +215,12 @@ static bool hasType(const Key &key, const Constant &value) {
 }
 
 static std::string describeType(const Key &key) {
-  constexpr std::array ranges = {"", " of 0 or more", " above 0",
-                                 " from 0 to 1", " of 0 or more, below 1"};
+  constexpr std::array ranges = {"",
+                                 " of 0 or more",
+                                 " above 0",
+                                 " from 0 to 1",
+                                 " of 0 or more, below 1",
+                                 " that is a power of two, from 2^-64 to 2^64"};
   std::string range = ranges[static_cast<size_t>(key.range)];
   switch (key.type) {
   case KeyType::Bool:

@@ -33,7 +33,12 @@ enum class KeyRange {
   Fraction,
   /// From 0 up to, but without, 1.
   BelowOne,
+  /// From 1 / `largestPowerOfTwo` to that.
+  PowerOfTwo,
 };
+
+/// Leaves half of f32's range to what it multiplies.
+constexpr double largestPowerOfTwo = 0x1p64;
 
 struct Key {
   std::string name;

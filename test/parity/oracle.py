@@ -101,26 +101,34 @@ def train(
     loss=cross_entropy,
     clip_norm=float("inf"),
     norm_type=2,
+    autocast=None,
+
 ):
+    """`autocast` is a 16-bit type. With float16, the loss is scaled too."""
     trainable = {n: p for n, p in model.named_parameters() if p.requires_grad}
     parameters = list(trainable.values())
     initial = {name: p.detach().clone() for name, p in model.named_parameters()}
     optimizer = make_optimizer(parameters)
     schedule = make_schedule(optimizer)
 
+    scaler = torch.amp.GradScaler("cpu", enabled=autocast == torch.float16)
+
     history = History()
     for batch in batches:
         history.losses.append(0.0)
         for example in batch:
-            share = loss(model, example, batch)
-            share.backward()
+            with torch.autocast("cpu", autocast, enabled=autocast is not None):
+                share = loss(model, example, batch)
+            scaler.scale(share).backward()
             history.losses[-1] += share.item()
+        scaler.unscale_(optimizer)
         if not history.gradients:
             history.gradients = {n: p.grad.clone() for n, p in trainable.items()}
         norm = torch.nn.utils.clip_grad_norm_(parameters, clip_norm, norm_type)
         history.norms.append(norm.item())
         history.rates.append(optimizer.param_groups[0]["lr"])
-        optimizer.step()
+        scaler.step(optimizer)
+        scaler.update()
         optimizer.zero_grad()
         schedule.step()
 
