@@ -23,3 +23,8 @@ dependencies:
   - libutf8proc=2
   - xxhash=0.8
   - libcurl=8
+  - zlib=1
+  - libparquet
+  - libpng=1.6
+  - libjpeg-turbo=3
+  - libtiff=4

@@ -2,7 +2,7 @@ ftc_tablegen(Passes.td Passes.h.inc -gen-pass-decls)
 
 add_subdirectory(cuda)
 
-ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_twins ftc_support SOURCES
+ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   CheckLegality.cpp
   Pipeline.cpp
   PlanDocument.cpp
@@ -26,7 +26,6 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_twins ftc_support SOURCES
   cpu/Tiles.cpp
   cuda/EmitKernels.cpp
   cuda/Geometry.cpp
-  cuda/Nvrtc.cpp
   cuda/Printer.cpp
   cuda/Source.cpp
   fusion/ChunkRows.cpp

@@ -8,6 +8,13 @@ dependencies:
   - transformers=5
   - tokenizers
   - safetensors
+  - torchvision
+  - torchmetrics
+  - segmentation-models-pytorch
+  - pillow
+  - datasets
+  - accelerate
+  - pip
   - pytest
   - ruff
   - mypy

@@ -11,7 +11,7 @@ ftc_library(ftc_driver MLIR
     ftc/Link.cpp
     ftc/PassShape.cpp
     ftc/TrainerCache.cpp
-  LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver)
+  LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver pthread)
 
 add_executable(ftc ftc/Main.cpp)
 target_link_libraries(ftc PRIVATE ftc_driver)

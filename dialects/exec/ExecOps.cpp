@@ -76,8 +76,7 @@ std::optional<MatrixProduct> MatrixProduct::match(NamedTensorType lhs,
   const Axes &k = product.k = axesMissingFrom(result, lhs);
   product.transposeA = isSequence(lhs, k, m);
   product.transposeB = isSequence(rhs, n, k);
-  if (!m.empty() && !n.empty() && !k.empty() &&
-      isSequence(result, m, n) &&
+  if (!m.empty() && !n.empty() && !k.empty() && isSequence(result, m, n) &&
       (product.transposeA || isSequence(lhs, m, k)) &&
       (product.transposeB || isSequence(rhs, k, n)))
     return product;

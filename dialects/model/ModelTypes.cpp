@@ -95,7 +95,8 @@ NamedTensorType::verify(function_ref<InFlightDiagnostic()> emitError,
                         ArrayRef<Axis> axes, Type elementType) {
   if (!isa<BFloat16Type, Float16Type, Float32Type, Float64Type>(elementType) &&
       !elementType.isInteger(32) && !elementType.isInteger(1))
-    return emitError() << "the element type must be bf16, f16, f32, f64, i32 or i1";
+    return emitError()
+           << "the element type must be bf16, f16, f32, f64, i32 or i1";
   llvm::SmallDenseSet<StringAttr> names;
   for (const Axis &axis : axes) {
     if (!names.insert(axis.name).second)

@@ -15,7 +15,7 @@ Tracer::Tracer(const Program &program, const Settings &settings,
     : b(module.getLoc(), module.getContext()), program(program),
       settings(settings), module(module) {
   precision = settings.findString("train.precision") == "f64" ? b.getF64Type()
-                                                             : b.getF32Type();
+                                                              : b.getF32Type();
 }
 
 void Tracer::begin(Block *body, Phase newPhase, const Span &origin) {

@@ -57,8 +57,6 @@ static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
   norm.erase();
 }
 
-
-
 /// (weight, gradient, slots..., controls...) -> (weight, zeros, slots..., copy)
 ///
 /// All of it fuses, so each of these tensors crosses the memory bus once.

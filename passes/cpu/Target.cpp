@@ -18,8 +18,9 @@ namespace ftc::cpu {
 /// All that the kernels gain from. Leaving the rest off lets a trainer run on
 /// any CPU that passes the check for these.
 constexpr std::array usefulFeatures{
-    "sse3", "ssse3", "sse4.1", "sse4.2",  "popcnt",   "avx",      "avx2",
-    "fma", "f16c",  "bmi",   "bmi2",   "avx512f", "avx512dq", "avx512bw", "avx512vl"};
+    "sse3", "ssse3",   "sse4.1",   "sse4.2",   "popcnt",
+    "avx",  "avx2",    "fma",      "f16c",     "bmi",
+    "bmi2", "avx512f", "avx512dq", "avx512bw", "avx512vl"};
 
 Target::Target(StringRef arch) {
   InitializeNativeTarget();

@@ -6,8 +6,6 @@
 #include "support/Error.h"
 #include "support/NvidiaLibrary.h"
 
-#include "llvm/ADT/ScopeExit.h"
-
 #if FTC_HAS_CUDA
 #include <nvrtc.h>
 #endif
@@ -45,7 +43,7 @@ Nvrtc::Nvrtc(std::span<const int> arches, int driverVersion) {
   std::vector<int> known(count);
   NVRTC(nvrtcGetSupportedArchs)(known.data());
   for (int arch : arches)
-    if (!llvm::is_contained(known, arch))
+    if (std::ranges::find(known, arch) == known.end())
       refuse("--arch sm_{}: NVRTC {}.{} doesn't know it. {}", arch,
              getVersion() / 1000, getVersion() % 1000 / 10,
              arch < known.front()
@@ -64,8 +62,8 @@ Nvrtc::Result Nvrtc::compile(const std::string &source, int arch) const {
   if (NVRTC(nvrtcCreateProgram)(&program, source.c_str(), "kernels.cu", 0,
                                 nullptr, nullptr) != NVRTC_SUCCESS)
     fail("NVRTC could not take the kernels' text");
-  auto destroy =
-      llvm::make_scope_exit([&] { NVRTC(nvrtcDestroyProgram)(&program); });
+  std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, NVRTC(nvrtcDestroyProgram));
 
   std::string target = std::format("--gpu-architecture=sm_{}", arch);
   std::string include = "--include-path=" + headers;
@@ -102,10 +100,10 @@ Nvrtc::Nvrtc(std::span<const int>, int) {
          "again, or use --target cpu");
 }
 
-int Nvrtc::getVersion() const { llvm_unreachable("no Nvrtc can be made"); }
+int Nvrtc::getVersion() const { fail("no Nvrtc can be made"); }
 
 Nvrtc::Result Nvrtc::compile(const std::string &, int) const {
-  llvm_unreachable("no Nvrtc can be made");
+  fail("no Nvrtc can be made");
 }
 
 #endif

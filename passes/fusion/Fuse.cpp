@@ -28,7 +28,8 @@ static void splitSumOverRows(SumOp sum, int64_t mostParts) {
   if (axes.size() < 2 || type.has(axes.front().name) || type.getRank() > 1 ||
       type.isDynamic() || type.has("parts"))
     return;
-  Axes parted{Axis::fixed(sum.getContext(), "parts", std::min(axes.front().size, mostParts))};
+  Axes parted{Axis::fixed(sum.getContext(), "parts",
+                          std::min(axes.front().size, mostParts))};
   llvm::append_range(parted, type.getAxes());
   model::Builder b(sum);
   sum.getXMutable().set(PartialSumOp::create(b, type.with(parted), sum.getX()));
@@ -195,8 +196,8 @@ void Fuser::moveToEnd(Operation *op) {
   builder.clone(*op, stored);
 }
 
-/// Whether a kernel would keep more of `root` than fits a stack or a GPU's shared
-/// memory. Such a root becomes a result, and so gets room in the arena.
+/// Whether a kernel would keep more of `root` than fits a stack or a GPU's
+/// shared memory. Such a root becomes a result, and so gets room in the arena.
 static bool overflowsScratch(Value root) {
   constexpr int64_t mostElements = 2048;
   Operation *op = root.getDefiningOp();

@@ -17,7 +17,9 @@ namespace ftc {
 static int64_t placeVariables(ModuleOp module, int64_t alignment) {
   // By role, so that a device can move all inputs, or all metrics, in one copy.
   auto variables = llvm::to_vector(module.getOps<VariableOp>());
-  std::ranges::stable_sort(variables, {}, &VariableOp::getRole);
+  llvm::stable_sort(variables, [](VariableOp a, VariableOp b) {
+    return a.getRole() < b.getRole();
+  });
   int64_t end = 0;
   for (VariableOp variable : variables) {
     variable.setOffset(end);

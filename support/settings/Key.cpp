@@ -56,7 +56,11 @@ const std::vector<Key> &getBuiltInKeys() {
       {"train.steps", Integer, "none", positive, {"none"}},
       {"train.batch", Integer, "8", positive},
       {"train.seed", Integer, "0", KeyRange::NonNegative},
-      compiled({"train.precision", Word, "auto", any, {"auto", "f32", "bf16", "f16", "f64"}}),
+      compiled({"train.precision",
+                Word,
+                "auto",
+                any,
+                {"auto", "f32", "bf16", "f16", "f64"}}),
       {"train.loss_scale", Number, "dynamic", powerOfTwo, {"dynamic"}},
       {"train.loss_scale_initial", Number, "65536", powerOfTwo},
       {"train.loss_scale_min", Number, "1", powerOfTwo},
@@ -128,7 +132,7 @@ bool isUnsupported(std::string_view name) {
                                                "loss.kind=dpo",
                                                "loss.kind=dice_bce",
                                                "loss.kind=sum",
-                                               
+
                                                "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||

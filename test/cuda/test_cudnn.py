@@ -73,7 +73,9 @@ def test_replays_read_each_pass_s_tables(workload):
 def test_self_test_compares_cudnn_with_the_twins(workload, arch, deterministic):
     """It sees each element, with NaN in the padding beforehand."""
     trainer = workload(WINDOWS_BF16).cuda_trainer()
-    command = trainer.command("self-test", settings={"train.deterministic": deterministic})
+    command = trainer.command(
+        "self-test", settings={"train.deterministic": deterministic}
+    )
     result = execute(*command, env=trainer.environment(Gpu(arch, libraries=WITH_CUDNN)))
     rows = [row for row in result.stdout.splitlines() if "cuDNN against twin" in row]
     assert any("gradient" in row and "window" in row for row in rows)

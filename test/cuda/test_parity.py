@@ -61,7 +61,9 @@ def test_matches_the_cpu(workload, build):
     assert_matches_cpu(work, run)
 
 
-@pytest.mark.parametrize("build", choose([DROPOUT, ALIGNED_BF16], EVERYDAY + FULL_MATRIX))
+@pytest.mark.parametrize(
+    "build", choose([DROPOUT, ALIGNED_BF16], EVERYDAY + FULL_MATRIX)
+)
 def test_sanitized_in_both_orders(workload, build):
     """One step runs every kernel. Without races, the order changes no bit."""
     work = workload(build)

@@ -9,7 +9,13 @@ from harness.gpu import Gpu, compile_for_cuda
 from harness.models import TINY_LLAMA
 from parity.cases import INPUTS, SGD, Case
 from parity.families import FAMILIES, GPT2_WITH_DROPOUT
-from parity.matching import (assert_gradients_match, assert_losses_match, assert_runs_match, global_norm, read_history)
+from parity.matching import (
+    assert_gradients_match,
+    assert_losses_match,
+    assert_runs_match,
+    global_norm,
+    read_history,
+)
 
 STEPS = 5
 
@@ -47,7 +53,9 @@ class Build:
 
     def __str__(self):
         words = [self.model, self.precision, f"sm_{self.arch}", *self.flags]
-        words += [f"{key.split('.')[1]}={value}" for key, value in self.settings.items()]
+        words += [
+            f"{key.split('.')[1]}={value}" for key, value in self.settings.items()
+        ]
         return "-".join([*words, self.optimizer.get("optimizer.kind", "own")])
 
 

@@ -102,7 +102,6 @@ def train(
     clip_norm=float("inf"),
     norm_type=2,
     autocast=None,
-
 ):
     """`autocast` is a 16-bit type. With float16, the loss is scaled too."""
     trainable = {n: p for n, p in model.named_parameters() if p.requires_grad}

@@ -108,5 +108,7 @@ def test_curves_stray_at_most_twice_as_far_as_autocast(compiler, tmp_path):
     ours = measure_straying(curves.train_ftc)
     theirs = measure_straying(curves.train_pytorch)
     for precision in DTYPES:
-        print(f"{precision}: ftc {ours[precision]:.2e}, PyTorch {theirs[precision]:.2e}")
+        print(
+            f"{precision}: ftc {ours[precision]:.2e}, PyTorch {theirs[precision]:.2e}"
+        )
         assert 0 < ours[precision] <= 2 * theirs[precision]

@@ -63,11 +63,12 @@ FTC_BINARY(minimum) FTC_BINARY(maximum) FTC_BINARY(pow) FTC_BINARY(powf)
 FTC_BINARY(wrappingProduct) FTC_BINARY(shiftRight)
 FTC_MATH(fabs) FTC_MATH(floor) FTC_MATH(sqrt) FTC_MATH(exp) FTC_MATH(log)
 FTC_MATH(log1p) FTC_MATH(sin) FTC_MATH(cos) FTC_MATH(tanh) FTC_MATH(erf)
+;
+// clang-format on
 
 template <typename T, int N>
-                            // clang-format on
-                            __device__
-    inline Vec<T, N> where(Vec<bool, N> condition, Vec<T, N> a, Vec<T, N> b) {
+__device__ inline Vec<T, N> where(Vec<bool, N> condition, Vec<T, N> a,
+                                  Vec<T, N> b) {
   return collect<N>([&](int i) { return where(condition[i], a[i], b[i]); });
 }
 

@@ -116,7 +116,9 @@ def test_fixed_scale_stays_and_cancels(f16, tmp_path):
     assert set(high.column("loss_scale")) == {1024}
     assert set(high.stdout.split()) == {"1024"}
     assert "train.loss_scale_window has no effect" in high.stderr
-    assert high.column("grad_norm")[0] == pytest.approx(low.column("grad_norm")[0], 1e-3)
+    assert high.column("grad_norm")[0] == pytest.approx(
+        low.column("grad_norm")[0], 1e-3
+    )
 
 
 LOWEST = {"train.loss_scale_initial": 4 * TOO_HIGH, "train.loss_scale_min": TOO_HIGH}
