@@ -18,7 +18,8 @@ static void setConfigDType(Json &config, DType dtype) {
 }
 
 Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
-                   std::span<const fs::path> taskFiles, DType dtype)
+                   const std::map<std::string, std::string> &taskFiles,
+                   DType dtype)
     : dtype(dtype) {
   if (source) {
     if (auto path = source->find("config.json"))
@@ -26,8 +27,8 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
     if (auto path = source->find("generation_config.json"))
       files[path->filename()] = readBytes(*path);
   }
-  for (const fs::path &path : taskFiles)
-    files[path.filename()] = readBytes(path);
+  for (const auto &[name, contents] : taskFiles)
+    files[name] = contents;
   if (!config.is_null()) {
     setConfigDType(config, dtype);
     files["config.json"] = config.dump(2) + "\n";

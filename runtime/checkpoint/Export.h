@@ -14,7 +14,7 @@ class Exporter {
 public:
   /// `config` is used if there is no `source`, or it has no `config.json`.
   Exporter(const std::optional<ModelSource> &source, Json config,
-           std::span<const std::filesystem::path> taskFiles, DType dtype);
+           const std::map<std::string, std::string> &taskFiles, DType dtype);
 
   /// Creates or replaces `folder`, atomically.
   void write(const Device &device, const std::filesystem::path &folder) const;

@@ -12,8 +12,8 @@ namespace ftc {
 size_t Example::rows() const { return std::ranges::count(trained, 1); }
 
 void Dataset::add(const Example &example) {
-  entries.push_back(
-      {ids.size(), example.tokens(), example.line, example.weight});
+  entries.push_back({ids.size(), example.tokens(), example.line, example.shared,
+                     example.fork, example.weight});
   ids.insert(ids.end(), example.ids.begin(), example.ids.end());
   trained.insert(trained.end(), example.trained.begin(), example.trained.end());
 }
@@ -21,8 +21,15 @@ void Dataset::add(const Example &example) {
 Example Dataset::operator[](size_t index) const {
   const Entry &entry = entries.at(index);
   return {std::span(ids).subspan(entry.start, entry.tokens),
-          std::span(trained).subspan(entry.start, entry.tokens), entry.weight,
-          entry.line};
+          std::span(trained).subspan(entry.start, entry.tokens),
+          entry.weight,
+          entry.line,
+          entry.shared,
+          entry.fork};
+}
+
+std::string Dataset::placeOf(size_t index) const {
+  return std::format("{}:{}", fileOf(index).string(), (*this)[index].line);
 }
 
 Totals Dataset::totals() const {
@@ -43,6 +50,8 @@ std::string Dataset::hash() const {
   for (const Entry &entry : entries) {
     hasher.update(&entry.tokens, sizeof(entry.tokens));
     hasher.update(&entry.weight, sizeof(entry.weight));
+    hasher.update(&entry.shared, sizeof(entry.shared));
+    hasher.update(&entry.fork, sizeof(entry.fork));
   }
   hasher.update(ids.data(), ids.size() * sizeof(TokenId));
   hasher.update(trained.data(), trained.size());
@@ -54,16 +63,8 @@ std::string Dataset::summary() const {
   std::string text =
       std::format("{} example{}, {} tokens ({} trained)", sum.examples,
                   sum.examples == 1 ? "" : "s", sum.tokens, sum.rows);
-  auto mention = [&](size_t count, std::string_view what) {
-    if (count > 0)
-      text += std::format("; {} {}", count, what);
-  };
-  mention(counts.truncated, "truncated");
-  mention(counts.droppedTooLong, "dropped as too long");
-  mention(counts.droppedUntrained, "dropped with no trained token");
-  mention(counts.skipped, "skipped as bad");
-  mention(counts.withSpecialTokens, "with a special token in the text");
-  mention(counts.withDoubledStart, "with the start token twice");
+  for (const auto &[what, count] : counts)
+    text += std::format("; {} {}", count, what);
   return text;
 }
 

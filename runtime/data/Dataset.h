@@ -5,6 +5,8 @@
 
 #include "runtime/tokenizer/Tokenizer.h"
 
+#include <map>
+
 namespace ftc {
 
 /// A view of one example.
@@ -16,6 +18,10 @@ struct Example {
   double weight = 1;
   /// Where its row starts in the data file.
   size_t line = 0;
+  /// A preference pair is one example. `ids[0, fork)` is the prompt and the
+  /// chosen answer; the rejected sequence is `ids[0, shared)`, then
+  /// `ids[fork, end)`. Both are 0 in any other example.
+  size_t shared = 0, fork = 0;
 
   size_t tokens() const { return ids.size(); }
 
@@ -30,21 +36,8 @@ struct Totals {
   size_t examples = 0;
 };
 
-/// What happened to a file's rows on their way to being examples.
-struct DataCounts {
-  /// Cut to `max_length`, and kept.
-  size_t truncated = 0;
-  /// Dropped by `overflow = drop`.
-  size_t droppedTooLong = 0;
-  /// Dropped because no trained token was left.
-  size_t droppedUntrained = 0;
-  /// Bad rows passed over by `on_error = skip`.
-  size_t skipped = 0;
-  /// Kept, with a special token typed in a field.
-  size_t withSpecialTokens = 0;
-  /// Kept, though the prompt repeats the start token that the tokenizer adds.
-  size_t withDoubledStart = 0;
-};
+/// From what happened to rows, such as "truncated", to how many of them.
+using DataCounts = std::map<std::string, size_t, std::less<>>;
 
 /// Examples end to end, at five bytes a token.
 class Dataset {
@@ -54,11 +47,16 @@ public:
   size_t size() const { return entries.size(); }
   Example operator[](size_t index) const;
 
+  /// The file that an example came from, and that with its line: `a.csv:7`.
+  std::filesystem::path fileOf(size_t index) const { return path; }
+  std::string placeOf(size_t index) const;
+
   /// Of the whole set, or of some of its examples.
   Totals totals() const;
   Totals totals(std::span<const size_t> indices) const;
 
-  /// Changes with any id, flag or weight, or their order, and nothing else.
+  /// Changes with any id, flag, fork or weight, or their order, and nothing
+  /// else.
   std::string hash() const;
 
   /// One line: `90 examples, 8000 tokens (5000 trained); 2 truncated`.
@@ -70,7 +68,7 @@ public:
 
 private:
   struct Entry {
-    size_t start, tokens, line;
+    size_t start, tokens, line, shared, fork;
     double weight;
   };
 

@@ -3,7 +3,6 @@
 #include "runtime/data/LoadData.h"
 
 #include "runtime/data/HoldOut.h"
-#include "runtime/data/PromptResponse.h"
 #include "runtime/tokenizer/Regex.h"
 #include "support/Error.h"
 #include "support/Hash.h"
@@ -15,30 +14,25 @@
 namespace ftc {
 namespace {
 
-/// What a set's counts need to know of an example, should it change sets.
-struct ExampleNotes {
-  bool isTruncated, hasSpecialToken, hasDoubledStart;
-};
-
 /// A file's examples, before they are dealt out to sets.
 struct FileExamples {
   Dataset data;
-  std::vector<ExampleNotes> notes;
+  std::vector<std::vector<std::string>> notes;
+  DataCounts dropped;
   std::vector<uint64_t> groups;
 
-  void add(const Example &example, const ExampleNotes &note) {
+  void add(const Example &example, const std::vector<std::string> &its) {
     data.add(example);
-    notes.push_back(note);
-    data.counts.truncated += note.isTruncated;
-    data.counts.withSpecialTokens += note.hasSpecialToken;
-    data.counts.withDoubledStart += note.hasDoubledStart;
+    notes.push_back(its);
+    for (const std::string &note : its)
+      ++data.counts[note];
   }
 };
 
 class ExampleLoader {
 public:
   ExampleLoader(const Settings &settings, const Json &limits,
-                const Tokenizer &tokenizer);
+                const RowEncoder &encoder);
 
   /// Reads the file that `pathKey` names, up to `limitKey` examples.
   FileExamples read(std::string_view pathKey, std::string_view limitKey) const;
@@ -46,11 +40,10 @@ public:
 private:
   void readRow(const RowText &text, FileExamples &examples) const;
   uint64_t groupOf(const Row &row, std::string_view prompt) const;
-  std::optional<Example> fit(const EncodedRow &row, size_t line,
-                             Dataset &data) const;
+  void fit(EncodedRow &row, const std::string &file, size_t line) const;
 
   const Settings &settings;
-  PromptResponseEncoder encoder;
+  const RowEncoder &encoder;
   std::optional<int64_t> idLimit;
   size_t maxLength;
   std::string overflow;
@@ -90,9 +83,8 @@ static bool holdsOutFraction(const Settings &settings) {
 }
 
 ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
-                             const Tokenizer &tokenizer)
-    : settings(settings), encoder(settings, tokenizer),
-      idLimit(findLimit(limits, "ids")),
+                             const RowEncoder &encoder)
+    : settings(settings), encoder(encoder), idLimit(findLimit(limits, "ids")),
       maxLength(chooseMaxLength(settings, limits)),
       overflow(settings.getString("data.overflow")),
       skipsBadRows(settings.getString("data.on_error") == "skip") {
@@ -112,30 +104,30 @@ uint64_t ExampleLoader::groupOf(const Row &row, std::string_view prompt) const {
   return hashToInteger(*name);
 }
 
-/// Applies the length limit, and counts in `data` a row that it drops.
-std::optional<Example> ExampleLoader::fit(const EncodedRow &row, size_t line,
-                                          Dataset &data) const {
-  size_t length = std::min(row.ids.size(), maxLength);
-  Example example{std::span(row.ids).first(length),
-                  std::span(row.trained).first(length), row.weight, line};
-  if (length < row.ids.size() && overflow == "stop")
-    refuse("{}:{}: the example has {} tokens, but data.max_length is {}; raise "
-           "it, or set data.overflow to truncate or drop",
-           data.path.string(), line, row.ids.size(), maxLength);
-  if (length < row.ids.size() && overflow == "drop") {
-    ++data.counts.droppedTooLong;
-    return std::nullopt;
+/// Applies the length limit, which may drop the row.
+void ExampleLoader::fit(EncodedRow &row, const std::string &file,
+                        size_t line) const {
+  if (size_t length = encoder.measure(row); length > maxLength) {
+    if (overflow == "stop")
+      refuse(
+          "{}:{}: the example has {} tokens, but data.max_length is {}; raise "
+          "it, or set data.overflow to truncate or drop",
+          file, line, length, maxLength);
+    row.notes.emplace_back("truncated");
+    if (overflow == "drop")
+      row.dropReason = "dropped as too long";
+    else
+      encoder.truncate(row, maxLength);
   }
-  if (example.rows() == 0) {
-    ++data.counts.droppedUntrained;
-    return std::nullopt;
-  }
-  if (TokenId id = std::ranges::max(example.ids); idLimit && id >= *idLimit)
+  if (row.dropReason.empty() && !std::ranges::count(row.trained, 1))
+    row.dropReason = "dropped with no trained token";
+  if (!row.dropReason.empty())
+    return;
+  if (TokenId id = std::ranges::max(row.ids); idLimit && id >= *idLimit)
     refuse("{}:{}: the tokenizer gives the id {}, but the model has only {} "
            "embeddings; set model.tokenizer to the model's own, or enlarge its "
            "vocabulary",
-           data.path.string(), line, id, *idLimit);
-  return example;
+           file, line, id, *idLimit);
 }
 
 void ExampleLoader::readRow(const RowText &text, FileExamples &examples) const {
@@ -146,7 +138,7 @@ void ExampleLoader::readRow(const RowText &text, FileExamples &examples) const {
   try {
     Row row(text, file);
     encoded = encoder.encode(row);
-    if (groupPattern)
+    if (groupPattern && encoded.dropReason.empty())
       group = groupOf(row, encoded.prompt);
   } catch (const InputError &error) {
     // A first row that is wrong is more likely a wrong setting.
@@ -155,15 +147,20 @@ void ExampleLoader::readRow(const RowText &text, FileExamples &examples) const {
              examples.data.size() == 0
                  ? ""
                  : "\nTo pass over bad rows, set data.on_error = skip.");
-    if (++examples.data.counts.skipped <= maxWarnings)
+    if (++examples.dropped["skipped as bad"] <= maxWarnings)
       std::cerr << "warning: skipped " << error.what() << '\n';
     return;
   }
-  if (std::optional<Example> example = fit(encoded, text.line, examples.data)) {
-    examples.add(*example, {example->tokens() < encoded.ids.size(),
-                            encoded.hasSpecialToken, encoded.hasDoubledStart});
-    examples.groups.push_back(group);
+  if (encoded.dropReason.empty())
+    fit(encoded, file, text.line);
+  if (!encoded.dropReason.empty()) {
+    ++examples.dropped[encoded.dropReason];
+    return;
   }
+  examples.add({encoded.ids, encoded.trained, encoded.weight, text.line,
+                encoded.shared, encoded.fork},
+               encoded.notes);
+  examples.groups.push_back(group);
 }
 
 static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
@@ -173,11 +170,11 @@ static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
   std::string file = data.path.string();
   if (data.size() > 0)
     refuse("{}: there is nothing to learn, as every weight is 0", file);
-  if (data.counts.droppedTooLong + data.counts.droppedUntrained > 0)
+  if (data.counts.size() > data.counts.count("skipped as bad"))
     refuse("{}: there is nothing to learn: {}. Raise data.max_length, which is "
            "{}, or check that the responses aren't empty",
            file, data.summary(), maxLength);
-  if (data.counts.skipped > 0)
+  if (!data.counts.empty())
     refuse("{}: there is nothing to learn, as every row was bad", file);
   refuse("{}: there is nothing to learn, as the file has no rows", file);
 }
@@ -194,6 +191,7 @@ FileExamples ExampleLoader::read(std::string_view pathKey,
       break;
     readRow(*text, examples);
   }
+  examples.data.counts.insert(examples.dropped.begin(), examples.dropped.end());
   checkSomethingToLearn(examples.data, maxLength);
   return examples;
 }
@@ -206,9 +204,7 @@ static void splitOffEvalSet(const FileExamples &all, const Settings &settings,
   size_t evalLimit = exampleLimit(settings, "eval.limit");
   FileExamples train, eval;
   train.data.path = eval.data.path = all.data.path;
-  train.data.counts = {.droppedTooLong = all.data.counts.droppedTooLong,
-                       .droppedUntrained = all.data.counts.droppedUntrained,
-                       .skipped = all.data.counts.skipped};
+  train.data.counts = all.dropped;
   for (size_t index = 0; index < heldOut.size(); ++index)
     if (!heldOut[index] || eval.data.size() < evalLimit)
       (heldOut[index] ? eval : train).add(all.data[index], all.notes[index]);
@@ -240,7 +236,8 @@ TrainingData loadData(const Settings &settings, const Json &limits) {
   if (!settings.hasValue("data.train"))
     refuse("the recipe has no data; set data.train to a JSONL or JSON file");
   TrainingData result{loadTokenizerOf(settings)};
-  ExampleLoader loader(settings, limits, result.tokenizer);
+  result.encoder = createRowEncoder(settings, result.tokenizer);
+  ExampleLoader loader(settings, limits, *result.encoder);
   FileExamples examples = loader.read("data.train", "data.limit");
   if (holdsOutFraction(settings)) {
     splitOffEvalSet(examples, settings, result);

@@ -4,14 +4,13 @@
 #define FTC_RUNTIME_DATA_LOADDATA_H
 
 #include "runtime/data/Dataset.h"
-#include "support/Json.h"
+#include "runtime/data/RowEncoder.h"
 
 namespace ftc {
 
-class Settings;
-
 struct TrainingData {
   Tokenizer tokenizer;
+  std::unique_ptr<RowEncoder> encoder;
   /// Never empty.
   Dataset train;
   /// Present, and not empty, if `data.eval` is set.

@@ -78,7 +78,7 @@ void printExamples(std::ostream &out, const Dataset &data,
     }
     out << std::format(
         "--- {}:{}: {} tokens, {} trained{}\n{}\n",
-        data.path.filename().string(), example.line, example.tokens(),
+        data.fileOf(index).filename().string(), example.line, example.tokens(),
         example.rows(),
         example.weight == 1 ? "" : std::format(", weight {}", example.weight),
         exampleAsText(example, tokenizer, style == ExampleStyle::Color));

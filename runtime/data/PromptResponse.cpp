@@ -96,10 +96,10 @@ EncodedRow PromptResponseEncoder::encode(const Row &row) const {
     result.weight = row.weight(*weightColumn);
 
   const std::vector<TokenId> &leading = tokenizer.leadingIds();
-  result.hasSpecialToken =
-      countSpecial(prompt) + countSpecial(response) > fixedSpecialTokens;
-  result.hasDoubledStart =
-      !leading.empty() && !prompt.empty() && leading[0] == prompt[0];
+  if (countSpecial(prompt) + countSpecial(response) > fixedSpecialTokens)
+    result.notes.emplace_back("with a special token in the text");
+  if (!leading.empty() && !prompt.empty() && leading[0] == prompt[0])
+    result.notes.emplace_back("with the start token twice");
 
   auto append = [&](std::span<const TokenId> ids, bool trained) {
     result.ids.insert(result.ids.end(), ids.begin(), ids.end());

@@ -3,30 +3,16 @@
 #ifndef FTC_RUNTIME_DATA_PROMPTRESPONSE_H
 #define FTC_RUNTIME_DATA_PROMPTRESPONSE_H
 
-#include "runtime/data/Rows.h"
-#include "runtime/tokenizer/Tokenizer.h"
+#include "runtime/data/RowEncoder.h"
 
 namespace ftc {
 
-class Settings;
-
-/// A row at its full length.
-struct EncodedRow {
-  std::vector<TokenId> ids;
-  std::vector<uint8_t> trained;
-  double weight = 1;
-  /// The text that `data.group_by` searches.
-  std::string prompt;
-  bool hasSpecialToken = false;
-  bool hasDoubledStart = false;
-};
-
 /// Trains `encode(response) + [eos]` after `encode(prompt + separator)`.
-class PromptResponseEncoder {
+class PromptResponseEncoder final : public RowEncoder {
 public:
   PromptResponseEncoder(const Settings &settings, Tokenizer tokenizer);
 
-  EncodedRow encode(const Row &row) const;
+  EncodedRow encode(const Row &row) const override;
 
   /// Fixed text, then a column's text unless `column` is empty.
   struct TemplatePart {

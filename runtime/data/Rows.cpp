@@ -167,6 +167,25 @@ static std::string_view suggestText(const Json &fields, const Json &value) {
   return "join it into one string";
 }
 
+const Json *Row::find(const std::string &column) const {
+  auto found = fields.find(column);
+  if (found == fields.end() || found->is_null() || (isTableRow && *found == ""))
+    return nullptr;
+  return &*found;
+}
+
+bool Row::holdsList(const std::string &column) const {
+  const Json *value = find(column);
+  if (!value || !isTableRow)
+    return value && value->is_array();
+  // An answer may well be `[1, 2]`, but hardly a list of objects.
+  const auto &cell = value->get_ref<const std::string &>();
+  size_t open = cell.find_first_not_of(jsonSpace);
+  size_t item = cell.find_first_not_of(jsonSpace, open + 1);
+  return item != cell.npos && cell[open] == '[' && cell[item] == '{' &&
+         Json::accept(cell);
+}
+
 const Json &Row::field(const std::string &column, std::string_view key) const {
   if (auto found = fields.find(column); found != fields.end())
     return *found;
@@ -186,6 +205,21 @@ const std::string &Row::text(const std::string &column,
     return value.get_ref<const std::string &>();
   reject(std::format("the column '{}' must be text, but is {}; {}", column,
                      abbreviate(value), suggestText(fields, value)));
+}
+
+Json Row::list(const std::string &column, std::string_view key) const {
+  Json value = field(column, key);
+  if (value.is_string()) {
+    const auto &text = value.get_ref<const std::string &>();
+    size_t start = text.find_first_not_of(jsonSpace);
+    if (start != text.npos && text[start] == '[')
+      value = parseJson(
+          text, std::format("{}:{}: in the column '{}'", file, line, column));
+  }
+  if (!value.is_array())
+    reject(std::format("the column '{}' must be a list, but is {}", column,
+                       abbreviate(value)));
+  return value;
 }
 
 double Row::weight(const std::string &column) const {

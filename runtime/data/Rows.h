@@ -49,20 +49,31 @@ class Row {
 public:
   Row(const RowText &source, const std::string &file);
 
-  /// `key` is the setting that names the column, for messages.
+  /// Null if the column is missing, `null` or an empty cell of a table.
+  const Json *find(const std::string &column) const;
+  bool has(const std::string &column) const { return find(column); }
+  /// Whether it is a list, or a table's cell with a JSON list of objects.
+  bool holdsList(const std::string &column) const;
+
+  // These refuse a row that lacks the column. `key` is the setting that names
+  // it, for messages.
+
+  const Json &field(const std::string &column, std::string_view key) const;
   const std::string &text(const std::string &column,
                           std::string_view key) const;
+  /// A list, or text that spells one in JSON.
+  Json list(const std::string &column, std::string_view key) const;
   /// Finite and not negative.
   double weight(const std::string &column) const;
 
   [[noreturn]] void reject(std::string_view problem) const;
 
 private:
-  const Json &field(const std::string &column, std::string_view key) const;
-
   const std::string &file;
   size_t line;
   Json fields;
+  /// Whether every field is text for want of types, as in CSV.
+  bool isTableRow = false;
 };
 
 } // namespace ftc

@@ -4,6 +4,7 @@
 
 #include "runtime/tokenizer/Unicode.h"
 
+#include <atomic>
 #include <queue>
 
 namespace ftc {
@@ -26,6 +27,8 @@ Bpe::Bpe(const Component &model, const Component &vocabulary)
     : fusesUnknown(model["fuse_unk"].flag(false)),
       hasByteFallback(model["byte_fallback"].flag(false)),
       prefersWholeWords(model["ignore_merges"].flag(false)) {
+  static std::atomic<uint64_t> lastSerial;
+  serial = ++lastSerial;
   rejectUnimplementedOptions(model);
   if (!vocabulary.json().is_object() || vocabulary.json().empty())
     vocabulary.reject("expected an object that maps each token to its id");
@@ -139,8 +142,12 @@ void Bpe::applyMerges(std::vector<TokenId> &ids) const {
   std::erase(ids, absorbed);
 }
 
-void Bpe::encode(const std::string &word, std::vector<TokenId> &ids) {
+void Bpe::encode(const std::string &word, std::vector<TokenId> &ids) const {
   constexpr size_t maxCachedWords = 1 << 16, maxCachedBytes = 64;
+  thread_local std::unordered_map<std::string, std::vector<TokenId>> cache;
+  thread_local uint64_t cachedSerial = 0;
+  if (std::exchange(cachedSerial, serial) != serial)
+    cache.clear();
   if (std::optional<TokenId> id = prefersWholeWords ? find(word) : std::nullopt)
     return ids.push_back(*id);
   if (auto cached = cache.find(word); cached != cache.end()) {

@@ -27,7 +27,7 @@ public:
   bool addMerge(const std::string &left, const std::string &right);
 
   /// Appends a word's ids, in O(n log n) of its length.
-  void encode(const std::string &word, std::vector<TokenId> &ids);
+  void encode(const std::string &word, std::vector<TokenId> &ids) const;
 
   std::optional<TokenId> find(const std::string &token) const;
   const std::unordered_map<std::string, TokenId> &vocabulary() const {
@@ -51,7 +51,8 @@ private:
   uint32_t nextRank = 0;
   std::optional<TokenId> unknown;
   bool fusesUnknown, hasByteFallback, prefersWholeWords;
-  std::unordered_map<std::string, std::vector<TokenId>> cache;
+  /// Tells a thread whether the words that it has cached are this model's.
+  uint64_t serial;
 };
 
 } // namespace ftc

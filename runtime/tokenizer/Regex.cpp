@@ -21,44 +21,58 @@ static std::string describeRegexError(int error) {
   return reinterpret_cast<char *>(message.data());
 }
 
+namespace {
+/// What a search writes to. A thread has one, for all patterns.
+struct MatchMemory {
+  MatchMemory() {
+    pcre2_jit_stack_assign(context, nullptr, stack);
+    pcre2_set_match_limit(context, 1'000'000'000);
+  }
+  MatchMemory(const MatchMemory &) = delete;
+  ~MatchMemory() {
+    pcre2_jit_stack_free(stack);
+    pcre2_match_context_free(context);
+    pcre2_match_data_free(data);
+  }
+
+  /// Holds the whole match and its first group.
+  pcre2_match_data *data = pcre2_match_data_create(2, nullptr);
+  pcre2_match_context *context = pcre2_match_context_create(nullptr);
+  pcre2_jit_stack *stack = pcre2_jit_stack_create(1 << 15, 1 << 26, nullptr);
+};
+} // namespace
+
+static thread_local MatchMemory memory;
+
 struct Regex::Program {
   Program(pcre2_code *code, std::string_view origin)
       : code(code), origin(origin) {
     // Where there is no JIT, the interpreter runs, and backtracks on the heap.
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-    pcre2_jit_stack_assign(context, nullptr, stack);
-    pcre2_set_match_limit(context, 1'000'000'000);
   }
   Program(const Program &) = delete;
-  ~Program() {
-    pcre2_jit_stack_free(stack);
-    pcre2_match_context_free(context);
-    pcre2_match_data_free(data);
-    pcre2_code_free(code);
-  }
+  ~Program() { pcre2_code_free(code); }
 
-  /// Returns one more than the last group that took part, or 0 for no match.
+  /// Returns 0 for no match, 2 if a group took part, and otherwise 1.
   int search(std::string_view text, size_t from) const {
     int result = pcre2_match(code, asCodeUnits(text), text.size(), from,
-                             PCRE2_NO_UTF_CHECK, data, context);
+                             PCRE2_NO_UTF_CHECK, memory.data, memory.context);
     if (result < PCRE2_ERROR_NOMATCH)
       refuse("{}: the pattern failed on a text of {} bytes: {}", origin,
              text.size(), describeRegexError(result));
-    return std::max(result, 0);
+    // PCRE2 returns 0 if more groups took part than there is room for.
+    return result == 0 ? 2 : std::max(result, 0);
   }
 
-  /// A group of the last search.
+  /// A group of this thread's last search.
   std::string_view group(std::string_view text, size_t index) const {
-    const size_t *range = pcre2_get_ovector_pointer(data) + 2 * index;
+    const size_t *range = pcre2_get_ovector_pointer(memory.data) + 2 * index;
     return range[0] == PCRE2_UNSET ? ""
                                    : text.substr(range[0], range[1] - range[0]);
   }
 
   pcre2_code *code;
   std::string origin;
-  pcre2_match_data *data = pcre2_match_data_create_from_pattern(code, nullptr);
-  pcre2_match_context *context = pcre2_match_context_create(nullptr);
-  pcre2_jit_stack *stack = pcre2_jit_stack_create(1 << 15, 1 << 26, nullptr);
 };
 
 Regex::Regex(std::string_view pattern, std::string_view origin) {

@@ -11,8 +11,8 @@
 
 namespace ftc {
 
-/// Matches valid UTF-8 of any length without recursing. Copies share scratch
-/// memory, so they serve one thread at a time.
+/// Matches valid UTF-8 of any length without recursing. Several threads may use
+/// it at once.
 class Regex {
 public:
   /// Refuses a malformed pattern, with `origin` as its place.

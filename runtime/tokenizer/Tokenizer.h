@@ -22,8 +22,8 @@ using TokenId = int32_t;
 /// What becomes of a special token, such as `<|endoftext|>`, typed in a text.
 enum class SpecialTokens { Recognize, KeepAsText };
 
-/// A BPE tokenizer that gives the ids of the `tokenizers` library. It caches
-/// words, so it serves one thread at a time, and copies share the cache.
+/// A BPE tokenizer that gives the ids of the `tokenizers` library. Several
+/// threads may use it at once.
 class Tokenizer {
 public:
   /// Reads `tokenizer.json`, or else `vocab.json` and `merges.txt`.

@@ -27,8 +27,8 @@ public:
   /// What it read, in the form of `Identity::inputs`.
   virtual Json identifyInputs() const = 0;
 
-  /// The files that an exported model needs.
-  virtual std::vector<std::filesystem::path> getExportedFiles() const = 0;
+  /// The names and contents of files that an exported model needs.
+  virtual std::map<std::string, std::string> getExportedFiles() const = 0;
 
   /// Refuses data that passes of this size can't hold.
   virtual void setBounds(const Counts &bounds) = 0;

@@ -29,8 +29,11 @@ public:
                        data.eval ? data.eval->summary() : "none");
   }
 
-  std::vector<std::filesystem::path> getExportedFiles() const override {
-    return data.tokenizer.files();
+  std::map<std::string, std::string> getExportedFiles() const override {
+    auto files = data.encoder->getExportedFiles();
+    for (const std::filesystem::path &path : data.tokenizer.files())
+      files.try_emplace(path.filename(), readBytes(path));
+    return files;
   }
 
   Work beginStep(Device &device, std::span<const size_t> examples,
@@ -78,7 +81,7 @@ static Json identifyDataset(const Dataset &set) {
 }
 
 Json TextTask::identifyInputs() const {
-  Json inputs;
+  Json inputs = data.encoder->identify();
   inputs["data.train"] = identifyDataset(data.train);
   if (data.eval && !settings.isNumber("data.eval"))
     inputs["data.eval"] = identifyDataset(*data.eval);

@@ -86,8 +86,8 @@ TEST_F(LoadData, OnlyThePromptGetsLeadingTokens) {
   std::string rows = row("a", "a") + row("a", "a</s>") + row("<s>a", "a");
   Dataset data = load(rows, {source, "data.separator=</s>"}).train;
   EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 1, 2, 1}));
-  EXPECT_EQ(data.counts.withSpecialTokens, 2u);
-  EXPECT_EQ(data.counts.withDoubledStart, 1u);
+  EXPECT_EQ(data.counts["with a special token in the text"], 2u);
+  EXPECT_EQ(data.counts["with the start token twice"], 1u);
 }
 
 TEST_F(LoadData, ReadsEveryLayoutAlike) {
@@ -151,7 +151,7 @@ TEST_F(LoadData, AppliesTheLengthLimit) {
   TrainingData cut = load(rows, {"data.max_length=5"});
   EXPECT_EQ(marked(cut), "a\n⟦bcd⟧");
   EXPECT_EQ(cut.train.summary(), "2 examples, 10 tokens (6 trained); 1 "
-                                 "truncated; 1 dropped with no trained token");
+                                 "dropped with no trained token; 1 truncated");
   EXPECT_EQ(
       load(rows, {"data.max_length=5", "data.overflow=drop"}).train.summary(),
       "1 example, 5 tokens (3 trained); 2 dropped as too long");

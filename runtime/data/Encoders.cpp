@@ -1,0 +1,15 @@
+//===- Encoders.cpp - The encoder of each kind of data --------------------===//
+
+#include "runtime/data/PromptResponse.h"
+#include "support/Error.h"
+#include "support/settings/Settings.h"
+
+using namespace ftc;
+
+std::unique_ptr<RowEncoder> ftc::createRowEncoder(const Settings &settings,
+                                                  const Tokenizer &tokenizer) {
+  std::string kind = settings.getString("data.kind");
+  if (kind == "prompt_response")
+    return std::make_unique<PromptResponseEncoder>(settings, tokenizer);
+  fail("internal error: data of the kind '{}' has no encoder", kind);
+}
