@@ -5,6 +5,12 @@
 namespace ftc::recipe {
 
 Object Object::from(const Constant &constant, const Span &span) {
+  if (const auto *entries = constant.as<Constant::Map>()) {
+    Map map;
+    for (const auto &[name, item] : *entries)
+      map[name] = from(item, span);
+    return {std::move(map), span};
+  }
   const auto *items = constant.as<Constant::List>();
   if (!items)
     return {constant, span};

@@ -250,7 +250,8 @@ Sections SectionReader::read() {
   for (const std::string &assignment : overrides)
     if (Settings::keyOf(assignment).ends_with(".kind"))
       settings.set(assignment);
-  settings.get("data.kind");
+  for (const Key &key : getDataKeys(settings.getString("data.kind")))
+    settings.declare(key);
   for (Definition::Kind kind : {Model, Loss, Optimizer, Schedule})
     choose(kind);
 

@@ -32,22 +32,17 @@ const std::vector<Key> &getBuiltInKeys() {
       {"model.init", Word, "pretrained", any, {"pretrained", "random"}},
       compiled({"model.freeze", Strings, "[]"}),
 
-      compiled(
-          {"data.kind", Word, "prompt_response", any, {"prompt_response"}}),
+      compiled({"data.kind",
+                Word,
+                "prompt_response",
+                any,
+                {"prompt_response", "images"}}),
       {"data.train", Path, ""},
       {"data.eval", PathOrFraction, "none", any, {"none"}},
       {"data.group_by", String, "none", any, {"none"}},
       {"data.shuffle", Bool, "true"},
       {"data.limit", Integer, "none", positive, {"none", "all"}},
       {"data.on_error", Word, "stop", any, {"stop", "skip"}},
-      {"data.prompt", String, R"("prompt")"},
-      {"data.response", String, R"("response")"},
-      {"data.weight", String, "none", any, {"none"}},
-      {"data.prompt_template", String, "none", any, {"none"}},
-      {"data.separator", String, R"("\n")"},
-      {"data.append_eos", Bool, "true"},
-      {"data.max_length", Integer, "auto", positive, {"auto"}},
-      {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
 
       {"optimizer.clip_norm", Number, "off", positive, {"off", "none"}},
       compiled({"optimizer.norm_type", Number, "2", positive}),
@@ -93,47 +88,68 @@ const std::vector<Key> &getBuiltInKeys() {
   return keys;
 }
 
-bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"adapter",
-                                               "sharding",
-                                               "model.classes",
-                                               "model.channels",
-                                               "model.widths",
-                                               "model.encoder",
-                                               "data.workers",
-                                               "data.prefetch",
-                                               "data.messages",
-                                               "data.chosen",
-                                               "data.rejected",
-                                               "data.root",
-                                               "data.size",
-                                               "data.labels",
-                                               "data.augment",
-                                               "data.normalize",
-                                               "loss.reference",
-                                               "loss.terms",
-                                               "optimizer.groups",
-                                               "train.max_batch",
-                                               "eval.metrics",
-                                               "eval.monitor",
-                                               "eval.mode",
-                                               "eval.patience",
-                                               "eval.min_delta",
-                                               "eval.threshold",
-                                               "eval.answer",
-                                               "eval.max_new_tokens",
-                                               "log.summary",
-                                               "log.tensorboard",
-                                               "log.mlflow",
-                                               "model.kind=unet",
-                                               "data.kind=chat",
-                                               "data.kind=preference",
-                                               "data.kind=images",
-                                               "loss.kind=dpo",
-                                               "loss.kind=dice_bce",
-                                               "loss.kind=sum",
+static std::vector<Key> getTextKeys() {
+  using enum KeyType;
+  constexpr KeyRange any = KeyRange::Any;
+  constexpr KeyRange positive = KeyRange::Positive;
+  return {
+      {"data.prompt", String, R"("prompt")"},
+      {"data.response", String, R"("response")"},
+      {"data.weight", String, "none", any, {"none"}},
+      {"data.prompt_template", String, "none", any, {"none"}},
+      {"data.separator", String, R"("\n")"},
+      {"data.append_eos", Bool, "true"},
+      {"data.max_length", Integer, "auto", positive, {"auto"}},
+      {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
+  };
+}
 
-                                               "train.batch=auto"};
+static std::vector<Key> getImageKeys() {
+  using enum KeyType;
+  constexpr KeyRange any = KeyRange::Any;
+  constexpr KeyRange natural = KeyRange::NonNegative;
+  return {
+      {"data.root", Path, "none", any, {"none"}},
+      {"data.train", Path, "auto", any, {"auto"}},
+      {"data.eval", PathOrFraction, "auto", any, {"none", "auto"}},
+      compiled({"data.size", Size, "[256, 256]"}),
+      {"data.labels", Map, "auto", any, {"auto"}},
+      {"data.mask_threshold", Number, "none", natural, {"none"}},
+      {"data.unknown_labels", Word, "stop", any, {"stop", "ignore", "nearest"}},
+      {"data.augment", Any, "none", any, {"none"}},
+      {"data.normalize", Any, "auto", any, {"auto"}},
+      incidental({"data.workers", Integer, "auto", natural, {"auto"}}),
+      incidental({"data.prefetch", Integer, "2", natural}),
+      incidental({"data.cache", Memory, "25%", any, {"none", "off"}}),
+      {"eval.threshold", Number, "0.5", KeyRange::Fraction},
+      incidental({"eval.pictures", Integer, "4", natural}),
+  };
+}
+
+std::vector<Key> getDataKeys(std::string_view kind) {
+  return kind == "images" ? getImageKeys() : getTextKeys();
+}
+
+bool isUnsupported(std::string_view name) {
+  static constexpr std::string_view names[] = {
+      "adapter",         "sharding",
+      "model.classes",   "model.channels",
+      "model.widths",    "model.encoder",
+      "data.workers",    "data.prefetch",
+      "data.messages",   "data.chosen",
+      "data.rejected",   "loss.reference",
+      "loss.terms",      "optimizer.groups",
+      "train.max_batch", "eval.metrics",
+      "eval.monitor",    "eval.mode",
+      "eval.patience",   "eval.min_delta",
+      "eval.answer",     "eval.max_new_tokens",
+      "log.summary",     "log.tensorboard",
+      "log.mlflow",      "model.kind=unet",
+      "data.kind=chat",  "data.kind=preference",
+      "loss.kind=dpo",   "loss.kind=dice_bce",
+      "loss.kind=sum",
+
+      "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');
@@ -177,6 +193,15 @@ static bool isMemory(const Constant &value) {
   return quantity->unit == Quantity::Unit::Bytes && quantity->amount > 0;
 }
 
+static bool isSize(const Constant &value) {
+  constexpr int64_t longestSide = 1 << 15;
+  const auto *sides = value.as<Constant::List>();
+  return sides && sides->size() == 2 &&
+         std::ranges::all_of(*sides, [&](const Constant &side) {
+           return side.integer() > 0 && side.integer() <= longestSide;
+         });
+}
+
 static bool isNonEmptyText(const Constant &value) {
   return !value.text().value_or("").empty();
 }
@@ -212,6 +237,10 @@ static bool hasType(const Key &key, const Constant &value) {
     return value.number() >= 0 && (value.as<int64_t>() || value.number() <= 1);
   case KeyType::Memory:
     return isMemory(value);
+  case KeyType::Size:
+    return isSize(value);
+  case KeyType::Map:
+    return value.as<Constant::Map>();
   case KeyType::Any:
     return true;
   }
@@ -249,6 +278,10 @@ static std::string describeType(const Key &key) {
     return "an integer of steps or a decimal from 0 to 1";
   case KeyType::Memory:
     return "an amount such as 6 GiB or 75%";
+  case KeyType::Size:
+    return "[height, width], each from 1 to 32768";
+  case KeyType::Map:
+    return "a map such as { name = value }";
   case KeyType::Word:
   case KeyType::Any:
     break;

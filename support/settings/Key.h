@@ -22,6 +22,9 @@ enum class KeyType {
   /// An integer counts steps, and a decimal is a fraction of the run.
   StepsOrFraction,
   Memory,
+  /// `[height, width]`
+  Size,
+  Map,
   Any,
 };
 
@@ -59,6 +62,9 @@ struct Key {
 
 /// The keys that a recipe has whatever definitions it chooses.
 const std::vector<Key> &getBuiltInKeys();
+
+/// The keys that come with a `data.kind`. They replace any of the same name.
+std::vector<Key> getDataKeys(std::string_view kind);
 
 /// Whether a key or section is planned, but not implemented.
 bool isUnsupported(std::string_view name);

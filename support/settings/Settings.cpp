@@ -94,16 +94,71 @@ std::string_view Settings::keyOf(std::string_view assignment) {
   return key.substr(0, key.find_last_not_of(' ') + 1);
 }
 
+std::optional<std::string_view>
+Settings::findOwner(std::string_view path) const {
+  if (contains(path))
+    return path;
+  std::string_view key = path.substr(0, path.find('.', path.find('.') + 1));
+  if (contains(key) &&
+      (getKey(key).type == KeyType::Map || getKey(key).type == KeyType::Any))
+    return key;
+  return std::nullopt;
+}
+
+/// A map's entries have no types, so what is no value, such as a colour or an
+/// address, is taken as text.
+static std::string quoteUnlessValue(std::string_view text) {
+  try {
+    evaluateConstant(syntax::ExprParser::parseText(std::string(text)));
+    return std::string(text);
+  } catch (const InputError &) {
+    return quoteString(text);
+  }
+}
+
+/// The text of `map` with `value` at the dotted `path`. Anything but a map,
+/// such as `none`, is replaced by one.
+static std::string setInMap(const syntax::Expr &map, std::string_view path,
+                            const std::string &value) {
+  size_t dot = path.find('.');
+  std::string_view name = path.substr(0, dot);
+  auto replace = [&](const syntax::Expr &old) {
+    return dot == path.npos ? value
+                            : setInMap(old, path.substr(dot + 1), value);
+  };
+  std::string entries;
+  bool isNew = true;
+  if (map.kind == syntax::Expr::Kind::Map) {
+    for (const syntax::Expr &entry : map.operands) {
+      const syntax::Expr &old = entry.operands.front();
+      isNew &= entry.text != name;
+      entries += std::format("{} = {}, ", entry.text,
+                             entry.text == name ? replace(old)
+                                                : std::string(old.span.text()));
+    }
+  }
+  if (isNew)
+    entries += std::format("{} = {}", name, replace({}));
+  return "{" + entries + "}";
+}
+
 void Settings::set(std::string_view assignment) {
   std::string_view key = keyOf(assignment);
   if (findInvalidUtf8(assignment) != std::string_view::npos)
     refuse("--set {}: the value is not valid UTF-8", key);
-  if (!contains(key))
+  std::optional<std::string_view> owner = findOwner(key);
+  if (!owner)
     refuse("--set {}: {}", assignment, explainUnknown(key));
   std::string_view text = assignment.substr(assignment.find('=') + 1);
-  Entry &entry = getEntry(key);
-  bool asTyped = entry.key.takesText() && !isRecipeSyntax(entry.key, text);
-  entry.expression = asTyped ? quoteString(text) : std::string(text);
+  Entry &entry = getEntry(*owner);
+  if (owner != key)
+    entry.expression =
+        setInMap(syntax::ExprParser::parseText(entry.expression),
+                 key.substr(owner->size() + 1), quoteUnlessValue(text));
+  else if (entry.key.takesText() && !isRecipeSyntax(entry.key, text))
+    entry.expression = quoteString(text);
+  else
+    entry.expression = text;
   entry.folder = fs::current_path();
   entry.place = std::format("--set {}", assignment);
   entry.excerpt.clear();
@@ -134,6 +189,12 @@ static Json convertToJson(const Constant &value) {
     return *integer;
   if (value.number() && std::isfinite(*value.number()))
     return *value.number();
+  if (const auto *map = value.as<Constant::Map>()) {
+    Json entries = Json::object();
+    for (const auto &[name, item] : *map)
+      entries[name] = convertToJson(item);
+    return entries;
+  }
   const auto *list = value.as<Constant::List>();
   if (!list)
     return value.text().value_or(value.str());
@@ -212,7 +273,7 @@ Settings Settings::fromJson(const Json &table,
 
   // Another kind has other keys, so "recompile" must come before "unknown key".
   for (const std::string &assignment : overrides)
-    if (settings.contains(keyOf(assignment)))
+    if (settings.findOwner(keyOf(assignment)))
       settings.set(assignment);
   for (const auto &[name, row] : table.items())
     if (row.contains("compiled"))

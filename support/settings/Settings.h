@@ -54,6 +54,7 @@ public:
   std::string getString(std::string_view key) const;
   std::filesystem::path getPath(std::string_view key) const;
   std::vector<std::string> getStrings(std::string_view key) const;
+  std::vector<int64_t> getIntegers(std::string_view key) const;
   /// Empty for `never`.
   std::vector<Interval> getIntervals(std::string_view key) const;
   MemoryBudget getMemory(std::string_view key) const;
@@ -83,7 +84,8 @@ public:
   /// Sets a key to an expression whose paths are relative to `folder`.
   void assign(std::string_view key, const syntax::Expr &value,
               const std::filesystem::path &folder);
-  /// Applies `section.key=text` from the command line.
+  /// Applies `section.key=text` from the command line. More dots reach into a
+  /// map.
   void set(std::string_view assignment);
   /// The key that `section.key=text` names.
   static std::string_view keyOf(std::string_view assignment);
@@ -108,6 +110,8 @@ private:
 
   const Entry &getEntry(std::string_view key) const;
   Entry &getEntry(std::string_view key);
+  /// The key that is `path`, or whose map holds it.
+  std::optional<std::string_view> findOwner(std::string_view path) const;
   void requireUnchanged(std::string_view key, const Json &compiled) const;
 
   std::map<std::string, Entry, std::less<>> entries;

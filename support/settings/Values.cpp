@@ -148,6 +148,13 @@ std::vector<std::string> Settings::getStrings(std::string_view key) const {
   return strings;
 }
 
+std::vector<int64_t> Settings::getIntegers(std::string_view key) const {
+  std::vector<int64_t> integers;
+  for (const Constant &item : asList(get(key)))
+    integers.push_back(expectValue(key, item.integer()));
+  return integers;
+}
+
 std::vector<Interval> Settings::getIntervals(std::string_view key) const {
   std::vector<Interval> intervals;
   for (const Constant &item : asList(get(key))) {

@@ -71,6 +71,12 @@ std::string Constant::str() const {
   if (const auto *quantity = as<Quantity>())
     return printQuantity(*quantity);
   std::string items;
+  if (const auto *map = as<Map>()) {
+    for (const auto &[name, item] : *map)
+      items +=
+          std::format("{} {} = {}", items.empty() ? "" : ",", name, item.str());
+    return "{" + items + " }";
+  }
   for (const Constant &item : std::get<List>(value))
     items += (items.empty() ? "" : ", ") + item.str();
   return "[" + items + "]";

@@ -25,9 +25,14 @@ struct Quantity {
   bool operator==(const Quantity &) const = default;
 };
 
+struct NamedConstant;
+
 struct Constant {
   using List = std::vector<Constant>;
-  std::variant<bool, int64_t, double, std::string, Word, Quantity, List> value;
+  /// In the written order.
+  using Map = std::vector<NamedConstant>;
+  std::variant<bool, int64_t, double, std::string, Word, Quantity, List, Map>
+      value;
 
   template <typename T>
   const T *as() const {
@@ -44,6 +49,11 @@ struct Constant {
   /// Unlike a comparison of `value`, this finds 1 equal to 1.0, and a word
   /// equal to the string that spells it.
   bool equals(const Constant &other) const;
+};
+
+struct NamedConstant {
+  std::string name;
+  Constant value;
 };
 
 /// Applies an operator to one or two constants. A refusal names no place.

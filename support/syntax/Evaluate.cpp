@@ -148,6 +148,12 @@ Constant evaluateConstant(const Expr &expr) {
     return {Word{std::string(expr.span.text())}};
   case Expr::Kind::List:
     return {evaluateOperands(expr)};
+  case Expr::Kind::Map: {
+    Constant::Map map;
+    for (const Expr &entry : expr.operands)
+      map.push_back({entry.text, evaluateConstant(entry.operands.front())});
+    return {std::move(map)};
+  }
   case Expr::Kind::Call:
     return evaluateCall(expr);
   case Expr::Kind::Operator: {
@@ -159,7 +165,7 @@ Constant evaluateConstant(const Expr &expr) {
     }
   }
   default:
-    refuseAt(expr.span, "expected a number, a string, a word or a list");
+    refuseAt(expr.span, "expected a number, a string, a word, a list or a map");
   }
 }
 

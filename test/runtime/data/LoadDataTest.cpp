@@ -20,6 +20,8 @@ protected:
     Settings settings;
     for (const Key &key : getBuiltInKeys())
       settings.declare(key);
+    for (const Key &key : getDataKeys("prompt_response"))
+      settings.declare(key);
     settings.set("data.train=" + scratch.write("rows", contents).string());
     settings.set("model.tokenizer=bytes");
     for (const std::string &assignment : assignments)

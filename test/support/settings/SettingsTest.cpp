@@ -17,6 +17,8 @@ protected:
   SettingsTest() {
     for (const Key &key : getBuiltInKeys())
       settings.declare(key);
+    for (const Key &key : getDataKeys("prompt_response"))
+      settings.declare(key);
     settings.declare(
         {"optimizer.lr", KeyType::Number, "1e-3", KeyRange::NonNegative});
     settings.declare({"schedule.warmup", KeyType::StepsOrFraction, "0"});
@@ -166,6 +168,20 @@ TEST_F(SettingsTest, FillsVariables) {
   EXPECT_EQ(warmup("0.03").getVariable("schedule.warmup", 50), 2);
   EXPECT_NE(warmup("1").resolved(), warmup("1.0").resolved());
   EXPECT_EQ(start({}).getVariable("optimizer.clip_norm", 50), HUGE_VAL);
+}
+
+TEST_F(SettingsTest, DotsReachIntoMaps) {
+  settings.declare({"data.labels", KeyType::Map, "auto", {}, {"auto"}});
+  EXPECT_EQ(start({"data.labels.a.b=1"}).get("data.labels").str(),
+            "{ a = { b = 1 } }");
+  write("data.labels", R"({ sky = env("FTC_TEST", 1), road = 2 })");
+  EXPECT_EQ(start({"data.labels.road=#6EC1E4", "data.labels.car=[3, 4]"}, "7")
+                .get("data.labels")
+                .str(),
+            R"({ sky = 7, road = "#6EC1E4", car = [3, 4] })");
+  EXPECT_TRUE(refuses({"train.batch.size=1"}, "unknown key"));
+  settings.markCompiledIn("data.labels");
+  EXPECT_TRUE(refuses({"data.labels.road=3"}, "recompile"));
 }
 
 TEST_F(SettingsTest, RefusesBadAssignments) {
