@@ -53,7 +53,7 @@ __device__ inline auto collect(Function lane) {
   __device__ inline auto operator op(Vec<T, N> a, Vec<T, N> b) {               \
     return collect<N>([&](int i) { return a[i] op b[i]; });                    \
   }
-#define FTC_MATH(f) FTC_UNARY(f) FTC_UNARY(f##f)
+#define FTC_MATH(name) FTC_UNARY(name) FTC_UNARY(name##f)
 
 // clang-format off
 FTC_OPERATOR(+) FTC_OPERATOR(-) FTC_OPERATOR(*) FTC_OPERATOR(/) FTC_OPERATOR(%)
