@@ -222,14 +222,14 @@ exec.program @launch_without_a_result within 1024 {
 
 exec.program @gemm_of_two_buffers within 1024 {
   // expected-error @below {{attribute 'buffers' failed to satisfy constraint}}
-  exec.gemm [0, 256] strides [4, 4, 4] {m = 4, n = 4, k = 4}
+  exec.gemm [0, 256] strides [4, 4, 4] {m = 4, n = 4, k = 4} : f32 -> f32
 }
 
 // -----
 
 exec.program @gemm_of_a_named_size within 1024 {
   // expected-error @below {{number or live count}}
-  exec.gemm [0, 256, 512] strides [4, 4, 4] {m = "tokens", n = 4, k = 4}
+  exec.gemm [0, 256, 512] strides [4, 4, 4] {m = "tokens", n = 4, k = 4} : f32 -> f32
 }
 
 // -----

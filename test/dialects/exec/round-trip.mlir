@@ -53,10 +53,10 @@ func.func @on_tensors(%x: !tokens_a, %y: !tokens_b, %w: !a_b) {
 // CHECK:      exec.program @on_the_arena within 4096 {
 // CHECK-NEXT:   exec.launch @negate [0, 1024] [#tokens]
 // CHECK-NEXT:   exec.gemm [0, 1024, 2048] strides [4, 4, 6]
-// CHECK-SAME:     {accumulate, k = 4 : i64, m = #rows, n = 6 : i64, transpose_b}
+// CHECK-SAME:     {accumulate, k = 4 : i64, m = #rows, n = 6 : i64, transpose_b} : bf16 -> f32
 // CHECK-NEXT:   exec.copy 96 from 2048 to 3072
 exec.program @on_the_arena within 4096 {
   exec.launch @negate [0, 1024] [#tokens]
-  exec.gemm [0, 1024, 2048] strides [4, 4, 6] {m = #rows, n = 6, k = 4, transpose_b, accumulate}
+  exec.gemm [0, 1024, 2048] strides [4, 4, 6] {m = #rows, n = 6, k = 4, transpose_b, accumulate} : bf16 -> f32
   exec.copy 96 from 2048 to 3072
 }

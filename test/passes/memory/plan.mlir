@@ -6,11 +6,11 @@
 !b_c = !model.tensor<[b=16, c=16], f32>
 !scalar = !model.tensor<[], f32>
 
-// Variables come first, each aligned.
-// CHECK: @rate : !scalar at 0
-// CHECK: @x : !a_b at 64
-// CHECK: @w : !b_c at 1088
-// CHECK: @y : !a_c at 2112
+// Variables come first, each aligned, and those of a role together.
+// CHECK: @rate : !scalar at 3072
+// CHECK: @x : !a_b at 0
+// CHECK: @w : !b_c at 1024
+// CHECK: @y : !a_c at 2048
 model.variable setting @rate : !scalar
 model.variable state @x : !a_b
 model.variable state @w : !b_c
@@ -29,7 +29,7 @@ exec.kernel @flip [] {
 }
 
 // CHECK-LABEL: exec.program @in_place within 3136
-// CHECK-NEXT: exec.launch @exp [64, 64]
+// CHECK-NEXT: exec.launch @exp [0, 0]
 // CHECK-NEXT: }
 func.func @in_place() {
   %x = model.read @x : !a_b
@@ -40,8 +40,8 @@ func.func @in_place() {
 
 // A flip would overwrite what it has yet to read.
 // CHECK-LABEL: exec.program @not_in_place within 4160
-// CHECK-NEXT: exec.launch @flip [64, 3136]
-// CHECK-NEXT: exec.copy 1024 from 3136 to 64
+// CHECK-NEXT: exec.launch @flip [0, 3136]
+// CHECK-NEXT: exec.copy 1024 from 3136 to 0
 func.func @not_in_place() {
   %x = model.read @x : !a_b
   %0 = exec.dispatch @flip(%x) [] : (!a_b) -> !a_b
@@ -56,12 +56,12 @@ func.func private @layer(%x: !a_b) -> !a_b {
 
 // Four temporaries take turns in two places, and the product adds to @y itself.
 // CHECK-LABEL: exec.program @reuse within 5184
-// CHECK-NEXT: exec.launch @flip [64, 3136]
+// CHECK-NEXT: exec.launch @flip [0, 3136]
 // CHECK-NEXT: exec.launch @flip [3136, 4160]
 // CHECK-NEXT: exec.launch @exp [4160, 4160]
 // CHECK-NEXT: exec.launch @flip [4160, 3136]
-// CHECK-NEXT: exec.gemm [3136, 1088, 2112] strides [16, 16, 16] {accumulate, {{.*$}}
-// CHECK-NEXT: }
+// CHECK-NEXT: exec.gemm [3136, 1024, 2048] strides [16, 16, 16] {accumulate, {{.*}} : f32 -> f32
+// CHECK-NEXT: } {traffic = {kernel_bytes = 8192 : i64, launches = 5 : i64, library_bytes = 4096 : i64}}
 func.func @reuse() {
   %x = model.read @x : !a_b
   %w = model.read @w : !b_c
