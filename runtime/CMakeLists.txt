@@ -1,6 +1,7 @@
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(data)
+add_subdirectory(template)
 add_subdirectory(tokenizer)
 
 # What every trainer holds, whatever its target.

@@ -1,0 +1,35 @@
+//===- Template.h - A Jinja template, as transformers renders it ----------===//
+
+#ifndef FTC_RUNTIME_TEMPLATE_TEMPLATE_H
+#define FTC_RUNTIME_TEMPLATE_TEMPLATE_H
+
+#include "runtime/template/Value.h"
+
+#include <ctime>
+
+namespace ftc::jinja {
+
+struct Node;
+
+using Variables = std::map<std::string, Value, std::less<>>;
+
+/// Whatever is wrong or isn't implemented is refused as `name:line: ...`. Any
+/// number of threads may render at once.
+class Template {
+public:
+  Template(std::string_view source, std::string name);
+
+  /// `now` is what `strftime_now` prints.
+  Text render(const Variables &variables, const std::tm &now) const;
+
+  /// Whether it has a `{% generation %}` tag.
+  bool marksGeneration() const;
+
+private:
+  std::string name;
+  std::shared_ptr<const Node> root;
+};
+
+} // namespace ftc::jinja
+
+#endif // FTC_RUNTIME_TEMPLATE_TEMPLATE_H
