@@ -37,7 +37,7 @@ ftc_append_compiler_files(arguments Scrt1.o crti.o crtbeginS.o)
 # Writes trainer-TARGET.rsp, from that back end's own parts and libraries.
 function(ftc_trainer_arguments target)
   cmake_parse_arguments(ARG "" "" "PARTS;LIBRARIES" ${ARGN})
-  foreach(part ${ARG_PARTS} runtime data tokenizer settings support)
+  foreach(part ${ARG_PARTS} runtime data template tokenizer settings support)
     list(APPEND arguments $<TARGET_FILE:ftc_${part}>)
     # Linking ftc again tells its cache of trainers that the runtime changed.
     set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:ftc_${part}>)

@@ -1,13 +1,20 @@
 ftc_library(
   ftc_data
   SOURCES
+    chat/ChatTemplate.cpp
+    chat/Conversation.cpp
+    chat/Replies.cpp
+    Chat.cpp
+    Columns.cpp
     Dataset.cpp
     Encoders.cpp
     HoldOut.cpp
     LoadData.cpp
     Order.cpp
     Passes.cpp
+    Preference.cpp
     PrintExamples.cpp
     PromptResponse.cpp
+    StopIds.cpp
     Rows.cpp
-  LINK ftc_settings ftc_tokenizer)
+  LINK ftc_settings ftc_template ftc_tokenizer)

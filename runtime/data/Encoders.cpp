@@ -1,6 +1,6 @@
 //===- Encoders.cpp - The encoder of each kind of data --------------------===//
 
-#include "runtime/data/PromptResponse.h"
+#include "runtime/data/Preference.h"
 #include "support/Error.h"
 #include "support/settings/Settings.h"
 
@@ -11,5 +11,10 @@ std::unique_ptr<RowEncoder> ftc::createRowEncoder(const Settings &settings,
   std::string kind = settings.getString("data.kind");
   if (kind == "prompt_response")
     return std::make_unique<PromptResponseEncoder>(settings, tokenizer);
+  if (kind == "chat")
+    return std::make_unique<ChatEncoder>(settings, tokenizer,
+                                         Columns(settings));
+  if (kind == "preference")
+    return std::make_unique<PreferenceEncoder>(settings, tokenizer);
   fail("internal error: data of the kind '{}' has no encoder", kind);
 }

@@ -16,11 +16,39 @@ ExampleStyle textStyleForStandardOutput() {
                                                          : ExampleStyle::Marked;
 }
 
+namespace {
+struct Sequence {
+  std::vector<TokenId> ids;
+  std::vector<bool> trained;
+};
+} // namespace
+
+/// An example's one sequence, or a pair's chosen and rejected ones.
+static std::vector<Sequence> listSequences(const Example &example) {
+  std::vector<Sequence> sequences(example.fork ? 2 : 1);
+  for (size_t index = 0; index < example.tokens(); ++index) {
+    auto appendTo = [&](Sequence &sequence) {
+      sequence.ids.push_back(example.ids[index]);
+      sequence.trained.push_back(example.trained[index]);
+    };
+    if (index < example.fork)
+      appendTo(sequences.front());
+    if (index < example.shared || index >= example.fork)
+      appendTo(sequences.back());
+  }
+  return sequences;
+}
+
 static std::string exampleAsJson(const Example &example) {
   Json object;
-  object["ids"] = std::vector(example.ids.begin(), example.ids.end());
-  object["trained"] =
-      std::vector<bool>(example.trained.begin(), example.trained.end());
+  std::string prefix;
+  for (const Sequence &sequence : listSequences(example)) {
+    object[prefix + "ids"] = sequence.ids;
+    object[prefix + "trained"] = sequence.trained;
+    prefix = "rejected_";
+  }
+  if (example.fork)
+    object["shared"] = example.shared;
   object["weight"] = example.weight;
   object["line"] = example.line;
   return object.dump();
@@ -47,17 +75,18 @@ static size_t decodedLength(std::span<const TokenId> firstIds,
   return std::min(findInvalidUtf8(shared), shared.size());
 }
 
-static std::string exampleAsText(const Example &example,
-                                 const Tokenizer &tokenizer, bool inColor) {
-  std::string text = tokenizer.decode(example.ids), result;
+static std::string sequenceAsText(const Sequence &sequence,
+                                  const Tokenizer &tokenizer, bool inColor) {
+  std::string text = tokenizer.decode(sequence.ids), result;
   size_t shown = 0;
-  for (size_t end = 1; end <= example.tokens(); ++end) {
-    bool isTrained = example.trained[end - 1];
-    if (end < example.tokens() &&
-        example.trained[end] == example.trained[end - 1])
+  for (size_t end = 1; end <= sequence.ids.size(); ++end) {
+    bool isTrained = sequence.trained[end - 1];
+    if (end < sequence.ids.size() &&
+        sequence.trained[end] == sequence.trained[end - 1])
       continue;
-    size_t length =
-        std::max(decodedLength(example.ids.first(end), text, tokenizer), shown);
+    size_t length = std::max(
+        decodedLength(std::span(sequence.ids).first(end), text, tokenizer),
+        shown);
     std::string span = withVisibleControls(text.substr(shown, length - shown));
     shown = length;
     if (!isTrained)
@@ -66,6 +95,16 @@ static std::string exampleAsText(const Example &example,
       result += inColor ? "\x1b[32m" + span + "\x1b[0m" : "⟦" + span + "⟧";
   }
   return result;
+}
+
+static std::string exampleAsText(const Example &example,
+                                 const Tokenizer &tokenizer, bool inColor) {
+  std::vector<Sequence> sequences = listSequences(example);
+  std::string text = sequenceAsText(sequences.front(), tokenizer, inColor);
+  if (sequences.size() == 1)
+    return text;
+  return "--- chosen\n" + text + "\n--- rejected\n" +
+         sequenceAsText(sequences.back(), tokenizer, inColor);
 }
 
 void printExamples(std::ostream &out, const Dataset &data,

@@ -10,7 +10,8 @@
 namespace ftc {
 
 enum class ExampleStyle {
-  /// A line per example, with `ids`, `trained`, `weight` and `line`.
+  /// A line per example, with `ids`, `trained`, `weight` and `line`. A pair
+  /// adds `rejected_ids`, `rejected_trained` and `shared`.
   JsonLines,
   /// Text, with trained spans in green.
   Color,

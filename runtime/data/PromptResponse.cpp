@@ -2,79 +2,24 @@
 
 #include "runtime/data/PromptResponse.h"
 
+#include "runtime/data/StopIds.h"
 #include "support/settings/Settings.h"
-
-#include <iostream>
 
 namespace ftc {
 
-using TemplateParts = std::vector<PromptResponseEncoder::TemplatePart>;
-
-constexpr std::string_view templateKey = "data.prompt_template";
-
-/// As in Python's `format`, `{name}` is a column, and `{{` and `}}` are braces.
-static TemplateParts parsePromptTemplate(const Settings &settings) {
-  std::string pattern = settings.getString(templateKey);
-  TemplateParts parts(1);
-  for (std::string_view rest = pattern; !rest.empty();) {
-    bool isBrace = rest[0] == '{' || rest[0] == '}';
-    if (!isBrace || rest.starts_with("{{") || rest.starts_with("}}")) {
-      parts.back().text += rest[0];
-      rest.remove_prefix(isBrace ? 2 : 1);
-      continue;
-    }
-    size_t end = rest.find_first_of("{}", 1);
-    if (rest[0] == '}' || end == rest.npos || end == 1 || rest[end] == '{')
-      settings.reject(
-          templateKey,
-          "data.prompt_template has a brace that is not around a column's "
-          "name; write {{ or }} for a plain one");
-    parts.back().column = rest.substr(1, end - 1);
-    parts.emplace_back();
-    rest.remove_prefix(end + 1);
-  }
-  if (parts.size() == 1)
-    settings.reject(
-        templateKey,
-        "data.prompt_template names no column, so every prompt would be "
-        "the same; write one as {question}");
-  return parts;
-}
-
-static TemplateParts promptPartsOf(const Settings &settings) {
-  std::string column = settings.getString("data.prompt");
-  if (!settings.hasValue(templateKey))
-    return {{"", column}};
-  TemplateParts parts = parsePromptTemplate(settings);
-  if (settings.isSetByUser("data.prompt") &&
-      !std::ranges::count(parts, column, &TemplateParts::value_type::column))
-    std::cerr << std::format(
-        "note: {} has no {{{}}}, so data.prompt is unused\n", templateKey,
-        column);
-  return parts;
-}
-
 PromptResponseEncoder::PromptResponseEncoder(const Settings &settings,
                                              Tokenizer tokenizer)
-    : tokenizer(tokenizer), promptParts(promptPartsOf(settings)),
-      promptKey(settings.hasValue(templateKey) ? templateKey : "data.prompt"),
+    : columns(settings), settings(settings), tokenizer(tokenizer),
       separator(settings.getString("data.separator")),
-      responseColumn(settings.getString("data.response")),
-      weightColumn(settings.findString("data.weight")) {
-  if (settings.getString("data.prompt").empty())
-    settings.reject("data.prompt", "data.prompt must name a column");
-  if (settings.getBool("data.append_eos")) {
-    eosId = tokenizer.eosId();
-    if (!eosId)
-      settings.reject("data.append_eos",
-                      "data.append_eos needs an end token, and the tokenizer "
-                      "names none; add "
-                      "eos_token to tokenizer_config.json, or set it to false");
-  }
-  std::string fixed;
-  for (const TemplatePart &part : promptParts)
-    fixed += part.text + (part.column.empty() ? "" : " ");
-  fixedSpecialTokens = countSpecial(tokenizer.encode(fixed + separator));
+      fixedSpecialTokens(countSpecial(encodePrompt(columns.getFixedText()))) {
+  if (!settings.getBool("data.append_eos"))
+    return;
+  eosId = tokenizer.eosId();
+  if (!eosId)
+    settings.reject("data.append_eos",
+                    "data.append_eos needs an end token, and the tokenizer "
+                    "names none; add "
+                    "eos_token to tokenizer_config.json, or set it to false");
 }
 
 size_t PromptResponseEncoder::countSpecial(std::span<const TokenId> ids) const {
@@ -82,36 +27,48 @@ size_t PromptResponseEncoder::countSpecial(std::span<const TokenId> ids) const {
       ids, [&](TokenId id) { return tokenizer.isSpecial(id); });
 }
 
-EncodedRow PromptResponseEncoder::encode(const Row &row) const {
-  EncodedRow result;
-  for (const TemplatePart &part : promptParts) {
-    result.prompt += part.text;
-    if (!part.column.empty())
-      result.prompt += row.text(part.column, promptKey);
-  }
-  std::vector<TokenId> prompt = tokenizer.encode(result.prompt + separator);
-  std::vector<TokenId> response =
-      tokenizer.encode(row.text(responseColumn, "data.response"));
-  if (weightColumn)
-    result.weight = row.weight(*weightColumn);
-
+std::vector<TokenId>
+PromptResponseEncoder::encodePrompt(std::string_view text) const {
+  std::vector<TokenId> ids = tokenizer.encode(std::string(text) + separator);
   const std::vector<TokenId> &leading = tokenizer.leadingIds();
-  if (countSpecial(prompt) + countSpecial(response) > fixedSpecialTokens)
+  ids.insert(ids.begin(), leading.begin(), leading.end());
+  return ids;
+}
+
+std::vector<TokenId> PromptResponseEncoder::getStopIds() const {
+  return readStopIds(settings, tokenizer);
+}
+
+EncodedRow PromptResponseEncoder::encode(std::string prompt,
+                                         std::string_view response) const {
+  EncodedRow result{.ids = encodePrompt(prompt)};
+  result.prompt = std::move(prompt);
+  std::vector<TokenId> &ids = result.ids, answer = tokenizer.encode(response);
+  if (countSpecial(ids) + countSpecial(answer) > fixedSpecialTokens)
     result.notes.emplace_back("with a special token in the text");
-  if (!leading.empty() && !prompt.empty() && leading[0] == prompt[0])
+  size_t leading = tokenizer.leadingIds().size();
+  if (leading > 0 && ids.size() > leading && ids[0] == ids[leading])
     result.notes.emplace_back("with the start token twice");
 
-  auto append = [&](std::span<const TokenId> ids, bool trained) {
-    result.ids.insert(result.ids.end(), ids.begin(), ids.end());
-    result.trained.resize(result.ids.size(), trained);
-  };
-  append(leading, false);
-  append(prompt, false);
-  append(response, true);
-  if (eosId)
-    append({&*eosId, 1}, true);
-  if (!result.trained.empty())
+  if (eosId && (answer.empty() || answer.back() != *eosId))
+    answer.push_back(*eosId);
+  result.trained.resize(ids.size(), false);
+  ids.insert(ids.end(), answer.begin(), answer.end());
+  result.trained.resize(ids.size(), true);
+  if (!ids.empty())
     result.trained[0] = false;
+  return result;
+}
+
+EncodedRow PromptResponseEncoder::encode(const Row &row) const {
+  std::string column = columns.choose(row, "data.response");
+  if (!row.has(column) &&
+      (row.holdsList("messages") || row.holdsList("conversations")))
+    row.reject("the row is a conversation; write data chat { ... } for these");
+  std::string prompt = columns.readPrompt(row);
+  EncodedRow result =
+      encode(std::move(prompt), row.text(column, "data.response"));
+  result.weight = columns.readWeight(row);
   return result;
 }
 

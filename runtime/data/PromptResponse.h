@@ -3,6 +3,7 @@
 #ifndef FTC_RUNTIME_DATA_PROMPTRESPONSE_H
 #define FTC_RUNTIME_DATA_PROMPTRESPONSE_H
 
+#include "runtime/data/Columns.h"
 #include "runtime/data/RowEncoder.h"
 
 namespace ftc {
@@ -13,24 +14,21 @@ public:
   PromptResponseEncoder(const Settings &settings, Tokenizer tokenizer);
 
   EncodedRow encode(const Row &row) const override;
+  EncodedRow encode(std::string prompt, std::string_view response) const;
+  std::vector<TokenId> encodePrompt(std::string_view text) const override;
+  std::vector<TokenId> getStopIds() const override;
 
-  /// Fixed text, then a column's text unless `column` is empty.
-  struct TemplatePart {
-    std::string text, column;
-  };
+  const Columns columns;
 
 private:
   size_t countSpecial(std::span<const TokenId> ids) const;
 
+  const Settings &settings;
   Tokenizer tokenizer;
-  std::vector<TemplatePart> promptParts;
-  /// The setting that `promptParts` came from.
-  std::string promptKey;
-  std::string separator, responseColumn;
-  std::optional<std::string> weightColumn;
+  std::string separator;
   std::optional<TokenId> eosId;
-  /// Those of the template and separator, which every row has.
-  size_t fixedSpecialTokens = 0;
+  /// Those of the leading ids, template and separator, which every row has.
+  size_t fixedSpecialTokens;
 };
 
 } // namespace ftc

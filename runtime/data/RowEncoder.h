@@ -51,6 +51,12 @@ public:
     row.trained.resize(length);
   }
 
+  /// The ids that the model continues from, to answer `text`.
+  virtual std::vector<TokenId> encodePrompt(std::string_view text) const = 0;
+
+  /// The ids that end an answer.
+  virtual std::vector<TokenId> getStopIds() const = 0;
+
   /// Whatever decides the tokens besides the `data` settings and the tokenizer,
   /// in the form of `Identity::inputs`. The cache of tokens depends on it too.
   virtual Json identify() const { return Json::object(); }

@@ -52,6 +52,11 @@ public:
   /// Null if the column is missing, `null` or an empty cell of a table.
   const Json *find(const std::string &column) const;
   bool has(const std::string &column) const { return find(column); }
+  /// Even if it is `null` or empty.
+  bool hasColumn(const std::string &column) const {
+    return fields.contains(column);
+  }
+  bool isFromTable() const { return isTableRow; }
   /// Whether it is a list, or a table's cell with a JSON list of objects.
   bool holdsList(const std::string &column) const;
 

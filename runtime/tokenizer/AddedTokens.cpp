@@ -26,8 +26,9 @@ AddedTokenMatcher::longestAtStart(std::string_view text) const {
   return nullptr;
 }
 
-std::vector<Segment> AddedTokenMatcher::split(std::string_view text,
-                                              SpecialTokens special) const {
+std::vector<Segment>
+AddedTokenMatcher::split(std::string_view text,
+                         const StaysText &staysText) const {
   std::vector<Segment> segments;
   size_t consumed = 0;
   auto addTextUpTo = [&](size_t end) {
@@ -38,14 +39,16 @@ std::vector<Segment> AddedTokenMatcher::split(std::string_view text,
     const AddedToken *token = longestAtStart(text.substr(position));
     std::string_view before = text.substr(0, position);
     position += token ? token->content.size() : 1;
-    if (!token || (token->special && special == SpecialTokens::KeepAsText))
+    std::string_view found =
+        text.substr(before.size(), position - before.size());
+    if (!token || (token->special && staysText(found)))
       continue;
     std::string_view after = text.substr(position);
     if (token->singleWord && (isWordCharacter(lastCharacter(before)) ||
                               isWordCharacter(firstCharacter(after))))
       continue;
     addTextUpTo((token->stripsLeft ? stripRight(before) : before).size());
-    segments.push_back({token->content, token->id});
+    segments.push_back({found, token->id});
     consumed =
         text.size() - (token->stripsRight ? stripLeft(after) : after).size();
   }

@@ -6,6 +6,7 @@
 #include "runtime/tokenizer/Tokenizer.h"
 
 #include <array>
+#include <functional>
 
 namespace ftc {
 
@@ -27,13 +28,16 @@ struct Segment {
   std::optional<TokenId> id;
 };
 
+/// Says of a special token, given as a view into its text, that it stays text.
+using StaysText = std::function<bool(std::string_view)>;
+
 class AddedTokenMatcher {
 public:
   void add(AddedToken token);
 
   /// Splits at the leftmost, then longest, tokens.
   std::vector<Segment> split(std::string_view text,
-                             SpecialTokens special) const;
+                             const StaysText &staysText) const;
 
 private:
   const AddedToken *longestAtStart(std::string_view text) const;

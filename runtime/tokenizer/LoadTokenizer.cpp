@@ -51,6 +51,9 @@ struct TokenizerConfig {
 using PipelinePointer = std::shared_ptr<TokenizerPipeline>;
 
 constexpr const char *endOfText = "<|endoftext|>";
+constexpr std::array tokenRoles = {"bos_token", "eos_token", "unk_token",
+                                   "sep_token", "pad_token", "cls_token",
+                                   "mask_token"};
 
 //===----------------------------------------------------------------------===//
 // Added tokens
@@ -71,8 +74,7 @@ static AddedToken parseAddedToken(const Component &entry, bool special) {
 
 static std::vector<AddedToken> specialTokensOf(const TokenizerConfig &config) {
   std::vector<AddedToken> tokens;
-  for (const char *key : {"bos_token", "eos_token", "unk_token", "sep_token",
-                          "pad_token", "cls_token", "mask_token"})
+  for (const char *key : tokenRoles)
     if (Component token = config.role(key))
       tokens.push_back(parseAddedToken(token, true));
   for (const char *key : {"additional_special_tokens", "extra_special_tokens"})
@@ -293,6 +295,12 @@ Tokenizer Tokenizer::load(const ModelSource &source) {
     pipeline->eosId = named;
   if (!pipeline->eosId)
     pipeline->eosId = eosIdOfModel(source);
+  if (pipeline->eosId &&
+      std::cmp_less(*pipeline->eosId, pipeline->spellings.size()))
+    pipeline->namedTokens["eos_token"] = pipeline->spellings[*pipeline->eosId];
+  for (const char *key : tokenRoles)
+    if (Component token = config.role(key))
+      pipeline->namedTokens[key] = parseAddedToken(token, true).content;
   for (const char *name :
        {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
         "added_tokens.json", "vocab.json", "merges.txt", "tokenizer.model",
@@ -313,7 +321,9 @@ Tokenizer Tokenizer::bytes() {
   auto pipeline = std::make_shared<TokenizerPipeline>(
       document, Bpe(document["model"], document["model"]["vocab"]));
   pipeline->eosId = end;
-  pipeline->specialIds = {end};
+  pipeline->add({endOfText, true});
+  pipeline->namedTokens["eos_token"] = endOfText;
+  pipeline->isPlainBytes = true;
   return Tokenizer(pipeline);
 }
 

@@ -23,7 +23,9 @@ struct TokenizerPipeline {
 
   std::optional<TokenId> find(const std::string &token) const;
   Piece normalize(Piece piece) const;
-  void encodeWords(Piece piece, std::vector<TokenId> &ids);
+  void encodeWords(Piece piece, std::vector<TokenId> &ids) const;
+  void encodeNormalized(const Piece &piece, const StaysText &staysText,
+                        std::vector<TokenId> &ids) const;
 
   std::vector<Normalizer> normalizers;
   std::vector<PreTokenizer> preTokenizers;
@@ -37,6 +39,9 @@ struct TokenizerPipeline {
 
   std::vector<TokenId> leadingIds;
   std::optional<TokenId> eosId;
+  std::map<std::string, std::string> namedTokens;
+  /// Whether only a `MarkedText` can spell a special token.
+  bool isPlainBytes = false;
   std::vector<std::filesystem::path> files;
 };
 

@@ -43,7 +43,8 @@ Piece TokenizerPipeline::normalize(Piece piece) const {
   return piece;
 }
 
-void TokenizerPipeline::encodeWords(Piece piece, std::vector<TokenId> &ids) {
+void TokenizerPipeline::encodeWords(Piece piece,
+                                    std::vector<TokenId> &ids) const {
   std::vector<Piece> words;
   words.push_back(std::move(piece));
   for (const PreTokenizer &preTokenizer : preTokenizers)
@@ -53,26 +54,36 @@ void TokenizerPipeline::encodeWords(Piece piece, std::vector<TokenId> &ids) {
     bpe.encode(word.text, ids);
 }
 
+void TokenizerPipeline::encodeNormalized(const Piece &piece,
+                                         const StaysText &staysText,
+                                         std::vector<TokenId> &ids) const {
+  for (Segment segment : normalizedTokens.split(piece.text, staysText)) {
+    if (segment.id)
+      ids.push_back(*segment.id);
+    else
+      encodeWords({std::string(segment.text),
+                   piece.atStart && segment.text.data() == piece.text.data()},
+                  ids);
+  }
+}
+
 std::vector<TokenId> Tokenizer::encode(std::string_view text,
                                        SpecialTokens special) const {
   if (size_t bad = findInvalidUtf8(text); bad != text.npos)
     refuse("a text to encode is not valid UTF-8 at byte {}", bad + 1);
   std::vector<TokenId> ids;
-  auto splitAt = [&](const AddedTokenMatcher &tokens, const Piece &piece,
-                     auto encodeBetween) {
-    for (Segment segment : tokens.split(piece.text, special)) {
-      if (segment.id)
-        ids.push_back(*segment.id);
-      else
-        encodeBetween(
-            Piece{std::string(segment.text),
-                  piece.atStart && segment.text.data() == piece.text.data()});
-    }
+  StaysText staysText = [&](std::string_view) {
+    return special == SpecialTokens::KeepAsText || pipeline->isPlainBytes;
   };
-  splitAt(pipeline->rawTokens, {std::string(text), true}, [&](Piece raw) {
-    splitAt(pipeline->normalizedTokens, pipeline->normalize(std::move(raw)),
-            [&](Piece piece) { pipeline->encodeWords(std::move(piece), ids); });
-  });
+  for (Segment segment : pipeline->rawTokens.split(text, staysText)) {
+    if (segment.id)
+      ids.push_back(*segment.id);
+    else
+      pipeline->encodeNormalized(
+          pipeline->normalize(
+              {std::string(segment.text), segment.text.data() == text.data()}),
+          staysText, ids);
+  }
   return ids;
 }
 
@@ -95,6 +106,10 @@ const std::vector<TokenId> &Tokenizer::leadingIds() const {
 }
 
 std::optional<TokenId> Tokenizer::eosId() const { return pipeline->eosId; }
+
+const std::map<std::string, std::string> &Tokenizer::namedTokens() const {
+  return pipeline->namedTokens;
+}
 
 bool Tokenizer::isSpecial(TokenId id) const {
   return pipeline->specialIds.contains(id);

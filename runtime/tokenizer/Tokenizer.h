@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,25 @@ using TokenId = int32_t;
 /// What becomes of a special token, such as `<|endoftext|>`, typed in a text.
 enum class SpecialTokens { Recognize, KeepAsText };
 
+struct ByteRange {
+  size_t begin = 0, end = 0;
+};
+
+/// Valid UTF-8, and ranges of whole characters in it.
+struct MarkedText {
+  std::string_view text;
+  /// A special token with a byte in one of these stays text.
+  std::vector<ByteRange> literal;
+  std::vector<ByteRange> marked;
+};
+
+struct MarkedTokens {
+  std::vector<TokenId> ids;
+  /// Per id, 1 if any of its bytes is marked.
+  std::vector<uint8_t> marked;
+  bool keptSpecialAsText = false;
+};
+
 /// A BPE tokenizer that gives the ids of the `tokenizers` library. Several
 /// threads may use it at once.
 class Tokenizer {
@@ -37,6 +57,9 @@ public:
   encode(std::string_view text,
          SpecialTokens special = SpecialTokens::Recognize) const;
 
+  /// Encodes the text as a whole, so marks change no id.
+  MarkedTokens encode(const MarkedText &text) const;
+
   /// Valid UTF-8, with U+FFFD for the bytes of a split character.
   std::string decode(std::span<const TokenId> ids) const;
 
@@ -45,6 +68,9 @@ public:
 
   /// The token that ends a text, if the model's files name one.
   std::optional<TokenId> eosId() const;
+
+  /// From a role such as `bos_token` to its text.
+  const std::map<std::string, std::string> &namedTokens() const;
 
   bool isSpecial(TokenId id) const;
 

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/Session.h"
 
+#include "runtime/data/chat/ChatTemplate.h"
 #include "runtime/trainer/TextTask.h"
 
 using namespace ftc;
@@ -12,10 +13,25 @@ static Json identifyAllInputs(const BaseModel &base, const Task &task) {
   return inputs;
 }
 
+Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
+  Settings settings =
+      Settings::fromJson(recipe.at("settings"), options.overrides);
+  const std::string key = "data.template_date";
+  if (!settings.contains(key) || settings.hasValue(key))
+    return settings;
+  Json record = options.resume ? Checkpoint(*options.resume).manifest
+                               : RunFolder(options.out).readRecord();
+  Json::json_pointer date("/settings/" + key);
+  bool isRecorded = record.contains(date) && record[date].is_string();
+  settings.set(key + "=" +
+               (isRecorded ? record[date].get<std::string>() : formatToday()));
+  return settings;
+}
+
 Session::Session(const FtcProgram &program, const Backend &backend,
                  const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
-      settings(Settings::fromJson(recipe.at("settings"), options.overrides)),
+      settings(readRunSettings(recipe, options)),
       plan(Json::parse(program.plan)),
       device(backend.createDevice(plan, options.requestDevice(settings))),
       base(settings, recipe),

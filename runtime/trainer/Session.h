@@ -13,6 +13,10 @@
 
 namespace ftc {
 
+/// The recipe's settings under the command line's, with a template's date fixed
+/// at the day on which the run began.
+Settings readRunSettings(const Json &recipe, const Options &options);
+
 /// A compiled recipe with its inputs checked, and a device with no weights yet.
 /// The members are in the order that finds cheap mistakes first.
 struct Session {

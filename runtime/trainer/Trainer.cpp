@@ -134,8 +134,7 @@ static int exportModel(Session &session) {
 
 /// Needs no device and no weights.
 static int showData(const Json &recipe, const Options &options) {
-  Settings settings =
-      Settings::fromJson(recipe.at("settings"), options.overrides);
+  Settings settings = readRunSettings(recipe, options);
   std::unique_ptr<Task> task = createTextTask(settings, recipe.at("limits"));
   task->printExamples(options.json);
   printMessage(task->describe());

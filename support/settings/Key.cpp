@@ -36,7 +36,7 @@ const std::vector<Key> &getBuiltInKeys() {
                 Word,
                 "prompt_response",
                 any,
-                {"prompt_response", "images"}}),
+                {"prompt_response", "chat", "preference", "images"}}),
       {"data.train", Path, ""},
       {"data.eval", PathOrFraction, "none", any, {"none"}},
       {"data.group_by", String, "none", any, {"none"}},
@@ -94,14 +94,40 @@ static std::vector<Key> getTextKeys() {
   constexpr KeyRange positive = KeyRange::Positive;
   return {
       {"data.prompt", String, R"("prompt")"},
-      {"data.response", String, R"("response")"},
-      {"data.weight", String, "none", any, {"none"}},
       {"data.prompt_template", String, "none", any, {"none"}},
-      {"data.separator", String, R"("\n")"},
       {"data.append_eos", Bool, "true"},
       {"data.max_length", Integer, "auto", positive, {"auto"}},
       {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
   };
+}
+
+/// What each kind of text adds to `getTextKeys`.
+static std::vector<Key> getRowKeys(std::string_view kind) {
+  using enum KeyType;
+  constexpr KeyRange any = KeyRange::Any;
+  Key response{"data.response", String, R"("response")"};
+  Key separator{"data.separator", String, R"("\n")"};
+  if (kind == "prompt_response")
+    return {
+        response, separator, {"data.weight", String, "none", any, {"none"}}};
+  std::vector<Key> keys = {
+      {"data.messages", String, R"("messages")"},
+      {"data.system", String, R"("system")", any, {"none"}},
+      {"data.tools", String, R"("tools")", any, {"none"}},
+      {"data.weight", String, R"("weight")", any, {"none"}},
+      {"data.chat_template", ModelSource, "auto", any, {"auto"}},
+      {"data.template_variables", Map, "none", any, {"none"}},
+      {"data.template_date", String, "auto", any, {"auto"}},
+  };
+  if (kind == "chat")
+    keys.push_back(response);
+  else
+    keys.insert(keys.end(), {separator,
+                             {"data.chosen", String, R"("chosen")"},
+                             {"data.rejected", String, R"("rejected")"},
+                             {"data.as_chat", Bool, "auto", any, {"auto"}},
+                             incidental({"data.share_prompt", Bool, "true"})});
+  return keys;
 }
 
 static std::vector<Key> getImageKeys() {
@@ -127,29 +153,42 @@ static std::vector<Key> getImageKeys() {
 }
 
 std::vector<Key> getDataKeys(std::string_view kind) {
-  return kind == "images" ? getImageKeys() : getTextKeys();
+  if (kind == "images")
+    return getImageKeys();
+  std::vector<Key> keys = getTextKeys();
+  std::ranges::copy(getRowKeys(kind), std::back_inserter(keys));
+  return keys;
 }
 
 bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {
-      "adapter",         "sharding",
-      "model.classes",   "model.channels",
-      "model.widths",    "model.encoder",
-      "data.workers",    "data.prefetch",
-      "data.messages",   "data.chosen",
-      "data.rejected",   "loss.reference",
-      "loss.terms",      "optimizer.groups",
-      "train.max_batch", "eval.metrics",
-      "eval.monitor",    "eval.mode",
-      "eval.patience",   "eval.min_delta",
-      "eval.answer",     "eval.max_new_tokens",
-      "log.summary",     "log.tensorboard",
-      "log.mlflow",      "model.kind=unet",
-      "data.kind=chat",  "data.kind=preference",
-      "loss.kind=dpo",   "loss.kind=dice_bce",
-      "loss.kind=sum",
+  static constexpr std::string_view names[] = {"adapter",
+                                               "sharding",
+                                               "model.classes",
+                                               "model.channels",
+                                               "model.widths",
+                                               "model.encoder",
+                                               "data.workers",
+                                               "data.prefetch",
+                                               "loss.reference",
+                                               "loss.terms",
+                                               "optimizer.groups",
+                                               "train.max_batch",
+                                               "eval.metrics",
+                                               "eval.monitor",
+                                               "eval.mode",
+                                               "eval.patience",
+                                               "eval.min_delta",
+                                               "eval.answer",
+                                               "eval.max_new_tokens",
+                                               "log.summary",
+                                               "log.tensorboard",
+                                               "log.mlflow",
+                                               "model.kind=unet",
+                                               "loss.kind=dpo",
+                                               "loss.kind=dice_bce",
+                                               "loss.kind=sum",
 
-      "train.batch=auto"};
+                                               "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');

@@ -6,7 +6,12 @@ from harness import ROOT
 
 
 @pytest.mark.parametrize(
-    "name", ["offline", pytest.param("quickstart", marks=pytest.mark.long)]
+    "name",
+    [
+        "offline",
+        pytest.param("quickstart", marks=pytest.mark.long),
+        pytest.param("sft_chat", marks=pytest.mark.long),
+    ],
 )
 def test_evaluation_loss_falls(compiler, tmp_path, name):
     run = compiler.compile(ROOT / "recipes" / f"{name}.ftc").train(tmp_path / "run")

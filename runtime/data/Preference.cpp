@@ -1,0 +1,194 @@
+//===- Preference.cpp - Rows of a prompt, a better answer and a worse one -===//
+
+#include "runtime/data/Preference.h"
+
+#include "runtime/tokenizer/Unicode.h"
+#include "support/Error.h"
+#include "support/settings/Settings.h"
+
+namespace ftc {
+
+constexpr std::array answerKeys = {"data.chosen", "data.rejected"};
+constexpr const char *droppedAsEmpty = "dropped as empty";
+
+PreferenceEncoder::PreferenceEncoder(const Settings &settings,
+                                     const Tokenizer &tokenizer)
+    : plain(settings, tokenizer),
+      rendersText(settings.hasValue("data.as_chat")
+                      ? settings.getBool("data.as_chat")
+                      : settings.hasValue("data.chat_template")),
+      sharesPrompt(settings.getBool("data.share_prompt")),
+      hasOwnSeparator(settings.isSetByUser("data.separator")) {
+  try {
+    chat.emplace(settings, tokenizer, plain.columns);
+  } catch (const InputError &error) {
+    if (rendersText || settings.hasValue("data.chat_template") ||
+        settings.hasValue("data.template_variables"))
+      throw;
+    whyNoChat = error.what();
+  }
+}
+
+static size_t findFirstTrained(const EncodedRow &row) {
+  return std::ranges::find(row.trained, 1) - row.trained.begin();
+}
+
+EncodedRow PreferenceEncoder::join(EncodedRow chosen,
+                                   EncodedRow rejected) const {
+  size_t start = std::min(findFirstTrained(chosen), findFirstTrained(rejected));
+  size_t common =
+      std::ranges::mismatch(chosen.ids, rejected.ids).in1 - chosen.ids.begin();
+  for (EncodedRow *side : {&chosen, &rejected}) {
+    size_t first = findFirstTrained(*side);
+    if (first == side->ids.size())
+      return EncodedRow::dropped("dropped with no trained token");
+    // One answer may merge with the prompt's last token. Both must then be
+    // scored from there, or their probabilities are of different things.
+    if (start <= common)
+      std::ranges::fill(std::span(side->trained).subspan(start, first - start),
+                        1);
+  }
+  if (chosen.ids == rejected.ids)
+    return EncodedRow::dropped("dropped as identical");
+
+  EncodedRow pair = std::move(chosen);
+  pair.fork = pair.ids.size();
+  pair.shared = sharesPrompt ? std::min(start, common) : 0;
+  auto appendOwnPart = [&](auto &to, const auto &from) {
+    to.insert(to.end(), from.begin() + pair.shared, from.end());
+  };
+  appendOwnPart(pair.ids, rejected.ids);
+  appendOwnPart(pair.trained, rejected.trained);
+  for (const std::string &note : rejected.notes)
+    if (!std::ranges::count(pair.notes, note))
+      pair.notes.push_back(note);
+  return pair;
+}
+
+size_t PreferenceEncoder::measure(const EncodedRow &row) const {
+  return std::max(row.fork, row.shared + row.ids.size() - row.fork);
+}
+
+void PreferenceEncoder::truncate(EncodedRow &row, size_t length) const {
+  EncodedRow chosen = row, rejected;
+  auto takeRejected = [&](auto &to, auto &from) {
+    to.assign(from.begin(), from.begin() + row.shared);
+    to.insert(to.end(), from.begin() + row.fork, from.end());
+    to.resize(std::min(to.size(), length));
+    from.resize(std::min(row.fork, length));
+  };
+  takeRejected(rejected.ids, chosen.ids);
+  takeRejected(rejected.trained, chosen.trained);
+  row = join(std::move(chosen), std::move(rejected));
+  if (row.dropReason == "dropped as identical")
+    row.dropReason += " once truncated";
+}
+
+EncodedRow
+PreferenceEncoder::encodeTexts(const Row &row,
+                               const Both<std::string> &answers) const {
+  std::string prompt = plain.columns.readPrompt(row);
+  std::string_view chosen = row.text(answers[0], answerKeys[0]),
+                   rejected = row.text(answers[1], answerKeys[1]);
+  if (stripLeft(prompt).empty() || stripLeft(chosen).empty() ||
+      stripLeft(rejected).empty())
+    return EncodedRow::dropped(droppedAsEmpty);
+  return join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
+}
+
+std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {
+  std::string column = plain.columns.choose(row, "data.messages");
+  // Some sets repeat the chosen conversation as `messages`, beside a prompt.
+  if (row.has(column) && !plain.columns.hasPromptTemplate() &&
+      !row.has(plain.columns.choose(row, "data.prompt")))
+    return readMessages(row, column, "data.messages", "");
+  return readPromptMessages(row, plain.columns);
+}
+
+static bool saysNothing(std::span<const Json> messages) {
+  return std::ranges::all_of(messages, [](const Json &message) {
+    Json content = message.value("content", Json());
+    return message.value("tool_calls", Json()).empty() &&
+           (!content.is_string() ||
+            stripLeft(content.get_ref<const std::string &>()).empty());
+  });
+}
+
+EncodedRow
+PreferenceEncoder::encodeMessages(const Row &row,
+                                  const Both<std::string> &answers) const {
+  if (!chat)
+    row.reject("the row holds messages, but " + whyNoChat);
+  Both<Conversation> sides;
+  for (size_t side = 0; side < 2; ++side) {
+    std::vector<Json> messages =
+        readMessages(row, answers[side], answerKeys[side], "assistant");
+    if (messages.empty())
+      return EncodedRow::dropped(droppedAsEmpty);
+    // An answer that doesn't start with the assistant has its prompt in it.
+    if (messages.front()["role"] == "assistant") {
+      std::vector<Json> context = readContext(row);
+      messages.insert(messages.begin(), context.begin(), context.end());
+    }
+    sides[side] = completeConversation(row, plain.columns, std::move(messages));
+  }
+
+  const std::vector<Json> &chosen = sides[0].messages,
+                          &rejected = sides[1].messages;
+  if (chosen == rejected)
+    return EncodedRow::dropped("dropped as identical");
+  size_t context = std::ranges::mismatch(chosen, rejected).in1 - chosen.begin();
+  for (Conversation &side : sides) {
+    std::span messages(side.messages);
+    if (context < messages.size() && messages[context]["role"] != "assistant")
+      row.reject(std::format("the two conversations must be the same up to an "
+                             "answer, but they differ in message {}",
+                             context + 1));
+    if (saysNothing(messages.first(context)) ||
+        saysNothing(messages.subspan(context)))
+      return EncodedRow::dropped(droppedAsEmpty);
+    side.firstTrained = context;
+  }
+  EncodedRow pair =
+      join(chat->encode(row, sides[0]), chat->encode(row, sides[1]));
+  if (hasOwnSeparator)
+    pair.notes.emplace_back("of messages, which take no data.separator");
+  return pair;
+}
+
+bool PreferenceEncoder::isConversation(const Row &row,
+                                       const Both<std::string> &answers) const {
+  std::string prompt = plain.columns.choose(row, "data.prompt");
+  return rendersText || holdsMessages(row, answers[0]) ||
+         holdsMessages(row, answers[1]) || holdsMessages(row, prompt) ||
+         (!row.has(prompt) &&
+          row.has(plain.columns.choose(row, "data.messages")));
+}
+
+EncodedRow PreferenceEncoder::encode(const Row &row) const {
+  Both<std::string> answers = {plain.columns.choose(row, answerKeys[0]),
+                               plain.columns.choose(row, answerKeys[1])};
+  EncodedRow pair = isConversation(row, answers) ? encodeMessages(row, answers)
+                                                 : encodeTexts(row, answers);
+  pair.weight = plain.columns.readWeight(row);
+  return pair;
+}
+
+std::vector<TokenId>
+PreferenceEncoder::encodePrompt(std::string_view text) const {
+  return rendersText ? chat->encodePrompt(text) : plain.encodePrompt(text);
+}
+
+std::vector<TokenId> PreferenceEncoder::getStopIds() const {
+  return chat ? chat->getStopIds() : plain.getStopIds();
+}
+
+Json PreferenceEncoder::identify() const {
+  return chat ? chat->identify() : Json::object();
+}
+
+std::map<std::string, std::string> PreferenceEncoder::getExportedFiles() const {
+  return chat ? chat->getExportedFiles() : RowEncoder::getExportedFiles();
+}
+
+} // namespace ftc

@@ -1,0 +1,48 @@
+//===- Preference.h - Rows of a prompt, a better answer and a worse one ---===//
+
+#ifndef FTC_RUNTIME_DATA_PREFERENCE_H
+#define FTC_RUNTIME_DATA_PREFERENCE_H
+
+#include "runtime/data/Chat.h"
+#include "runtime/data/PromptResponse.h"
+
+namespace ftc {
+
+/// Encodes each answer as supervised training would, and joins the two.
+class PreferenceEncoder final : public RowEncoder {
+public:
+  PreferenceEncoder(const Settings &settings, const Tokenizer &tokenizer);
+
+  EncodedRow encode(const Row &row) const override;
+  /// The longer of the two sequences.
+  size_t measure(const EncodedRow &row) const override;
+  void truncate(EncodedRow &row, size_t length) const override;
+  std::vector<TokenId> encodePrompt(std::string_view text) const override;
+  std::vector<TokenId> getStopIds() const override;
+  Json identify() const override;
+  std::map<std::string, std::string> getExportedFiles() const override;
+
+private:
+  /// Chosen, then rejected.
+  template <typename T>
+  using Both = std::array<T, 2>;
+
+  bool isConversation(const Row &row, const Both<std::string> &answers) const;
+  std::vector<Json> readContext(const Row &row) const;
+  EncodedRow encodeTexts(const Row &row,
+                         const Both<std::string> &answers) const;
+  EncodedRow encodeMessages(const Row &row,
+                            const Both<std::string> &answers) const;
+  EncodedRow join(EncodedRow chosen, EncodedRow rejected) const;
+
+  PromptResponseEncoder plain;
+  /// Rows of plain text need no template, so the lack of one waits for a row
+  /// that does.
+  std::optional<ChatEncoder> chat;
+  std::string whyNoChat;
+  bool rendersText, sharesPrompt, hasOwnSeparator;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DATA_PREFERENCE_H

@@ -1,0 +1,25 @@
+//===- StopIds.h - The tokens at which a model stops writing --------------===//
+
+#ifndef FTC_RUNTIME_DATA_STOPIDS_H
+#define FTC_RUNTIME_DATA_STOPIDS_H
+
+#include "runtime/tokenizer/Tokenizer.h"
+#include "support/Json.h"
+
+namespace ftc {
+
+class Settings;
+
+/// The generation_config.json of `model.from`, or an empty object.
+Json readGenerationConfig(const Settings &settings);
+
+/// Those that such a document names.
+std::vector<TokenId> listStopIds(const Json &generationConfig);
+
+/// The tokenizer's end token, then the others of generation_config.json.
+std::vector<TokenId> readStopIds(const Settings &settings,
+                                 const Tokenizer &tokenizer);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DATA_STOPIDS_H

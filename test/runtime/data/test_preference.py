@@ -1,0 +1,151 @@
+"""A pair is encoded as two supervised examples that share their prompt."""
+
+import json
+
+import pytest
+
+from harness import read_jsonl
+from harness.chat import DataViewer, talk
+
+SIDES = ["", "rejected_"]
+
+
+@pytest.fixture
+def pairs(compiler, tmp_path):
+    return DataViewer(compiler, "preference", tmp_path)
+
+
+def pair(prompt, chosen, rejected):
+    return {"prompt": prompt, "chosen": chosen, "rejected": rejected}
+
+
+def sequences(example):
+    return [(example[side + "ids"], example[side + "trained"]) for side in SIDES]
+
+
+def test_plain_answers_are_encoded_as_responses(pairs, compiler, tmp_path, shared_data):
+    rows = read_jsonl(shared_data / "preference_dpo_mix" / "single_turn.jsonl")[::10]
+    examples = pairs.examples(rows)
+    plain = DataViewer(compiler, "prompt_response", tmp_path)
+    alone = [plain.examples(rows, response=side) for side in ["chosen", "rejected"]]
+    assert len(examples) > 30
+    for example in examples:
+        sides = [side[example["line"] - 1] for side in alone]
+        assert sequences(example) == [(side["ids"], side["trained"]) for side in sides]
+        assert example["shared"] == example["trained"].index(True)
+
+
+def test_sharing_changes_no_sequence(pairs):
+    rows = [pair("Q", "Same B", "Same C")]
+    [shared] = pairs.examples(rows)
+    [repeated] = pairs.examples(rows, share_prompt=False)
+    assert (shared["shared"], repeated["shared"]) == (3, 0)
+    assert sequences(shared) == sequences(repeated)
+    assert pairs.run(rows).endswith(
+        "--- chosen\n<s>Q\n⟦Same B</s>⟧\n--- rejected\n<s>Q\n⟦Same C</s>⟧\n"
+    )
+
+
+def test_end_token_comes_once(pairs):
+    rows = [pair("Q", "B</s>", "C"), pair(talk("Q"), "B", "C")]
+    plain, chat = pairs.examples(rows)
+    assert [pairs.text(plain, side) for side in SIDES] == ["<s>Q\nB</s>", "<s>Q\nC</s>"]
+    assert pairs.text(chat).endswith("assistant\nB<|im_end|>\n")
+    assert pairs.spans(chat, "rejected_") == ["C<|im_end|>"]
+
+
+def test_layouts_agree_and_train_only_the_answers(pairs):
+    context = talk("Q", "X", "R")
+    chosen, rejected = talk("Q", "X", "R", "B"), talk("Q", "X", "R", "C")
+    roles = {"user": "human", "assistant": "gpt"}
+
+    def shared(message):
+        return {"from": roles[message["role"]], "value": message["content"]}
+
+    rows = [
+        pair(context, chosen[3:], rejected[3:]),
+        pair(context, "B", "C"),
+        pair("Q", chosen, rejected) | {"messages": chosen},
+        {"chosen": chosen, "rejected": rejected},
+        {
+            "conversations": [shared(message) for message in context],
+            "chosen": shared(chosen[3]),
+            "rejected": shared(rejected[3]),
+        },
+    ]
+    first, *others = pairs.examples(rows)
+    alpaca = {
+        "instruction": "R",
+        "history": [["Q", "X"]],
+        "chosen": "B",
+        "rejected": "C",
+    }
+    others += pairs.examples([alpaca], as_chat=True)
+    assert [sequences(other) for other in others] == [sequences(first)] * 5
+    assert [pairs.spans(first, s) for s in SIDES] == [["B<|im_end|>"], ["C<|im_end|>"]]
+
+
+def test_both_answers_are_scored_from_the_same_token(pairs):
+    [example] = pairs.examples([pair(talk("Q"), "\nB", "C")])
+    spans = [pairs.spans(example, side) for side in SIDES]
+    assert spans == [["\n\nB<|im_end|>"], ["\nC<|im_end|>"]]
+
+
+def test_empty_and_identical_pairs_are_dropped_and_counted(pairs):
+    texts = [("Q", "", "C"), ("Q", "B", " \n"), ("", "B", "C"), ("Q", "B", "B")]
+    rows = [pair(*three) for three in texts]
+    rows += [pair(talk(prompt), *answers) for prompt, *answers in texts]
+    assert "nothing to learn" in pairs.refusal(rows)
+    assert len(pairs.examples([*rows, pair("Q", "B", "C")])) == 1
+    assert "6 dropped as empty" in pairs.messages
+    assert "2 dropped as identical" in pairs.messages
+
+
+@pytest.mark.parametrize("shares", [True, False])
+def test_limit_holds_for_each_sequence(pairs, shares):
+    rows = [
+        pair("QQQQ", "B", "C" * 99),
+        pair("QQQQ", "B" * 99, "C"),
+        pair("QQQQ", "BBB", "CCC"),
+        pair("Q" * 8, "B", "C"),
+        pair("QQQQ", "SameB", "SameC"),
+    ]
+    examples = pairs.examples(rows, max_length=10, share_prompt=shares)
+    assert [[pairs.spans(e, side)[0] for side in SIDES] for e in examples] == [
+        ["B</s>", "CCCC"],
+        ["BBBB", "C</s>"],
+        ["BBB</s>", "CCC</s>"],
+    ]
+    for count in ["2 truncated", "1 dropped with no trained", "1 dropped as identical"]:
+        assert count in pairs.messages
+    assert len(pairs.examples(rows, max_length=10, overflow="drop")) == 1
+
+
+def test_only_messages_need_a_template(pairs):
+    assert pairs.examples([pair("Q", "B", "C")], tokenizer="bytes")
+    message = pairs.refusal([pair(talk("Q"), "B", "C")], tokenizer="bytes")
+    assert "rows.jsonl:1: the row holds messages, but" in message
+
+
+def test_conversations_must_share_their_prompt(pairs):
+    rows = [{"chosen": talk("Q", "B"), "rejected": talk("R", "C")}]
+    assert "they differ in message 1" in pairs.refusal(rows)
+
+
+def test_sharegpt_pairs_match_transformers(pairs, shared_data):
+    from transformers import PreTrainedTokenizerFast
+
+    oracle = PreTrainedTokenizerFast.from_pretrained(pairs.source)
+    path = shared_data / "preference_dpo_mix" / "dpo_en_demo.json"
+    rows = json.loads(path.read_text())[:30]
+    roles = {"human": "user", "gpt": "assistant", "system": "system"}
+    for example, row in zip(pairs.examples(rows), rows, strict=True):
+        for side, column in zip(SIDES, ["chosen", "rejected"], strict=True):
+            turns = [*row["conversations"], row[column]]
+            messages = [
+                {"role": roles[t["from"]], "content": t["value"]} for t in turns
+            ]
+            expected = oracle.apply_chat_template(messages)["input_ids"]
+            assert example[side + "ids"] == expected
+            [span] = pairs.spans(example, side)
+            assert span.lstrip() == row[column]["value"].lstrip() + "<|im_end|>"
