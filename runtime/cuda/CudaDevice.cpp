@@ -34,6 +34,11 @@ std::string CudaDevice::describe() const {
                      gpu.info.arch);
 }
 
+void CudaDevice::declineCudnn(size_t kernel, const std::string &reason) {
+  launcher.declineCudnn(kernel, reason);
+  summary = launcher.describe();
+}
+
 DeviceArray CudaDevice::locate(const Variable &variable, size_t first,
                                size_t count) const {
   return {launcher.getAddress(variable.offset +

@@ -38,6 +38,8 @@ public:
   /// Sends the inputs and the counts, after which launches may be queued.
   Bucket beginPass(const Counts &counts);
   Launcher &getLauncher() { return launcher; }
+  /// Leaves a kernel's kind of attention to its twin. It must precede `run`.
+  void declineCudnn(size_t kernel, const std::string &reason);
   const Graphs &getGraphs() const { return graphs; }
 
   /// False under `FTC_NO_GRAPHS=1`.

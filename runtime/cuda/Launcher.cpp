@@ -60,6 +60,12 @@ void Launcher::allocate() {
   passMemory = gpu.allocate(passBytes);
 }
 
+void Launcher::spoilWorkspace() const {
+  if (plan.workspaceBytes > 0)
+    gpu.driver.cuMemsetD8Async(workspace, 0xff, plan.workspaceBytes,
+                               gpu.stream);
+}
+
 Bucket Launcher::describePass(const Counts &live,
                               std::span<const int32_t> positions) {
   Bucket bucket{padCounts(live, plan.bounds)};
@@ -83,8 +89,7 @@ Launcher::getBuffers(const KernelLaunch &launch) const {
 bool Launcher::enqueueAttention(const KernelLaunch &launch,
                                 const Bucket &bucket) {
   int64_t tokens = bucket.padded.tokens;
-  if (!plan.kernels[launch.kernel].attention || tokens == 0 ||
-      attention->whyDeclined(launch.kernel))
+  if (!usesCudnn(launch.kernel) || tokens == 0)
     return false;
   if (!attention->prepare(launch.kernel, tokens, bucket.attention)) {
     if (!std::exchange(notedRefusal, true))
@@ -101,7 +106,7 @@ bool Launcher::enqueueAttention(const KernelLaunch &launch,
 
 bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
-    return attention && enqueueAttention(*call, bucket);
+    return enqueueAttention(*call, bucket);
   const auto *product = std::get_if<ProductLaunch>(&launch);
   return product && products &&
          !ProductProblem(*product, bucket.padded).isEmpty() &&

@@ -36,6 +36,16 @@ public:
   bool enqueueLibrary(const Launch &launch, const Bucket &bucket);
   void enqueueGenerated(const Launch &launch, const Bucket &bucket) const;
 
+  bool usesCudnn(size_t kernel) const {
+    return attention && plan.kernels[kernel].attention &&
+           !attention->whyDeclined(kernel);
+  }
+  void declineCudnn(size_t kernel, const std::string &reason) {
+    attention.value().decline(kernel, reason);
+  }
+  /// Fills it with NaN, to expose a library that reads before it writes.
+  void spoilWorkspace() const;
+
   /// Lines for the start summary, on what runs where.
   std::string describe();
 

@@ -11,7 +11,10 @@ int main(int argc, char **argv) {
   auto create = [](const Plan &plan, const DeviceRequest &request) {
     if (request.threads)
       say("note: --threads has no effect, since a GPU computes");
-    return std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
+    auto device =
+        std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
+    cuda::vetCudnn(*device);
+    return device;
   };
   return runTrainer(ftcProgram, {"cuda", create, cuda::checkCudaDevice}, argc,
                     argv);

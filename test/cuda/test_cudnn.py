@@ -42,6 +42,7 @@ def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward)
     captured = {call for call in CALLS if run.count(f"captured {call}")}
     assert captured == {"cudnn-forward", backward} - {None}
     assert not any(twins.count(call) for call in CALLS)
+    assert "failed its trial" not in run.stdout + run.stderr
     advice = "train.deterministic = false" in run.stdout + run.stderr
     assert advice == (backward is None)
 
@@ -55,6 +56,19 @@ def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward)
         for name, tensor in theirs.items():
             error = global_norm([ours[name] - tensor])
             assert error <= tolerance * (global_norm([tensor]) + floor), name
+    assert_matches_cpu(work, run)
+
+
+@pytest.mark.parametrize("fault", ["tail", long("workspace"), long("launch")])
+def test_a_faulty_cudnn_is_found_before_the_first_step(workload, fault):
+    work = workload(ALIGNED_BF16)
+    variables = {"FTC_SIM_CUDNN_FAULT": fault}
+    run = work.on_gpu(arch=90, libraries=WITH_CUDNN, variables=variables)
+    output = run.stdout + run.stderr
+    assert "this cuDNN, which fails attention's gradient" in output
+    assert "gradient: generated (cuDNN failed its trial)" in output
+    assert run.count("captured cudnn-forward")
+    assert not run.count("captured cudnn-backward")
     assert_matches_cpu(work, run)
 
 

@@ -22,6 +22,10 @@ public:
 
   /// A few words for the start summary, or nothing if cuDNN takes the kernel.
   std::optional<std::string> whyDeclined(size_t kernel) const;
+  /// Declines every kernel of the same kind from now on.
+  void decline(size_t kernel, const std::string &reason) {
+    kinds.at(getInfo(kernel)).declined = reason;
+  }
   /// Whether it is declined only because of `train.deterministic`.
   bool needsNondeterminism(size_t kernel) const;
 

@@ -3,6 +3,7 @@
 #include "runtime/cuda/CudaDevice.h"
 #include "runtime/cuda/selftest/Checks.h"
 #include "runtime/cuda/selftest/HostAttention.h"
+#include "runtime/logging/Console.h"
 #include "runtime/selftest/Noise.h"
 #include "support/Hash.h"
 
@@ -38,7 +39,13 @@ public:
         info(*device.plan.kernels[launch.kernel].attention),
         live(counts.tokens), bucket(device.beginPass(counts)) {}
 
-  void check(Scorecard &card) const;
+  std::string describe() const;
+  double getLimit() const;
+
+  /// Runs the twin, and gives its error against the host.
+  double tryTwin();
+  /// After that, cuDNN's error against the twin. Empty if cuDNN declines.
+  std::optional<double> tryLibrary() const;
 
 private:
   int64_t countHeads(AttentionBuffer buffer) const;
@@ -58,6 +65,7 @@ private:
   AttentionInfo info;
   int64_t live;
   Bucket bucket;
+  AttentionResults twin;
 };
 } // namespace
 
@@ -90,9 +98,16 @@ std::vector<AttentionBuffer> AttentionTrial::listResults() const {
 }
 
 void AttentionTrial::writeInputs() const {
+  // In training, the rows after the padding hold other tensors' remains. A
+  // kernel that loads whole tiles must not let them reach a result.
+  constexpr int64_t largestTile = 256;
   int64_t padded = bucket.padded.tokens;
-  for (AttentionBuffer result : listResults())
-    fillWithNoise(device, view(result, 0, padded), 0, 0, NAN);
+  int64_t end = std::min(padded + largestTile, device.plan.bounds.tokens);
+  for (size_t buffer = 0; buffer < launch.buffers.size(); ++buffer)
+    if (buffer != Positions)
+      fillWithNoise(device, view(AttentionBuffer(buffer), 0, end), 0, 0, NAN);
+  device.getLauncher().spoilWorkspace();
+
   // Scores then spread by about one, so that neither the scale nor any key can
   // go missing unseen.
   auto spread =
@@ -163,37 +178,43 @@ static void keepWorse(double &worst, double error) {
     worst = error;
 }
 
-void AttentionTrial::check(Scorecard &card) const {
-  std::string name = std::format(
-      "attention{} {} x {}/{} x {}{}, {}: ", info.backward ? "'s gradient" : "",
-      live, info.heads, info.kvHeads, info.head,
-      info.window ? std::format(", window {}", info.window) : "",
-      getName(info.dtype));
-  double limit = info.dtype == DType::BF16  ? 2e-2
-                 : info.dtype == DType::F16 ? 3e-3
-                                            : 5e-5,
-         error = 0;
+std::string AttentionTrial::describe() const {
+  return std::format("attention{} {} x {}/{} x {}{}, {}",
+                     info.backward ? "'s gradient" : "", live, info.heads,
+                     info.kvHeads, info.head,
+                     info.window ? std::format(", window {}", info.window) : "",
+                     getName(info.dtype));
+}
 
+double AttentionTrial::getLimit() const {
+  return info.dtype == DType::BF16  ? 2e-2
+         : info.dtype == DType::F16 ? 3e-3
+                                    : 5e-5;
+}
+
+double AttentionTrial::tryTwin() {
   writeInputs();
   HostAttention host = readInputs();
   device.getLauncher().enqueueGenerated(launch, bucket);
-  AttentionResults twin = readResults();
+  twin = readResults();
+  double error = 0;
   for (const auto &[buffer, values] : twin)
     keepWorse(error, compareWithHost(host, buffer, values));
-  card.expectWithin(name + "twin against host", error, limit);
-
-  writeInputs();
-  if (!device.getLauncher().enqueueLibrary(launch, bucket))
-    return card.skip(name + "cuDNN is not used");
-  error = 0;
-  for (const auto &[buffer, values] : readResults())
-    keepWorse(error, measureError(values, twin[buffer]));
-  card.expectWithin(name + "cuDNN against twin", error, limit);
+  return error;
 }
 
-void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
-  auto &device = static_cast<CudaDevice &>(step.device);
-  const Plan &plan = device.plan;
+std::optional<double> AttentionTrial::tryLibrary() const {
+  writeInputs();
+  if (!device.getLauncher().enqueueLibrary(launch, bucket))
+    return std::nullopt;
+  double error = 0;
+  for (const auto &[buffer, values] : readResults())
+    keepWorse(error, measureError(values, twin.at(buffer)));
+  return error;
+}
+
+/// Calls `visit(launch, forward)` once for each kind of attention.
+static void forEachKind(const Plan &plan, auto visit) {
   std::map<AttentionInfo, const KernelLaunch *> kinds;
   for (const auto &[name, launches] : plan.functions)
     for (const Launch &launch : launches)
@@ -207,9 +228,71 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
       continue;
     AttentionInfo forward = kind;
     forward.backward = false;
-    for (int64_t tokens : {plan.bounds.tokens, step.getRaggedTokens()})
-      AttentionTrial(device, *launch, kinds.at(forward)->kernel,
-                     step.loadPass(tokens))
-          .check(card);
+    visit(*launch, kinds.at(forward)->kernel);
   }
+}
+
+void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
+  auto &device = static_cast<CudaDevice &>(step.device);
+  const Plan &plan = device.plan;
+  forEachKind(plan, [&](const KernelLaunch &launch, size_t forward) {
+    for (int64_t tokens : {plan.bounds.tokens, step.getRaggedTokens()}) {
+      AttentionTrial trial(device, launch, forward, step.loadPass(tokens));
+      std::string name = trial.describe() + ": ";
+      card.expectWithin(name + "twin against host", trial.tryTwin(),
+                        trial.getLimit());
+      if (std::optional<double> error = trial.tryLibrary())
+        card.expectWithin(name + "cuDNN against twin", *error,
+                          trial.getLimit());
+      else
+        card.skip(name + "cuDNN is not used");
+    }
+  });
+}
+
+/// Examples of uneven lengths, short enough for the plans that cuDNN has built
+/// already. They leave room for padding, and for rows after that.
+static Counts loadShortPass(Device &device) {
+  std::vector<int32_t> positions;
+  for (int32_t length : {21, 1, 115, 70})
+    for (int32_t position = 0; position < length; ++position)
+      positions.push_back(position);
+  positions.resize(
+      std::min<size_t>(positions.size(), device.plan.bounds.tokens / 3 + 1));
+  device.upload(*device.plan.find("batch/positions"), 0, positions.size(),
+                DType::I32, positions.data());
+  return {.tokens = std::ssize(positions)};
+}
+
+/// What cuDNN does wrong, if anything.
+static std::optional<std::string> findFault(AttentionTrial trial) {
+  // A twin that the host doesn't confirm is no judge.
+  if (!(trial.tryTwin() <= trial.getLimit()))
+    return std::nullopt;
+  try {
+    double error = trial.tryLibrary().value_or(0);
+    if (error <= trial.getLimit())
+      return std::nullopt;
+    return std::format("{} with an error of {:.2g}", trial.describe(), error);
+  } catch (const std::exception &error) {
+    return std::format("{}: {}", trial.describe(), error.what());
+  }
+}
+
+void cuda::vetCudnn(CudaDevice &device) {
+  bool usedArena = false;
+  forEachKind(device.plan, [&](const KernelLaunch &launch, size_t forward) {
+    if (!device.getLauncher().usesCudnn(launch.kernel))
+      return;
+    usedArena = true;
+    if (auto fault =
+            findFault({device, launch, forward, loadShortPass(device)})) {
+      say("warning: a generated kernel takes the place of this cuDNN, which "
+          "fails {}; another version may be right, and faster",
+          *fault);
+      device.declineCudnn(launch.kernel, "cuDNN failed its trial");
+    }
+  });
+  if (usedArena)
+    zeroArena(device);
 }

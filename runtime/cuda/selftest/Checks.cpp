@@ -27,11 +27,17 @@ static void checkReplay(SyntheticStep &step, Scorecard &card) {
   card.expectWithin(what, error, step.getRepeatLimit());
 }
 
+void cuda::zeroArena(Device &device) {
+  device.zero(viewArena(0, DType::F16, int64_t(device.plan.arenaBytes / 2)));
+  // The host keeps a copy of these.
+  for (const Variable &input : device.plan.withRole(Role::Input))
+    device.zero(input);
+}
+
 void cuda::checkCudaDevice(SyntheticStep &step, Scorecard &card) {
   checkProducts(step, card);
   checkAttention(step, card);
-  Device &device = step.device;
-  device.zero(viewArena(0, DType::F16, int64_t(device.plan.arenaBytes / 2)));
+  zeroArena(step.device);
   step.reset();
   checkReplay(step, card);
 }

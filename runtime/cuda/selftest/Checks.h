@@ -14,6 +14,8 @@
 
 namespace ftc::cuda {
 
+class CudaDevice;
+
 // Each runs every distinct launch on noise, in its own buffers, at full and
 // ragged counts. It compares the twin with the host, and the library with the
 // twin.
@@ -23,6 +25,14 @@ void checkAttention(SyntheticStep &step, Scorecard &card);
 /// Both of those, and a graph's replay against direct launches. The device of
 /// `step` is a `CudaDevice`.
 void checkCudaDevice(SyntheticStep &step, Scorecard &card);
+
+/// Tries each kind of attention that cuDNN takes on one short pass, and leaves
+/// those that it gets wrong to their twins. Some releases accept a graph and
+/// compute it wrongly. The device must be new, and is left as it was.
+void vetCudnn(CudaDevice &device);
+
+/// Clears away what trials leave behind.
+void zeroArena(Device &device);
 
 } // namespace ftc::cuda
 

@@ -5,6 +5,9 @@
 //
 // FTC_SIM_CUDNN_COMPILE=1 also lets it compile each plan's kernels, which takes
 // about a second. FTC_SIM_CUDNN_VERSION is the version to report.
+// FTC_SIM_CUDNN_FAULT gives the backward pass a fault of the kind that real
+// releases have had: `tail` lets the row after the last sequence reach the
+// results, `workspace` does so for its unwritten workspace, and `launch` fails.
 //
 //===----------------------------------------------------------------------===//
 
@@ -233,7 +236,15 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle,
   const char *kind = !graph.isBackward   ? "cudnn-forward"
                      : graph.usesAtomics ? "cudnn-atomic-backward"
                                          : "cudnn-backward";
-  enqueue(handle->stream, kind, [=] {
+  std::string fault = graph.isBackward ? readSwitch("CUDNN_FAULT") : "";
+  if (fault == "launch")
+    return CUDNN_STATUS_EXECUTION_FAILED;
+  bindings.readsTail = fault == "tail";
+  enqueue(handle->stream, kind, [=]() mutable {
+    if (fault == "workspace")
+      std::memcpy(&bindings.stray,
+                  reach(workspace, sizeof(float), "cuDNN's workspace"),
+                  sizeof(float));
     // An engine may leave anything there, so nothing else may live in it.
     if (bytes)
       std::memset(reach(workspace, bytes, "cuDNN's workspace"), 0xff, bytes);

@@ -174,7 +174,23 @@ private:
     shape[tensor.getTokenAxis() - 1] = length;
     Array array(shape);
     transfer(id, array, /*store=*/false);
+    array.values[0] += 0 * (bindings.readsTail ? loadTail(id) : bindings.stray);
     return array;
+  }
+
+  /// The first element after the last sequence.
+  float loadTail(TensorId id) const {
+    const TensorInfo &tensor = graph.tensors.at(id);
+    if (!tensor.offsets)
+      return 0;
+    DType type = toDType(tensor.type);
+    size_t width = getByteWidth(type);
+    uint64_t end = bindings.addresses.at(id) +
+                   readInteger(*tensor.offsets, graph.sequences) * width;
+    float value = 0;
+    convertFloats(type, reach(end, width, "a tensor of cuDNN"), DType::F32,
+                  &value, 1);
+    return value;
   }
 
   Array mapPointwise(const Operation &operation) {

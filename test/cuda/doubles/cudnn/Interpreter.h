@@ -11,9 +11,13 @@ namespace doubles {
 struct Bindings {
   std::map<TensorId, uint64_t> addresses;
   std::map<TensorId, float> scalars;
+  /// Planted faults: values that are loaded, and then multiplied by zero.
+  bool readsTail = false;
+  float stray = 0;
 };
 
-/// Reads and writes only the rows that the sequences' lengths cover.
+/// Reads and writes only the rows that the sequences' lengths cover, unless a
+/// fault is planted.
 void interpret(const OperationGraph &graph, const Bindings &bindings);
 
 } // namespace doubles
