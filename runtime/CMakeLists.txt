@@ -32,15 +32,19 @@ ftc_library(
     selftest/SyntheticStep.cpp
     trainer/BaseModel.cpp
     trainer/Engine.cpp
+    trainer/GivenWeights.cpp
     trainer/Identity.cpp
     trainer/LossScaler.cpp
+    trainer/Monitor.cpp
     trainer/Options.cpp
     trainer/Progress.cpp
     trainer/Reporter.cpp
     trainer/RunFolder.cpp
     trainer/Session.cpp
     trainer/Signals.cpp
+    trainer/Smoke.cpp
     trainer/TextTask.cpp
+    trainer/TrainedWeights.cpp
     trainer/Trainer.cpp
     trainer/TrainingLoop.cpp
   LINK ftc_data ftc_tokenizer ftc_settings ftc_support)

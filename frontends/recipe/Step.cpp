@@ -197,7 +197,7 @@ StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type, size_t number) {
   Object updated =
       invoke(Kind::Optimizer, {{"weight", {weight}},
                                {"gradient", {gradient}},
-                               {"step", readScalar(Role::Input, "step/number")},
+                               {"step", readScalar(Role::Input, "step/update")},
                                {"lr", readScalar(Role::Metric, "metric/lr")}});
 
   SmallVector<Value> results{tracer.conform(updated, type)};

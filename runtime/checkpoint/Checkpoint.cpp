@@ -72,8 +72,10 @@ void Checkpoint::loadParameters(Device &device) const {
 }
 
 void Checkpoint::loadOptimizerState(Device &device) const {
-  loadVariables(device, Role::State, std::array{folder / optimizerFile});
+  loadVariables(device, Role::State, std::array{getOptimizerFile()});
 }
+
+fs::path Checkpoint::getOptimizerFile() const { return folder / optimizerFile; }
 
 int64_t Checkpoint::sequence() const {
   return manifest.is_null() ? 0 : manifest.at("sequence").get<int64_t>();
@@ -125,9 +127,13 @@ fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
   fs::path path = getPath(step);
   Checkpoint::write(path, source, sequence, contents);
 
+  Json::json_pointer field("/progress/best_checkpoint");
+  fs::path best =
+      getPath(contents.contains(field) ? int64_t(contents[field]) : -1);
   checkpoints = list();
   for (size_t i = keep.value_or(checkpoints.size()); i < checkpoints.size();
        ++i)
-    discardFolder(checkpoints[i].folder);
+    if (checkpoints[i].folder != best)
+      discardFolder(checkpoints[i].folder);
   return path;
 }

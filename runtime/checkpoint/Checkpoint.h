@@ -23,6 +23,7 @@ public:
 
   void loadParameters(Device &device) const;
   void loadOptimizerState(Device &device) const;
+  std::filesystem::path getOptimizerFile() const;
 
   /// Its place in the order of saving, or 0 if the manifest is damaged.
   int64_t sequence() const;
@@ -56,7 +57,8 @@ public:
     return folder / std::format("step-{}", step);
   }
 
-  /// Writes `step-N`, and only then removes all but the newest `keep`.
+  /// Writes `step-N`, and only then removes all but the newest `keep` and the
+  /// one whose step `contents` gives as `progress.best_checkpoint`.
   std::filesystem::path save(const VariableSource &source, int64_t step,
                              const Json &contents,
                              std::optional<int64_t> keep) const;

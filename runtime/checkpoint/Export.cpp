@@ -9,6 +9,8 @@ using namespace ftc;
 
 namespace fs = std::filesystem;
 
+constexpr const char *evaluationFile = "evaluation.json";
+
 /// Transformers 4 writes `torch_dtype`; 5 writes `dtype`, and reads either.
 static void setConfigDType(Json &config, DType dtype) {
   if (config.contains("torch_dtype") || !config.contains("dtype"))
@@ -35,13 +37,22 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
   }
 }
 
-void Exporter::write(const Device &device, const fs::path &folder) const {
+void Exporter::write(const Device &device, const fs::path &folder,
+                     const Json &evaluation) const {
   StagedFolder staged(folder);
   saveVariables(device, Role::Parameter, staged.path() / "model.safetensors",
                 dtype);
   for (const auto &[name, contents] : files)
     writeFile(staged.path() / name, contents);
+  if (!evaluation.is_null())
+    writeFile(staged.path() / evaluationFile, evaluation.dump() + "\n");
   staged.commit();
+}
+
+Json Exporter::readEvaluation(const fs::path &folder) {
+  std::ifstream file(folder / evaluationFile);
+  Json event = Json::parse(file, nullptr, /*allow_exceptions=*/false);
+  return event.contains("step") && event["step"].is_number() ? event : Json();
 }
 
 uint64_t Exporter::countBytes(const Plan &plan) const {

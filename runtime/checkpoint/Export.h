@@ -16,8 +16,13 @@ public:
   Exporter(const std::optional<ModelSource> &source, Json config,
            const std::map<std::string, std::string> &taskFiles, DType dtype);
 
-  /// Creates or replaces `folder`, atomically.
-  void write(const Device &device, const std::filesystem::path &folder) const;
+  /// Creates or replaces `folder`, atomically. A model that is there for its
+  /// `evaluation` carries that too.
+  void write(const Device &device, const std::filesystem::path &folder,
+             const Json &evaluation = nullptr) const;
+
+  /// That evaluation, or null.
+  static Json readEvaluation(const std::filesystem::path &folder);
 
   uint64_t countBytes(const Plan &plan) const;
 

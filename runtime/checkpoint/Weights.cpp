@@ -61,8 +61,8 @@ public:
   /// Null if the variable has no tensor that fits.
   const StoredTensor *match(const Variable &variable);
 
-  /// A line for each problem, up to a few of each kind.
-  std::string listProblems() const;
+  /// A line for each problem, up to so many of each kind.
+  std::string listProblems(size_t mostListed) const;
 
 private:
   bool isIgnored(const std::string &name) const {
@@ -128,8 +128,7 @@ const StoredTensor *TensorMatcher::match(const Variable &variable) {
   return &first;
 }
 
-std::string TensorMatcher::listProblems() const {
-  constexpr size_t mostListed = 8;
+std::string TensorMatcher::listProblems(size_t mostListed) const {
   std::string text;
   for (const auto &[kind, details] : problems) {
     for (size_t i = 0; i < std::min(details.size(), mostListed); ++i)
@@ -140,9 +139,9 @@ std::string TensorMatcher::listProblems() const {
   return text;
 }
 
-void ftc::loadVariables(Device &device, Role role,
-                        std::span<const fs::path> files,
-                        const ExtraTensors &extras) {
+static std::string matchAndLoad(Device &device, Role role,
+                                std::span<const fs::path> files,
+                                const ExtraTensors &extras, bool partly) {
   const std::vector<Variable> &variables = device.plan.withRole(role);
   TensorMatcher matcher(variables, extras);
   for (const fs::path &file : files)
@@ -153,14 +152,30 @@ void ftc::loadVariables(Device &device, Role role,
   tensors.reserve(variables.size());
   for (const Variable &variable : variables)
     tensors.push_back(matcher.match(variable));
-  if (std::string problems = matcher.listProblems(); !problems.empty())
+  bool matchesAny = std::ranges::any_of(tensors, std::identity());
+  if (std::string problems = matcher.listProblems(8);
+      !problems.empty() && !(partly && matchesAny))
     refuse("the tensors in {} are not those that this trainer was compiled "
            "for:{}",
            (files.size() == 1 ? files[0] : files[0].parent_path()).string(),
            problems);
 
   for (size_t i = 0; i < variables.size(); ++i)
-    uploadTensor(device, variables[i], *tensors[i]);
+    if (tensors[i])
+      uploadTensor(device, variables[i], *tensors[i]);
   if (role == Role::Parameter)
     deriveCopies(device);
+  return matcher.listProblems(SIZE_MAX);
+}
+
+void ftc::loadVariables(Device &device, Role role,
+                        std::span<const fs::path> files,
+                        const ExtraTensors &extras) {
+  matchAndLoad(device, role, files, extras, /*partly=*/false);
+}
+
+std::string ftc::loadMatchingVariables(Device &device, Role role,
+                                       std::span<const fs::path> files,
+                                       const ExtraTensors &extras) {
+  return matchAndLoad(device, role, files, extras, /*partly=*/true);
 }

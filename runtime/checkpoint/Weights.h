@@ -26,6 +26,12 @@ void loadVariables(Device &device, Role role,
                    std::span<const std::filesystem::path> files,
                    const ExtraTensors &extras = {});
 
+/// As `loadVariables`, but leaves alone each variable that no tensor fits, and
+/// returns a line for all that didn't match. Refuses files where nothing does.
+std::string loadMatchingVariables(Device &device, Role role,
+                                  std::span<const std::filesystem::path> files,
+                                  const ExtraTensors &extras = {});
+
 } // namespace ftc
 
 #endif // FTC_RUNTIME_CHECKPOINT_WEIGHTS_H

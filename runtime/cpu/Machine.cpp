@@ -76,6 +76,11 @@ static double readStatistic(const fs::path &path, std::string_view name) {
   return value;
 }
 
+uint64_t ftc::getPeakResidentBytes() {
+  // getrusage would count the compiler, which `ftc run` replaces in place.
+  return uint64_t(1024 * readStatistic("/proc/self/status", "VmHWM:"));
+}
+
 uint64_t ftc::getSpareMemoryBytes() {
   double bytes = 1024 * readStatistic("/proc/meminfo", "MemAvailable:");
   for (const fs::path &folder : findCgroupFolders()) {

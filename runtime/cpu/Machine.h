@@ -19,6 +19,9 @@ uint64_t getMemoryBytes();
 /// limit. Cached files count as free.
 uint64_t getSpareMemoryBytes();
 
+/// The most physical memory that this process has held so far.
+uint64_t getPeakResidentBytes();
+
 /// Those of `features`, by LLVM's names, that this CPU or its operating system
 /// lacks, or that the comma-separated `FTC_HIDE_CPU_FEATURES` lists.
 std::vector<std::string>

@@ -67,6 +67,7 @@ void SyntheticStep::reset() {
                     settings.getVariable(variable.shortName(), pretendedSteps));
   device.setInput("step/total", double(pretendedSteps));
   device.setInput("step/number", double(pretendedSteps) / 2);
+  device.setInput("step/update", double(pretendedSteps) / 2);
   device.setInput("step/loss_scale", lossScale);
 }
 

@@ -72,15 +72,20 @@ Json BaseModel::identifyInputs() const {
   return inputs;
 }
 
-void BaseModel::load(Device &device) const {
-  if (!isPretrained())
-    return initializeParameters(device, settings.getInteger("train.seed"));
+ExtraTensors BaseModel::getExtraTensors() const {
   ExtraTensors extras;
   for (std::string pattern : recipe.at("ignored_tensors"))
     extras.ignored.push_back(pattern);
   for (const auto &[name, parameter] : recipe.at("tied_tensors").items())
     extras.tied[name] = parameter;
-  loadVariables(device, Role::Parameter, findWeightFiles(*source), extras);
+  return extras;
+}
+
+void BaseModel::load(Device &device) const {
+  if (!isPretrained())
+    return initializeParameters(device, settings.getInteger("train.seed"));
+  loadVariables(device, Role::Parameter, findWeightFiles(*source),
+                getExtraTensors());
 }
 
 std::string BaseModel::describe() const {

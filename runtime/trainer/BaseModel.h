@@ -20,6 +20,9 @@ public:
   /// Gives every parameter its first value.
   void load(Device &device) const;
 
+  /// What a file of this model's weights may hold besides its parameters.
+  ExtraTensors getExtraTensors() const;
+
   /// Where those values come from.
   std::string describe() const;
 

@@ -25,7 +25,7 @@ Json Measurement::toEvent(const char *kind, int64_t step) const {
 
 Engine::Engine(Device &device, Task &task, const Settings &settings,
                int64_t totalSteps)
-    : device(device), task(task) {
+    : device(device), task(task), choice(settings, device.plan, task) {
   task.setBounds(device.plan.bounds);
   device.setInput("step/total", double(totalSteps));
   for (const Variable &variable : device.plan.withRole(Role::Setting))
@@ -46,12 +46,19 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   device.zeroAll(Role::Metric);
   // A skipped step moves neither the schedule nor the optimizer's own count.
   device.setInput("step/number", double(step - progress.skippedSteps));
+  device.setInput("step/update", double(progress.countUpdates() + 1));
+  device.setInput("step/plateaus", double(progress.plateaus));
   device.setInput("step/loss_scale", progress.lossScale);
+  Stopwatch watch;
   Work work = task.beginStep(device, examples, step);
+  double dataSeconds = watch.seconds();
   for (size_t pass = 0; pass < work.passes; ++pass) {
     if (getPendingSignal())
       return std::nullopt;
-    device.run("accumulate", task.loadPass(device, pass));
+    watch.restart();
+    Counts counts = task.loadPass(device, pass);
+    dataSeconds += watch.seconds();
+    device.run("accumulate", counts);
   }
   device.run("measure");
   device.run("update");
@@ -60,7 +67,7 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
     metrics["loss_scale"] = progress.lossScale;
     metrics["loss_scale_streak"] = progress.lossScaleStreak;
   }
-  return Measurement{std::move(metrics), std::move(work)};
+  return Measurement{std::move(metrics), std::move(work), dataSeconds};
 }
 
 std::optional<Measurement> Engine::evaluate() {
@@ -71,10 +78,12 @@ std::optional<Measurement> Engine::evaluate() {
     if (getPendingSignal())
       return std::nullopt;
     device.run("evaluate", task.loadPass(device, pass));
+    task.scorePass(device, pass);
     bar.update(int64_t(pass + 1), "");
   }
   Json metrics = readMetrics();
   metrics.erase("grad_norm");
   metrics.erase("lr");
-  return Measurement{std::move(metrics), std::move(work)};
+  return Measurement{choice.select(metrics, task.finishEvaluation(device)),
+                     std::move(work)};
 }

@@ -3,8 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_ENGINE_H
 #define FTC_RUNTIME_TRAINER_ENGINE_H
 
-#include "runtime/trainer/Progress.h"
-#include "runtime/trainer/Task.h"
+#include "runtime/trainer/Monitor.h"
 
 namespace ftc {
 
@@ -13,6 +12,8 @@ struct Measurement {
   /// `loss` first, then the other metrics.
   Json metrics;
   Work work;
+  /// Of a step: the time spent getting its examples to the device.
+  double dataSeconds = 0;
 
   double get(const char *metric) const { return metrics.at(metric); }
 
@@ -42,6 +43,7 @@ private:
 
   Device &device;
   Task &task;
+  const MetricChoice choice;
 };
 
 } // namespace ftc

@@ -62,13 +62,28 @@ Identity::findChanges(const Json &record) const {
   return changes;
 }
 
+bool Identity::hasChanged(const Json &record,
+                          std::initializer_list<const char *> keys) const {
+  std::map<std::string, std::string> changes = findChanges(record);
+  return std::ranges::any_of(
+      keys, [&](const char *key) { return changes.contains(key); });
+}
+
+bool Identity::affectsResult(const std::string &key) const {
+  // A run that counts evaluations depends on how they are made.
+  bool countsEvaluations = settings.hasValue("eval.patience") ||
+                           settings.hasValue("schedule.patience");
+  return settings.affectsResult(key) ||
+         (countsEvaluations && (key == "eval.every" || key == "eval.limit"));
+}
+
 void Identity::checkAgainst(const Json &record,
                             const std::filesystem::path &origin,
                             std::string_view prefix) const {
   std::string differences, flags;
   for (const auto &[key, change] : findChanges(record)) {
     if (!key.starts_with(prefix) || std::ranges::count(allowedChanges, key) ||
-        !settings.affectsResult(key))
+        !affectsResult(key))
       continue;
     differences += std::format("\n  {}: {}", key, change);
     flags += " --allow-change " + key;

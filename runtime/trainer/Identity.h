@@ -21,7 +21,13 @@ public:
   void checkAgainst(const Json &record, const std::filesystem::path &origin,
                     std::string_view prefix = "") const;
 
+  /// Whether any of the keys is not as it was in `record`.
+  bool hasChanged(const Json &record,
+                  std::initializer_list<const char *> keys) const;
+
 private:
+  bool affectsResult(const std::string &key) const;
+
   /// From each key that changed to how.
   std::map<std::string, std::string> findChanges(const Json &record) const;
 

@@ -42,6 +42,24 @@ static void addFlags(CLI::App &app, Options &options, std::string &device) {
       ->take_all();
 }
 
+static void addStartFlags(CLI::App &app, Options &options) {
+  CLI::Option *initFrom =
+      app.add_option("--init-from", options.initFrom,
+                     "Start from the weights of a checkpoint or a model")
+          ->type_name("PATH")
+          ->check(rejectEmpty)
+          ->excludes("--resume");
+  app.add_flag("--partial", options.partial,
+               "Load the tensors that match, and list the rest")
+      ->needs(initFrom);
+  app.add_flag("--keep-optimizer", options.keepOptimizer,
+               "Load the checkpoint's optimizer state too")
+      ->needs(initFrom);
+  app.add_flag("--smoke", options.smoke,
+               "Take two steps, evaluate, save, reload and export")
+      ->excludes("--resume");
+}
+
 static void addCommands(CLI::App &app, Options &options) {
   using enum Options::Command;
   auto add = [&](const char *name, Options::Command command, const char *help) {
@@ -52,7 +70,7 @@ static void addCommands(CLI::App &app, Options &options) {
   app.require_subcommand(0, 1);
   add("data", Data, "Show the examples exactly as they are trained")
       ->add_flag("--json", options.json, "Print a line of JSON per example");
-  add("eval", Evaluate, "Evaluate the run's newest weights");
+  add("eval", Evaluate, "Evaluate the run's best weights, or else its newest");
   add("self-test", SelfTest, "Check every kernel on this device");
   add("export", Export, "Turn a checkpoint into a model")
       ->add_option("--to", options.exportTo,
@@ -69,6 +87,7 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
   CLI::App app(
       std::format("Trains the recipe '{}', or continues its run.", recipeName));
   addFlags(app, options, device);
+  addStartFlags(app, options);
   addCommands(app, options);
   try {
     app.parse(argc, argv);
@@ -87,8 +106,12 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
   options.ordinal = name.ordinal;
   using enum Options::Command;
   if ((options.command == Data || options.command == SelfTest) &&
-      (options.resume || !options.allowedChanges.empty()))
-    refuse("`{}` reads no run, so it takes no --resume or --allow-change",
+      (options.resume || options.initFrom || !options.allowedChanges.empty()))
+    refuse("`{}` reads no weights, so it takes no --resume, --init-from or "
+           "--allow-change",
+           app.get_subcommands()[0]->get_name());
+  if (options.command != Train && (options.smoke || options.keepOptimizer))
+    refuse("`{}` trains nothing, so it takes no --smoke or --keep-optimizer",
            app.get_subcommands()[0]->get_name());
   return options;
 }

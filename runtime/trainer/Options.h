@@ -17,12 +17,12 @@ struct Options {
 
   Command command = Command::Train;
   std::filesystem::path out;
-  std::optional<std::filesystem::path> resume, exportTo;
+  std::optional<std::filesystem::path> resume, initFrom, exportTo;
   std::optional<int> threads;
   /// The N of `--device cuda:N`.
   int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
-  bool json = false;
+  bool json = false, partial = false, keepOptimizer = false, smoke = false;
 
   DeviceRequest requestDevice(const Settings &settings) const {
     return {threads, ordinal, settings.getBool("train.deterministic")};

@@ -21,6 +21,14 @@ static void forEachField(auto &progress, auto action) {
   action("first_eval", progress.firstEvaluation);
   action("last_eval", progress.lastEvaluation);
   action("best_eval", progress.bestEvaluation);
+  action("best_checkpoint", progress.bestCheckpoint);
+  action("stopping_reference", progress.stopping.reference);
+  action("stopping_evals", progress.stopping.evaluations);
+  action("plateau_reference", progress.plateau.reference);
+  action("plateau_evals", progress.plateau.evaluations);
+  action("plateaus", progress.plateaus);
+  action("init_from", progress.origin);
+  action("earlier_updates", progress.earlierUpdates);
   action("epoch_loss_sum", progress.epochLoss.sum);
   action("epoch_loss_count", progress.epochLoss.count);
   action("line_loss_sum", progress.lineLoss.sum);

@@ -20,11 +20,21 @@ struct MeanLoss {
   double get() const { return sum / double(count); }
 };
 
+/// How long a metric has gone without a gain that is large enough to count.
+struct Drought {
+  /// The value at the last such gain, or null.
+  Json reference;
+  int64_t evaluations = 0;
+};
+
 /// The loop's whole state. Nothing random needs saving: order and dropout are
 /// functions of the seed and of these numbers.
 struct Progress {
   static Progress fromJson(const Json &json);
   Json toJson() const;
+
+  /// How often the optimizer's state has been updated.
+  int64_t countUpdates() const { return earlierUpdates + step - skippedSteps; }
 
   /// Steps taken, with those skipped.
   int64_t step = 0;
@@ -44,6 +54,17 @@ struct Progress {
   bool evaluationIsDue = false, epochEventIsDue = false;
   /// Evaluation events, or null.
   Json firstEvaluation, lastEvaluation, bestEvaluation;
+  /// The step of the newest checkpoint that was the best model when it was
+  /// saved, or -1.
+  int64_t bestCheckpoint = -1;
+  /// For early stopping, and for a schedule that acts on `plateaus`.
+  Drought stopping, plateau;
+  int64_t plateaus = 0;
+
+  /// The `source` and `hash` of the weights that `--init-from` gave, or null.
+  Json origin;
+  /// The updates behind the optimizer state that came with them.
+  int64_t earlierUpdates = 0;
 
   MeanLoss epochLoss, lineLoss;
   /// Wall time, over all the processes that worked on the run.

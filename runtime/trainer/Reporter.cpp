@@ -10,7 +10,8 @@
 using namespace ftc;
 
 constexpr const char *defaultLine =
-    "step {step}/{total}  loss {mean_loss:.4f}  lr {lr:.3g}";
+    "step {step}/{total}  loss {mean_loss:.4f}  lr {lr:.3g}  "
+    "{seconds:.3f} s ({data_seconds:.3f} s data)  {memory_gib:.2f} GiB";
 
 static std::vector<Interval> getLineIntervals(const Settings &settings) {
   if (settings.hasValue("log.every"))
@@ -18,18 +19,12 @@ static std::vector<Interval> getLineIntervals(const Settings &settings) {
   return {{10, Interval::Unit::Steps}};
 }
 
-/// NaN for a metric that isn't there, or that JSON turned into null.
-static double getMetric(const Json &event, const std::string &name) {
-  return event.contains(name) && event[name].is_number()
-             ? event[name].get<double>()
-             : NAN;
-}
-
 Reporter::Reporter(const Session &session, const Course &course,
-                   Progress &progress)
-    : session(session), progress(progress),
+                   const Monitor &monitor, Progress &progress)
+    : session(session), monitor(monitor), progress(progress),
       totalSteps(course.countSteps(progress)),
       totalEpochs(course.countEpochs(progress)),
+      stepsPerEpoch(course.getStepsPerEpoch()),
       line(session.settings.findString("log.line")),
       lineTimes(getLineIntervals(session.settings)) {
   if (!line && session.settings.hasValue("log.every") && !lineTimes.isNever())
@@ -56,6 +51,13 @@ LineFields Reporter::getFields(const Json &metrics) const {
                        {"steps_per_second", rate}};
   for (const Variable &metric : session.plan.withRole(Role::Metric))
     fields.emplace(metric.shortName(), getMetric(metrics, metric.shortName()));
+  // Step 0 has none of these.
+  auto getCost = [&](const char *name) {
+    return std::fmax(getMetric(metrics, name), 0);
+  };
+  fields.emplace("seconds", getCost("seconds"));
+  fields.emplace("data_seconds", getCost("data_seconds"));
+  fields.emplace("memory_gib", getCost("memory_bytes") / 0x1p30);
   fields.emplace("loss_scale", progress.lossScale == 0
                                    ? 1
                                    : getMetric(metrics, "loss_scale"));
@@ -64,28 +66,35 @@ LineFields Reporter::getFields(const Json &metrics) const {
 
 void Reporter::reportStart(std::string_view origin,
                            const Work &firstStep) const {
+  if (!session.settings.getBool("log.summary"))
+    return;
   const Plan &plan = session.plan;
   size_t parameters = 0, frozen = 0;
   for (const Variable &parameter : plan.withRole(Role::Parameter)) {
     parameters += parameter.elements();
     frozen += parameter.frozen ? parameter.elements() : 0;
   }
-  say("device  {}, {} planned{}{}", session.device->describe(),
+  say("device  {}, {}, {} planned{}{}", session.device->describe(),
+      session.settings.getString("train.precision"),
       formatBytes(plan.arenaBytes + plan.workspaceBytes),
       plan.recompute == "none" ? "" : ", recomputing activations",
       plan.optimized ? "" : ", compiled with -O0");
   if (std::string kernels = session.device->describeKernels(); !kernels.empty())
     printMessage(kernels);
-  say("model   {}{}, from {}", formatCount(parameters, "parameter"),
-      frozen ? std::format(" ({} frozen)", groupDigits(std::to_string(frozen)))
-             : "",
-      origin);
+  say("model   {} ({} trainable), from {}",
+      formatCount(parameters, "parameter"),
+      groupDigits(std::to_string(parameters - frozen)), origin);
   printMessage(session.task->describe());
-  say("run     {} of {} in {}; the next takes {} of up to {}",
+  say("run     {} of {} in {} of {}; the next takes {} of up to {}",
       formatCount(totalSteps, "step"),
       formatCount(session.settings.getInteger("train.batch"), "example"),
-      formatCount(totalEpochs, "epoch"), formatCount(firstStep.passes, "pass"),
-      formatCount(plan.bounds.tokens, "token"));
+      formatCount(totalEpochs, "epoch"), formatCount(stepsPerEpoch, "step"),
+      formatCount(firstStep.passes, "pass"),
+      firstStep.sizes.contains("tokens")
+          ? formatCount(plan.bounds.tokens, "token")
+          : formatCount(plan.bounds.examples, "example"));
+  if (session.task->hasEvaluationSet())
+    say("best    is {}", monitor.describe());
   say("out     {}", session.folder.path.string());
 }
 
@@ -105,33 +114,46 @@ void Reporter::noteExtraPasses(const Work &work) {
       *asked, progress.step, formatCount(work.passes, "pass"));
 }
 
-void Reporter::reportStep(const Measurement &step, double seconds) {
-  noteExtraPasses(step.work);
+void Reporter::reportStep(const Work &work, const Json &event) {
+  noteExtraPasses(work);
+  unprinted = event;
   bool isFirst = !bar, isLast = progress.step == totalSteps;
   if (isLast || lineTimes.isDue(progress)) {
     if (line)
-      printOutput(formatLine(*line, getFields(step.metrics)));
+      printOutput(formatLine(*line, getFields(event)));
+    unprinted = nullptr;
     progress.lineLoss = {};
     lineTimes.markDone();
   }
 
-  auto unit = step.work.sizes.begin();
+  auto unit = work.sizes.begin();
+  double seconds = event.at("seconds");
   amountDone += unit->get<double>();
   secondsTaken += seconds;
   if (isFirst)
     bar.emplace("step", progress.step - 1, totalSteps, seconds);
   bar->update(progress.step,
-              std::format("loss {:.4f}  {:.0f} {}/s", step.get("loss"),
+              std::format("loss {:.4f}  {:.0f} {}/s", getMetric(event, "loss"),
                           amountDone / secondsTaken, unit.key()),
               isFirst || isLast);
 }
 
-void Reporter::reportEvaluation(const Json &event) const {
+void Reporter::reportEvaluation(const Json &event, bool isBest) const {
   std::string text;
   for (const auto &[name, value] : event.items())
-    if (session.plan.find("metric/" + name))
+    if (value.is_number_float() &&
+        (name.find('/') == std::string::npos || name == monitor.getName()))
       text += std::format("  {} {:.4f}", name, getMetric(event, name));
-  say("evaluation at step {}:{}", progress.step, text);
+  say("evaluation at step {}:{}{}", progress.step, text,
+      isBest && progress.step > 0 ? "  (best)" : "");
+}
+
+void Reporter::reportEarlyStop() const {
+  if (line && !unprinted.is_null())
+    printOutput(formatLine(*line, getFields(unprinted)));
+  say("stopping early at step {}: the {} has not improved in {}", progress.step,
+      monitor.getName(),
+      formatCount(progress.stopping.evaluations, "evaluation"));
 }
 
 void Reporter::reportEnd() const {
@@ -144,8 +166,23 @@ void Reporter::reportEnd() const {
   say("trained {} in {}; the model is in {}",
       formatCount(progress.step, "step"), formatDuration(progress.seconds),
       session.folder.getFinalPath().string());
+  if (!progress.lastEvaluation.is_null())
+    reportOutcome();
+}
+
+void Reporter::reportOutcome() const {
+  const std::string &name = monitor.getName();
+  std::filesystem::path folder = session.folder.getBestPath();
+  if (Json best = Exporter::readEvaluation(folder); !best.is_null())
+    say("{} {} is {:.4f}, at step {}; that model is in {}",
+        best["step"] == 0 ? "warning: training did not help: the best"
+                          : "the best",
+        name, getMetric(best, name), best["step"].dump(), folder.string());
+  else if (progress.bestEvaluation.is_null())
+    say("warning: there is no best model, since no evaluation had a finite {}",
+        name);
   const Json &before = progress.firstEvaluation;
-  if (!before.is_null() && before.at("step") == 0)
-    say("evaluation loss: {:.4f} before, {:.4f} after",
-        getMetric(before, "loss"), getMetric(progress.lastEvaluation, "loss"));
+  if (before.at("step") == 0)
+    say("evaluation {}: {:.4f} before, {:.4f} after", name,
+        getMetric(before, name), getMetric(progress.lastEvaluation, name));
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/RunFolder.h"
 
+#include "runtime/checkpoint/Export.h"
 #include "runtime/checkpoint/StagedFolder.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
@@ -37,13 +38,53 @@ void RunFolder::claim() {
 
   if (readRecord().is_null() && checkpoints.list().empty())
     for (const fs::path &file :
-         {getRecordPath(), getMetricsPath(), getFinalPath()})
+         {getRecordPath(), getMetricsPath(), getFinalPath(), getBestPath()})
       if (fs::exists(file))
         refuse("{} exists, and is not part of a run; move it, or choose "
                "another --out",
                file.string());
   removeLeftovers(path);
   removeLeftovers(checkpoints.folder);
+}
+
+bool RunFolder::holdsRun() const {
+  Json record = readRecord();
+  return record["smoke"] != true &&
+         (record["complete"] == true || !checkpoints.list().empty());
+}
+
+void RunFolder::clear() const {
+  for (const Checkpoint &checkpoint : checkpoints.list())
+    discardFolder(checkpoint.folder);
+  for (const fs::path &model : {getFinalPath(), getBestPath()})
+    if (fs::exists(model))
+      discardFolder(model);
+  removeEvaluationsAfter(-1);
+  fs::remove(getMetricsPath());
+  fs::remove(getRecordPath());
+}
+
+void RunFolder::setAsideBest() const {
+  fs::path best = getBestPath(), aside = best;
+  if (!fs::exists(best))
+    return;
+  if (Exporter::readEvaluation(best)["step"] == 0)
+    return discardFolder(best);
+  for (int number = 1; fs::exists(aside); ++number)
+    aside = std::format("{}.old-{}", best.string(), number);
+  renameDurably(best, aside);
+  say("note: the last run's best model is now {}", aside.string());
+}
+
+void RunFolder::removeEvaluationsAfter(int64_t step) const {
+  std::error_code absent;
+  fs::directory_iterator files(getEvaluationStem(0).parent_path(), absent);
+  for (const fs::path &file : std::vector<fs::path>(files, {})) {
+    std::string name = file.filename();
+    int64_t number = std::atoll(name.c_str() + name.find('-') + 1);
+    if (number > step && file.stem() == getEvaluationStem(number).filename())
+      fs::remove(file);
+  }
 }
 
 Json RunFolder::readRecord() const {

@@ -18,6 +18,18 @@ public:
   /// use, or where a run would overwrite files that no run wrote.
   void claim();
 
+  /// Whether a trainer would go on from what is here, rather than start afresh.
+  bool holdsRun() const;
+
+  /// Removes what a run wrote, so that another can start.
+  void clear() const;
+
+  /// Makes way for a fresh start, but keeps a best/ that holds any training.
+  void setAsideBest() const;
+
+  /// Removes what the evaluations after `step` wrote.
+  void removeEvaluationsAfter(int64_t step) const;
+
   /// The contents of run.json, or null.
   Json readRecord() const;
   void writeRecord(const Json &record) const;
@@ -34,6 +46,11 @@ public:
     return path / "metrics.jsonl";
   }
   std::filesystem::path getFinalPath() const { return path / "final"; }
+  std::filesystem::path getBestPath() const { return path / "best"; }
+  /// Without an extension, which is the task's to add.
+  std::filesystem::path getEvaluationStem(int64_t step) const {
+    return path / "eval" / std::format("step-{}", step);
+  }
 
   const std::filesystem::path path;
   const CheckpointStore checkpoints;

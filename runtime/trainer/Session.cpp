@@ -35,10 +35,24 @@ Session::Session(const FtcProgram &program, const Backend &backend,
       plan(Json::parse(program.plan)),
       device(backend.createDevice(plan, options.requestDevice(settings))),
       base(settings, recipe),
+      given(options.initFrom ? std::optional(GivenWeights(options))
+                             : std::nullopt),
       task(createTextTask(settings, recipe.at("limits"))),
       identity(settings, identifyAllInputs(base, *task),
                options.allowedChanges),
       folder(options.out) {}
+
+bool Session::hasNewYardstick(const Json &record) const {
+  return identity.hasChanged(record, {"data.eval", "eval.limit", "eval.monitor",
+                                      "eval.mode", "eval.threshold"}) ||
+         (!settings.hasValue("eval.monitor") &&
+          identity.hasChanged(record, {"eval.metrics"}));
+}
+
+void Session::loadExported(const std::filesystem::path &model) const {
+  loadVariables(*device, Role::Parameter,
+                findWeightFiles(ModelSource(std::filesystem::absolute(model))));
+}
 
 Exporter Session::createExporter() const {
   std::string dtype = settings.findString("checkpoint.dtype")

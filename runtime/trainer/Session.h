@@ -5,7 +5,7 @@
 
 #include "runtime/checkpoint/Export.h"
 #include "runtime/device/Backend.h"
-#include "runtime/trainer/BaseModel.h"
+#include "runtime/trainer/GivenWeights.h"
 #include "runtime/trainer/Identity.h"
 #include "runtime/trainer/Options.h"
 #include "runtime/trainer/RunFolder.h"
@@ -25,12 +25,20 @@ struct Session {
 
   Exporter createExporter() const;
 
+  /// Whether evaluations no longer compare with those of `record`, which is a
+  /// manifest or run.json.
+  bool hasNewYardstick(const Json &record) const;
+
+  /// Loads a folder that the exporter wrote.
+  void loadExported(const std::filesystem::path &model) const;
+
   const Json &recipe;
   const Options &options;
   const Settings settings;
   const Plan plan;
   const std::unique_ptr<Device> device;
   const BaseModel base;
+  const std::optional<GivenWeights> given;
   const std::unique_ptr<Task> task;
   const Identity identity;
   RunFolder folder;

@@ -33,6 +33,17 @@ public:
   /// Refuses data that passes of this size can't hold.
   virtual void setBounds(const Counts &bounds) = 0;
 
+  /// What a later run or `predict` must know of how data met the model, or
+  /// null. It is kept as `task` in run.json and in checkpoints.
+  virtual Json getRecord() const { return nullptr; }
+
+  /// Refuses, before the first step, batches that the model can't train on.
+  virtual void checkBatches() const {}
+
+  /// How many later steps it would like to hear of, through `expectStep`.
+  virtual int64_t getLookahead() const { return 0; }
+  virtual void expectStep(std::span<const size_t> examples, int64_t step) {}
+
   /// Each splits its examples into passes, and gives the device their totals.
   virtual Work beginStep(Device &device, std::span<const size_t> examples,
                          int64_t step) = 0;
@@ -40,6 +51,19 @@ public:
 
   /// Gives the device a pass of the work begun last.
   virtual Counts loadPass(Device &device, size_t index) = 0;
+
+  /// The scores that it adds to an evaluation. One of a single class is named
+  /// as in `dice/road`.
+  virtual std::vector<std::string> getScoreNames() const { return {}; }
+  /// What decides the best model, unless `eval.monitor` does.
+  virtual std::string getDefaultMonitor() const { return "loss"; }
+
+  /// Follows each pass of an evaluation.
+  virtual void scorePass(Device &device, size_t index) {}
+  /// Follows the last, and returns the scores as fields of the event.
+  virtual Json finishEvaluation(Device &device) { return Json::object(); }
+  /// Writes what the last evaluation has to show, to `stem` plus an extension.
+  virtual void saveEvaluation(const std::filesystem::path &stem) const {}
 
   /// Writes the training examples to standard output.
   virtual void printExamples(bool asJson) const = 0;

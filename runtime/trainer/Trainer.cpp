@@ -5,7 +5,9 @@
 #include "runtime/logging/Console.h"
 #include "runtime/selftest/SelfTest.h"
 #include "runtime/trainer/Signals.h"
+#include "runtime/trainer/Smoke.h"
 #include "runtime/trainer/TextTask.h"
+#include "runtime/trainer/TrainedWeights.h"
 #include "runtime/trainer/TrainingLoop.h"
 #include "support/Error.h"
 
@@ -22,16 +24,30 @@ static bool isStillComplete(const Session &session, const Json &record) {
   session.identity.checkAgainst(record, session.folder.path);
   Progress progress = Progress::fromJson(record.at("progress"));
   Course course(session.settings, session.task->countTrainingExamples());
-  return course.countSteps(progress) == progress.step &&
+  Monitor monitor(session.settings, session.plan, *session.task);
+  return (course.countSteps(progress) == progress.step ||
+          (monitor.isOutOfPatience(progress) &&
+           !session.hasNewYardstick(record))) &&
          fs::exists(session.folder.getFinalPath());
+}
+
+/// The same command may continue a run, but no other weights may enter it.
+static void checkOrigin(const Session &session, const Json &record) {
+  if (!session.given)
+    return;
+  Json before = record.at("progress").value("init_from", Json());
+  Json now = session.given->identify();
+  now["source"] = before["source"];
+  if (now != before)
+    refuse("{} already holds a run that did not start in this way from {}; "
+           "drop --init-from to continue that run, or choose another --out",
+           session.folder.path.string(), session.given->path.string());
 }
 
 /// Refuses to mix the steps of one run into the folder of another.
 static void checkResumeTarget(const RunFolder &folder, const fs::path &given) {
-  bool isUsed =
-      !folder.checkpoints.list().empty() || isComplete(folder.readRecord());
   std::error_code absent;
-  if (isUsed &&
+  if (folder.holdsRun() &&
       !fs::equivalent(given / "..", folder.checkpoints.folder, absent))
     refuse("{} already holds a run, and {} is not one of its checkpoints; drop "
            "--resume to continue that run, or choose another --out",
@@ -43,6 +59,12 @@ static int train(Session &session) {
   const std::optional<fs::path> &given = session.options.resume;
   folder.claim();
   Json record = folder.readRecord();
+  if (record.contains("smoke")) {
+    discardSmokeTest(session);
+    record = nullptr;
+  }
+  if (isComplete(record))
+    checkOrigin(session, record);
   if (!given && isComplete(record) && isStillComplete(session, record)) {
     say("the run is complete, and its model is in {}; choose another --out to "
         "train again",
@@ -53,62 +75,38 @@ static int train(Session &session) {
   std::optional<Checkpoint> checkpoint = folder.findCheckpoint(given);
   if (given)
     checkResumeTarget(folder, *given);
-  if (checkpoint)
+  if (checkpoint) {
+    checkOrigin(session, checkpoint->manifest);
     session.identity.checkAgainst(checkpoint->manifest, checkpoint->folder);
-  else if (isComplete(record))
+  } else if (isComplete(record)) {
     refuse("the run in {} has ended, with no checkpoint to go on from; choose "
            "another --out",
            folder.path.string());
-  else if (!record.is_null())
+  } else if (!record.is_null()) {
     say("note: the last run in {} saved no checkpoint; starting afresh",
         folder.path.string());
-  return TrainingLoop(session, std::move(checkpoint)).run();
-}
-
-static Progress loadCheckpointWeights(const Session &session,
-                                      const Checkpoint &checkpoint) {
-  session.identity.checkAgainst(checkpoint.manifest, checkpoint.folder,
-                                "model.");
-  say("using {}", checkpoint.folder.string());
-  checkpoint.loadParameters(*session.device);
-  return Progress::fromJson(checkpoint.manifest.at("progress"));
-}
-
-/// Loads the furthest weights that the run has, and says how far they are.
-static Progress loadNewestWeights(const Session &session) {
-  const RunFolder &folder = session.folder;
-  std::optional<Checkpoint> checkpoint =
-      folder.findCheckpoint(session.options.resume);
-  Json record = folder.readRecord();
-  bool finalIsFurther =
-      !session.options.resume && isComplete(record) &&
-      (!checkpoint ||
-       checkpoint->manifest["progress"]["step"] < record["progress"]["step"]);
-  if (finalIsFurther) {
-    session.identity.checkAgainst(record, folder.path, "model.");
-    say("using {}", folder.getFinalPath().string());
-    loadVariables(
-        *session.device, Role::Parameter,
-        findWeightFiles(ModelSource(fs::absolute(folder.getFinalPath()))));
-    return Progress::fromJson(record["progress"]);
   }
-  if (checkpoint)
-    return loadCheckpointWeights(session, *checkpoint);
-  say("note: {} holds no checkpoint, so this is the base model: {}",
-      folder.path.string(), session.base.describe());
-  session.base.load(*session.device);
-  return {};
+  int status = TrainingLoop(session, std::move(checkpoint)).run();
+  if (status == 0 && session.options.smoke)
+    finishSmokeTest(session);
+  return status;
 }
 
 static int evaluate(Session &session) {
   if (!session.task->hasEvaluationSet())
     refuse("there is nothing to evaluate on; give --set data.eval=PATH");
-  Progress progress = loadNewestWeights(session);
+  Progress progress = loadWeightsToUse(session);
   Course course(session.settings, session.task->countTrainingExamples());
   Engine engine(*session.device, *session.task, session.settings,
                 course.countSteps(progress));
   if (!printOutput(engine.evaluate()->toEvent("eval", progress.step).dump()))
     fail("cannot write to standard output");
+  try {
+    session.task->saveEvaluation(session.folder.path / "eval" / "latest");
+  } catch (const std::runtime_error &error) {
+    // The run may be someone else's, and the scores stand without this.
+    say("warning: {}", error.what());
+  }
   return 0;
 }
 
@@ -117,17 +115,20 @@ static int exportModel(Session &session) {
   const std::optional<fs::path> &to = session.options.exportTo;
   if (to && fs::exists(*to) && !(fs::is_directory(*to) && fs::is_empty(*to)))
     refuse("--to {}: it exists; name a new or empty folder", to->string());
-  std::optional<Checkpoint> checkpoint =
-      folder.findCheckpoint(session.options.resume);
-  if (!checkpoint)
+  if (!to && session.given)
+    refuse("--init-from is no part of the run in {}; give --to DIR as well",
+           folder.path.string());
+  std::optional<TrainedWeights> weights = loadTrainedWeights(session);
+  if (!weights)
     refuse("{} holds no checkpoint; give a run's --out, or --resume CHECKPOINT",
            folder.path.string());
   if (!to)
     folder.claim();
 
-  loadCheckpointWeights(session, *checkpoint);
-  fs::path target = to.value_or(folder.getFinalPath());
-  session.createExporter().write(*session.device, target);
+  fs::path target =
+      to.value_or(weights->evaluation.is_null() ? folder.getFinalPath()
+                                                : folder.getBestPath());
+  session.createExporter().write(*session.device, target, weights->evaluation);
   say("the model is in {}", target.string());
   return 0;
 }
@@ -167,6 +168,8 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
   if (options->command == SelfTest)
     return testSelf(program, backend, recipe, *options);
 
+  if (options->smoke)
+    prepareSmokeTest(recipe, *options);
   Session session(program, backend, recipe, *options);
   int status = options->command == Train      ? train(session)
                : options->command == Evaluate ? evaluate(session)

@@ -5,6 +5,7 @@
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/Signals.h"
+#include "runtime/trainer/TrainedWeights.h"
 #include "support/Error.h"
 
 #include <cmath>
@@ -32,41 +33,58 @@ TrainingLoop::TrainingLoop(Session &session,
       progress(start ? Progress::fromJson(start->manifest.at("progress"))
                      : Progress{.evaluationIsDue = true}),
       totalSteps(course.countSteps(progress)), scaler(session.settings),
+      monitor(session.settings, session.plan, *session.task),
       engine(*session.device, *session.task, session.settings, totalSteps),
-      reporter(session, course, progress), exporter(session.createExporter()),
+      reporter(session, course, monitor, progress),
+      exporter(session.createExporter()),
       evaluationTimes(getEvaluationIntervals(session)),
       checkpointTimes(session.settings.getIntervals("checkpoint.every")),
       checkpoints(session.folder.checkpoints,
                   session.settings.findInteger("checkpoint.keep")),
       earlierSeconds(progress.seconds) {
+  session.task->checkBatches();
   scaler.start(progress);
+  if (start && session.hasNewYardstick(start->manifest)) {
+    say("note: the evaluation has changed, so the search for the best model "
+        "starts again");
+    Monitor::forget(progress);
+  }
 }
 
 void TrainingLoop::checkDiskSpace() const {
   // The newest is written before the oldest goes.
-  int64_t count = 0;
+  int64_t count = 0, best = evaluationTimes.isNever() ? 0 : 1;
   if (!checkpointTimes.isNever() && progress.step < totalSteps)
     count = 1 + checkpointTimes.estimateCount(totalSteps - progress.step,
                                               course.getStepsPerEpoch());
   if (auto keep = session.settings.findInteger("checkpoint.keep")) {
     auto present = int64_t(session.folder.checkpoints.list().size());
-    count = std::min(count, std::max<int64_t>(*keep - present, 0) + 1);
+    count = std::min(count, std::max<int64_t>(*keep + best - present, 0) + 1);
   }
   uint64_t each = countSavedBytes(session.plan, Role::Parameter) +
                   countSavedBytes(session.plan, Role::State);
-  session.folder.requireSpace(double(count) * double(each) +
-                              double(exporter.countBytes(session.plan)));
+  session.folder.requireSpace(
+      double(count) * double(each) +
+      double((1 + best) * exporter.countBytes(session.plan)));
 }
 
 void TrainingLoop::loadWeights() {
-  if (!start)
-    return session.base.load(*session.device);
-  start->loadParameters(*session.device);
-  start->loadOptimizerState(*session.device);
+  if (start) {
+    start->loadParameters(*session.device);
+    start->loadOptimizerState(*session.device);
+  } else if (session.given) {
+    progress.origin = session.given->identify();
+    progress.earlierUpdates =
+        session.given->load(*session.device, session.base);
+  } else {
+    session.base.load(*session.device);
+  }
 }
 
 void TrainingLoop::openOutputs() {
   std::vector<Checkpoint> present = session.folder.checkpoints.list();
+  if (!start)
+    session.folder.setAsideBest();
   writeRecord(/*complete=*/false);
   if (start && !present.empty()) {
     // After going back, a restart must not find the abandoned steps newest.
@@ -77,12 +95,20 @@ void TrainingLoop::openOutputs() {
   }
   metrics.emplace(session.folder.getMetricsPath(),
                   saved ? std::optional(progress.step) : std::nullopt);
+  session.folder.removeEvaluationsAfter(saved ? progress.step : -1);
 }
 
 int TrainingLoop::run() {
   checkDiskSpace();
+  if (start) {
+    // A folder with a model and no record would not count as a run.
+    writeRecord(/*complete=*/false);
+    restoreBest(session, exporter, *start, progress);
+  }
   loadWeights();
-  reporter.reportStart(start ? start->folder.string() : session.base.describe(),
+  reporter.reportStart(start           ? start->folder.string()
+                       : session.given ? session.given->path.string()
+                                       : session.base.describe(),
                        session.task->beginStep(*session.device,
                                                course.getNextExamples(progress),
                                                progress.step + 1));
@@ -93,7 +119,7 @@ int TrainingLoop::run() {
   clock.restart();
 
   concludeStep();
-  while (progress.step < totalSteps && !getPendingSignal()) {
+  while (!isOver() && !getPendingSignal()) {
     takeStep();
     concludeStep();
     checkpoints.poll();
@@ -108,6 +134,8 @@ int TrainingLoop::run() {
     say("saved {}; run again to continue", saved->string());
     return 128 + signal;
   }
+  if (progress.step < totalSteps)
+    reporter.reportEarlyStop();
   if (!checkpointTimes.isNever())
     saveCheckpoint();
   exporter.write(*session.device, session.folder.getFinalPath());
@@ -117,8 +145,21 @@ int TrainingLoop::run() {
   return 0;
 }
 
+void TrainingLoop::announceSteps() {
+  Progress later{.step = progress.step,
+                 .epoch = progress.epoch,
+                 .position = progress.position};
+  int64_t lookahead = session.task->getLookahead();
+  while (lookahead > 0 && later.step - progress.step <= lookahead &&
+         later.step < totalSteps) {
+    session.task->expectStep(course.getNextExamples(later), later.step + 1);
+    course.advance(later);
+  }
+}
+
 void TrainingLoop::takeStep() {
   Stopwatch watch;
+  announceSteps();
   std::optional<Measurement> step =
       engine.takeStep(course.getNextExamples(progress), progress);
   if (!step)
@@ -146,11 +187,15 @@ void TrainingLoop::takeStep() {
   progress.evaluationIsDue = evaluationTimes.isDue(progress);
   saved.reset();
 
-  double seconds = watch.seconds();
-  event["seconds"] = seconds;
+  event["seconds"] = watch.seconds();
+  event["data_seconds"] = step->dataSeconds;
+  event["memory_bytes"] =
+      session.device->hasOwnMemory()
+          ? session.plan.arenaBytes + session.plan.workspaceBytes
+          : getPeakResidentBytes();
   metrics->write(event);
   updateClock();
-  reporter.reportStep(*step, seconds);
+  reporter.reportStep(step->work, event);
 }
 
 void TrainingLoop::noteOverflow() {
@@ -203,17 +248,17 @@ void TrainingLoop::concludeStep() {
 void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
   Json event = evaluation.toEvent("eval", progress.step);
   metrics->write(event);
-  reporter.reportEvaluation(event);
+  session.task->saveEvaluation(session.folder.getEvaluationStem(progress.step));
+  bool isBest = monitor.observe(event, progress);
+  reporter.reportEvaluation(event, isBest);
+  if (isBest)
+    exporter.write(*session.device, session.folder.getBestPath(), event);
   evaluationTimes.markDone();
   saved.reset();
 
   progress.lastEvaluation = event;
   if (progress.firstEvaluation.is_null())
     progress.firstEvaluation = event;
-  Json &best = progress.bestEvaluation;
-  double loss = evaluation.get("loss");
-  if (std::isfinite(loss) && (best.is_null() || best.at("loss") > loss))
-    best = event;
 }
 
 void TrainingLoop::recordEpoch() {
@@ -224,12 +269,20 @@ void TrainingLoop::recordEpoch() {
                   {"epoch", progress.epoch},
                   {"loss", progress.epochLoss.get()},
                   {"seconds", progress.seconds - progress.epochStartSeconds},
-                  {"best", Json(best["loss"])},
+                  {"best", Json(best[monitor.getName()])},
                   {"best_step", Json(best["step"])}});
   progress.epochLoss = {};
   progress.epochStartSeconds = progress.seconds;
   progress.epochEventIsDue = false;
   saved.reset();
+}
+
+Json TrainingLoop::describeRun() const {
+  Json fields = session.identity.toJson();
+  if (Json task = session.task->getRecord(); !task.is_null())
+    fields["task"] = task;
+  fields["progress"] = progress.toJson();
+  return fields;
 }
 
 void TrainingLoop::writeRecord(bool complete) {
@@ -238,8 +291,10 @@ void TrainingLoop::writeRecord(bool complete) {
                  {"versions", {{"ftc", FTC_VERSION}, {"abi", FTC_ABI_VERSION}}},
                  {"device", session.device->describe()},
                  {"total_steps", totalSteps}};
-  record.update(session.identity.toJson());
-  record["progress"] = progress.toJson();
+  record["stopped_early"] = complete && progress.step < totalSteps;
+  if (session.options.smoke)
+    record["smoke"] = true;
+  record.update(describeRun());
   session.folder.writeRecord(record);
 }
 
@@ -251,9 +306,10 @@ void TrainingLoop::beginCheckpoint() {
     metrics->sync();
     updateClock();
   }
-  Json contents = {{"ftc_version", FTC_VERSION},
-                   {"progress", progress.toJson()}};
-  contents.update(session.identity.toJson());
+  if (getMetric(progress.bestEvaluation, "step") == double(progress.step))
+    progress.bestCheckpoint = progress.step;
+  Json contents = {{"ftc_version", FTC_VERSION}};
+  contents.update(describeRun());
   saved =
       checkpoints.begin(*session.device, progress.step, std::move(contents));
   checkpointTimes.markDone();

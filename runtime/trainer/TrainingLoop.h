@@ -12,7 +12,7 @@ namespace ftc {
 
 class TrainingLoop {
 public:
-  /// Starts from `checkpoint`, or else from the base model.
+  /// Starts from `checkpoint`, or else from `--init-from` or the base model.
   TrainingLoop(Session &session, std::optional<Checkpoint> checkpoint);
 
   /// Returns the exit status.
@@ -22,6 +22,11 @@ private:
   void checkDiskSpace() const;
   void loadWeights();
   void openOutputs();
+
+  bool isOver() const {
+    return progress.step >= totalSteps || monitor.isOutOfPatience(progress);
+  }
+  void announceSteps();
 
   /// A signal makes these return early.
   void takeStep();
@@ -33,6 +38,8 @@ private:
 
   void recordEvaluation(const Measurement &evaluation);
   void recordEpoch();
+  /// The fields that run.json and a manifest share.
+  Json describeRun() const;
   void writeRecord(bool complete);
   /// The first may return before the checkpoint is on the disk.
   void beginCheckpoint();
@@ -45,6 +52,7 @@ private:
   Progress progress;
   const int64_t totalSteps;
   const LossScaler scaler;
+  const Monitor monitor;
   Engine engine;
   Reporter reporter;
   const Exporter exporter;

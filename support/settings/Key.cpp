@@ -73,6 +73,11 @@ const std::vector<Key> &getBuiltInKeys() {
 
       incidental({"eval.every", Intervals, "1 epoch"}),
       incidental({"eval.limit", Integer, "none", positive, {"none", "all"}}),
+      incidental({"eval.metrics", Strings, "all", any, {"all"}}),
+      {"eval.monitor", String, "auto", any, {"auto"}},
+      {"eval.mode", Word, "auto", any, {"auto", "min", "max"}},
+      {"eval.patience", Integer, "none", positive, {"none", "off"}},
+      {"eval.min_delta", Number, "0", KeyRange::NonNegative},
 
       incidental({"checkpoint.every", Intervals, "30 min"}),
       incidental({"checkpoint.keep", Integer, "2", positive, {"all"}}),
@@ -84,6 +89,7 @@ const std::vector<Key> &getBuiltInKeys() {
 
       incidental({"log.every", Intervals, "auto", any, {"auto"}}),
       incidental({"log.line", String, "none", any, {"none"}}),
+      incidental({"log.summary", Bool, "true"}),
   };
   return keys;
 }
@@ -139,6 +145,7 @@ static std::vector<Key> getImageKeys() {
       {"data.train", Path, "auto", any, {"auto"}},
       {"data.eval", PathOrFraction, "auto", any, {"none", "auto"}},
       compiled({"data.size", Size, "[256, 256]"}),
+      {"data.split_seed", Integer, "0", natural},
       {"data.labels", Map, "auto", any, {"auto"}},
       {"data.mask_threshold", Number, "none", natural, {"none"}},
       {"data.unknown_labels", Word, "stop", any, {"stop", "ignore", "nearest"}},
@@ -173,14 +180,8 @@ bool isUnsupported(std::string_view name) {
                                                "loss.terms",
                                                "optimizer.groups",
                                                "train.max_batch",
-                                               "eval.metrics",
-                                               "eval.monitor",
-                                               "eval.mode",
-                                               "eval.patience",
-                                               "eval.min_delta",
                                                "eval.answer",
                                                "eval.max_new_tokens",
-                                               "log.summary",
                                                "log.tensorboard",
                                                "log.mlflow",
                                                "model.kind=unet",

@@ -7,6 +7,7 @@ import pytest
 from harness import read_jsonl
 from harness.gpu import Gpu, compile_for_cuda
 from harness.models import TINY_LLAMA
+from harness.trainer import without_costs
 from parity.cases import INPUTS, SGD, Case
 from parity.families import FAMILIES, GPT2_WITH_DROPOUT
 from parity.matching import (
@@ -128,7 +129,7 @@ class Workload:
 def read_outcome(run):
     """All that a run computed, for comparisons bit for bit."""
     events = read_jsonl(run.out / "metrics.jsonl")
-    timeless = [event | {"seconds": None} for event in events]
+    timeless = [without_costs(event) for event in events]
     return timeless, (run.out / "final" / "model.safetensors").read_bytes()
 
 

@@ -34,6 +34,11 @@ def set_flags(settings):
     return flags
 
 
+def without_costs(event):
+    """An event, less the fields that differ between two equal runs."""
+    return event | dict.fromkeys(["seconds", "data_seconds", "memory_bytes"])
+
+
 @dataclass
 class Run:
     """The output folder of a trainer that has ended."""

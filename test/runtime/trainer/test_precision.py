@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 
 from harness import read_jsonl, write_jsonl
-from harness.trainer import execute
+from harness.trainer import execute, without_costs
 
 EVERY_STEP = {"checkpoint.every": 1, "checkpoint.keep": "all"}
 # Starts too high, and then keeps trying the scale that it came down from.
@@ -98,7 +98,7 @@ def test_first_update_after_overflows_is_that_of_a_fixed_scale(
 
 def test_resume_from_any_step_is_bit_identical(f16, restless, tmp_path):
     def outcome(run, after):
-        events = [e | {"seconds": 0} for e in run.events("step") if e["step"] > after]
+        events = [without_costs(e) for e in run.events("step") if e["step"] > after]
         return events, saved_state(run, 15)
 
     for step in range(1, 15, 2):

@@ -11,14 +11,14 @@ import pytest
 
 from harness import read_jsonl, write_jsonl
 from harness.models import write_model
-from harness.trainer import Run, execute
+from harness.trainer import Run, execute, without_costs
 
 PIPE_BYTES = 4096
 
 
 def outcome(run):
     events = read_jsonl(run.out / "metrics.jsonl")
-    timeless = [event | {"seconds": None} for event in events]
+    timeless = [without_costs(event) for event in events]
     return timeless, (run.out / "final" / "model.safetensors").read_bytes()
 
 

@@ -1,0 +1,69 @@
+//===- GivenWeights.cpp - The weights that --init-from names --------------===//
+
+#include "runtime/trainer/GivenWeights.h"
+
+#include "runtime/logging/Console.h"
+#include "runtime/trainer/Progress.h"
+#include "support/Error.h"
+#include "support/Hash.h"
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+GivenWeights::GivenWeights(const Options &options)
+    : path(options.initFrom.value()), options(options) {
+  if (!fs::exists(path))
+    refuse("--init-from {}: no such file or folder", path.string());
+  if (fs::exists(path / "run.json"))
+    refuse("--init-from {}: this is a whole run; name its best/, its final/ or "
+           "one of its checkpoints/",
+           path.string());
+  if (fs::exists(path / "manifest.json")) {
+    if (auto damage = checkpoint.emplace(path).findDamage())
+      refuse("--init-from {}: {}", path.string(), *damage);
+  } else if (options.keepOptimizer) {
+    refuse("--keep-optimizer needs a checkpoint such as "
+           "RUN/checkpoints/step-100, and {} is not one",
+           path.string());
+  }
+  files = fs::is_directory(path)
+              ? findWeightFiles(ModelSource(fs::absolute(path)))
+              : std::vector{path};
+}
+
+Json GivenWeights::identify() const {
+  Hasher hasher;
+  for (const fs::path &file : files)
+    hasher.update(hashFile(file));
+  return {{"source", path.string()},
+          {"hash", hasher.hex()},
+          {"keep_optimizer", options.keepOptimizer}};
+}
+
+void GivenWeights::loadRole(Device &device, Role role,
+                            std::span<const fs::path> sources,
+                            const ExtraTensors &extras) const {
+  std::string unmatched;
+  try {
+    if (options.partial)
+      unmatched = loadMatchingVariables(device, role, sources, extras);
+    else
+      loadVariables(device, role, sources, extras);
+  } catch (const InputError &error) {
+    refuse("--init-from: {}{}", error.what(),
+           options.partial ? "" : "\nTo load those that match, add --partial.");
+  }
+  if (!unmatched.empty())
+    say("note: --partial left out of {}:{}", sources[0].string(), unmatched);
+}
+
+int64_t GivenWeights::load(Device &device, const BaseModel &base) const {
+  if (options.partial)
+    base.load(device);
+  loadRole(device, Role::Parameter, files, base.getExtraTensors());
+  if (!options.keepOptimizer)
+    return 0;
+  loadRole(device, Role::State, std::array{checkpoint->getOptimizerFile()}, {});
+  return Progress::fromJson(checkpoint->manifest.at("progress")).countUpdates();
+}

@@ -1,0 +1,32 @@
+//===- TrainedWeights.h - Which of a run's weights a command uses ---------===//
+
+#ifndef FTC_RUNTIME_TRAINER_TRAINEDWEIGHTS_H
+#define FTC_RUNTIME_TRAINER_TRAINEDWEIGHTS_H
+
+#include "runtime/trainer/Progress.h"
+#include "runtime/trainer/Session.h"
+
+namespace ftc {
+
+struct TrainedWeights {
+  /// Its `step` is that of the weights.
+  Progress progress;
+  /// If they are those of best/: why. Otherwise null.
+  Json evaluation;
+};
+
+/// Loads the weights that `--resume` or `--init-from` names, or else the run's
+/// best, or else its furthest, and says which. Empty if there are none.
+std::optional<TrainedWeights> loadTrainedWeights(const Session &session);
+
+/// As that, but falls back on the base model.
+Progress loadWeightsToUse(const Session &session);
+
+/// After a resume, makes best/ the model that `progress` calls best, if that
+/// can still be had. It may change the device's weights.
+void restoreBest(const Session &session, const Exporter &exporter,
+                 const Checkpoint &start, const Progress &progress);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_TRAINEDWEIGHTS_H
