@@ -13,8 +13,7 @@ Arguments::bind(std::span<const std::string_view> parameters) const {
   for (const auto &[name, value] : named) {
     size_t index = std::ranges::find(parameters, name) - parameters.begin();
     if (index == parameters.size() || index < positional.size())
-      throw Problem("a call has the unexpected argument '" + std::string(name) +
-                    "'");
+      throw Problem("a call has the unexpected argument '" + name + "'");
     values[index] = value;
   }
   return values;

@@ -9,7 +9,7 @@ namespace ftc::jinja {
 
 struct Arguments {
   Value::Items positional;
-  std::vector<std::pair<std::string_view, Value>> named;
+  std::vector<std::pair<std::string, Value>> named;
 
   /// A value for each parameter, undefined where none was given. Refuses
   /// arguments that match no parameter.

@@ -215,6 +215,9 @@ Node ExpressionParser::parseSubscript(Node object) {
 
 Node ExpressionParser::parseArguments(Node call) {
   parseList(")", [&] {
+    for (const char *stars : {"*", "**"})
+      if (consume(stars))
+        return adopt(call, make(Form::Unpacked, stars, parseExpression()));
     if (peek(1).spelling != "=")
       return adopt(call, parseExpression());
     std::string name = expectName();

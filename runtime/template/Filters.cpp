@@ -216,8 +216,14 @@ static Value indentFilter(string_view, const Value &value,
 
 static Value methodFilter(string_view name, const Value &value,
                           const Arguments &arguments) {
+  Arguments given = arguments;
+  // Unlike the method, the filter takes any values as its old and new text.
+  for (size_t index = 0; index < std::min<size_t>(given.positional.size(), 2);
+       ++index)
+    if (name == "replace")
+      given.positional[index] = toText(given.positional[index]);
   return callStringMethod(name == "trim" ? "strip" : name, toText(value),
-                          arguments);
+                          given);
 }
 
 /// Unlike Python's method, it starts words only after space and some signs.

@@ -51,6 +51,7 @@ private:
   Value::Items evaluateChildren(const Node &node);
   Value evaluateBinary(const Node &node);
   Value evaluateCall(const Node &node);
+  void addArgument(const Node &node, Arguments &arguments);
   Value evaluateDict(const Node &node);
   Value lookUp(std::string_view name) const;
   Value callMacro(size_t index, const Arguments &arguments);
@@ -246,17 +247,27 @@ Value Interpreter::evaluateBinary(const Node &node) {
   return applyOperator(node.name, left, charge(evaluate(node.children[1])));
 }
 
+void Interpreter::addArgument(const Node &node, Arguments &arguments) {
+  if (node.form != Form::Keyword && node.form != Form::Unpacked)
+    return arguments.positional.push_back(evaluate(node));
+  Value value = charge(evaluate(node.children[0]));
+  if (node.form == Form::Keyword)
+    arguments.named.emplace_back(node.name, value);
+  else if (node.name == "*")
+    std::ranges::copy(iterate(value), std::back_inserter(arguments.positional));
+  else
+    for (const Value &entry : listEntries(value))
+      arguments.named.emplace_back(entry.items()[0].asBytes(),
+                                   entry.items()[1]);
+}
+
 /// A call, a filter or a test.
 Value Interpreter::evaluateCall(const Node &node) {
   const Node &callee = node.children[0];
   Value subject = charge(evaluate(callee));
   Arguments arguments;
   for (const Node &argument : std::span(node.children).subspan(1))
-    if (argument.form == Form::Keyword)
-      arguments.named.emplace_back(argument.name,
-                                   evaluate(argument.children[0]));
-    else
-      arguments.positional.push_back(evaluate(argument));
+    addArgument(argument, arguments);
   line = node.line;
   if (node.form == Form::Filter)
     return applyFilter(node.name, subject, arguments);

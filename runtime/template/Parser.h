@@ -22,6 +22,7 @@ enum class Form {
   Filter,      // name; operand, arguments...
   Test,        // name; operand, arguments...
   Keyword,     // name; value, unless it is a parameter with no default
+  Unpacked,    // `*` or `**`; value
   Not,         // operand
   Binary,      // operator; left, right
   Conditional, // condition, if true, if false

@@ -132,6 +132,11 @@ ChatTemplate::ChatTemplate(const Settings &settings, const Tokenizer &tokenizer)
   if (!usual)
     refuse("{}: expected a template, or a list with one named 'default'",
            found.place);
+  addVariables(settings);
+  parsesArguments = !printsTextArguments();
+}
+
+void ChatTemplate::addVariables(const Settings &settings) {
   for (const auto &[role, token] : tokenizer.namedTokens())
     variables[role] = Value::string(token);
   constexpr const char *key = "data.template_variables";
@@ -151,13 +156,33 @@ ChatTemplate::choose(const Conversation &conversation) const {
   return forTools && !conversation.tools.is_null() ? *forTools : *usual;
 }
 
-static Value convertMessage(const Json &message, size_t index) {
+/// Most templates would quote such arguments once more, or fail on them.
+bool ChatTemplate::printsTextArguments() const {
+  std::string arguments = R"({"a": "b"})";
+  Conversation probe{
+      {makeMessage("user", "text"), makeMessage("assistant", "")}};
+  probe.messages[1]["tool_calls"].push_back(
+      {{"id", "123456789"},
+       {"type", "function"},
+       {"function", {{"name", "f"}, {"arguments", arguments}}}});
+  try {
+    return render(probe, 2, false).bytes().find(arguments) != arguments.npos;
+  } catch (const InputError &) {
+    return false;
+  }
+}
+
+Value ChatTemplate::convertMessage(const Json &message, size_t index) const {
   Value::Items items, keys;
   for (const auto &[name, value] : message.items()) {
-    uint32_t source = name == "tool_calls" ? Sources::ofToolCalls(index)
-                                           : Sources::ofMessage(index);
+    bool isCalls = name == "tool_calls";
+    uint32_t source =
+        isCalls ? Sources::ofToolCalls(index) : Sources::ofMessage(index);
     // A role is part of a turn's header, not of what was said.
-    items.push_back(Value::fromJson(value, {name == "role" ? 0 : source}));
+    jinja::Origin origin{name == "role" ? 0 : source};
+    items.push_back(isCalls && parsesArguments
+                        ? Value::fromJson(parseCallArguments(value), origin)
+                        : Value::fromJson(value, origin));
     keys.emplace_back(jinja::Text(name, {source}));
   }
   return {jinja::Kind::Dict, std::move(items), std::move(keys)};

@@ -46,6 +46,10 @@ public:
 private:
   const jinja::Template &choose(const Conversation &conversation) const;
 
+  void addVariables(const Settings &settings);
+  bool printsTextArguments() const;
+  jinja::Value convertMessage(const Json &message, size_t index) const;
+
   Tokenizer tokenizer;
   Found found;
   bool isNamedByRecipe;
@@ -53,6 +57,7 @@ private:
   jinja::Variables variables;
   std::string date;
   std::tm now;
+  bool parsesArguments = false;
 };
 
 /// As `data.template_date` is written.

@@ -65,16 +65,13 @@ static Json convertFunctionCall(const Json &content) {
   return message;
 }
 
-/// OpenAI writes arguments as text, which a template would quote once more.
-static void parseCallArguments(Json &calls) {
-  calls = parseIfJson(calls);
-  if (!calls.is_array())
-    refuse("must have a list as its tool_calls, not {}", abbreviate(calls));
+Json parseCallArguments(Json calls) {
   for (Json &call : calls) {
     Json &function = call.contains("function") ? call["function"] : call;
     if (function.contains("arguments"))
       function["arguments"] = parseIfJson(function["arguments"]);
   }
+  return calls;
 }
 
 static std::string joinTextParts(const Json &parts) {
@@ -88,6 +85,9 @@ static std::string joinTextParts(const Json &parts) {
 }
 
 static void checkMessage(const Json &message) {
+  if (Json calls = message.value("tool_calls", Json::array());
+      !calls.is_array())
+    refuse("must have a list as its tool_calls, not {}", abbreviate(calls));
   Json content = message.value("content", Json());
   if (!content.is_string() &&
       !(content.is_null() ? message.contains("tool_calls")
@@ -116,7 +116,7 @@ static Json normalizeMessage(const Json &given) {
   if (message["role"] == "function_call")
     message.update(convertFunctionCall(message["content"]));
   if (message.contains("tool_calls"))
-    parseCallArguments(message["tool_calls"]);
+    message["tool_calls"] = parseIfJson(message["tool_calls"]);
   if (message["role"] != "tool" && message.value("content", Json()).is_array())
     message["content"] = joinTextParts(message["content"]);
   checkMessage(message);

@@ -39,6 +39,10 @@ std::vector<Json> readPromptMessages(const Row &row, const Columns &columns);
 Conversation completeConversation(const Row &row, const Columns &columns,
                                   std::vector<Json> messages);
 
+/// With objects in place of arguments that are JSON in a string, as OpenAI's
+/// are.
+Json parseCallArguments(Json calls);
+
 Json makeMessage(std::string_view role, std::string_view content);
 
 } // namespace ftc

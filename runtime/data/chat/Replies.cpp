@@ -206,6 +206,11 @@ void ReplyFinder::addUnmarked(const Conversation &conversation, size_t index,
     reply.end = withEnds ? ender->end : ender->begin;
   else if (replies.isLastOpen)
     reply.end = rendering.text.size();
+  else if (rendering.shows(Sources::ofToolCalls(index)))
+    refuse(
+        "it is unclear where the tool call in message {} ends, as no end token "
+        "follows it. Add the token to eos_token_id in generation_config.json",
+        index + 1);
   replies.ranges.push_back(reply);
 }
 

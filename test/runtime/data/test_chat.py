@@ -115,12 +115,17 @@ def test_public_rows_match_transformers(chat, templates, public_rows, name):
 
 @pytest.mark.parametrize("model", ["Qwen2.5-0.5B-Instruct", "Phi-3-mini"])
 def test_ids_match_transformers(chat, shared_data, public_rows, model):
-    from transformers import AutoTokenizer, PreTrainedTokenizerFast
+    from transformers import AutoTokenizer
 
     folder = shared_data / "hf" / model
-    # This class runs tokenizer.json as it is written, and Phi-3's own rebuilds it.
-    loader = PreTrainedTokenizerFast if model == "Phi-3-mini" else AutoTokenizer
-    oracle = loader.from_pretrained(folder)
+    if model == "Phi-3-mini":
+        # Without the model's type, transformers builds Llama's tokenizer instead.
+        published, folder = folder, chat.folder / model
+        folder.mkdir()
+        for path in published.iterdir():
+            shutil.copyfile(path, folder / path.name)
+        (folder / "config.json").write_text('{"model_type": "phi3"}')
+    oracle = AutoTokenizer.from_pretrained(folder)
     examples = chat.examples([row for row, _, _ in public_rows], tokenizer=folder)
     typed = 0
     for example, (row, messages, tools) in zip(examples, public_rows, strict=True):
@@ -225,6 +230,20 @@ def test_tool_calls_are_trained_and_results_are_not(chat, templates, name, call)
     rows = [{"messages": TOOL_TALK}, {"messages": as_openai}]
     for example in chat.examples(rows, template=templates[name]):
         assert chat.spans(example) == [call + ENDS[name], "B" + ENDS[name]]
+
+
+def test_arguments_stay_text_for_a_template_that_needs_it(chat):
+    template = CHATML.replace(
+        "m.content",
+        "(m.tool_calls[0].function.arguments if m.tool_calls else m.content)",
+    )
+    call = {"function": {"name": "f", "arguments": '{"a":1}'}}
+    messages = [*talk("Q"), {"role": "assistant", "tool_calls": [call]}, *talk("R")]
+    [example] = chat.examples([{"messages": messages}], template=template)
+    assert chat.spans(example) == ['{"a":1}<|im_end|>']
+    endless = template.replace("<|im_end|>", "")
+    message = chat.refusal([{"messages": messages}], template=endless)
+    assert "unclear where the tool call in message 2 ends" in message
 
 
 def test_call_that_the_template_leaves_out_is_counted(chat):

@@ -45,6 +45,7 @@ people|map(attribute='age', default=0)|list | people|join('/', attribute='name')
 n is number | true is integer | s is sequence | d is mapping | missing is iterable
 n is not none | n is divisibleby 7 | n is eq 7 | false is sameas false | 0 is false
 range(3)|list | range(9, 0, -4)|list | dict(a=1) | namespace(a=1).a | xs.append(1)
+range(*xs[1:])|list | dict(people[0], **{'age': 4})
 """
 
 TEMPLATES = [
@@ -109,6 +110,7 @@ def find_differences(requests):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:invalid escape sequence")
 def test_language():
     lines = EXPRESSIONS.strip().splitlines()
     outputs = ["{{ " + item + " }}" for line in lines for item in line.split(" | ")]
@@ -181,7 +183,7 @@ REFUSALS = {
     "{{ s.zfill(3) }}": "'zfill' is undefined, or isn't implemented",
     "{{ '%d' % n }}": "formatting with % isn't implemented",
     "{{ 2 ** 64 }}": "beyond 64 bits",
-    "{{ " + "(" * 9999: "nested too deeply",
+    "{{ " + "(" * 9999 + ")" * 9999 + " }}": "nested too deeply",
     "{{ 1" + " + 1" * 9999 + " }}": "nested too deeply",
     "{% if n %}" * 9999: "nested too deeply",
     "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "too deeply",
@@ -190,7 +192,7 @@ REFUSALS = {
     grow("[]", "[ns.a, ns.a]"): "too deep or too large",
     grow("s", "ns.a + ns.a"): "beyond 64 MiB",
     grow("0", "[ns]"): "a namespace inside a namespace",
-    grow("s * 99999", "ns.a + ''"): "too many steps",
+    grow("s * 99999", "ns.a if ns.a is string"): "too many steps",
 }
 
 
