@@ -184,7 +184,11 @@ std::vector<TokenId> PreferenceEncoder::getStopIds() const {
 }
 
 Json PreferenceEncoder::identify() const {
-  return chat ? chat->identify() : Json::object();
+  Json inputs = chat ? chat->identify() : Json::object();
+  // It leaves a run the same run, but not its cached tokens the same tokens.
+  if (!sharesPrompt)
+    inputs["data.share_prompt"] = {{"source", "false"}, {"hash", ""}};
+  return inputs;
 }
 
 std::map<std::string, std::string> PreferenceEncoder::getExportedFiles() const {
