@@ -20,6 +20,23 @@ ftc_library(
     device/DType.cpp
     device/Plan.cpp
     device/Profile.cpp
+    images/Augmentation.cpp
+    images/Confusion.cpp
+    images/DeclareLabels.cpp
+    images/ImageData.cpp
+    images/ImageFolder.cpp
+    images/ImageFormat.cpp
+    images/ImagePass.cpp
+    images/Jpeg.cpp
+    images/Labels.cpp
+    images/MaskValue.cpp
+    images/Pairs.cpp
+    images/Picture.cpp
+    images/Png.cpp
+    images/Raster.cpp
+    images/Resample.cpp
+    images/ShowSamples.cpp
+    images/Tiff.cpp
     logging/Console.cpp
     logging/LineFormat.cpp
     logging/MetricsLog.cpp
@@ -34,9 +51,11 @@ ftc_library(
     trainer/Engine.cpp
     trainer/GivenWeights.cpp
     trainer/Identity.cpp
+    trainer/ImageTask.cpp
     trainer/LossScaler.cpp
     trainer/Monitor.cpp
     trainer/Options.cpp
+    trainer/Predict.cpp
     trainer/Progress.cpp
     trainer/Reporter.cpp
     trainer/RunFolder.cpp

@@ -23,14 +23,19 @@ Json Measurement::toEvent(const char *kind, int64_t step) const {
   return event;
 }
 
-Engine::Engine(Device &device, Task &task, const Settings &settings,
-               int64_t totalSteps)
-    : device(device), task(task), choice(settings, device.plan, task) {
-  task.setBounds(device.plan.bounds);
+void ftc::setSettingVariables(Device &device, const Settings &settings,
+                              int64_t totalSteps) {
   device.setInput("step/total", double(totalSteps));
   for (const Variable &variable : device.plan.withRole(Role::Setting))
     device.setInput(variable.name,
                     settings.getVariable(variable.shortName(), totalSteps));
+}
+
+Engine::Engine(Device &device, Task &task, const Settings &settings,
+               int64_t totalSteps)
+    : device(device), task(task), choice(settings, device.plan, task) {
+  task.setBounds(device.plan.bounds);
+  setSettingVariables(device, settings, totalSteps);
 }
 
 Json Engine::readMetrics() const {

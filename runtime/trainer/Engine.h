@@ -24,6 +24,10 @@ struct Measurement {
   Json toEvent(const char *kind, int64_t step) const;
 };
 
+/// Gives the device the recipe's values, for a run of so many steps.
+void setSettingVariables(Device &device, const Settings &settings,
+                         int64_t totalSteps);
+
 /// Runs the compiled functions on a task's data. A pending signal ends the work
 /// after the current pass, with no result and the weights unchanged.
 class Engine {

@@ -67,16 +67,25 @@ static void addCommands(CLI::App &app, Options &options) {
         ->fallthrough()
         ->callback([&options, command] { options.command = command; });
   };
+  auto addTarget = [&](CLI::App *command, const char *help) {
+    command->add_option("--to", options.to, help)
+        ->type_name("DIR")
+        ->check(rejectEmpty);
+    return command;
+  };
   app.require_subcommand(0, 1);
-  add("data", Data, "Show the examples exactly as they are trained")
+  addTarget(add("data", Data, "Show the examples exactly as they are trained"),
+            "For images: a new folder to write them to")
       ->add_flag("--json", options.json, "Print a line of JSON per example");
   add("eval", Evaluate, "Evaluate the run's best weights, or else its newest");
   add("self-test", SelfTest, "Check every kernel on this device");
-  add("export", Export, "Turn a checkpoint into a model")
-      ->add_option("--to", options.exportTo,
-                   "A new folder to write, instead of the run's final/")
-      ->type_name("DIR")
-      ->check(rejectEmpty);
+  addTarget(add("predict", Predict, "Write a mask for each image, at its size"),
+            "The folder for the masks, instead of the run's predictions/")
+      ->add_option("images", options.images, "Image files, or folders of them")
+      ->type_name("PATH")
+      ->required();
+  addTarget(add("export", Export, "Write the best model, or else the newest"),
+            "A new folder to write, instead of the run's best/ or final/");
 }
 
 std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,

@@ -13,11 +13,15 @@
 namespace ftc {
 
 struct Options {
-  enum class Command { Train, Data, Evaluate, Export, SelfTest };
+  enum class Command { Train, Data, Evaluate, Predict, Export, SelfTest };
 
   Command command = Command::Train;
   std::filesystem::path out;
-  std::optional<std::filesystem::path> resume, initFrom, exportTo;
+  std::optional<std::filesystem::path> resume, initFrom;
+  /// The folder that `data`, `predict` or `export` writes.
+  std::optional<std::filesystem::path> to;
+  /// The files and folders that `predict` reads.
+  std::vector<std::filesystem::path> images;
   std::optional<int> threads;
   /// The N of `--device cuda:N`.
   int ordinal = 0;

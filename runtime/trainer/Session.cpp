@@ -3,13 +3,16 @@
 #include "runtime/trainer/Session.h"
 
 #include "runtime/data/chat/ChatTemplate.h"
+#include "runtime/images/ImageFormat.h"
+#include "runtime/trainer/ImageTask.h"
 #include "runtime/trainer/TextTask.h"
 
 using namespace ftc;
 
-static Json identifyAllInputs(const BaseModel &base, const Task &task) {
+static Json identifyAllInputs(const BaseModel &base, const Task *task) {
   Json inputs = base.identifyInputs();
-  inputs.update(task.identifyInputs());
+  if (task)
+    inputs.update(task->identifyInputs());
   return inputs;
 }
 
@@ -28,6 +31,44 @@ Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   return settings;
 }
 
+/// From a checkpoint or a model, or from a file of either.
+static Json readTaskRecord(std::filesystem::path path) {
+  if (std::filesystem::is_regular_file(path))
+    path = path.parent_path();
+  if (std::filesystem::exists(path / ImageFormat::fileName))
+    return ImageFormat::readRecord(path / ImageFormat::fileName);
+  return Checkpoint(path).manifest["task"];
+}
+
+Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
+  if (settings.getString("data.kind") != "images")
+    return nullptr;
+  Json record;
+  if (auto path = options.resume ? options.resume : options.initFrom)
+    record = readTaskRecord(*path);
+  bool trains = options.command == Options::Command::Train;
+  if (RunFolder run(options.out);
+      record.is_null() && (!trains || run.holdsRun()))
+    record = run.readRecord()["task"];
+  if (record.is_null() && settings.hasValue("model.from") &&
+      settings.getString("model.init") != "random")
+    if (auto path = ModelSource(settings.getString("model.from"))
+                        .find(ImageFormat::fileName))
+      record = ImageFormat::readRecord(*path);
+  // Training moves the weights that an earlier threshold was chosen for.
+  if (trains && record.is_object())
+    record.erase("threshold");
+  return record;
+}
+
+std::unique_ptr<Task> ftc::createTask(const Settings &settings,
+                                      const Json &recipe,
+                                      const Json &earlierTask) {
+  if (settings.getString("data.kind") == "images")
+    return createImageTask(settings, recipe.at("images"), earlierTask);
+  return createTextTask(settings, recipe.at("limits"));
+}
+
 Session::Session(const FtcProgram &program, const Backend &backend,
                  const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
@@ -37,8 +78,11 @@ Session::Session(const FtcProgram &program, const Backend &backend,
       base(settings, recipe),
       given(options.initFrom ? std::optional(GivenWeights(options))
                              : std::nullopt),
-      task(createTextTask(settings, recipe.at("limits"))),
-      identity(settings, identifyAllInputs(base, *task),
+      earlierTask(findEarlierTask(settings, options)),
+      task(options.command == Options::Command::Predict
+               ? nullptr
+               : createTask(settings, recipe, earlierTask)),
+      identity(settings, identifyAllInputs(base, task.get()),
                options.allowedChanges),
       folder(options.out) {}
 

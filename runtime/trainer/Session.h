@@ -17,6 +17,14 @@ namespace ftc {
 /// at the day on which the run began.
 Settings readRunSettings(const Json &recipe, const Options &options);
 
+/// The `Task::getRecord` that came with the weights a command starts from, or
+/// null.
+Json findEarlierTask(const Settings &settings, const Options &options);
+
+/// Reads and checks all the data.
+std::unique_ptr<Task> createTask(const Settings &settings, const Json &recipe,
+                                 const Json &earlierTask);
+
 /// A compiled recipe with its inputs checked, and a device with no weights yet.
 /// The members are in the order that finds cheap mistakes first.
 struct Session {
@@ -39,6 +47,8 @@ struct Session {
   const std::unique_ptr<Device> device;
   const BaseModel base;
   const std::optional<GivenWeights> given;
+  const Json earlierTask;
+  /// Null for `predict`, which reads none of the recipe's data.
   const std::unique_ptr<Task> task;
   const Identity identity;
   RunFolder folder;

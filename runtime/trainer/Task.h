@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_TASK_H
 
 #include "runtime/device/Device.h"
+#include "support/Error.h"
 
 namespace ftc {
 
@@ -67,6 +68,10 @@ public:
 
   /// Writes the training examples to standard output.
   virtual void printExamples(bool asJson) const = 0;
+  /// Writes them as files, if they are too large to print.
+  virtual void writeExamples(const std::filesystem::path &folder) const {
+    refuse("`data --to` writes images; for text, redirect standard output");
+  }
 };
 
 } // namespace ftc

@@ -4,9 +4,9 @@
 
 #include "runtime/logging/Console.h"
 #include "runtime/selftest/SelfTest.h"
+#include "runtime/trainer/Predict.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/Smoke.h"
-#include "runtime/trainer/TextTask.h"
 #include "runtime/trainer/TrainedWeights.h"
 #include "runtime/trainer/TrainingLoop.h"
 #include "support/Error.h"
@@ -110,11 +110,15 @@ static int evaluate(Session &session) {
   return 0;
 }
 
-static int exportModel(Session &session) {
-  RunFolder &folder = session.folder;
-  const std::optional<fs::path> &to = session.options.exportTo;
+static void requireNewFolder(const std::optional<fs::path> &to) {
   if (to && fs::exists(*to) && !(fs::is_directory(*to) && fs::is_empty(*to)))
     refuse("--to {}: it exists; name a new or empty folder", to->string());
+}
+
+static int exportModel(Session &session) {
+  RunFolder &folder = session.folder;
+  const std::optional<fs::path> &to = session.options.to;
+  requireNewFolder(to);
   if (!to && session.given)
     refuse("--init-from is no part of the run in {}; give --to DIR as well",
            folder.path.string());
@@ -136,7 +140,11 @@ static int exportModel(Session &session) {
 /// Needs no device and no weights.
 static int showData(const Json &recipe, const Options &options) {
   Settings settings = readRunSettings(recipe, options);
-  std::unique_ptr<Task> task = createTextTask(settings, recipe.at("limits"));
+  requireNewFolder(options.to);
+  std::unique_ptr<Task> task =
+      createTask(settings, recipe, findEarlierTask(settings, options));
+  if (options.to)
+    task->writeExamples(*options.to);
   task->printExamples(options.json);
   printMessage(task->describe());
   return 0;
@@ -173,6 +181,7 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
   Session session(program, backend, recipe, *options);
   int status = options->command == Train      ? train(session)
                : options->command == Evaluate ? evaluate(session)
+               : options->command == Predict  ? predictMasks(session)
                                               : exportModel(session);
   if (std::string profile = session.device->getProfile(); !profile.empty())
     printMessage(profile);

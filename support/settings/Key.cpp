@@ -141,7 +141,8 @@ static std::vector<Key> getImageKeys() {
   constexpr KeyRange any = KeyRange::Any;
   constexpr KeyRange natural = KeyRange::NonNegative;
   return {
-      {"data.root", Path, "none", any, {"none"}},
+      // The sets are compared by their contents, wherever they are.
+      incidental({"data.root", Path, "none", any, {"none"}}),
       {"data.train", Path, "auto", any, {"auto"}},
       {"data.eval", PathOrFraction, "auto", any, {"none", "auto"}},
       compiled({"data.size", Size, "[256, 256]"}),

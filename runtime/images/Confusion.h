@@ -1,0 +1,40 @@
+//===- Confusion.h - Scores from one confusion matrix ---------------------===//
+
+#ifndef FTC_RUNTIME_IMAGES_CONFUSION_H
+#define FTC_RUNTIME_IMAGES_CONFUSION_H
+
+#include "runtime/images/Grid.h"
+#include "support/Json.h"
+
+namespace ftc {
+
+/// Counts pixels over a whole set, so no score depends on how it was batched.
+class Confusion {
+public:
+  /// Overall scores are those of the second class if `isSigmoid`, and otherwise
+  /// means over the classes that the truth has.
+  Confusion(std::vector<std::string> classes, bool isSigmoid);
+
+  void add(const Grid<int32_t> &truth, const Grid<int32_t> &prediction);
+
+  /// NaN stands for a score of a class that the truth doesn't have.
+  Json getScores() const;
+
+  /// Those scores, each class's `support` and the matrix itself.
+  Json toJson() const;
+
+private:
+  struct Tally {
+    double hits = 0, truth = 0, predicted = 0;
+  };
+  Tally tally(size_t index) const;
+
+  std::vector<std::string> classes;
+  bool isSigmoid;
+  /// By true class, then by predicted class.
+  std::vector<std::vector<uint64_t>> counts;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_IMAGES_CONFUSION_H

@@ -1,0 +1,269 @@
+//===- ImageData.cpp - Checked pairs, and the samples they give -----------===//
+
+#include "runtime/images/ImageData.h"
+
+#include "runtime/cpu/Machine.h"
+#include "runtime/images/Workers.h"
+#include "runtime/logging/Console.h"
+#include "runtime/logging/ProgressBar.h"
+#include "support/Error.h"
+#include "support/Hash.h"
+
+#include <cmath>
+#include <numeric>
+
+using namespace ftc;
+
+static int64_t chooseCacheBytes(const Settings &settings) {
+  if (!settings.hasValue("data.cache"))
+    return 0;
+  auto [amount, isFraction] = settings.getMemory("data.cache");
+  return int64_t(isFraction ? amount * double(getSpareMemoryBytes())
+                            : std::min(amount, 0x1p62));
+}
+
+size_t ImageData::countWorkers(const Settings &settings) {
+  constexpr int64_t usualMost = 8, most = 256;
+  return std::min(most, settings.findInteger("data.workers")
+                            .value_or(std::min<int64_t>(getDefaultThreadCount(),
+                                                        usualMost)));
+}
+
+ImageData::ImageData(const Settings &settings, const ImageFormat &format)
+    : format(format), labels(settings, format.countClasses()),
+      settings(settings), augmentation(Augmentation::parse(settings)),
+      skipsBadPairs(settings.getString("data.on_error") == "skip"),
+      cacheRoom(chooseCacheBytes(settings)) {
+  Splits splits = findPairs(settings);
+  train.isAugmented = true;
+  scan(splits.train, SIZE_MAX, train);
+  if (splits.eval)
+    scan(*splits.eval, settings.findInteger("eval.limit").value_or(INT64_MAX),
+         eval.emplace(Set()));
+  else if (settings.hasValue("eval.limit"))
+    say("note: eval.limit has no effect, since there is no data.eval");
+  checkLabels();
+}
+
+/// A tool that ignores an image's orientation leaves its mask on its side.
+static bool needsTurning(const Raster &image, const Raster &mask) {
+  return image.turn.transposes && !mask.turn.transposes &&
+         image.pixels.height != image.pixels.width &&
+         image.pixels.height == mask.pixels.width &&
+         image.pixels.width == mask.pixels.height;
+}
+
+static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
+                                  int width) {
+  Grid<uint16_t> result(height, width, image.channels);
+  std::ranges::transform(
+      resizeBilinear(image, height, width).values, result.values.begin(),
+      [](float value) { return std::min(std::lrintf(value), 65535L); });
+  return result;
+}
+
+ImageData::Decoded ImageData::decode(const Set &set, Item &item) const {
+  const Pair &pair = item.pair;
+  Raster image = readRaster(pair.image), mask = readRaster(pair.mask);
+  item.hasTurnedMask = needsTurning(image, mask);
+  if (item.hasTurnedMask)
+    image.turn.apply(mask.pixels);
+  item.height = image.pixels.height;
+  item.width = image.pixels.width;
+  if (mask.pixels.height != item.height || mask.pixels.width != item.width)
+    refuse(
+        "{}: the mask is {} x {} (height x width), but its image {} is {} x {}",
+        pair.mask, mask.pixels.height, mask.pixels.width, pair.image,
+        item.height, item.width);
+
+  Decoded decoded{selectChannels(image, format.channels, pair.image)};
+  std::tie(decoded.mask, item.census) = labels.read(mask, pair.mask);
+  // Even the smallest crop should get all the detail that the model can see.
+  double least = set.isAugmented ? augmentation.crop : 1;
+  int height = std::min(item.height, int(std::ceil(format.height / least)));
+  int width = std::min(item.width, int(std::ceil(format.width / least)));
+  if (height == item.height && width == item.width)
+    return decoded;
+  return {shrinkImage(decoded.image, height, width),
+          resizeNearest(decoded.mask, height, width)};
+}
+
+static std::string hashPair(const Pair &pair) {
+  return hashFile(pair.image) + hashFile(pair.mask);
+}
+
+void ImageData::check(const Set &set, Item &item) {
+  if (!item.pair.problem.empty())
+    return;
+  try {
+    Decoded decoded = decode(set, item);
+    item.hash = hashPair(item.pair);
+    auto bytes =
+        int64_t(decoded.image.countBytes() + decoded.mask.countBytes());
+    if ((cacheRoom -= bytes) >= 0)
+      item.cached = std::move(decoded);
+  } catch (const InputError &error) {
+    item.pair.problem = error.what();
+  }
+}
+
+void ImageData::scan(const PairSet &pairs, size_t limit, Set &set) {
+  set.source = pairs.source;
+  size_t count = std::min(pairs.pairs.size(), limit);
+  Workers workers(countWorkers(settings));
+  std::vector<std::future<void>> checks;
+  for (const Pair &pair : std::span(pairs.pairs).first(count)) {
+    Item *item = set.items.emplace_back(std::make_unique<Item>(pair)).get();
+    checks.push_back(workers.submit([this, &set, item] { check(set, *item); }));
+  }
+  Hasher hasher;
+  ProgressBar bar("checking images", 0, int64_t(count));
+  for (size_t index = 0; index < count; ++index) {
+    checks[index].get();
+    hasher.update(set.items[index]->hash);
+    bar.update(int64_t(index + 1), "");
+  }
+  for (const Pair &pair : std::span(pairs.pairs).subspan(count))
+    if (pair.problem.empty())
+      hasher.update(hashPair(pair));
+  set.hash = hasher.hex();
+  dropBadPairs(set);
+}
+
+void ImageData::dropBadPairs(Set &set) const {
+  constexpr size_t mostShown = 5;
+  std::string shown;
+  size_t bad = 0;
+  std::erase_if(set.items, [&](const std::unique_ptr<Item> &item) {
+    const std::string &problem = item->pair.problem;
+    if (!problem.empty() && ++bad <= mostShown)
+      shown += (bad == 1 ? "" : "\n") + problem;
+    return !problem.empty();
+  });
+  if (bad > mostShown)
+    shown += std::format("\nand {} more", bad - mostShown);
+  if (set.items.empty() && bad == 0)
+    refuse("{} has no images for this set", set.source.string());
+  if (set.items.empty())
+    refuse("{}\nNo pair of {} can be used.", shown, set.source.string());
+  if (bad > 0 && !skipsBadPairs)
+    refuse("{}\nTo pass over bad pairs, set data.on_error = skip.", shown);
+  if (bad > 0)
+    say("warning: skipped {}:\n{}", formatCount(bad, "pair"), shown);
+  set.skipped += bad;
+}
+
+static Census takeCensus(const ImageData::Set &set) {
+  Census all;
+  for (const auto &item : set.items)
+    all.add(item->census);
+  return all;
+}
+
+void ImageData::checkLabels() {
+  std::vector<Set *> sets = {&train};
+  if (eval)
+    sets.push_back(&*eval);
+  Census all;
+  for (Set *set : sets)
+    for (const auto &item : set->items)
+      all.add(item->census);
+  labels.settle(all);
+  if (Census unknown = labels.findUnknown(all);
+      !unknown.entries.empty() && !skipsBadPairs)
+    refuse("{}", labels.explainUnknown(unknown));
+
+  for (Set *set : sets) {
+    for (const auto &item : set->items)
+      if (Census unknown = labels.findUnknown(item->census);
+          !unknown.entries.empty())
+        item->pair.problem = std::format(
+            "{}: data.labels doesn't name its value {}", item->pair.mask,
+            formatMaskValue(unknown.entries.begin()->first));
+    dropBadPairs(*set);
+    std::vector<uint64_t> pixels = countClasses(takeCensus(*set));
+    if (std::ranges::max(pixels) == 0)
+      refuse("every pixel of the masks of {} is ignored; check data.labels",
+             set->source.string());
+    for (size_t index = 0; index < pixels.size(); ++index)
+      if (pixels[index] == 0)
+        say("warning: no {} mask has the class '{}', so {}",
+            set == &train ? "training" : "evaluation",
+            labels.classes[index].name,
+            set == &train ? "it can't be learnt" : "its scores are undefined");
+  }
+}
+
+std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
+  std::vector<uint64_t> pixels(labels.classes.size());
+  for (const auto &[value, found] : census.entries)
+    if (int32_t index = labels.getClass(value); index != Sample::ignored)
+      pixels[index] += found.pixels;
+  return pixels;
+}
+
+Sample ImageData::makeSample(const Set &set, size_t index,
+                             uint64_t seed) const {
+  const Item &item = *set.items[index];
+  std::optional<Decoded> fresh;
+  if (!item.cached) {
+    Item again{item.pair};
+    fresh = decode(set, again);
+    if (hashPair(item.pair) != item.hash)
+      refuse("{} or its mask has changed since the run began", item.pair.image);
+  }
+  const Decoded &decoded = fresh ? *fresh : *item.cached;
+  Window window = set.isAugmented ? augmentation.chooseCrop(seed) : Window();
+  Sample sample{
+      format.fit(decoded.image, window),
+      resizeNearest(decoded.mask, format.height, format.width, window)};
+  MaskValue last = -1;
+  int32_t label = 0;
+  for (int32_t &value : sample.labels.values) {
+    if (std::exchange(last, value) != value)
+      label = labels.getClass(value);
+    value = label;
+  }
+  if (set.isAugmented)
+    augmentation.apply(sample, seed);
+  format.normalization.apply(sample.image);
+  return sample;
+}
+
+std::string ImageData::describe(const Set &set) const {
+  size_t resized = 0, cached = 0, turned = 0;
+  for (const auto &item : set.items) {
+    resized += item->height != format.height || item->width != format.width;
+    cached += item->cached.has_value();
+    turned += item->hasTurnedMask;
+  }
+  std::string text = std::format(
+      "{} from {}, at {} x {}", formatCount(set.items.size(), "image"),
+      set.source.string(), format.height, format.width);
+  for (auto [count, what] :
+       {std::pair(resized, "resized"),
+        std::pair(turned,
+                  "with the mask turned by the image's EXIF orientation"),
+        std::pair(set.items.size() - cached, "beyond data.cache"),
+        std::pair(set.skipped, "skipped as bad")})
+    if (count > 0)
+      text += std::format("; {} {}", count, what);
+  return text;
+}
+
+std::string ImageData::describeClasses() const {
+  std::vector<uint64_t> pixels = countClasses(takeCensus(train));
+  double all = 0;
+  for (const auto &item : train.items)
+    all += double(item->height) * item->width;
+  std::string text;
+  for (size_t index = 0; index < pixels.size(); ++index)
+    text += std::format("{}{} {} ({}) {:.1f}%", index ? ", " : "", index,
+                        labels.classes[index].name,
+                        formatMaskValue(labels.classes[index].values.front()),
+                        100 * double(pixels[index]) / all);
+  if (double rest = all - std::accumulate(pixels.begin(), pixels.end(), 0.0);
+      rest > 0)
+    text += std::format("; ignored {:.1f}%", 100 * rest / all);
+  return text;
+}

@@ -1,0 +1,82 @@
+//===- ImageData.h - Checked pairs, and the samples they give -------------===//
+
+#ifndef FTC_RUNTIME_IMAGES_IMAGEDATA_H
+#define FTC_RUNTIME_IMAGES_IMAGEDATA_H
+
+#include "runtime/images/Augmentation.h"
+#include "runtime/images/ImageFormat.h"
+#include "runtime/images/Pairs.h"
+
+#include <atomic>
+
+namespace ftc {
+
+class ImageData {
+public:
+  /// A pair as the cache holds it: no larger than its samples need.
+  struct Decoded {
+    Grid<uint16_t> image;
+    Grid<MaskValue> mask;
+  };
+
+  struct Item {
+    Pair pair;
+    /// Of the upright image.
+    int height = 0, width = 0;
+    /// Of the mask at that size.
+    Census census;
+    std::string hash;
+    bool hasTurnedMask = false;
+    std::optional<Decoded> cached;
+  };
+
+  struct Set {
+    std::filesystem::path source;
+    /// Each census points to its item's own path, so items must not move.
+    std::vector<std::unique_ptr<Item>> items;
+    size_t skipped = 0;
+    /// Of the files of all its pairs, whatever `eval.limit` is.
+    std::string hash;
+    bool isAugmented = false;
+  };
+
+  /// Decodes and checks every pair that the run will use.
+  ImageData(const Settings &settings, const ImageFormat &format);
+
+  /// The same for the same arguments, on any thread, cached or not.
+  Sample makeSample(const Set &set, size_t index, uint64_t seed) const;
+
+  /// A line on a set, and one on the classes.
+  std::string describe(const Set &set) const;
+  std::string describeClasses() const;
+
+  /// The pixels of each class, at the masks' own sizes.
+  std::vector<uint64_t> countClasses(const Census &census) const;
+
+  /// How many threads decode, under `data.workers`.
+  static size_t countWorkers(const Settings &settings);
+
+  const ImageFormat format;
+  Labels labels;
+  /// Never empty.
+  Set train;
+  std::optional<Set> eval;
+
+private:
+  Decoded decode(const Set &set, Item &item) const;
+  void scan(const PairSet &pairs, size_t limit, Set &set);
+  void check(const Set &set, Item &item);
+  void dropBadPairs(Set &set) const;
+  void checkLabels();
+
+  const Settings &settings;
+  const Augmentation augmentation;
+  const bool skipsBadPairs;
+  /// The bytes that the cache may still take. It never evicts: shuffled epochs
+  /// favour no pair, and a cache that doesn't change needs no lock.
+  std::atomic<int64_t> cacheRoom;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_IMAGES_IMAGEDATA_H

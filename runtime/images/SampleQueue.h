@@ -1,0 +1,51 @@
+//===- SampleQueue.h - Samples that are made ahead of need ----------------===//
+
+#ifndef FTC_RUNTIME_IMAGES_SAMPLEQUEUE_H
+#define FTC_RUNTIME_IMAGES_SAMPLEQUEUE_H
+
+#include "runtime/images/ImageData.h"
+#include "runtime/images/Workers.h"
+#include "support/Hash.h"
+
+namespace ftc {
+
+/// A sample is named by its step and by its index in the set.
+class SampleQueue {
+public:
+  /// The step that stands for the evaluation set.
+  static constexpr int64_t evaluation = 0;
+
+  SampleQueue(const ImageData &data, const Settings &settings)
+      : data(data), seed(settings.getInteger("train.seed")),
+        workers(ImageData::countWorkers(settings)) {}
+
+  /// All that is random about a sample follows from this.
+  uint64_t getSeed(int64_t step, size_t index) const {
+    return mix({seed, uint64_t(step), index});
+  }
+
+  /// Starts on a sample, unless it is on its way.
+  void request(int64_t step, size_t index) {
+    std::future<Sample> &sample = pending[{step, index}];
+    if (!sample.valid())
+      sample = workers.submit([this, step, index] {
+        return data.makeSample(step == evaluation ? *data.eval : data.train,
+                               index, getSeed(step, index));
+      });
+  }
+
+  Sample take(int64_t step, size_t index) {
+    request(step, index);
+    return pending.extract({step, index}).mapped().get();
+  }
+
+private:
+  const ImageData &data;
+  const uint64_t seed;
+  std::map<std::pair<int64_t, size_t>, std::future<Sample>> pending;
+  Workers workers;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_IMAGES_SAMPLEQUEUE_H

@@ -1,0 +1,251 @@
+//===- ImageTask.cpp - Training on images and their masks -----------------===//
+
+#include "runtime/trainer/ImageTask.h"
+
+#include "runtime/images/Confusion.h"
+#include "runtime/images/ImagePass.h"
+#include "runtime/images/Picture.h"
+#include "runtime/images/SampleQueue.h"
+#include "runtime/images/ShowSamples.h"
+#include "runtime/logging/Console.h"
+#include "runtime/logging/Units.h"
+
+#include <numeric>
+
+using namespace ftc;
+
+namespace {
+class ImageTask final : public Task {
+public:
+  ImageTask(const Settings &settings, const Json &shape, const Json &earlier);
+
+  size_t countTrainingExamples() const override {
+    return data.train.items.size();
+  }
+  bool hasEvaluationSet() const override { return data.eval.has_value(); }
+
+  std::string describe() const override {
+    return std::format(
+        "train   {}\neval    {}\nclasses {}", data.describe(data.train),
+        data.eval ? data.describe(*data.eval) : "none", data.describeClasses());
+  }
+
+  Json getRecord() const override { return data.format.toRecord(data.labels); }
+  std::map<std::string, std::string> getExportedFiles() const override {
+    return {{ImageFormat::fileName, getRecord().dump(2) + "\n"}};
+  }
+
+  void setBounds(const Counts &bounds) override { bound = bounds.examples; }
+
+  int64_t getLookahead() const override { return lookahead; }
+  void expectStep(std::span<const size_t> examples, int64_t number) override {
+    for (size_t index : examples)
+      queue.request(number, index);
+  }
+
+  std::string getDefaultMonitor() const override { return "dice"; }
+  Json finishEvaluation(Device &) override { return confusion.toJson(); }
+  void saveEvaluation(const std::filesystem::path &stem) const override {
+    picture.write(stem.string() + ".png");
+  }
+
+  void printExamples(bool asJson) const override { printPairs(data, asJson); }
+  void writeExamples(const std::filesystem::path &folder) const override {
+    writeSamples(data, queue, settings, folder);
+  }
+
+  Json identifyInputs() const override;
+  void checkBatches() const override;
+  Work beginStep(Device &device, std::span<const size_t> examples,
+                 int64_t number) override;
+  Work beginEvaluation(Device &device) override;
+  Counts loadPass(Device &device, size_t index) override;
+  std::vector<std::string> getScoreNames() const override;
+  void scorePass(Device &device, size_t index) override;
+
+private:
+  Confusion makeConfusion() const;
+  size_t countPasses(size_t examples) const {
+    return std::max((examples + bound - 1) / bound,
+                    std::min(leastPasses, examples));
+  }
+  Sample takeEvaluationSample(size_t index);
+  Work begin(Device &device, size_t examples,
+             const std::vector<double> &pixels);
+
+  const Settings &settings;
+  const Json shape;
+  const ImageData data;
+  SampleQueue queue;
+  const size_t leastPasses;
+  const int64_t lookahead;
+  size_t bound = 1;
+  /// Of each class in the evaluation set, once they have been counted.
+  std::vector<double> evaluationPixels;
+
+  // The work in progress: all of a step, or one pass of an evaluation.
+  int64_t step = 0;
+  size_t passes = 0;
+  std::vector<size_t> indices;
+  std::vector<Sample> samples;
+  ImagePass pass;
+  Confusion confusion;
+  Picture picture;
+};
+} // namespace
+
+ImageTask::ImageTask(const Settings &settings, const Json &shape,
+                     const Json &earlier)
+    : settings(settings), shape(shape),
+      data(settings, ImageFormat(settings, shape, earlier)),
+      queue(data, settings),
+      leastPasses(settings.findInteger("train.accumulate").value_or(1)),
+      lookahead(settings.getInteger("data.prefetch")),
+      confusion(makeConfusion()), picture(data.labels) {
+  for (const char *key :
+       {"model.tokenizer", "train.micro_tokens", "train.loss_chunk"})
+    if (settings.isSetByUser(key) && settings.hasValue(key))
+      say("note: {} has no effect, since the data are images", key);
+}
+
+Confusion ImageTask::makeConfusion() const {
+  std::vector<std::string> names;
+  names.reserve(data.labels.classes.size());
+  for (const Labels::Class &label : data.labels.classes)
+    names.push_back(label.name);
+  return {names, data.format.outputs == 1};
+}
+
+std::vector<std::string> ImageTask::getScoreNames() const {
+  std::vector<std::string> names;
+  Json scores = confusion.getScores();
+  for (const auto &[name, value] : scores.items())
+    names.push_back(name);
+  return names;
+}
+
+Json ImageTask::identifyInputs() const {
+  auto identify = [](const ImageData::Set &set) {
+    return Json{{"source", set.source.string()}, {"hash", set.hash}};
+  };
+  Json inputs = {{"data.train", identify(data.train)}};
+  if (data.eval)
+    inputs["data.eval"] = identify(*data.eval);
+  return inputs;
+}
+
+void ImageTask::checkBatches() const {
+  size_t all = countTrainingExamples();
+  size_t batch = std::min<size_t>(settings.getInteger("train.batch"), all);
+  bool isCoupled = shape.at("couples_examples");
+  if (isCoupled && countPasses(batch) > leastPasses)
+    settings.reject(
+        "train.batch",
+        std::format("this trainer was compiled for {} at once, and its "
+                    "BatchNorm or batch Dice needs them together; recompile "
+                    "it for this train.batch, or set train.accumulate = {}",
+                    formatCount(bound, "image"), countPasses(batch)));
+  if (isCoupled && countPasses(batch) > 1)
+    say("note: train.accumulate splits each batch, and BatchNorm and batch "
+        "Dice "
+        "see one part at a time, so it changes the result");
+
+  if (shape.value("least_values_per_channel", 2) > 1)
+    return;
+  for (size_t examples : {batch, all % batch})
+    if (examples > 0 && examples / countPasses(examples) == 1)
+      settings.reject(
+          "train.batch",
+          std::format("{} would give a BatchNorm one image of one pixel, "
+                      "which has no variance; change train.batch or "
+                      "train.accumulate, enlarge data.size, freeze that "
+                      "BatchNorm, or use GroupNorm",
+                      examples == batch ? "each batch"
+                                        : "an epoch's last batch"));
+}
+
+static void countPixels(const Sample &sample, std::vector<double> &pixels) {
+  std::vector<uint64_t> counts(pixels.size() + 1);
+  for (int32_t label : sample.labels.values)
+    ++counts[label - Sample::ignored];
+  for (size_t index = 0; index < pixels.size(); ++index)
+    pixels[index] += double(counts[index + 1]);
+}
+
+Work ImageTask::begin(Device &device, size_t examples,
+                      const std::vector<double> &pixels) {
+  double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
+  device.setInput("total/examples", double(examples));
+  device.setInput("total/pixels", total);
+  device.setInput("total/classes", pixels);
+  return {passes, {{"images", examples}, {"pixels", uint64_t(total)}}};
+}
+
+Work ImageTask::beginStep(Device &device, std::span<const size_t> examples,
+                          int64_t number) {
+  step = number;
+  passes = countPasses(examples.size());
+  indices.assign(examples.begin(), examples.end());
+  expectStep(examples, step);
+  samples.clear();
+  std::vector<double> pixels(data.format.countClasses());
+  for (size_t index : examples)
+    countPixels(samples.emplace_back(queue.take(step, index)), pixels);
+  return begin(device, examples.size(), pixels);
+}
+
+Sample ImageTask::takeEvaluationSample(size_t index) {
+  size_t size = data.eval->items.size();
+  size_t end =
+      std::min(index + bound * std::min<size_t>(lookahead, size), size);
+  for (size_t later = index; later < end; ++later)
+    queue.request(SampleQueue::evaluation, later);
+  return queue.take(SampleQueue::evaluation, index);
+}
+
+Work ImageTask::beginEvaluation(Device &device) {
+  size_t size = data.eval->items.size();
+  step = SampleQueue::evaluation;
+  passes = (size + bound - 1) / bound;
+  confusion = makeConfusion();
+  picture.clear();
+  if (evaluationPixels.empty()) {
+    evaluationPixels.resize(data.format.countClasses());
+    for (size_t index = 0; index < size; ++index)
+      countPixels(takeEvaluationSample(index), evaluationPixels);
+  }
+  return begin(device, size, evaluationPixels);
+}
+
+Counts ImageTask::loadPass(Device &device, size_t index) {
+  if (step == SampleQueue::evaluation) {
+    samples.clear();
+    size_t end = std::min((index + 1) * bound, data.eval->items.size());
+    for (size_t example = index * bound; example < end; ++example)
+      pass.add(samples.emplace_back(takeEvaluationSample(example)), 0);
+  } else {
+    size_t end = (index + 1) * samples.size() / passes;
+    for (size_t place = index * samples.size() / passes; place < end; ++place)
+      pass.add(samples[place], queue.getSeed(step, indices[place]));
+  }
+  return pass.upload(device);
+}
+
+void ImageTask::scorePass(Device &device, size_t index) {
+  size_t size = data.eval->items.size();
+  size_t shown = std::min<size_t>(settings.getInteger("eval.pictures"), size);
+  for (size_t place = 0; place < samples.size(); ++place) {
+    Grid<int32_t> prediction =
+        data.format.classify(downloadLogits(device, data.format, place));
+    confusion.add(samples[place].labels, prediction);
+    // Evenly spaced, since neighbours tend to look alike.
+    if ((index * bound + place) * shown % size < shown)
+      picture.addRow(samples[place], &prediction);
+  }
+}
+
+std::unique_ptr<Task> ftc::createImageTask(const Settings &settings,
+                                           const Json &shape,
+                                           const Json &earlier) {
+  return std::make_unique<ImageTask>(settings, shape, earlier);
+}

@@ -1,0 +1,18 @@
+//===- ImageTask.h - Training on images and their masks -------------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_IMAGETASK_H
+#define FTC_RUNTIME_TRAINER_IMAGETASK_H
+
+#include "runtime/trainer/Task.h"
+#include "support/settings/Settings.h"
+
+namespace ftc {
+
+/// Reads and checks all the data. `shape` is the recipe document's `images`,
+/// and `earlier` the task's record that came with the weights, or null.
+std::unique_ptr<Task> createImageTask(const Settings &settings,
+                                      const Json &shape, const Json &earlier);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_IMAGETASK_H

@@ -1,0 +1,191 @@
+//===- Predict.cpp - The command that writes masks ------------------------===//
+
+#include "runtime/trainer/Predict.h"
+
+#include "runtime/images/ImageData.h"
+#include "runtime/images/ImageFolder.h"
+#include "runtime/images/ImagePass.h"
+#include "runtime/images/Workers.h"
+#include "runtime/logging/Console.h"
+#include "runtime/logging/ProgressBar.h"
+#include "runtime/trainer/Engine.h"
+#include "runtime/trainer/TrainedWeights.h"
+#include "support/Error.h"
+#include "support/Files.h"
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+namespace {
+struct Request {
+  fs::path image, mask;
+};
+
+/// An image at the model's size, and the size that it had.
+struct Input {
+  Sample sample;
+  int height, width;
+};
+} // namespace
+
+static ImageFolder listInputs(const std::vector<fs::path> &paths) {
+  ImageFolder all;
+  for (const fs::path &path : paths) {
+    if (!fs::exists(path))
+      refuse("{}: no such file or folder", path.string());
+    if (!fs::is_directory(path)) {
+      all[normalizeName(dropImageExtension(path.filename()))].push_back(path);
+      continue;
+    }
+    // A data set's root stands for its images, and not for its masks.
+    ImageFolder found =
+        listImages(fs::is_directory(path / "images") ? path / "images" : path);
+    if (found.empty())
+      refuse("{} holds no images", path.string());
+    for (const auto &[name, files] : found)
+      all[name].insert(all[name].end(), files.begin(), files.end());
+  }
+  return all;
+}
+
+static std::vector<Request> planMasks(const std::vector<fs::path> &paths,
+                                      const fs::path &folder) {
+  std::vector<Request> requests;
+  fs::path inside = fs::weakly_canonical(folder) / "";
+  for (auto [name, files] : listInputs(paths)) {
+    // The folder may lie within one that is read, and hold earlier masks.
+    std::erase_if(files, [&](const fs::path &file) {
+      return fs::weakly_canonical(file).string().starts_with(inside.string()) &&
+             isOwnPng(readBytes(file));
+    });
+    if (files.empty())
+      continue;
+    fs::path mask = folder / (name + ".png");
+    if (files.size() > 1)
+      refuse(
+          "{} and {} would both become {}; predict them into different folders",
+          files[0].string(), files[1].string(), mask.string());
+    if (fs::exists(mask) && !isOwnPng(readBytes(mask)))
+      refuse("{} exists, and is no earlier prediction; choose another --to",
+             mask.string());
+    requests.push_back({files[0], mask});
+  }
+  return requests;
+}
+
+static Input readInput(const ImageFormat &format, const fs::path &path) {
+  Grid<uint16_t> image =
+      selectChannels(readRaster(path), format.channels, path);
+  Sample sample{format.fit(image),
+                {format.height, format.width, 1, Sample::ignored}};
+  format.normalization.apply(sample.image);
+  return {std::move(sample), image.height, image.width};
+}
+
+/// Resizes the logits and not the classes, for smooth edges. A band at a time,
+/// since a large image's logits may not fit in memory.
+static Grid<int32_t> classifyAtSize(const ImageFormat &format,
+                                    const Grid<float> &logits, int height,
+                                    int width) {
+  constexpr int bandRows = 256;
+  Grid<int32_t> classes(height, width);
+  for (int top = 0; top < height; top += bandRows) {
+    int rows = std::min(bandRows, height - top);
+    Window band{.top = double(top) / height, .height = double(rows) / height};
+    std::ranges::copy(
+        format.classify(resizeBilinear(logits, rows, width, band)).values,
+        classes.at(top, 0));
+  }
+  return classes;
+}
+
+namespace {
+class Predictor {
+public:
+  explicit Predictor(const Session &session)
+      : device(*session.device),
+        format(session.settings, session.recipe.at("images"),
+               session.earlierTask),
+        labels(session.earlierTask.at("labels")),
+        workers(ImageData::countWorkers(session.settings)) {}
+
+  /// Takes up to a pass of them, and says how many it could not read.
+  size_t predict(std::span<const Request> requests);
+
+private:
+  Device &device;
+  const ImageFormat format;
+  const Labels labels;
+  ImagePass pass;
+  Workers workers;
+};
+} // namespace
+
+size_t Predictor::predict(std::span<const Request> requests) {
+  std::vector<std::future<Input>> reads;
+  for (const Request &request : requests)
+    reads.push_back(workers.submit(
+        [this, request] { return readInput(format, request.image); }));
+  std::vector<std::pair<fs::path, Input>> inputs;
+  for (size_t index = 0; index < requests.size(); ++index) {
+    try {
+      pass.add(inputs.emplace_back(requests[index].mask, reads[index].get())
+                   .second.sample,
+               0);
+    } catch (const InputError &error) {
+      reportError(error);
+    }
+  }
+  if (inputs.empty())
+    return requests.size();
+
+  device.run("evaluate", pass.upload(device));
+  std::vector<std::future<void>> writes;
+  for (const auto &[mask, input] : inputs) {
+    createFolders(mask.parent_path());
+    writes.push_back(workers.submit(
+        [this, mask, height = input.height, width = input.width,
+         logits = downloadLogits(device, format, writes.size())] {
+          replaceFile(mask, encodePng(labels.draw(classifyAtSize(
+                                format, logits, height, width))));
+        }));
+  }
+  for (std::future<void> &write : writes)
+    write.get();
+  return requests.size() - inputs.size();
+}
+
+int ftc::predictMasks(const Session &session) {
+  if (session.settings.getString("data.kind") != "images")
+    refuse("`predict` writes masks, and this recipe's data are not images");
+  fs::path folder =
+      session.options.to.value_or(session.folder.path / "predictions");
+  if (fs::exists(folder) && !fs::is_directory(folder))
+    refuse("--to {}: this is a file; name a folder", folder.string());
+  std::vector<Request> requests = planMasks(session.options.images, folder);
+  const Json &record = session.earlierTask;
+  if (!record.contains("labels") ||
+      record["classes"] != session.recipe["images"]["classes"])
+    refuse("there is no trained model of these classes; give a run's --out, or "
+           "--init-from a folder such as RUN/best, with its {}",
+           ImageFormat::fileName);
+  loadWeightsToUse(session);
+  setSettingVariables(*session.device, session.settings, 1);
+
+  Predictor predictor(session);
+  ProgressBar bar("predicting", 0, int64_t(requests.size()));
+  size_t unread = 0, bound = session.plan.bounds.examples;
+  for (size_t first = 0; first < requests.size(); first += bound) {
+    size_t count = std::min(bound, requests.size() - first);
+    unread += predictor.predict(std::span(requests).subspan(first, count));
+    bar.update(int64_t(first + count), "");
+  }
+  say("wrote {} to {}{}", formatCount(requests.size() - unread, "mask"),
+      folder.string(),
+      unread
+          ? std::format(", and could not read {}", formatCount(unread, "image"))
+          : "");
+  return unread && session.settings.getString("data.on_error") != "skip" ? 2
+                                                                         : 0;
+}
