@@ -9,6 +9,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/recipes/std ${share}/std SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/passes/cuda/prelude ${share}/cuda SYMBOLIC)
 file(GLOB prelude CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/passes/cuda/prelude/*)
 set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS ${prelude})
+add_dependencies(ftc ftc-parquet)
 
 # Appends the paths at which the C++ compiler finds some of its own files.
 function(ftc_append_compiler_files list)
@@ -23,7 +24,8 @@ endfunction()
 
 set(arguments -pie --eh-frame-hdr --gc-sections --as-needed -z relro -z now
               --dynamic-linker=/lib64/ld-linux-x86-64.so.2
-              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES})
+              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES}
+              --rpath=${share})
 if(EXISTS ${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
   list(APPEND arguments
        --sysroot=${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
@@ -44,7 +46,7 @@ function(ftc_trainer_arguments target)
     add_dependencies(ftc ftc_${part})
   endforeach()
   list(APPEND arguments ${ARG_LIBRARIES} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
-                        -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
+                        ${FTC_ZLIB} -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
   ftc_append_compiler_files(arguments crtendS.o crtn.o)
   list(JOIN arguments "\"\n\"" lines)
   file(GENERATE OUTPUT ${share}/trainer-${target}.rsp CONTENT "\"${lines}\"\n")

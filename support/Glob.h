@@ -3,8 +3,10 @@
 #ifndef FTC_SUPPORT_GLOB_H
 #define FTC_SUPPORT_GLOB_H
 
+#include <filesystem>
 #include <fnmatch.h>
 #include <string>
+#include <vector>
 
 namespace ftc {
 
@@ -13,6 +15,15 @@ namespace ftc {
 inline bool matchesGlob(const std::string &pattern, const std::string &name) {
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
+
+/// As in a shell: only `**`, for any number of folders, crosses a slash, and no
+/// wildcard matches a hidden name.
+bool matchesPathGlob(const std::string &pattern, const std::string &path);
+
+/// The files that fit such a pattern, sorted. A part of it that is the name of
+/// a file or folder stands for that alone.
+std::vector<std::string>
+findMatchingFiles(const std::filesystem::path &pattern);
 
 } // namespace ftc
 

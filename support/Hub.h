@@ -1,9 +1,10 @@
-//===- Hub.h - A model's files, from a folder or the Hugging Face hub -----===//
+//===- Hub.h - Files from a folder or the Hugging Face hub ----------------===//
 
 #ifndef FTC_SUPPORT_HUB_H
 #define FTC_SUPPORT_HUB_H
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,6 +46,12 @@ private:
   std::string spelling;
   std::shared_ptr<HubRepository> repository;
 };
+
+/// Downloads what `hf://datasets/OWNER/NAME[@REVISION]/PATH` names, where
+/// `PATH` may be a pattern. From each file's own address to its local path; not
+/// empty.
+std::map<std::string, std::filesystem::path>
+fetchDatasetFiles(const std::string &address);
 
 } // namespace ftc
 

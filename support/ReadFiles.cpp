@@ -2,6 +2,7 @@
 
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Text.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -30,8 +31,6 @@ struct InputDescriptor {
 
   int number;
 };
-
-enum class TextEncoding { Utf8, Utf16Little, Utf16Big };
 
 } // namespace
 
@@ -98,9 +97,7 @@ size_t findInvalidUtf8(std::string_view text) {
   return text.npos;
 }
 
-/// Also removes the byte order mark. Without one, UTF-16 shows by the zero
-/// byte of a first character that is ASCII.
-static TextEncoding takeEncoding(std::string_view &bytes) {
+TextEncoding takeEncoding(std::string_view &bytes) {
   constexpr std::pair<std::string_view, TextEncoding> marks[] = {
       {"\xEF\xBB\xBF", TextEncoding::Utf8},
       {"\xFF\xFE", TextEncoding::Utf16Little},
@@ -116,8 +113,10 @@ static TextEncoding takeEncoding(std::string_view &bytes) {
   return bytes[0] ? TextEncoding::Utf16Little : TextEncoding::Utf16Big;
 }
 
-static std::string decodeUtf16(std::string_view bytes, TextEncoding encoding,
-                               const fs::path &path) {
+void decodeUtf16(
+    std::string_view bytes, TextEncoding encoding, const std::string &file,
+    const std::function<void(std::string_view, std::string_view)> &take) {
+  constexpr size_t pieceBytes = 1 << 16;
   size_t high = encoding == TextEncoding::Utf16Little;
   auto unitAt = [&](size_t i) -> int32_t {
     if (i + 1 >= bytes.size())
@@ -126,6 +125,7 @@ static std::string decodeUtf16(std::string_view bytes, TextEncoding encoding,
            static_cast<uint8_t>(bytes[i + 1 - high]);
   };
   std::string text;
+  size_t line = 1, taken = 0;
   for (size_t i = 0; i < bytes.size(); i += 2) {
     int32_t codePoint = unitAt(i);
     if ((codePoint & 0xFC00) == 0xD800 && (unitAt(i + 2) & 0xFC00) == 0xDC00) {
@@ -134,12 +134,25 @@ static std::string decodeUtf16(std::string_view bytes, TextEncoding encoding,
     }
     if (codePoint == 0 || !utf8proc_codepoint_valid(codePoint))
       refuse("{}:{}: is neither UTF-8 nor UTF-16 text; save the file as UTF-8",
-             path.string(), std::ranges::count(text, '\n') + 1);
+             file, line);
+    line += codePoint == '\n';
     std::array<uint8_t, 4> encoded;
     ssize_t length = utf8proc_encode_char(codePoint, encoded.data());
     text.append(encoded.begin(), encoded.begin() + length);
+    if (text.size() >= pieceBytes || i + 2 >= bytes.size()) {
+      take(std::exchange(text, {}), bytes.substr(taken, i - taken));
+      taken = i;
+    }
   }
-  return text;
+}
+
+std::string_view takeLine(std::string_view &text) {
+  std::string_view line(text.begin(), std::ranges::find_if(text, [](char c) {
+                          return c == '\n' || c == '\r';
+                        }));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : !text.empty());
+  return line;
 }
 
 LineReader::LineReader(const fs::path &path) {
@@ -148,21 +161,20 @@ LineReader::LineReader(const fs::path &path) {
     rest = mapped.emplace(path).bytes();
   else
     rest = decoded = readBytes(path);
-  if (TextEncoding encoding = takeEncoding(rest);
-      encoding != TextEncoding::Utf8)
-    rest = decoded = decodeUtf16(rest, encoding, path);
+  TextEncoding encoding = takeEncoding(rest);
+  if (encoding == TextEncoding::Utf8)
+    return;
+  std::string text;
+  decodeUtf16(rest, encoding, path,
+              [&](std::string_view piece, std::string_view) { text += piece; });
+  rest = decoded = std::move(text);
 }
 
 std::optional<std::string_view> LineReader::next() {
   if (rest.empty())
     return std::nullopt;
-  std::string_view text(rest.begin(), std::ranges::find_if(rest, [](char c) {
-                          return c == '\n' || c == '\r';
-                        }));
-  rest.remove_prefix(text.size());
-  rest.remove_prefix(rest.starts_with("\r\n") ? 2 : !rest.empty());
   ++line;
-  return text;
+  return takeLine(rest);
 }
 
 std::string readText(const fs::path &path) {

@@ -3,8 +3,12 @@
 #ifndef FTC_RUNTIME_DATA_DATASET_H
 #define FTC_RUNTIME_DATA_DATASET_H
 
+#include "runtime/data/DataFiles.h"
 #include "runtime/tokenizer/Tokenizer.h"
+#include "support/CacheFolder.h"
+#include "support/Spool.h"
 
+#include <deque>
 #include <map>
 
 namespace ftc {
@@ -37,44 +41,78 @@ struct Totals {
 };
 
 /// From what happened to rows, such as "truncated", to how many of them.
-using DataCounts = std::map<std::string, size_t, std::less<>>;
+using DataCounts = std::map<std::string, size_t>;
 
-/// Examples end to end, at five bytes a token.
+/// What is kept of an example besides what is trained.
+struct ExampleOrigin {
+  /// An index into `Dataset::files`.
+  size_t file = 0;
+  /// Examples of one group are held out together.
+  uint64_t group = 0;
+  /// Counted in the summary of whichever set it ends in.
+  std::vector<std::string> notes;
+};
+
+/// Examples end to end, at five bytes a token. A large set lies in a file, and
+/// takes eight bytes of memory an example.
 class Dataset {
 public:
-  void add(const Example &example);
+  /// Ends the life of earlier views.
+  void add(const Example &example, const ExampleOrigin &origin = {});
 
-  size_t size() const { return entries.size(); }
+  size_t size() const { return offsets.size(); }
   Example operator[](size_t index) const;
 
   /// The file that an example came from, and that with its line: `a.csv:7`.
-  std::filesystem::path fileOf(size_t index) const { return path; }
+  std::filesystem::path fileOf(size_t index) const;
   std::string placeOf(size_t index) const;
+  uint64_t groupOf(size_t index) const;
+
+  /// Some of the examples, which are not copied, with nothing dropped.
+  Dataset select(const std::function<bool(size_t index)> &isChosen) const;
 
   /// Of the whole set, or of some of its examples.
-  Totals totals() const;
+  Totals totals() const { return sum; }
   Totals totals(std::span<const size_t> indices) const;
 
   /// Changes with any id, flag, fork or weight, or their order, and nothing
   /// else.
   std::string hash() const;
 
+  /// The examples' notes, and `dropped`.
+  DataCounts counts() const;
+
   /// One line: `90 examples, 8000 tokens (5000 trained); 2 truncated`.
   std::string summary() const;
 
-  /// The file that the rows came from.
-  std::filesystem::path path;
-  DataCounts counts;
+  /// Keeps all but `source` and `files`, of a set that was made by `add`.
+  void save(const CacheFolder &cache, std::string_view key) const;
+  static std::optional<Dataset> load(const CacheFolder &cache,
+                                     std::string_view key);
+
+  /// The setting that named the files, for messages.
+  std::string source;
+  std::vector<DataFile> files;
+  /// The rows that became no example.
+  DataCounts dropped;
+  /// Of the first few bad rows: the file, and what a warning has after its
+  /// name.
+  std::vector<std::pair<size_t, std::string>> firstSkipped;
 
 private:
-  struct Entry {
-    size_t start, tokens, line, shared, fork;
-    double weight;
-  };
+  struct Header;
 
-  std::vector<TokenId> ids;
-  std::vector<uint8_t> trained;
-  std::vector<Entry> entries;
+  const Header &headerAt(uint64_t offset) const;
+  static Example exampleAfter(const Header &header);
+  void enlist(uint64_t offset, const Header &header, const Example &example);
+
+  std::shared_ptr<Spool> records = std::make_shared<Spool>();
+  /// Not a vector, whose growth would need room for it twice.
+  std::deque<uint64_t> offsets;
+  /// Each distinct `ExampleOrigin::notes`.
+  std::vector<std::vector<std::string>> noteLists;
+  DataCounts noted;
+  Totals sum;
 };
 
 } // namespace ftc

@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_DATA_HOLDOUT_H
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,11 @@ namespace ftc {
 /// examples. With two groups or more, some are marked and some are not. No seed
 /// is involved, so runs with different seeds evaluate on the same examples.
 std::vector<bool> chooseHeldOut(std::span<const uint64_t> groups,
+                                double fraction);
+
+/// The same, for more examples than their groups should be stored twice for.
+std::vector<bool> chooseHeldOut(size_t examples,
+                                const std::function<uint64_t(size_t)> &groupOf,
                                 double fraction);
 
 } // namespace ftc

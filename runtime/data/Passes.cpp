@@ -43,11 +43,11 @@ static SizedExample measureExample(const Dataset &data, size_t index,
                                    const PassBounds &bounds) {
   Totals size = data.totals({&index, 1});
   if (!OpenPass().hasRoomFor(size, bounds))
-    refuse("{}:{}: the example has {} tokens ({} trained), but one pass holds "
+    refuse("{}: the example has {} tokens ({} trained), but one pass holds "
            "{} ({} trained); lower data.max_length, or recompile with a larger "
            "train.micro_tokens",
-           data.path.string(), data[index].line, size.tokens, size.rows,
-           bounds.tokens, bounds.rows);
+           data.placeOf(index), size.tokens, size.rows, bounds.tokens,
+           bounds.rows);
   return {index, size};
 }
 

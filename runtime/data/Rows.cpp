@@ -1,7 +1,8 @@
-//===- Rows.cpp - The rows of a JSONL or JSON file ------------------------===//
+//===- Rows.cpp - One row of data, whatever its file's format -------------===//
 
 #include "runtime/data/Rows.h"
 
+#include "runtime/tokenizer/Regex.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
 
@@ -11,133 +12,11 @@ namespace ftc {
 
 constexpr std::string_view jsonSpace = " \t\r\n";
 
-//===----------------------------------------------------------------------===//
-// RowReader
-//===----------------------------------------------------------------------===//
-
-static void refuseOtherFormats(const std::filesystem::path &path,
-                               std::string_view contents) {
-  constexpr std::pair<std::string_view, std::string_view> signatures[] = {
-      {"PAR1", "a Parquet file"},
-      {"\x1F\x8B", "compressed with gzip"},
-      {"PK\x03\x04", "a zip archive or a spreadsheet"},
-      {"version https://git-lfs", "a Git LFS pointer to the real file"}};
-  for (auto [signature, what] : signatures)
-    if (contents.starts_with(signature))
-      refuse("{}: is {}; data must be JSONL or JSON text", path.string(), what);
-  if ((path.extension() == ".csv" || path.extension() == ".tsv") &&
-      !contents.starts_with('{') && !contents.starts_with('['))
-    refuse("{}: is a table; convert it to JSONL, with one object on each line",
-           path.string());
-}
-
-RowReader::RowReader(const std::filesystem::path &path)
-    : file(path.string()), lines(path), rest(lines.remaining()) {
-  skipSpace();
-  refuseOtherFormats(path, rest);
-  std::string_view firstLine = rest.substr(0, rest.find_first_of("\r\n"));
-  if (consume('['))
-    form = Form::List;
-  else if (firstLine.starts_with('{') &&
-           firstLine.find_last_not_of(jsonSpace) == 0)
-    form = Form::Sequence;
-}
-
-std::optional<RowText> RowReader::next() {
-  if (form == Form::Lines)
-    return nextLine();
-  if (form == Form::List)
-    return nextListItem();
-  skipSpace();
-  return rest.empty() ? std::nullopt : std::optional(takeValue());
-}
-
-std::optional<RowText> RowReader::nextLine() {
-  while (std::optional<std::string_view> text = lines.next())
-    if (text->find_first_not_of(jsonSpace) != text->npos)
-      return RowText{*text, lines.lineNumber(), 1};
-  return std::nullopt;
-}
-
-std::optional<RowText> RowReader::nextListItem() {
-  if (consume(']')) {
-    skipSpace();
-    if (!rest.empty())
-      reject("there is more after the list; a file is one list of objects, or "
-             "one object on each line");
-    return std::nullopt;
-  }
-  if (rest.empty())
-    reject("the file ends before the list's ']'; it may have been cut short");
-  if (std::exchange(hasItems, true) && !consume(','))
-    reject("expected ',' or ']' after a row");
-  return takeValue();
-}
-
-/// Finds a value's end from its quotes and brackets alone.
-RowText RowReader::takeValue() {
-  skipSpace();
-  size_t length = 0, depth = 0;
-  bool inString = false;
-  for (; length < rest.size(); ++length) {
-    char c = rest[length];
-    bool closes = c == '}' || c == ']';
-    if (inString && (c == '\n' || c == '\r')) {
-      advance(length);
-      reject("a string runs past its line's end; look for a missing or stray "
-             "quote, and write a line break as \\n");
-    }
-    if (c == '"')
-      inString = !inString;
-    else if (inString)
-      length += c == '\\';
-    else if (c == '{' || c == '[')
-      ++depth;
-    else if (depth == 0 && (closes || c == ','))
-      break;
-    else if (closes && --depth == 0) {
-      ++length;
-      break;
-    }
-  }
-  if (inString || depth > 0)
-    reject("this row never ends; the file may have been cut short");
-  if (length == 0)
-    reject("expected a row; look for a stray comma or bracket");
-  RowText row{rest.substr(0, length), line, column};
-  advance(length);
-  return row;
-}
-
-void RowReader::advance(size_t bytes) {
-  for (char c : rest.substr(0, bytes)) {
-    rest.remove_prefix(1);
-    bool endsLine = c == '\n' || (c == '\r' && !rest.starts_with('\n'));
-    line += endsLine;
-    column = endsLine ? 1 : column + 1;
-  }
-}
-
-void RowReader::skipSpace() { advance(rest.find_first_not_of(jsonSpace)); }
-
-bool RowReader::consume(char expected) {
-  skipSpace();
-  bool found = rest.starts_with(expected);
-  advance(found);
-  return found;
-}
-
-void RowReader::reject(std::string_view problem) const {
-  refuse("{}:{}:{}: invalid JSON: {}", file, line, column, problem);
-}
-
-//===----------------------------------------------------------------------===//
-// Row
-//===----------------------------------------------------------------------===//
-
 Row::Row(const RowText &source, const std::string &file)
-    : file(file), line(source.line),
-      fields(parseJson(source.text, file, source.line, source.column)) {
+    : file(file), line(source.line), isTableRow(source.isTableRow) {
+  if (!source.problem.empty())
+    reject(source.problem);
+  fields = parseJson(source.text, file, source.line, source.column);
   if (!fields.is_object())
     reject(std::format("a row must be an object with named columns, not {}",
                        abbreviate(fields)));
@@ -178,12 +57,12 @@ bool Row::holdsList(const std::string &column) const {
   const Json *value = find(column);
   if (!value || !isTableRow)
     return value && value->is_array();
-  // An answer may well be `[1, 2]`, but hardly a list of objects.
-  const auto &cell = value->get_ref<const std::string &>();
-  size_t open = cell.find_first_not_of(jsonSpace);
-  size_t item = cell.find_first_not_of(jsonSpace, open + 1);
-  return item != cell.npos && cell[open] == '[' && cell[item] == '{' &&
-         Json::accept(cell);
+  // An answer may well be JSON, but hardly with these keys. Python's spelling
+  // counts too, so that it is refused rather than trained on.
+  static const Regex messages(
+      R"(\A\s*\[\s*\{(?s:.*?)["'](?:role|from)["']\s*:(?s:.*)\]\s*\z)",
+      "a cell");
+  return messages.capture(value->get_ref<const std::string &>()).has_value();
 }
 
 const Json &Row::field(const std::string &column, std::string_view key) const {

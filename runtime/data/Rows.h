@@ -1,4 +1,4 @@
-//===- Rows.h - The rows of a JSONL or JSON file --------------------------===//
+//===- Rows.h - One row of data, whatever its file's format ---------------===//
 
 #ifndef FTC_RUNTIME_DATA_ROWS_H
 #define FTC_RUNTIME_DATA_ROWS_H
@@ -8,40 +8,17 @@
 
 namespace ftc {
 
-/// A row as it stands in its file, not yet parsed.
+/// A row, not yet parsed.
 struct RowText {
-  std::string_view text;
-  size_t line, column;
-};
-
-/// Finds where rows start and end, so that one is parsed at a time and a bad
-/// one can be passed over. The file's content decides its form, not its name:
-/// an object on each line, a list of objects, or indented objects in sequence.
-class RowReader {
-public:
-  explicit RowReader(const std::filesystem::path &path);
-
-  /// Refuses a file in which the next row can't be told from the rest.
-  std::optional<RowText> next();
-
-private:
-  std::optional<RowText> nextLine();
-  std::optional<RowText> nextListItem();
-  RowText takeValue();
-  void advance(size_t bytes);
-  void skipSpace();
-  bool consume(char expected);
-  [[noreturn]] void reject(std::string_view problem) const;
-
-  enum class Form { Lines, List, Sequence };
-
-  std::string file;
-  LineReader lines;
-  Form form = Form::Lines;
-  // The place reached, unless the form is `Lines`.
-  std::string_view rest;
-  size_t line = 1, column = 1;
-  bool hasItems = false;
+  /// JSON, as it stands in the file or as a reader spelled it.
+  std::string text;
+  /// In a Parquet file, the row's number.
+  size_t line = 1;
+  size_t column = 1;
+  /// Whether every field is text for want of types, as in CSV.
+  bool isTableRow = false;
+  /// If not empty, why the reader found it bad.
+  std::string problem;
 };
 
 /// A parsed row. Whatever is wrong with it is refused by file and line.
@@ -57,7 +34,7 @@ public:
     return fields.contains(column);
   }
   bool isFromTable() const { return isTableRow; }
-  /// Whether it is a list, or a table's cell with a JSON list of objects.
+  /// Whether it is a list, or a table's cell that spells a list of messages.
   bool holdsList(const std::string &column) const;
 
   // These refuse a row that lacks the column. `key` is the setting that names
@@ -77,8 +54,7 @@ private:
   const std::string &file;
   size_t line;
   Json fields;
-  /// Whether every field is text for want of types, as in CSV.
-  bool isTableRow = false;
+  bool isTableRow;
 };
 
 } // namespace ftc

@@ -72,11 +72,9 @@ private:
 } // namespace
 
 static Json identifyDataset(const Dataset &set) {
-  Json identity = {{"source", set.path.string()},
-                   {"examples_hash", set.hash()}};
-  // A pipe can't be read again.
-  if (std::filesystem::is_regular_file(set.path))
-    identity["hash"] = hashFile(set.path);
+  Json identity = {{"source", set.source}, {"examples_hash", set.hash()}};
+  if (std::string hash = combineHashes(set.files); !hash.empty())
+    identity["hash"] = hash;
   return identity;
 }
 

@@ -1,4 +1,4 @@
-//===- HubCache.cpp - One model in the Hugging Face cache -----------------===//
+//===- HubCache.cpp - One repository in the Hugging Face cache ------------===//
 
 #include "support/hub/HubCache.h"
 
@@ -83,10 +83,11 @@ static void recordIfWritable(const fs::path &path, std::string_view contents) {
     replaceFile(path, contents);
 }
 
-HubCache::HubCache(const fs::path &root, std::string id) {
-  if (size_t slash = id.find('/'); slash != id.npos)
-    id.replace(slash, 1, "--");
-  folder = root / ("models--" + id);
+HubCache::HubCache(const fs::path &root, const HubId &id) {
+  std::string name = id.name;
+  if (size_t slash = name.find('/'); slash != name.npos)
+    name.replace(slash, 1, "--");
+  folder = root / ((id.isModel() ? "models--" : "datasets--") + name);
   locks = root / ".locks" / folder.filename();
 }
 

@@ -1,4 +1,4 @@
-//===- HubCache.h - One model in the Hugging Face cache -------------------===//
+//===- HubCache.h - One repository in the Hugging Face cache --------------===//
 //
 // The layout is huggingface_hub's, so either finds what the other fetched:
 //
@@ -8,10 +8,14 @@
 //   models--OWNER--NAME/.no_exist/COMMIT/FILE    the commit has no such file
 //   .locks/models--OWNER--NAME/ETAG.lock         held while a blob is written
 //
+// A data set's folder starts with `datasets--`.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef FTC_SUPPORT_HUB_HUBCACHE_H
 #define FTC_SUPPORT_HUB_HUBCACHE_H
+
+#include "support/hub/HubId.h"
 
 #include <filesystem>
 #include <functional>
@@ -34,7 +38,7 @@ bool staysInsideFolder(std::string_view path);
 /// Every argument must satisfy `staysInsideFolder`.
 class HubCache {
 public:
-  HubCache(const std::filesystem::path &root, std::string id);
+  HubCache(const std::filesystem::path &root, const HubId &id);
 
   std::optional<std::string> findCommit(const std::string &revision) const;
   void recordCommit(const std::string &revision,

@@ -1,10 +1,11 @@
-//===- HubClient.cpp - Asking the Hugging Face hub for a model's files ----===//
+//===- HubClient.cpp - Asking the Hugging Face hub for files --------------===//
 
 #include "support/hub/HubClient.h"
 
 #include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Json.h"
 #include "support/hub/HubCache.h"
 
 #include <charconv>
@@ -136,7 +137,7 @@ static RemoteFile readDescription(const HttpReply &reply) {
   return {true, commit, etag, *size};
 }
 
-HubClient::HubClient(std::string id)
+HubClient::HubClient(HubId id)
     : id(std::move(id)),
       endpoint(
           findVariable({"HF_ENDPOINT"}).value_or("https://huggingface.co")),
@@ -157,7 +158,7 @@ std::string HubClient::printableEndpoint() const {
 
 HttpRequest HubClient::requestFor(const std::string &revision,
                                   const std::string &file) const {
-  return {std::format("{}/{}/resolve/{}/{}", endpoint, id,
+  return {std::format("{}/{}/resolve/{}/{}", endpoint, id.getPath(),
                       percentEncode(revision, false),
                       percentEncode(file, true)),
           {"Accept-Encoding: identity"}};
@@ -189,27 +190,68 @@ void HubClient::refuseIfDenied(const HttpReply &reply,
       token.empty() ? "set HF_TOKEN to an access token"
                     : "check that HF_TOKEN is valid and may read it";
   if (code == "GatedRepo")
-    refuse("the model '{}' is gated; accept its terms at {}/{} and {}", id,
-           printableEndpoint(), id, signIn);
+    refuse("the {} '{}' is gated; accept its terms at {}/{} and {}",
+           id.getNoun(), id.name, printableEndpoint(), id.getPath(), signIn);
   if (code == "RevisionNotFound")
-    refuse("the model '{}' has no branch, tag or commit '{}'", id, revision);
+    refuse("the {} '{}' has no branch, tag or commit '{}'", id.getNoun(),
+           id.name, revision);
   if (code == "RepoNotFound" || reply.status == 401)
-    refuse("'{}' is neither a folder nor a model on {}; check the spelling, "
-           "or if the model is private, {}",
-           id, printableEndpoint(), signIn);
+    refuse("'{}' is {} on {}; check the spelling, or if it is private, {}",
+           id.name,
+           id.isModel() ? "neither a folder nor a model" : "not a data set",
+           printableEndpoint(), signIn);
+}
+
+/// Asks until the answer is one that time won't change, or attempts run out.
+HttpReply HubClient::lookUp(const std::function<HttpRequest()> &makeRequest,
+                            const std::string &revision) const {
+  HttpReply reply;
+  for (int attempt = 0; attempt < hubAttempts; ++attempt) {
+    pauseBeforeAttempt(attempt);
+    HttpRequest request = makeRequest();
+    request.patienceSeconds = patienceFrom("HF_HUB_ETAG_TIMEOUT");
+    reply = follow(request);
+    if (!mayPassWithTime(reply))
+      break;
+  }
+  refuseIfDenied(reply, revision);
+  return reply;
+}
+
+static RemoteListing readListing(const std::string &body) {
+  try {
+    Json document = parseJson(body, "the reply");
+    RemoteListing listing{document.at("sha")};
+    for (const Json &file : document.at("siblings"))
+      listing.files.push_back(file.at("rfilename"));
+    if (isCommitHash(listing.commit) &&
+        std::ranges::all_of(listing.files, staysInsideFolder))
+      return listing;
+  } catch (const std::exception &) {
+    throw HubUnreachable("its reply is no list of files");
+  }
+  throw HubUnreachable("its reply has an invalid commit or file name");
+}
+
+RemoteListing HubClient::list(const std::string &revision) const {
+  std::string body;
+  auto makeRequest = [&] {
+    body.clear();
+    return HttpRequest{
+        .url = std::format("{}/api/{}/revision/{}", endpoint, id.getPath(),
+                           percentEncode(revision, false)),
+        .receive = [&](long, std::string_view bytes) { body += bytes; }};
+  };
+  HttpReply reply = lookUp(makeRequest, revision);
+  if (reply.status != 200 || !reply.failure.empty())
+    throw HubUnreachable(troubleWith(reply));
+  return readListing(body);
 }
 
 RemoteFile HubClient::describe(const std::string &revision,
                                const std::string &file) const {
-  HttpRequest request = requestFor(revision, file);
-  request.patienceSeconds = patienceFrom("HF_HUB_ETAG_TIMEOUT");
-  HttpReply reply = follow(request);
-  for (int attempt = 1; attempt < hubAttempts && mayPassWithTime(reply);
-       ++attempt) {
-    pauseBeforeAttempt(attempt);
-    reply = follow(request);
-  }
-  refuseIfDenied(reply, revision);
+  HttpReply reply =
+      lookUp([&] { return requestFor(revision, file); }, revision);
   if (reply.status == 404) {
     std::string commit = reply.header("x-repo-commit");
     return {.commit = isCommitHash(commit) ? commit : ""};
@@ -227,7 +269,7 @@ void HubClient::download(const RemoteFile &remote, const std::string &file,
   if (done > remote.size)
     startOver();
 
-  DownloadProgress progress(id + "/" + file, remote.size);
+  DownloadProgress progress(id.name + "/" + file, remote.size);
   bool isFirstPiece = true;
   auto receive = [&](long status, std::string_view bytes) {
     // A server that ignores the range sends the whole file.

@@ -1,9 +1,10 @@
-//===- HubClient.h - Asking the Hugging Face hub for a model's files ------===//
+//===- HubClient.h - Asking the Hugging Face hub for files ----------------===//
 
 #ifndef FTC_SUPPORT_HUB_HUBCLIENT_H
 #define FTC_SUPPORT_HUB_HUBCLIENT_H
 
 #include "support/hub/Http.h"
+#include "support/hub/HubId.h"
 
 #include <filesystem>
 #include <optional>
@@ -25,14 +26,23 @@ struct RemoteFile {
   uint64_t size = 0;
 };
 
-/// Methods throw `HubUnreachable`, and refuse a model that is missing, private
-/// or gated.
+struct RemoteListing {
+  std::string commit;
+  /// Checked to be safe as paths.
+  std::vector<std::string> files;
+};
+
+/// Methods throw `HubUnreachable`, and refuse a repository that is missing,
+/// private or gated.
 class HubClient {
 public:
-  explicit HubClient(std::string id);
+  explicit HubClient(HubId id);
 
   RemoteFile describe(const std::string &revision,
                       const std::string &file) const;
+
+  /// Of a data set.
+  RemoteListing list(const std::string &revision) const;
 
   /// Completes `partial`, resuming when a connection breaks.
   void download(const RemoteFile &remote, const std::string &file,
@@ -45,10 +55,12 @@ private:
   HttpRequest requestFor(const std::string &revision,
                          const std::string &file) const;
   HttpReply follow(HttpRequest request) const;
+  HttpReply lookUp(const std::function<HttpRequest()> &makeRequest,
+                   const std::string &revision) const;
   void refuseIfDenied(const HttpReply &reply,
                       const std::string &revision) const;
 
-  std::string id;
+  HubId id;
   std::string endpoint;
   std::string token;
 };

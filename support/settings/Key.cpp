@@ -37,8 +37,8 @@ const std::vector<Key> &getBuiltInKeys() {
                 "prompt_response",
                 any,
                 {"prompt_response", "chat", "preference", "images"}}),
-      {"data.train", Path, ""},
-      {"data.eval", PathOrFraction, "none", any, {"none"}},
+      {"data.train", Paths, ""},
+      {"data.eval", PathsOrFraction, "none", any, {"none"}},
       {"data.group_by", String, "none", any, {"none"}},
       {"data.shuffle", Bool, "true"},
       {"data.limit", Integer, "none", positive, {"none", "all"}},
@@ -104,6 +104,10 @@ static std::vector<Key> getTextKeys() {
       {"data.append_eos", Bool, "true"},
       {"data.max_length", Integer, "auto", positive, {"auto"}},
       {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
+      incidental(
+          {"data.workers", Integer, "auto", KeyRange::NonNegative, {"auto"}}),
+      incidental(
+          {"data.prefetch", Integer, "none", KeyRange::NonNegative, {"none"}}),
   };
 }
 
@@ -175,8 +179,6 @@ bool isUnsupported(std::string_view name) {
                                                "model.channels",
                                                "model.widths",
                                                "model.encoder",
-                                               "data.workers",
-                                               "data.prefetch",
                                                "loss.reference",
                                                "loss.terms",
                                                "optimizer.groups",
@@ -253,6 +255,15 @@ static bool isOneOrList(const Constant &value,
   return list ? std::ranges::all_of(*list, accepts) : accepts(value);
 }
 
+static bool isPaths(const Constant &value) {
+  const auto *list = value.as<Constant::List>();
+  return isOneOrList(value, isNonEmptyText) && !(list && list->empty());
+}
+
+static bool isFraction(const Constant &value) {
+  return value.number() > 0 && value.number() < 1;
+}
+
 static bool hasType(const Key &key, const Constant &value) {
   switch (key.type) {
   case KeyType::Bool:
@@ -271,7 +282,11 @@ static bool hasType(const Key &key, const Constant &value) {
   case KeyType::ModelSource:
     return isNonEmptyText(value);
   case KeyType::PathOrFraction:
-    return isNonEmptyText(value) || (value.number() > 0 && value.number() < 1);
+    return isNonEmptyText(value) || isFraction(value);
+  case KeyType::Paths:
+    return isPaths(value);
+  case KeyType::PathsOrFraction:
+    return isPaths(value) || isFraction(value);
   case KeyType::Intervals:
     return value.text() == "never" || isOneOrList(value, isInterval);
   case KeyType::StepsOrFraction:
@@ -311,6 +326,10 @@ static std::string describeType(const Key &key) {
     return "a path";
   case KeyType::PathOrFraction:
     return "a path or a fraction between 0 and 1";
+  case KeyType::Paths:
+    return "a path or a list of paths";
+  case KeyType::PathsOrFraction:
+    return "a path, a list of paths or a fraction between 0 and 1";
   case KeyType::ModelSource:
     return "a folder or a hub id";
   case KeyType::Intervals:
@@ -349,6 +368,7 @@ std::optional<std::string> Key::findProblem(const Constant &value) const {
 bool Key::takesText() const {
   return type == KeyType::String || type == KeyType::Strings ||
          type == KeyType::Path || type == KeyType::PathOrFraction ||
+         type == KeyType::Paths || type == KeyType::PathsOrFraction ||
          type == KeyType::ModelSource;
 }
 

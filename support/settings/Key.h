@@ -16,6 +16,9 @@ enum class KeyType {
   Word,
   Path,
   PathOrFraction,
+  /// One path, or a list of them.
+  Paths,
+  PathsOrFraction,
   /// A folder or a hub id.
   ModelSource,
   Intervals,

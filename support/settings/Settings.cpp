@@ -80,10 +80,14 @@ static bool isRecipeSyntax(const Key &key, std::string_view text) {
     return true;
   if (key.type == KeyType::Strings)
     return text.starts_with('[') || text.starts_with('"');
+  if (key.type == KeyType::Paths || key.type == KeyType::PathsOrFraction)
+    if (text.starts_with("[\"") || text.starts_with("[ \""))
+      return true;
   double number = 0;
   const char *end = text.data() + text.size();
-  return key.type == KeyType::PathOrFraction && !text.empty() &&
-         std::from_chars(text.data(), end, number).ptr == end;
+  return (key.type == KeyType::PathOrFraction ||
+          key.type == KeyType::PathsOrFraction) &&
+         !text.empty() && std::from_chars(text.data(), end, number).ptr == end;
 }
 
 std::string_view Settings::keyOf(std::string_view assignment) {

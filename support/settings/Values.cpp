@@ -46,7 +46,7 @@ static std::string resolveLocation(const Key &key, const std::string &text,
                                    const Expr &expr, const fs::path &folder) {
   if (key.name == "model.tokenizer" && text == "bytes")
     return text;
-  // Nothing reads a URL, and the error that says so should show it as typed.
+  // An address is the hub's, or else shown as typed in an error.
   if (text.find("://") != std::string::npos)
     return text;
   fs::path path = resolvePath(text, folder);
@@ -97,6 +97,16 @@ Constant Settings::get(std::string_view name) const {
                     key.type != KeyType::Strings;
   if (isLocation && value.text() && !meansNoValue(key, value))
     return {resolveLocation(key, *value.text(), expr, entry.folder)};
+  if (const auto *list = value.as<Constant::List>(); list && isLocation) {
+    Constant::List paths;
+    for (const Constant &item : *list) {
+      bool isSpelledOut = expr.kind == Expr::Kind::List;
+      paths.push_back({resolveLocation(
+          key, item.text().value_or(""),
+          isSpelledOut ? expr.operands[paths.size()] : expr, entry.folder)});
+    }
+    return {paths};
+  }
   return value;
 }
 

@@ -1,7 +1,6 @@
 """The hub client, against servers on this machine that the tests start."""
 
 import hashlib
-import http.server
 import json
 import os
 import shutil
@@ -9,46 +8,14 @@ import socket
 import ssl
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import pytest
 
+from harness.server import Server
+
 OLD, NEW = "a" * 40, "b" * 40
 WEIGHTS = bytes(range(256)) * 400
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def do_HEAD(self):
-        self.server.requests.append((self.command, self.path, self.headers))
-        status, headers, body = self.server.answer(self)
-        self.send_response(status)
-        for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body[: self.server.cut_after])
-
-    do_GET = do_HEAD
-
-
-class Server(http.server.ThreadingHTTPServer):
-    """Stands in for the store that large files are redirected to."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests, self.cut_after, self.takes_ranges = [], None, True
-        self.body = WEIGHTS
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-
-    def answer(self, request):
-        if self.takes_ranges and (wanted := request.headers["Range"]):
-            return 206, {}, self.body[int(wanted.removeprefix("bytes=")[:-1]) :]
-        return 200, {}, self.body
 
 
 class Hub(Server):
@@ -81,7 +48,7 @@ class Hub(Server):
 
 @pytest.fixture
 def hub():
-    with Server() as store, Hub(store) as hub:
+    with Server(WEIGHTS) as store, Hub(store) as hub:
         yield hub
         hub.shutdown()
         store.shutdown()
@@ -255,7 +222,8 @@ def test_a_refusal_has_its_own_message(fetch, hub, status, code, message):
 def test_certificates(fetch, hub, tmp_path):
     pem = str(tmp_path / "certificate.pem")
     key = str(tmp_path / "key.pem")
-    options = "-x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    options = "-x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    options += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
         ["openssl", "req", *options.split(), "-keyout", key, "-out", pem], check=True
     )

@@ -88,8 +88,8 @@ TEST_F(LoadData, OnlyThePromptGetsLeadingTokens) {
   std::string rows = row("a", "a") + row("a", "a</s>") + row("<s>a", "a");
   Dataset data = load(rows, {source, "data.separator=</s>"}).train;
   EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 1, 2, 1}));
-  EXPECT_EQ(data.counts["with a special token in the text"], 2u);
-  EXPECT_EQ(data.counts["with the start token twice"], 1u);
+  EXPECT_EQ(data.counts()["with a special token in the text"], 2u);
+  EXPECT_EQ(data.counts()["with the start token twice"], 1u);
 }
 
 TEST_F(LoadData, ReadsEveryLayoutAlike) {
@@ -145,7 +145,7 @@ TEST_F(LoadData, ABrokenListIsNeverSkipped) {
   EXPECT_REFUSED(load("[" + item + ", {\"pro", skip), "cut short");
   EXPECT_REFUSED(load("[" + item + item + "]", skip), "rows:2:1:");
   EXPECT_REFUSED(load("[" + item + "][]", skip), "more after the list");
-  EXPECT_REFUSED(load("PAR1...", skip), "Parquet");
+  EXPECT_REFUSED(load("ARROW1", skip), "save it as Parquet");
 }
 
 TEST_F(LoadData, AppliesTheLengthLimit) {
@@ -244,4 +244,35 @@ TEST_F(LoadData, HoldsOutWholeGroups) {
   EXPECT_REFUSED(load(rows, {"data.eval=0.2", "data.group_by=story 0"}),
                  "rows:2: data.group_by matches nothing");
   EXPECT_REFUSED(load(rows, {"data.group_by=story"}), "a fraction");
+}
+
+TEST(Row, TellsListsAndAbsentFieldsInATable) {
+  std::string file = "rows";
+  Json cells = {{"messages", R"([{"role": "user"}])"},
+                {"python", "[{'role': 'user'}]"},
+                {"answer", R"([{"name": "f"}])"},
+                {"empty", ""}};
+  Row table({.text = cells.dump(), .isTableRow = true}, file);
+  EXPECT_TRUE(table.holdsList("messages") && table.holdsList("python"));
+  EXPECT_FALSE(table.holdsList("answer") || table.has("empty"));
+  EXPECT_EQ(table.list("messages", "key")[0]["role"], "user");
+  EXPECT_REFUSED(table.list("python", "key"), "double quotes");
+
+  Row object({cells.dump()}, file);
+  EXPECT_TRUE(object.has("empty") && !object.holdsList("messages"));
+}
+
+TEST(Dataset, KeepsAndHashesAPairsFork) {
+  std::vector<TokenId> ids = {1, 2, 3, 4};
+  std::vector<uint8_t> trained = {0, 1, 1, 1};
+  Dataset early, late;
+  early.add({.ids = ids, .trained = trained, .shared = 1, .fork = 2});
+  late.add({.ids = ids, .trained = trained, .shared = 1, .fork = 3});
+  EXPECT_NE(early.hash(), late.hash());
+
+  CacheFolder cache("pairs");
+  late.save(cache, "key");
+  Dataset loaded = Dataset::load(cache, "key").value();
+  EXPECT_EQ(loaded[0].shared, 1u);
+  EXPECT_EQ(loaded[0].fork, 3u);
 }

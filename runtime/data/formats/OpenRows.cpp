@@ -1,0 +1,139 @@
+//===- OpenRows.cpp - Unpacking a file, and telling its format ------------===//
+
+#include "runtime/data/formats/RowReader.h"
+#include "support/Error.h"
+#include "support/Text.h"
+
+#include <cstring>
+#include <fstream>
+#define ZLIB_CONST
+#include <zlib.h>
+
+namespace fs = std::filesystem;
+using namespace ftc;
+
+constexpr size_t blockBytes = 1 << 16;
+constexpr std::string_view gzipSignature = "\x1F\x8B";
+
+static void replaceSpool(Contents &contents, std::unique_ptr<Spool> spool) {
+  contents.spool = std::move(spool);
+  contents.bytes = contents.spool->bytes();
+}
+
+static std::unique_ptr<Spool> mapOrDrain(const fs::path &path) {
+  if (!fs::is_fifo(path) && !fs::is_character_file(path))
+    return std::make_unique<Spool>(MappedFile(path));
+  auto spool = std::make_unique<Spool>();
+  std::ifstream pipe(path, std::ios::binary);
+  if (!pipe)
+    refuse("{}: can't be read: {}", path.string(), std::strerror(errno));
+  std::string block(blockBytes, 0);
+  while (pipe.read(block.data(), blockBytes).gcount() > 0)
+    spool->append(std::string_view(block).substr(0, pipe.gcount()));
+  if (pipe.bad())
+    fail("{}: reading failed: {}", path.string(), std::strerror(errno));
+  return spool;
+}
+
+/// Removes one gzip stream from the start of `contents`.
+static void inflateMember(Contents &contents, Spool &output) {
+  constexpr int withGzipHeader = 16 + MAX_WBITS;
+  z_stream stream{};
+  if (inflateInit2(&stream, withGzipHeader) != Z_OK)
+    throw std::bad_alloc();
+  std::string block(blockBytes, 0);
+  std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
+  for (int status = Z_OK; status != Z_STREAM_END;) {
+    std::string_view input = contents.bytes.substr(0, blockBytes);
+    stream.next_in = reinterpret_cast<const Bytef *>(input.data());
+    stream.avail_in = input.size();
+    stream.next_out = reinterpret_cast<Bytef *>(block.data());
+    stream.avail_out = block.size();
+    status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END)
+      refuse("{}: the gzip data is {}; copy or download the file again",
+             contents.file, status == Z_BUF_ERROR ? "cut short" : "damaged");
+    output.append({block.data(), block.size() - stream.avail_out});
+    input.remove_suffix(stream.avail_in);
+    contents.spool->noteRead(input);
+    contents.bytes.remove_prefix(input.size());
+  }
+}
+
+static void decompress(Contents &contents) {
+  auto output = std::make_unique<Spool>();
+  // `cat` joins streams, and tapes pad them with zeros.
+  while (contents.bytes.find_first_not_of('\0') != std::string_view::npos)
+    inflateMember(contents, *output);
+  replaceSpool(contents, std::move(output));
+}
+
+static void decodeText(Contents &contents) {
+  TextEncoding encoding = takeEncoding(contents.bytes);
+  if (encoding == TextEncoding::Utf8)
+    return;
+  auto output = std::make_unique<Spool>();
+  decodeUtf16(contents.bytes, encoding, contents.file,
+              [&](std::string_view text, std::string_view source) {
+                output->append(text);
+                contents.spool->noteRead(source);
+              });
+  replaceSpool(contents, std::move(output));
+}
+
+static void refuseOtherFormats(const Contents &contents) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view arrow = "an Arrow file; save it as Parquet";
+  constexpr std::tuple<size_t, std::string_view, std::string_view>
+      signatures[] = {
+          {0, "PK\x03\x04",
+           "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
+          {0, "\xD0\xCF\x11\xE0", "a spreadsheet; save it as CSV"},
+          {0, "\x28\xB5\x2F\xFD",
+           "compressed with zstd; unpack it, or use gzip"},
+          {0,
+           "\xFD"
+           "7zXZ",
+           "compressed with xz; unpack it, or use gzip"},
+          {0, "BZh9", "compressed with bzip2; unpack it, or use gzip"},
+          {257, "ustar\0"sv, "a tar archive; unpack it"},
+          {257, "ustar  \0"sv, "a tar archive; unpack it"},
+          {0, "ARROW1", arrow},
+          {0, "\xFF\xFF\xFF\xFF", arrow},
+          {0, "<!DOCTYPE html", "a web page; download the file itself"},
+          {0, "<!doctype html", "a web page; download the file itself"},
+          {0, "version https://git-lfs",
+           "a Git LFS pointer; run `git lfs pull`"}};
+  for (auto [offset, signature, what] : signatures)
+    if (offset < contents.bytes.size() &&
+        contents.bytes.substr(offset).starts_with(signature))
+      refuse("{}: is {}", contents.file, what);
+}
+
+static bool isTable(std::string_view text, std::string_view extension) {
+  std::string start(text.substr(0, 4096));
+  std::erase_if(start, [](uint8_t c) { return c != '\t' && std::isspace(c); });
+  start.erase(0, start.find_first_not_of('\t'));
+  if (start.empty() || extension.find("json") != extension.npos)
+    return false;
+  // A table's title may start with a bracket.
+  if (extension == ".csv" || extension == ".tsv")
+    return !start.starts_with("{\"") && !start.starts_with("[{");
+  return start[0] != '{' && start[0] != '[' &&
+         start.find_first_of(",;\t|") < start.find('{');
+}
+
+std::unique_ptr<RowReader> ftc::openRows(const DataFile &file,
+                                         const ColumnNames &likely) {
+  Contents contents{file.name};
+  replaceSpool(contents, mapOrDrain(file.path));
+  if (contents.bytes.starts_with(gzipSignature))
+    decompress(contents);
+  if (contents.bytes.starts_with("PAR1"))
+    return openParquetRows(std::move(contents));
+  refuseOtherFormats(contents);
+  decodeText(contents);
+  if (isTable(contents.bytes, file.getExtension()))
+    return openTableRows(std::move(contents), likely);
+  return openJsonRows(std::move(contents));
+}

@@ -1,0 +1,48 @@
+//===- RowReader.h - The rows of a file of any format ---------------------===//
+
+#ifndef FTC_RUNTIME_DATA_FORMATS_ROWREADER_H
+#define FTC_RUNTIME_DATA_FORMATS_ROWREADER_H
+
+#include "runtime/data/DataFiles.h"
+#include "runtime/data/Rows.h"
+#include "support/Spool.h"
+
+#include <set>
+
+namespace ftc {
+
+/// Finds where rows start and end, so that they can be parsed in parallel and a
+/// bad one can be passed over.
+class RowReader {
+public:
+  virtual ~RowReader() = default;
+
+  /// Refuses a file in which the next row can't be told from the rest.
+  virtual std::optional<RowText> next() = 0;
+};
+
+/// A file's contents, uncompressed and, if they are text, in UTF-8.
+struct Contents {
+  std::string file;
+  std::unique_ptr<Spool> spool;
+  /// A part of `spool`, with no byte order mark.
+  std::string_view bytes;
+};
+
+/// The names that a table's header is likely to hold.
+using ColumnNames = std::set<std::string>;
+
+/// The file's contents decide its format. Its name only settles doubts.
+std::unique_ptr<RowReader> openRows(const DataFile &file,
+                                    const ColumnNames &likely);
+
+/// An object on each line, a list of objects, or indented objects in sequence.
+std::unique_ptr<RowReader> openJsonRows(Contents contents);
+/// CSV, with any of the usual separators.
+std::unique_ptr<RowReader> openTableRows(Contents contents,
+                                         const ColumnNames &likely);
+std::unique_ptr<RowReader> openParquetRows(Contents contents);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DATA_FORMATS_ROWREADER_H

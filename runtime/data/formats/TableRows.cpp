@@ -1,0 +1,188 @@
+//===- TableRows.cpp - The rows of a CSV or TSV file ----------------------===//
+
+#include "runtime/data/formats/JsonText.h"
+#include "runtime/data/formats/Records.h"
+#include "runtime/data/formats/RowReader.h"
+#include "support/Environment.h"
+#include "support/Error.h"
+#include "support/Text.h"
+
+#include <map>
+#include <strings.h>
+
+using namespace ftc;
+
+namespace {
+
+/// The best header to be found with one separator.
+struct Candidate {
+  char separator;
+  /// The file from the header on.
+  std::string_view text;
+  /// How many of its cells are likely names, and how many records have as many
+  /// cells as it has.
+  size_t likelyNames = 0, recordsAlike = 0;
+
+  auto rank() const { return std::pair(likelyNames, recordsAlike); }
+};
+
+class TableRows final : public RowReader {
+public:
+  TableRows(Contents contents, const ColumnNames &likely);
+  std::optional<RowText> next() override;
+
+private:
+  void readHeader(const ColumnNames &likely);
+  std::string findProblem(const Record &record) const;
+
+  Contents contents;
+  std::string_view &rest = contents.bytes;
+  size_t line = 1;
+  Dialect dialect;
+  /// As written, to recognize it where files were joined.
+  std::string_view header;
+  /// Empty for a column that can't be used.
+  std::vector<std::string> columns;
+};
+
+} // namespace
+
+/// The names that a header's cells give. People capitalize them, so `Prompt`
+/// stands for a likely `prompt` that is not there.
+static std::vector<std::string> readNames(const Record &header,
+                                          const ColumnNames &likely) {
+  std::vector<std::string> names;
+  for (const std::string &cell : header.cells)
+    names.push_back(trimSpace(cell));
+  for (std::string &name : names)
+    for (const std::string &wanted : likely)
+      if (strcasecmp(name.c_str(), wanted.c_str()) == 0 &&
+          !likely.contains(name) && !std::ranges::count(names, wanted))
+        name = wanted;
+  return names;
+}
+
+/// A header has at least two names, or one that is likely, and titles may
+/// precede it. It is the first record with the most likely names, and then with
+/// the most usual width.
+static Candidate findHeader(std::string_view text, char separator,
+                            const ColumnNames &likely) {
+  constexpr size_t sampleSize = 50;
+  Candidate best{separator, text};
+  std::vector<Record> sample;
+  std::map<size_t, size_t> widths;
+  for (std::string_view rest = text;
+       !rest.empty() && sample.size() < sampleSize;) {
+    Record record = takeRecord(rest, {separator, true});
+    if (record.countFilledCells() == 0 || record.hasStrayQuote)
+      continue;
+    widths[record.cells.size()] += record.cells.size() > 1;
+    sample.push_back(std::move(record));
+  }
+  for (const Record &record : sample) {
+    ColumnNames names;
+    for (const std::string &name : readNames(record, likely))
+      if (likely.contains(name))
+        names.insert(name);
+    Candidate candidate{separator,
+                        {record.source.begin(), text.end()},
+                        names.size(),
+                        widths[record.cells.size()]};
+    if ((!names.empty() || record.countFilledCells() > 1) &&
+        candidate.rank() > best.rank())
+      best = candidate;
+  }
+  return best;
+}
+
+TableRows::TableRows(Contents source, const ColumnNames &likely)
+    : contents(std::move(source)) {
+  Candidate best{',', rest};
+  for (char separator : {',', '\t', ';', '|'})
+    if (Candidate other = findHeader(rest, separator, likely);
+        other.rank() > best.rank())
+      best = other;
+  for (; rest.size() > best.text.size(); ++line)
+    takeLine(rest);
+  dialect.separator = best.separator;
+  readHeader(likely);
+}
+
+void TableRows::readHeader(const ColumnNames &likely) {
+  std::string_view copy = rest;
+  std::vector<std::string> unpadded = takeRecord(copy, dialect).cells;
+  dialect.isPadded = dialect.separator != '\t' && unpadded.size() > 1 &&
+                     std::all_of(unpadded.begin() + 1, unpadded.end(),
+                                 [](const std::string &cell) {
+                                   return cell.starts_with(' ');
+                                 });
+
+  Record record = takeRecord(rest, dialect);
+  if (std::string problem = findProblem(record); !problem.empty())
+    refuse("{}:{}: {}", contents.file, line, problem);
+  for (const std::string &name : readNames(record, likely)) {
+    bool isRepeated = std::ranges::count(columns, name);
+    if (isRepeated && likely.contains(name))
+      refuse("{}:{}: two columns are named '{}'; rename one", contents.file,
+             line, name);
+    columns.push_back(isRepeated ? "" : name);
+  }
+  header = record.source;
+  for (std::string_view lineEnd : {"\r\n", "\r"})
+    if (header.ends_with(lineEnd))
+      dialect.lineEnd = lineEnd;
+  line += record.countLines();
+}
+
+std::string TableRows::findProblem(const Record &record) const {
+  if (size_t at = findInvalidUtf8(record.source); at != std::string_view::npos)
+    return std::format("the byte 0x{:02X} is not valid UTF-8; save the file as "
+                       "UTF-8 (in Excel, \"CSV UTF-8\")",
+                       static_cast<uint8_t>(record.source[at]));
+  if (record.hasStrayQuote)
+    return "a cell starts with a quote, but doesn't end with one; write a "
+           "quote "
+           "inside a quoted cell as \"\"";
+  if (columns.empty())
+    return "";
+  for (size_t index = columns.size(); index < record.cells.size(); ++index)
+    if (!trimSpace(record.cells[index]).empty())
+      return std::format(
+          "the row has {} cells, but the header has {}; put quotes "
+          "around a cell that holds {}",
+          record.cells.size(), columns.size(),
+          abbreviate(std::string(1, dialect.separator)));
+  return "";
+}
+
+std::optional<RowText> TableRows::next() {
+  while (!rest.empty()) {
+    // Joined files keep their byte order marks, and their headers.
+    rest.remove_prefix(rest.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    Record record = takeRecord(rest, dialect);
+    contents.spool->noteRead(record.source);
+    RowText row{.text = "{",
+                .line = line,
+                .isTableRow = true,
+                .problem = findProblem(record)};
+    line += record.countLines();
+    if (row.problem.empty() &&
+        (record.countFilledCells() == 0 || record.source == header))
+      continue;
+    for (size_t index = 0;
+         index < std::min(columns.size(), record.cells.size()); ++index) {
+      if (columns[index].empty())
+        continue;
+      appendJsonKey(row.text, columns[index]);
+      appendJsonString(row.text, record.cells[index]);
+    }
+    row.text += '}';
+    return row;
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<RowReader> ftc::openTableRows(Contents contents,
+                                              const ColumnNames &likely) {
+  return std::make_unique<TableRows>(std::move(contents), likely);
+}
