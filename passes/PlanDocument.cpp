@@ -37,12 +37,20 @@ static Json describeVariable(VariableOp variable) {
   return json;
 }
 
+/// A line of the library is followed by the user's line that led to it.
+static std::string describeLocation(Location location) {
+  if (auto call = dyn_cast<CallSiteLoc>(location))
+    return describeLocation(call.getCallee()) + " from " +
+           describeLocation(call.getCaller());
+  auto line = location->findInstanceOf<FileLineColLoc>();
+  return line ? llvm::sys::path::filename(line.getFilename()).str() + ":" +
+                    std::to_string(line.getLine())
+              : "";
+}
+
 static Json describeKernel(KernelOp kernel) {
-  std::string where;
-  if (auto line = kernel.getLoc()->findInstanceOf<FileLineColLoc>())
-    where = llvm::sys::path::filename(line.getFilename()).str() + ":" +
-            std::to_string(line.getLine());
-  Json json{{"name", kernel.getSymName()}, {"location", where}};
+  Json json{{"name", kernel.getSymName()},
+            {"location", describeLocation(kernel.getLoc())}};
   if (auto items = kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName))
     json["items"] = items.getInt();
   return json;

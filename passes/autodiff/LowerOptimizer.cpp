@@ -4,6 +4,8 @@
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
+#include "llvm/ADT/MapVector.h"
+
 #include <cmath>
 
 using namespace mlir;
@@ -13,44 +15,57 @@ namespace ftc {
 #define GEN_PASS_DEF_OPTIMIZERLOWERPASS
 #include "passes/Passes.h.inc"
 
-/// (gradient, total) -> total + sum(|gradient| ^ order), or for an infinite
+/// (gradients..., total) -> total + sum(|gradient| ^ order), or for an infinite
 /// order the larger of total and max(|gradient|).
 static func::FuncOp buildNormTerm(SymbolTable &symbols,
-                                  optimizer::GradientNormOp norm, Type type) {
+                                  optimizer::GradientNormOp norm,
+                                  ValueRange arguments) {
   func::FuncOp function =
       addFunction(symbols, norm->getParentOfType<func::FuncOp>(), "norm_term",
-                  {type, norm.getType()});
+                  llvm::to_vector(arguments.getTypes()));
   model::Builder b(norm.getLoc(), &function.front(), function.front().end());
-  Value gradient = function.getArgument(0), total = function.getArgument(1);
-  ArrayRef<Axis> axes = axesOf(gradient);
   double order = norm.getOrder().convertToDouble();
-  if (std::isinf(order)) {
-    total = b.binary<MaximumOp>(total, b.max(b.unary<AbsOp>(gradient), axes));
-  } else {
-    Value power = order == 2 ? b.mul(gradient, gradient)
-                             : b.binary<PowOp>(b.unary<AbsOp>(gradient),
-                                               b.constant(order, gradient));
-    total = b.add(total, b.sum(power, axes));
-  }
-  finishFunction(function, total);
+  auto raise = [&](Value x) -> Value {
+    if (order == 2)
+      return b.mul(x, x);
+    x = b.unary<AbsOp>(x);
+    return std::isinf(order) ? x : b.binary<PowOp>(x, b.constant(order, x));
+  };
+  auto combine = [&](Value x, Value y) -> Value {
+    return std::isinf(order) ? b.binary<MaximumOp>(x, y) : b.add(x, y);
+  };
+  Value each = raise(function.getArgument(0));
+  for (Value gradient : function.getArguments().drop_front().drop_back())
+    each = combine(each, raise(gradient));
+  Value all =
+      std::isinf(order) ? b.max(each, axesOf(each)) : b.sum(each, axesOf(each));
+  finishFunction(function, combine(function.getArguments().back(), all));
   return function;
 }
 
 static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
                       SymbolTable &symbols) {
+  // Gradients of one shape share a reduction, which saves most of the launches.
+  constexpr size_t mostAtOnce = 8;
   model::Builder b(norm);
-  DenseMap<Type, func::FuncOp> terms;
+  llvm::MapVector<Type, SmallVector<Value>> gradients;
+  for (VariableOp parameter : module.getOps<VariableOp>())
+    if (parameter.isTrainable())
+      gradients[parameter.getType()].push_back(
+          b.read(gradientOf(symbols, parameter)));
+
+  DenseMap<std::pair<Type, size_t>, func::FuncOp> terms;
   Value total = b.constant(0, norm.getResult());
-  for (VariableOp parameter : module.getOps<VariableOp>()) {
-    if (!parameter.isTrainable())
-      continue;
-    func::FuncOp &term = terms[parameter.getType()];
-    if (!term)
-      term = buildNormTerm(symbols, norm, parameter.getType());
-    Value gradient = b.read(gradientOf(symbols, parameter));
-    total =
-        func::CallOp::create(b, term, ValueRange{gradient, total}).getResult(0);
-  }
+  for (auto &[type, alike] : gradients)
+    for (size_t first = 0; first < alike.size(); first += mostAtOnce) {
+      SmallVector<Value> arguments(
+          ArrayRef(alike).drop_front(first).take_front(mostAtOnce));
+      arguments.push_back(total);
+      func::FuncOp &term = terms[{type, arguments.size()}];
+      if (!term)
+        term = buildNormTerm(symbols, norm, arguments);
+      total = func::CallOp::create(b, term, arguments).getResult(0);
+    }
   if (double order = norm.getOrder().convertToDouble(); !std::isinf(order))
     total = b.binary<PowOp>(total, b.constant(1 / order, total));
   norm.replaceAllUsesWith(total);

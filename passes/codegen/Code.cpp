@@ -62,6 +62,10 @@ static Expr binary(Expr lhs, Operand rhs) {
   auto [a, b] = widenAlike(lhs, rhs.matching(lhs));
   if (isa<FloatType>(lhs.getElementType()))
     return code.wrap(FloatOp::create(code, a, b));
+  // Folders look for a constant only on the right.
+  if (IntegerOp::template hasTrait<OpTrait::IsCommutative>() &&
+      getConstantIntValue(a))
+    std::swap(a, b);
   return code.wrap(code.createOrFold<IntegerOp>(a, b));
 }
 
@@ -168,8 +172,9 @@ Expr Coordinate::spelledOut() const {
   if (!isRun)
     return base;
   Code &code = base.getCode();
-  return base + code.wrap(vector::StepOp::create(
-                    code, vectorOf(code, code.getIndexType())));
+  Expr steps = code.wrap(
+      vector::StepOp::create(code, vectorOf(code, code.getIndexType())));
+  return isZeroInteger(base.get()) ? steps : base + steps;
 }
 
 /// A boolean is stored in a byte.

@@ -50,6 +50,7 @@ private:
   cuda::Geometry geometry;
   cuda::StageGeometry current;
   Expr thread, member;
+  bool hasScratch = false;
 };
 } // namespace
 
@@ -97,8 +98,15 @@ Point ThreadEmitter::locate(ArrayRef<Axis> axes, Expr item, Point point) {
 
 void ThreadEmitter::forOuter(const Stage &stage, const Point &row,
                              Visitor visit) {
-  code.loop(member, countItems(stage.outer), geometry.teamSize,
-            [&](Expr item) { visit(locate(stage.outer, item, row)); });
+  Expr count = countItems(stage.outer);
+  auto visitItem = [&](Expr item) { visit(locate(stage.outer, item, row)); };
+  std::optional<int64_t> known = getConstantIntValue(count.get());
+  if (!known || *known > geometry.teamSize)
+    code.loop(member, count, geometry.teamSize, visitItem);
+  else if (*known < geometry.teamSize)
+    code.when(member < count, [&] { visitItem(member); });
+  else
+    visitItem(member);
 }
 
 void ThreadEmitter::forRows(Operand from, Expr to, Visitor visit) {
@@ -164,7 +172,11 @@ void ThreadEmitter::emitReduction(const Stage &stage, const Point &row) {
                     [&](const Point &at) { reduceItem(stage, at, {}); });
   // Every lane must reach a shuffle, so spare clusters repeat the last item.
   Expr count = countItems(stage.outer);
-  code.loop(0, count, geometry.teamSize / current.cluster, [&](Expr first) {
+  int64_t clusters = geometry.teamSize / current.cluster;
+  if (isConstantIntValue(count.get(), clusters))
+    return reduceItem(stage, locate(stage.outer, member / current.cluster, row),
+                      {});
+  code.loop(0, count, clusters, [&](Expr first) {
     Expr item = first + member / current.cluster;
     reduceItem(stage, locate(stage.outer, min(item, count - 1), row),
                item < count);
@@ -180,7 +192,7 @@ void ThreadEmitter::emitStages(const Point &row) {
     else
       forOuter(stage, row, [&](const Point &at) { emitMap(stage, at); });
     // After the last stage, this keeps the next row off the scratch.
-    if (stages > 1 && (index + 1 < stages || schedule.getRowAxis()))
+    if (index + 1 < stages || (hasScratch && schedule.getRowAxis()))
       synchronize();
   }
 }
@@ -200,6 +212,7 @@ void ThreadEmitter::clearAll(const Point &row,
 
 void ThreadEmitter::emit(function_ref<Expr(const Axis &)> padded) {
   allocateScratch([&](int64_t size, Type type) {
+    hasScratch = true;
     return code.allocate(size, type, /*isShared=*/geometry.teamSize > 1);
   });
   const std::optional<Axis> &rowAxis = schedule.getRowAxis();

@@ -42,9 +42,11 @@ Signature::Signature(KernelOp kernel) {
 
 std::string Signature::declare(const std::string &symbol,
                                int64_t threads) const {
-  std::string text =
-      std::format("extern \"C\" __global__ void __launch_bounds__({}) {}(\n",
-                  threads, symbol);
+  // Asking for 512 resident threads allows 128 registers. Asked for nothing,
+  // ptxas may spill to stay within 32.
+  std::string text = std::format(
+      "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n", threads,
+      std::max<int64_t>(512 / threads, 1), symbol);
   for (const std::string &count : counts)
     text += std::format("    Count {},\n", count);
   for (auto [name, type] : llvm::zip(buffers, types)) {
@@ -91,7 +93,7 @@ static KernelText writeFused(KernelOp kernel, func::FuncOp function,
 
 static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
                                const std::string &symbol) {
-  constexpr int64_t warpsPerBlock = 4, threads = 32 * warpsPerBlock;
+  constexpr int64_t mostBlocks = 512, mostThreads = 512;
   Signature signature(kernel);
   auto spellLength = [&](const Axis &axis) {
     if (!axis.isDynamic())
@@ -103,15 +105,16 @@ static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
   ArrayRef<Axis> axes = axesOf(op);
   unsigned position = op.getType().find(op.getAxis()).value();
   const Axis &entries = axes[position], &updates = axesOf(op.getIndices())[0];
+  int64_t inner = volume(axes.drop_front(position + 1));
+  int64_t threads =
+      std::min(mostThreads, 32 * llvm::divideCeilSigned(inner, int64_t(128)));
   // The plan has put the base where the result goes.
   std::string call =
       std::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
                   volume(axes.take_front(position)), entries.size, updates.size,
-                  volume(axes.drop_front(position + 1)), spellLength(entries),
-                  spellLength(updates));
-  int64_t warps = std::min({entries.size, updates.size, int64_t(2048)});
+                  inner, spellLength(entries), spellLength(updates));
   return {signature.declare(symbol, threads) + call,
-          llvm::divideCeilSigned(warps, warpsPerBlock),
+          std::min({entries.size, updates.size, mostBlocks}),
           threads,
           0,
           {"Lanes.cuh", "Scatter.cuh"}};

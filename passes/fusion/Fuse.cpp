@@ -139,10 +139,16 @@ void Fuser::placeRoot(Operation *root) {
                  (node.roots.contains(input) || node.inputs.contains(input));
         });
   };
+  // Without rows, work of one shape stays together. A GPU can then spread a sum
+  // over its columns, and scalars that many calls share are worked out once.
+  auto belongsWith = [&](const Node &node) {
+    return rowAxis ? expression.inputs.empty() || sharesData(node)
+                   : axesOf(node.roots.front()) == axesOf(root->getResult(0));
+  };
   auto node =
       std::find_if(nodes.begin() + first, nodes.end(), [&](const Node &other) {
         return !separate && !other.alone && other.rowAxis == rowAxis &&
-               (!rowAxis || expression.inputs.empty() || sharesData(other));
+               belongsWith(other);
       });
   if (node == nodes.end())
     node = nodes.insert(node, Node{.rowAxis = rowAxis});

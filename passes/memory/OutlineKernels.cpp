@@ -13,21 +13,29 @@ namespace ftc {
 #define GEN_PASS_DEF_EXECOUTLINEKERNELSPASS
 #include "passes/Passes.h.inc"
 
-/// Names a kernel after the most telling of its ops.
-static std::string describe(Block &body) {
-  constexpr size_t mostWords = 4;
-  SetVector<StringRef> rare, common;
+/// The ops that a kernel is named and placed by, the most telling first.
+static SmallVector<Operation *> rankOps(Block &body) {
+  SmallVector<Operation *> ops;
   for (Operation &op : body.without_terminator())
     if (!isa<ConstantOp, ReshapeOp>(op))
-      (isa<AddOp, SubOp, MulOp, DivOp, NegOp, CastOp, BroadcastOp, IotaOp,
-           CompareOp>(op)
-           ? common
-           : rare)
-          .insert(op.getName().stripDialect());
-  rare.insert_range(common);
-  if (rare.empty())
+      ops.push_back(&op);
+  auto getRank = [](Operation *op) {
+    if (isa<CastOp, BroadcastOp, IotaOp>(op))
+      return 2;
+    return isa<AddOp, SubOp, MulOp, DivOp, NegOp, CompareOp>(op) ? 1 : 0;
+  };
+  std::ranges::stable_sort(ops, {}, getRank);
+  return ops;
+}
+
+static std::string describe(ArrayRef<Operation *> ops) {
+  constexpr size_t mostWords = 4;
+  SetVector<StringRef> words;
+  for (Operation *op : ops)
+    words.insert(op->getName().stripDialect());
+  if (words.empty())
     return "fill";
-  return llvm::join(rare.getArrayRef().take_front(mostWords), "_");
+  return llvm::join(words.getArrayRef().take_front(mostWords), "_");
 }
 
 /// Makes each dynamic axis follow one of the kernel's own counts, so that all
@@ -71,14 +79,16 @@ struct ExecOutlineKernelsPass
     getOperation().walk([&](FusionOp fusion) { fusions.push_back(fusion); });
     llvm::StringMap<SmallVector<KernelOp>> kernelsByName;
     for (FusionOp fusion : fusions) {
-      std::string name = describe(*fusion.getBody());
+      SmallVector<Operation *> ops = rankOps(*fusion.getBody());
+      std::string name = describe(ops);
       SmallVector<KernelOp> &namesakes = kernelsByName[name];
       if (!namesakes.empty())
         name += "_" + std::to_string(namesakes.size() + 1);
 
       OpBuilder builder(*getOperation().getOps<func::FuncOp>().begin());
-      auto kernel = KernelOp::create(builder, fusion.getLoc(), name,
-                                     builder.getArrayAttr({}));
+      auto kernel = KernelOp::create(
+          builder, ops.empty() ? fusion.getLoc() : ops[0]->getLoc(), name,
+          builder.getArrayAttr({}));
       kernel.getRegion().takeBody(fusion.getRegion());
       ArrayAttr extents = builder.getArrayAttr(abstractCounts(kernel));
       auto *same = llvm::find_if(namesakes, [&](KernelOp other) {

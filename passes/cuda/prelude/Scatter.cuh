@@ -1,7 +1,8 @@
 //===- Scatter.cuh - A scatter that repeats bit for bit -------------------===//
 //
-// Each entry of the result belongs to one warp. A warp reads all the indices,
-// 32 at a time, and adds the updates that are its own in their order.
+// Each entry of the result belongs to one block. Each of its warps reads all
+// the indices, 32 at a time, and adds its columns of the block's updates in
+// their order. So a frequent index costs one trip to memory an update.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,8 +16,6 @@ __device__ inline void scatterAdd(T *result, int entries, const T *updates,
                                   const int *indices, int count) {
   constexpr int width = Inner % 4 == 0 ? 4 : 1;
   const int lane = threadIdx.x % lanesPerWarp;
-  const int warp = (blockIdx.x * blockDim.x + threadIdx.x) / lanesPerWarp;
-  const int warps = gridDim.x * blockDim.x / lanesPerWarp;
   if (entries == 0)
     return;
 
@@ -24,14 +23,14 @@ __device__ inline void scatterAdd(T *result, int entries, const T *updates,
     bool isLive = first + lane < count;
     int index = isLive ? max(min(indices[first + lane], entries - 1), 0) : 0;
     for (unsigned mine =
-             __ballot_sync(allLanes, isLive && index % warps == warp);
+             __ballot_sync(allLanes, isLive && index % gridDim.x == blockIdx.x);
          mine != 0; mine &= mine - 1) {
       int source = __ffs(mine) - 1;
       int entry = __shfl_sync(allLanes, index, source);
       for (long long outer = 0; outer < Outer; ++outer) {
         T *to = result + (outer * Entries + entry) * Inner;
         const T *from = updates + (outer * Updates + first + source) * Inner;
-        for (int i = lane * width; i < Inner; i += lanesPerWarp * width)
+        for (int i = threadIdx.x * width; i < Inner; i += blockDim.x * width)
           store(to + i, load<width>(to + i) + load<width>(from + i));
       }
     }

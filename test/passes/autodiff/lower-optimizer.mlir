@@ -37,14 +37,16 @@ func.func @update(%scale: !double) {
   return
 }
 
-// NORM:      func private @[[SQUARES:norm_term[^(]*]](%[[G:[^:]*]]:
+// Gradients of one shape share a sum.
+// NORM:      func private @[[SQUARES:norm_term[^(]*]](%[[G:[^:]*]]: !a, %[[H:[^:]*]]: !a,
 // NORM-NEXT:   model.mul %[[G]], %[[G]]
+// NORM-NEXT:   model.mul %[[H]], %[[H]]
+// NORM-NEXT:   model.add
 // NORM-NEXT:   model.sum
 // NORM:      func @euclidean
-// NORM:        model.read @"gradient/u"
-// NORM:        %[[FIRST:.*]] = call @[[SQUARES]](
-// NORM:        model.read @"gradient/w"
-// NORM:        %[[BOTH:.*]] = call @[[SQUARES]](%{{.*}}, %[[FIRST]])
+// NORM:        %[[OF_U:.*]] = model.read @"gradient/u"
+// NORM:        %[[OF_W:.*]] = model.read @"gradient/w"
+// NORM:        %[[BOTH:.*]] = call @[[SQUARES]](%[[OF_U]], %[[OF_W]],
 // NORM:        model.pow %[[BOTH]],
 func.func @euclidean() -> !double {
   %norm = optimizer.gradient_norm 2.0 : !double
@@ -53,7 +55,9 @@ func.func @euclidean() -> !double {
 
 // NORM:      func private @norm_term
 // NORM-NEXT:   model.abs
-// NORM-NEXT:   model.max
+// NORM-NEXT:   model.abs
+// NORM-NEXT:   model.maximum
+// NORM-NEXT:   model.max %
 // NORM:      func @largest
 // NORM-NOT:    model.pow
 func.func @largest() -> !double {
