@@ -4,14 +4,12 @@ import pytest
 
 from cuda.workloads import ALIGNED_BF16, Build, assert_matches_cpu, read_outcome
 from harness.gpu import CUDNN, DOUBLES, Gpu, needs_cudnn
-from harness.trainer import execute
 from parity.matching import global_norm
 
 pytestmark = needs_cudnn
 
 WITH_CUDNN = (DOUBLES, CUDNN)
-WINDOWS_F16 = Build("aligned-windows", "f16")
-WINDOWS_BF16 = Build("aligned-windows", "bf16")
+ALIGNED_F16 = Build("aligned", "f16")
 # The relative L2 error of each gradient and update. It is a few roundings.
 TOLERANCES = {"bf16": 3e-2, "f16": 4e-3}
 CALLS = ("cudnn-forward", "cudnn-backward", "cudnn-atomic-backward")
@@ -24,12 +22,11 @@ def long(*values):
 @pytest.mark.parametrize(
     ("build", "arch", "deterministic", "backward"),
     [
-        (ALIGNED_BF16, 80, True, None),
-        (WINDOWS_BF16, 90, True, "cudnn-backward"),
-        (WINDOWS_BF16, 80, False, "cudnn-atomic-backward"),
-        long(ALIGNED_BF16, 90, False, "cudnn-atomic-backward"),
-        long(WINDOWS_F16, 100, True, "cudnn-backward"),
-        long(WINDOWS_F16, 120, False, "cudnn-atomic-backward"),
+        long(ALIGNED_BF16, 80, True, None),
+        (ALIGNED_BF16, 90, True, "cudnn-backward"),
+        (ALIGNED_BF16, 80, False, "cudnn-atomic-backward"),
+        long(ALIGNED_F16, 100, True, "cudnn-backward"),
+        long(ALIGNED_F16, 120, False, "cudnn-atomic-backward"),
     ],
     ids=str,
 )
@@ -74,7 +71,7 @@ def test_a_faulty_cudnn_is_found_before_the_first_step(workload, fault):
 
 def test_replays_read_each_pass_s_tables(workload):
     """Passes that share a graph have different examples."""
-    work = workload(WINDOWS_BF16)
+    work = workload(ALIGNED_BF16)
     options = {"arch": 90, "libraries": WITH_CUDNN}
     settings = {"train.accumulate": 3}
     replayed = work.on_gpu(settings, **options)
@@ -86,11 +83,10 @@ def test_replays_read_each_pass_s_tables(workload):
 @pytest.mark.parametrize(("arch", "deterministic"), [(90, True), long(80, False)])
 def test_self_test_compares_cudnn_with_the_twins(workload, arch, deterministic):
     """It sees each element, with NaN in the padding beforehand."""
-    trainer = workload(WINDOWS_BF16).cuda_trainer()
-    command = trainer.command(
-        "self-test", settings={"train.deterministic": deterministic}
+    trainer = workload(ALIGNED_BF16).cuda_trainer()
+    table = trainer.self_test(
+        {"train.deterministic": deterministic}, Gpu(arch, libraries=WITH_CUDNN)
     )
-    result = execute(*command, env=trainer.environment(Gpu(arch, libraries=WITH_CUDNN)))
-    rows = [row for row in result.stdout.splitlines() if "cuDNN against twin" in row]
+    rows = [row for row in table if "cuDNN against twin" in row]
     assert any("gradient" in row and "window" in row for row in rows)
-    assert "cuDNN is not used" not in result.stdout
+    assert not any(row.startswith("skip") for row in table)

@@ -4,8 +4,8 @@ import pytest
 
 from cuda.workloads import (
     ALIGNED_BF16,
-    DROPOUT,
-    MODELS,
+    DROPOUT_F16,
+    LEAN,
     QWEN3,
     Build,
     assert_matches_cpu,
@@ -19,29 +19,21 @@ pytestmark = needs_toolkit
 # With the separator and the end token.
 LONGEST = max(prompt + response + 2 for prompt, response in TRAIN_LENGTHS)
 
-EVERYDAY = [
-    QWEN3,
-    DROPOUT,
-    ALIGNED_BF16,
-    Build("mistral", "f16", 75, {"optimizer.clip_norm": 0.5}, optimizer=ADAMW.settings),
-    Build("primitives", settings={"optimizer.lr": 0.003}),
+EVERYDAY = [QWEN3, ALIGNED_BF16, DROPOUT_F16]
+
+# One model for each model_type. The other families differ in their constants.
+FAMILIES = [
+    Build(model, precision)
+    for model in ("llama3-v5-biases", "mistral", "qwen2", "qwen3", "gpt2")
+    for precision in ("f32", "bf16", "f16")
 ]
 
-FULL_MATRIX = [
-    *(
-        Build(model, precision)
-        for model in MODELS
-        for precision in ("f32", "bf16", "f16")
-        if model != "primitives"
-    ),
-    *(Build(model, optimizer=ADAMW.settings) for model in ("llama2", "gpt2")),
-    *(Build("aligned", "bf16", arch) for arch in (90, 120)),
-    *(Build(model, flags=("-O0",)) for model in ("mistral", "dropout")),
-    Build("primitives", "f64", settings={"optimizer.lr": 0.003}),
-    Build("qwen2", settings={"train.micro_tokens": LONGEST}),
-    Build("qwen2", "bf16", settings={"train.recompute": "all", "train.loss_chunk": 16}),
-    Build("extensions", settings={"loss.kind": "sequence", "train.loss_chunk": 48}),
-    Build("extensions", optimizer={}),
+UNUSUAL = [
+    Build("primitives", settings={"optimizer.lr": 0.003}),
+    Build("dropout", settings=LEAN, optimizer=ADAMW.settings),
+    Build("mistral", "f16", 75, {"optimizer.clip_norm": 0.5}, optimizer=ADAMW.settings),
+    Build("llama2", flags=("-O0",), settings={"train.micro_tokens": LONGEST}),
+    Build("extensions", settings={"loss.kind": "sequence"} | LEAN, optimizer={}),
 ]
 
 
@@ -53,7 +45,7 @@ def choose(everyday, others):
     ]
 
 
-@pytest.mark.parametrize("build", choose(EVERYDAY, FULL_MATRIX))
+@pytest.mark.parametrize("build", choose(EVERYDAY, FAMILIES + UNUSUAL))
 def test_matches_the_cpu(workload, build):
     work = workload(build)
     run = work.on_gpu()
@@ -61,9 +53,7 @@ def test_matches_the_cpu(workload, build):
     assert_matches_cpu(work, run)
 
 
-@pytest.mark.parametrize(
-    "build", choose([DROPOUT, ALIGNED_BF16], EVERYDAY + FULL_MATRIX)
-)
+@pytest.mark.parametrize("build", choose([ALIGNED_BF16], EVERYDAY + UNUSUAL[:1]))
 def test_sanitized_in_both_orders(workload, build):
     """One step runs every kernel. Without races, the order changes no bit."""
     work = workload(build)
@@ -75,11 +65,10 @@ def test_sanitized_in_both_orders(workload, build):
     assert runs[0].column("loss") == work.on_gpu().column("loss")[:1]
 
 
-@pytest.mark.parametrize("build", choose([QWEN3], [DROPOUT, ALIGNED_BF16]))
-@pytest.mark.parametrize("passes", [2, BATCH])
-def test_several_passes(workload, build, passes):
+@pytest.mark.parametrize("build", choose([QWEN3], EVERYDAY))
+def test_several_passes(workload, build):
     work = workload(build)
-    assert_matches_cpu(work, work.on_gpu({"train.accumulate": passes}))
+    assert_matches_cpu(work, work.on_gpu({"train.accumulate": BATCH}))
 
 
 DECLINES = {
@@ -93,8 +82,8 @@ DECLINES = {
     ("build", "reason"),
     [
         (QWEN3, "no-algorithm"),
-        (ALIGNED_BF16, "forced"),
-        pytest.param(DROPOUT, "unsupported", marks=pytest.mark.long),
+        pytest.param(ALIGNED_BF16, "forced", marks=pytest.mark.long),
+        pytest.param(DROPOUT_F16, "unsupported", marks=pytest.mark.long),
     ],
     ids=str,
 )

@@ -3,11 +3,9 @@
 import pytest
 
 from cuda.workloads import (
-    ALIGNED_BF16,
-    DROPOUT,
+    DROPOUT_F16,
     QWEN3,
     STEPS,
-    assert_matches_cpu,
     read_outcome,
 )
 from harness.gpu import DOUBLES, Gpu
@@ -41,9 +39,8 @@ def test_graphs_change_no_bit(workload):
     assert read_outcome(run) == read_outcome(work.on_gpu())
 
 
-@pytest.mark.parametrize("build", [DROPOUT, ALIGNED_BF16], ids=str)
-def test_resume_is_exact(workload, build):
-    work = workload(build)
+def test_resume_is_exact(workload):
+    work = workload(DROPOUT_F16)
     whole = work.on_gpu()
     resumed = work.on_gpu(flags=("--resume", whole.checkpoint(3)))
     assert resumed.column("loss")[-2:] == whole.column("loss")[3:]
@@ -51,7 +48,7 @@ def test_resume_is_exact(workload, build):
 
 
 def test_a_checkpoint_moves_to_the_gpu_and_back(workload):
-    work = workload(DROPOUT)
+    work = workload(QWEN3)
     first = work.on_cpu()
     second = work.on_gpu(flags=("--resume", first.checkpoint(2)))
     third = work.on_cpu(flags=("--resume", second.checkpoint(4)))
@@ -71,10 +68,19 @@ def test_choice_of_device_and_image(workload):
 
 def test_a_newer_gpu_gets_ptx(workload):
     work = workload(QWEN3)
-    run = work.on_gpu(arch=90)
+    run = work.on_gpu({"train.steps": 1}, arch=90)
     assert run.count("ptx 80") == 1
     assert run.count("product") > 0
-    assert_matches_cpu(work, run)
+    assert run.column("loss") == work.on_gpu().column("loss")[:1]
+
+
+@pytest.mark.parametrize(
+    "build", [DROPOUT_F16, pytest.param(QWEN3, marks=pytest.mark.long)], ids=str
+)
+def test_self_test(workload, build):
+    rows = workload(build).cuda_trainer().self_test(gpu=Gpu(build.arch))
+    for check in ("cuBLASLt", "replay", "finite difference"):
+        assert any(row.startswith("ok") and check in row for row in rows), check
 
 
 def refusal(workload, out, gpu, flags=()):

@@ -23,13 +23,16 @@ STEPS = 5
 # The largest relative error of one rounding.
 ROUNDING = {"bf16": 2**-8, "f16": 2**-11}
 
-# Every row is a whole number of 16-byte vectors, in each precision.
+# As in a real model, a block shares each row in 16-byte vectors, and cuDNN takes
+# the heads. The second layer has a window.
 ALIGNED = TINY_LLAMA | {
     "model_type": "qwen2",
     "vocab_size": 264,
-    "hidden_size": 64,
-    "intermediate_size": 96,
-    "num_attention_heads": 4,
+    "hidden_size": 96,
+    "intermediate_size": 112,
+    "use_sliding_window": True,
+    "sliding_window": 70,
+    "max_window_layers": 1,
 }
 
 # A model is a config.json, or a recipe that defines its own.
@@ -62,8 +65,9 @@ class Build:
 
 # The builds that several files share.
 QWEN3 = Build("qwen3")
-DROPOUT = Build("dropout", settings={"train.recompute": "all", "train.loss_chunk": 48})
 ALIGNED_BF16 = Build("aligned", "bf16")
+LEAN = {"train.recompute": "all", "train.loss_chunk": 96}
+DROPOUT_F16 = Build("dropout", "f16", 75, LEAN | {"optimizer.clip_norm": 0.5})
 
 
 def make_case(model, folder, compiler):
@@ -79,6 +83,8 @@ def make_case(model, folder, compiler):
         (first.out / "final").rename(case.model)
         case.fixed["model.init"] = "pretrained"
     case.fixed |= {"train.steps": STEPS, "checkpoint.dtype": "f32"}
+    # Room for any step. The simulation pays for each block, even an idle one.
+    case.fixed["train.micro_tokens"] = 256
     case.fixed |= {"checkpoint.every": 1, "checkpoint.keep": "all"}
     return case
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, simt
-from harness.trainer import Run, Trainer
+from harness.trainer import Run, Trainer, execute
 
 DOUBLES = BUILD / "test" / "cuda" / "doubles"
 CUDNN = DOUBLES / "cudnn"
@@ -27,12 +27,13 @@ class Gpu:
     driver: int = 13000
     order: str = "forward"
     decline: str = ""
+    plant: str = ""
     sanitize: bool = False
     libraries: tuple = (DOUBLES,)
     variables: dict = field(default_factory=dict)
 
     def environment(self):
-        names = ("arch", "devices", "memory_mib", "driver", "order", "decline")
+        names = ("arch", "devices", "memory_mib", "driver", "order", "decline", "plant")
         switches = {f"FTC_SIM_{n.upper()}": str(getattr(self, n)) for n in names}
         path = ":".join(map(str, self.libraries))
         folders = {"LD_LIBRARY_PATH": path, "FTC_CUDA_PATH": path}
@@ -65,6 +66,12 @@ class CudaTrainer(Trainer):
             env = self.environment(gpu or Gpu()) | {"FTC_SIM_LOG": log.name}
             run = super().train(out, settings, flags, env=env, **options)
             return GpuRun(run.out, run.stdout, run.stderr, log.read().splitlines())
+
+    def self_test(self, settings=None, gpu=None, **options):
+        """The rows of its table."""
+        command = self.command("self-test", settings=settings)
+        env = self.environment(gpu or Gpu())
+        return execute(*command, env=env, **options).stdout.splitlines()
 
 
 def compile_for_cuda(compiler, recipe, settings=None, flags=(), arches=(80,)):

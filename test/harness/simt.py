@@ -48,7 +48,7 @@ def _read_elements(kernel):
     """For each parameter, the N of the `// N elements` that ends its line, or -1."""
     elements = []
     for line in (kernel["parameters"] + kernel["after"]).splitlines():
-        code, _, comment = line.partition("//")
+        code, _, comment = re.sub(r"/\*.*?\*/", "", line).partition("//")
         declared = [-1 for part in code.split(")")[0].split(",") if part.strip()]
         if declared and (size := re.match(r" *(\d+) elements?\b", comment)):
             declared[-1] = int(size[1])

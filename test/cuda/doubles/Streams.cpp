@@ -11,6 +11,7 @@
 #include <deque>
 #include <memory>
 #include <set>
+#include <utility>
 #include <vector>
 
 using namespace doubles;
@@ -51,6 +52,7 @@ struct CUevent_st {
 
 static std::set<CUstream> streams;
 static thread_local int openCaptures;
+static bool hasUnawaitedDownload;
 
 static CUstream_st &getStream(CUstream stream) {
   if (!streams.contains(stream))
@@ -90,6 +92,7 @@ void doubles::enqueue(CUstream stream, std::string_view kind, Work work) {
     stream->capture->nodes.push_back(std::move(work));
   } else {
     record(kind);
+    hasUnawaitedDownload |= kind == "download";
     stream->queue.push_back(std::move(work));
   }
 }
@@ -205,6 +208,9 @@ CUresult cuEventSynchronize(CUevent event) {
   Call call;
   if (openCaptures)
     fault("%s blocks, which is forbidden during a capture", call.name);
+  if (std::exchange(hasUnawaitedDownload, false) &&
+      readSwitch("PLANT") == "early-read")
+    return CUDA_SUCCESS;
   if (!event->mark || event->mark->isReached)
     return CUDA_SUCCESS;
   CUstream stream = event->mark->stream;

@@ -30,7 +30,9 @@ function(ftc_simt_flavour name)
   file(GENERATE OUTPUT ${name}.rsp CONTENT "\"${lines}\"\n")
 endfunction()
 
-ftc_simt_flavour(plain -O0)
+# -O1 takes a second longer than -O0 to build a trainer, and runs it five times
+# as fast. Sanitized kernels run too briefly to repay it.
+ftc_simt_flavour(plain -O1)
 ftc_simt_flavour(
   sanitized -O0 -gline-tables-only -fsanitize=address,undefined
   -fno-sanitize=vptr,function -fno-sanitize-recover=all

@@ -1,0 +1,81 @@
+"""Bugs that are planted in a real trainer are caught."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from cuda.workloads import ALIGNED_BF16, assert_matches_cpu, read_outcome
+from harness.gpu import Gpu
+from harness.simt import FAULT_STATUS, needs_toolkit
+
+pytestmark = needs_toolkit
+
+ONE_STEP = {"train.steps": 1}
+
+
+@pytest.fixture
+def work(workload):
+    return workload(ALIGNED_BF16)
+
+
+def plant_in_kernel(work, name, pattern, replacement):
+    """Changes the first match in the first kernel whose name starts with `name`."""
+    trainer = work.cuda_trainer()
+    start = trainer.text.index(f" ftc_{name}")
+    end = trainer.text.index("\n}\n", start)
+    kernel, count = re.subn(pattern, replacement, trainer.text[start:end], count=1)
+    assert count == 1
+    return replace(trainer, text=trainer.text[:start] + kernel + trainer.text[end:])
+
+
+def test_missing_barrier(work, tmp_path):
+    """A norm's threads read its scale without waiting for the one that writes it."""
+    trainer = plant_in_kernel(
+        work, "sum_rsqrt", r"(sqrtf.*\s+}\s+)__syncthreads\(\);", r"\1"
+    )
+    forward, reverse = (
+        trainer.train(tmp_path / order, ONE_STEP, gpu=Gpu(order=order))
+        for order in ("forward", "reverse")
+    )
+    assert forward.column("loss", "eval")[0] == work.on_gpu().column("loss", "eval")[0]
+    assert read_outcome(forward) != read_outcome(reverse)
+
+
+def test_overrun(work, tmp_path):
+    """The update of a matrix takes one row too many."""
+    trainer = plant_in_kernel(work, "select_mul", r"(row_0) < (\d+);", r"\1 <= \2;")
+    run = trainer.train(tmp_path / "out", ONE_STEP, status=FAULT_STATUS)
+    assert re.search(r"ftc_select.*overrun of parameter", run.stderr)
+
+
+def test_misaligned_vector(work, tmp_path):
+    trainer = plant_in_kernel(work, "sum_rsqrt", r"load<8>\(&", "load<8>(1 + &")
+    run = trainer.train(tmp_path / "out", ONE_STEP, status=FAULT_STATUS)
+    assert re.search(r"ftc_sum_rsqrt.*misaligned access of 16 bytes", run.stderr)
+
+
+def test_swapped_transpose(work, tmp_path):
+    """The weight is square, so only the numbers can tell."""
+    trainer = work.cuda_trainer()
+    program, count = re.subn(
+        rb'("n":96,"k":96,[^}]*"transpose_a":false,"transpose_b":)false',
+        rb"\1true ",
+        trainer.path.read_bytes(),
+        count=1,
+    )
+    assert count == 1
+    planted = replace(trainer, path=shutil.copy(trainer.path, tmp_path / "trainer"))
+    planted.path.write_bytes(program)
+    run = planted.train(tmp_path / "out")
+    with pytest.raises(AssertionError):
+        assert_matches_cpu(work, run)
+    assert any(row.startswith("FAILED") for row in planted.self_test(status=1))
+
+
+def test_read_before_sync(work, tmp_path):
+    """The host's wait for the metrics is dropped, so it reads poison."""
+    gpu = Gpu(plant="early-read")
+    run = work.cuda_trainer().train(tmp_path / "out", ONE_STEP, gpu=gpu, status=1)
+    assert "not finite" in run.stderr
