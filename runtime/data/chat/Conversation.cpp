@@ -188,8 +188,9 @@ static std::optional<std::string> findOptionalColumn(const Row &row,
     return std::nullopt;
   if (key != "data." + column)
     row.field(column, key);
-  return row.has(column) && *row.find(column) != "" ? std::optional(column)
-                                                    : std::nullopt;
+  return row.has(column) && *row.find(column) != Json("")
+             ? std::optional(column)
+             : std::nullopt;
 }
 
 static Json readTools(const Row &row, const std::string &column) {

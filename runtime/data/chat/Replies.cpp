@@ -58,7 +58,7 @@ public:
   bool lacksText(const Conversation &conversation, size_t index) const {
     const Json &message = conversation.messages[index];
     return !shows(Sources::ofMessage(index)) && message.contains("content") &&
-           message["content"].is_string() && message["content"] != "";
+           message["content"].is_string() && message["content"] != Json("");
   }
 
   const jinja::Text &text;
