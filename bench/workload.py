@@ -13,6 +13,10 @@ LEARNING_RATE = 2e-5
 WEIGHT_DECAY = 0.01
 CLIP_NORM = 1.0
 
+DPO_BATCH = 4
+DPO_LEARNING_RATE = 1e-6
+DPO_MAX_LENGTH = 512
+
 
 @dataclass(frozen=True)
 class Example:

@@ -1,6 +1,7 @@
 ftc_library(ftc_frontend MLIR
   SOURCES huggingface/Config.cpp
-          recipe/AxisPrimitives.cpp recipe/Calls.cpp recipe/Expressions.cpp
+          recipe/Adapter.cpp recipe/AxisPrimitives.cpp recipe/Batch.cpp
+          recipe/Calls.cpp recipe/Expressions.cpp recipe/Generation.cpp
           recipe/Object.cpp recipe/Parser.cpp recipe/Pointwise.cpp
           recipe/Primitives.cpp recipe/Program.cpp recipe/Recipe.cpp
           recipe/Sections.cpp recipe/Statements.cpp recipe/Step.cpp

@@ -40,6 +40,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   memory/Traffic.cpp
   precision/CopyWeights.cpp
   precision/MixPrecision.cpp
+  precision/NarrowBase.cpp
   precision/ScaleLoss.cpp
   specialize/BindBounds.cpp
   specialize/Decompose.cpp

@@ -22,13 +22,22 @@ def LossSplitTermsPass : Ftc_Pass<"loss-split-terms",
   }];
 }
 
+def ModelNarrowBasePass : Ftc_Pass<"model-narrow-base",
+    "Stores the matrices beneath an adapter in 16 bits"> {
+  let options = [
+    Option<"type", "type", "std::string", "\"bf16\"", "bf16 or f16">
+  ];
+}
+
 def ModelOutlineBlocksPass : Ftc_Pass<"model-outline-blocks",
     "Turns the instances of a repeated layer into calls of one function">;
 
 def ModelBindBoundsPass : Ftc_Pass<"model-bind-bounds",
     "Gives every dynamic axis its bound"> {
   let options = [
-    Option<"tokens", "tokens", "int64_t", "1024", "The most tokens in a pass">
+    Option<"tokens", "tokens", "int64_t", "1024", "The most tokens in a pass">,
+    Option<"keys", "keys", "int64_t", "4096",
+           "The most keys that a pass attends to, where they lie apart">
   ];
 }
 

@@ -21,14 +21,17 @@ namespace generated {
 #include "passes/Passes.h.inc"
 } // namespace generated
 
-static void addImport(OpPassManager &passes, const PipelineOptions &) {
+static void addImport(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createLossSplitTermsPass());
+  if (options.baseType.ends_with("f16"))
+    passes.addPass(createModelNarrowBasePass({options.baseType}));
   passes.addPass(createModelOutlineBlocksPass());
 }
 
 static void addSpecialize(OpPassManager &passes,
                           const PipelineOptions &options) {
-  passes.addPass(createModelBindBoundsPass({options.tokens}));
+  passes.addPass(
+      createModelBindBoundsPass({options.tokens, options.getKeys()}));
   if (!options.optimized)
     passes.addPass(createModelDecomposePass());
   passes.addPass(createModelSimplifyPass());

@@ -17,6 +17,8 @@ struct PipelineOptions {
   int64_t lossChunk = 0;
   /// f32, f64, bf16 or f16.
   std::string precision = "f32";
+  /// The type of the matrices beneath an adapter.
+  std::string baseType = "f32";
   bool recomputeAll = false;
   bool optimized = true;
   /// Without this, each op gets a kernel of its own.
@@ -24,6 +26,9 @@ struct PipelineOptions {
   int64_t vectorBits = 256;
 
   bool isCuda() const { return target == "cuda"; }
+  /// A pair needs up to two keys a token. A key-value cache of this size takes
+  /// about the room that training's activations leave it.
+  int64_t getKeys() const { return tokens * (recomputeAll ? 2 : 4); }
 };
 
 struct Phase {

@@ -45,6 +45,13 @@ llvm::SmallVector<mlir::Value> inlineBody(mlir::OpBuilder &builder,
 /// As the IR prints it, such as `bf16`.
 std::string spell(mlir::Type type);
 
+/// The type called `bf16` or `f16`.
+inline mlir::Type getHalfType(mlir::MLIRContext *context,
+                              llvm::StringRef name) {
+  mlir::Builder b(context);
+  return name == "f16" ? b.getF16Type() : b.getBF16Type();
+}
+
 void eraseDeadOps(mlir::Block &block);
 
 /// Whether two regions do the same, wherever they came from.

@@ -8,6 +8,7 @@ add_subdirectory(tokenizer)
 ftc_library(
   ftc_runtime
   SOURCES
+    checkpoint/Adapter.cpp
     checkpoint/Checkpoint.cpp
     checkpoint/CheckpointWriter.cpp
     checkpoint/Export.cpp
@@ -20,6 +21,10 @@ ftc_library(
     device/DType.cpp
     device/Plan.cpp
     device/Profile.cpp
+    generation/Answers.cpp
+    generation/Generator.cpp
+    generation/Prompts.cpp
+    generation/Sampling.cpp
     images/Augmentation.cpp
     images/Confusion.cpp
     images/DeclareLabels.cpp
@@ -57,6 +62,8 @@ ftc_library(
     trainer/Options.cpp
     trainer/Predict.cpp
     trainer/Progress.cpp
+    trainer/Reference.cpp
+    trainer/ReferenceScores.cpp
     trainer/Reporter.cpp
     trainer/RunFolder.cpp
     trainer/Session.cpp

@@ -160,7 +160,7 @@ Value Builder::attention(Value query, Value key, Value value, Value positions,
   Type logSum = typeOf(query).with(axesOf(query).drop_back());
   return AttentionOp::create(
              *this, query.getType(), logSum, query, key, value, positions,
-             options.dropout > 0 ? options.seeds : Value(),
+             options.dropout > 0 ? options.seeds : Value(), options.places,
              getF64FloatAttr(options.scale), getI64IntegerAttr(options.window),
              getF64FloatAttr(options.dropout))
       .getOutput();

@@ -79,6 +79,8 @@ public:
     double dropout = 0;
     /// Needed if `dropout` is above 0.
     Value seeds;
+    /// Needed if the keys have a leading axis of their own.
+    Value places;
   };
   Value attention(Value query, Value key, Value value, Value positions,
                   const AttentionOptions &options);

@@ -163,7 +163,7 @@ Value AttentionOp::pullBack(Builder &b, unsigned operand, Value g) {
   auto gradients = AttentionGradOp::create(
       b, getQuery().getType(), getKey().getType(), getValue().getType(),
       getQuery(), getKey(), getValue(), getPositions(), getOutput(),
-      getLogSum(), g, getSeeds(), getScaleAttr(), getWindowAttr(),
+      getLogSum(), g, getSeeds(), getPlaces(), getScaleAttr(), getWindowAttr(),
       getDropoutAttr());
   return gradients->getResult(operand);
 }

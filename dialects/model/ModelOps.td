@@ -20,7 +20,8 @@ class Model_Enum<string name, list<string> cases>
 }
 
 def Model_Role : Model_Enum<"Role",
-    ["Parameter", "Gradient", "State", "Input", "Setting", "Metric", "Copy"]>;
+    ["Parameter", "Gradient", "State", "Input", "Setting", "Metric", "Copy",
+     "Base", "Output", "Scratch"]>;
 def Model_Init : Model_Enum<"Init", ["Constant", "Normal", "Uniform"]>;
 def Model_Predicate : Model_Enum<"Predicate",
     ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
@@ -33,8 +34,9 @@ def Model_VariableOp : Model_Op<"variable", [Symbol]> {
   let summary = "A tensor that outlives a call, and that the runtime can name";
   let description = [{
     A parameter has an `init`, whose value is the constant, the standard
-    deviation, or the bound of a range around zero. The memory plan sets
-    `offset`.
+    deviation, or the bound of a range around zero. So has a `base` variable, a
+    weight beneath an adapter. An `output` or `scratch` variable belongs to one
+    function, and is lost when another runs. The memory plan sets `offset`.
   }];
   let arguments = (ins Model_Role:$role, SymbolNameAttr:$sym_name,
                        TypeAttrOf<Model_Tensor>:$type,
@@ -76,7 +78,7 @@ def Model_BlockOp : Model_Op<"block", [RecursiveMemoryEffects, SingleBlock]> {
   let summary = "One instance of a repeated layer";
   let description = [{
     The body may use any value from above. Instances that differ only in those
-    values, and in the variables that they read, become calls of one function.
+    values, and in the variables that they access, become calls of one function.
   }];
   let arguments = (ins StrAttr:$layer);
   let results = (outs Variadic<Model_Tensor>:$results);
@@ -283,10 +285,16 @@ def Model_ScatterAddOp : Model_AxisOp<"scatter_add",
 
 defvar attentionInputs = (ins Model_Floats:$query, Model_Floats:$key,
                               Model_Floats:$value, Model_Integers:$positions);
-defvar attentionOptions = (ins Optional<Model_Integers>:$seeds, F64Attr:$scale,
+defvar attentionOptions = (ins Optional<Model_Integers>:$seeds,
+                               Optional<Model_Integers>:$places, F64Attr:$scale,
                                I64Attr:$window, F64Attr:$dropout);
+defvar attentionInputsFormat = "$query `,` $key `,` $value `,` $positions";
+defvar attentionOptionsFormat = [{
+  (`,` $seeds^)? (`at` $places^)? attr-dict `:` functional-type(operands, results)
+}];
 
 def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
+    AttrSizedOperandSegments,
     AllTypesMatch<["query", "output"]>, AllTypesMatch<["key", "value"]>]> {
   let summary = "Causal grouped attention within each packed example";
   let description = [{
@@ -294,6 +302,11 @@ def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
     [tokens, kv_heads, head]. An example begins wherever `positions` is 0. A
     query sees itself and the earlier tokens of its example, the last `window`
     of them unless that is 0.
+
+    With `places`, keys and values have a leading axis of their own. A query's
+    own key is at its place, and those of its earlier positions come just
+    before that. Places rise, and sequences don't overlap. That serves a prompt
+    with two answers, and a key-value cache.
 
     With `seeds`, a weight is dropped where
     `uniform(hash(hash(seed of query, head), position of key)) < dropout`.
@@ -303,11 +316,12 @@ def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
   }];
   let arguments = !con(attentionInputs, attentionOptions);
   let results = (outs Model_Floats:$output, Model_Floats:$log_sum);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = !strconcat(attentionInputsFormat, attentionOptionsFormat);
   let hasVerifier = 1;
 }
 
 def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
+    AttrSizedOperandSegments,
     AllTypesMatch<["query", "output", "output_grad", "query_grad"]>,
     AllTypesMatch<["key", "value", "key_grad", "value_grad"]>]> {
   let summary = "The gradients of `model.attention`";
@@ -317,7 +331,8 @@ def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
                        attentionOptions);
   let results = (outs Model_Floats:$query_grad, Model_Floats:$key_grad,
                       Model_Floats:$value_grad);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = !strconcat(attentionInputsFormat,
+      " `,` $output `,` $log_sum `,` $output_grad", attentionOptionsFormat);
   let hasVerifier = 1;
 }
 

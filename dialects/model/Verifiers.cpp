@@ -35,12 +35,15 @@ LogicalResult WriteOp::verifySymbolUses(SymbolTableCollection &symbols) {
 
 LogicalResult VariableOp::verify() {
   bool isParameter = getRole() == Role::Parameter;
-  if (isParameter != (getInit() && getInitValue()))
+  if ((isParameter || getRole() == Role::Base) != (getInit() && getInitValue()))
     return emitOpError("must have an init if and only if it is a parameter");
   if (getFrozen() && !isParameter)
     return emitOpError("can be frozen only if it is a parameter");
-  if (getRole() != Role::Input && getType().isDynamic())
-    return emitOpError("can have a dynamic axis only if it is an input");
+  if (getType().isDynamic() &&
+      !llvm::is_contained({Role::Input, Role::Output, Role::Scratch},
+                          getRole()))
+    return emitOpError("can have a dynamic axis only if it is an input, an "
+                       "output or scratch");
   return success();
 }
 
@@ -158,9 +161,9 @@ LogicalResult ScatterAddOp::verify() {
 template <typename OpT>
 static LogicalResult verifyAttention(OpT op) {
   ArrayRef<Axis> query = axesOf(op.getQuery()), key = axesOf(op.getKey());
-  if (query.size() != 3 || key.size() != 3 || query[0] != key[0] ||
-      query[2] != key[2] || query[1].isDynamic() || query[2].isDynamic() ||
-      key[1].isDynamic())
+  if (query.size() != 3 || key.size() != 3 ||
+      (query[0] != key[0] && !op.getPlaces()) || query[2] != key[2] ||
+      query[1].isDynamic() || query[2].isDynamic() || key[1].isDynamic())
     return op.emitOpError("expects [tokens, heads, head] and "
                           "[tokens, kv_heads, head]");
   if (query[1].size % key[1].size != 0)
@@ -168,6 +171,10 @@ static LogicalResult verifyAttention(OpT op) {
   if (axesOf(op.getPositions()) != query.take_front() ||
       (op.getSeeds() && axesOf(op.getSeeds()) != query.take_front()))
     return op.emitOpError("expects a position and a seed for each token");
+  if (op.getPlaces() && (axesOf(op.getPlaces()) != query.take_front() ||
+                         !key[0].isDynamic() || op.getSeeds()))
+    return op.emitOpError("expects a place for each token among a dynamic "
+                          "number of keys, and then no dropout");
   if (axesOf(op.getLogSum()) != query.drop_back())
     return op.emitOpError("expects a log_sum for each token and head");
   double dropout = op.getDropout().convertToDouble();

@@ -45,7 +45,11 @@ static Object traceDot(const Call &call) {
   Value x = call.tracer.toTensor(operands[0], type);
   Value y = call.tracer.toTensor(operands[1], type);
   call.axesIn(x, call["axes"]);
-  Value product = call.b.dot(x, y, call.axesIn(y, call["axes"]));
+  Axes over = call.axesIn(y, call["axes"]);
+  Value product = call.b.dot(x, y, over);
+  if (over.size() == 1)
+    for (auto [input, weight] : {std::pair(x, y), std::pair(y, x)})
+      product = call.tracer.adapt(product, input, weight, over[0], call.span);
 
   Axes axes(axesOf(product));
   for (Axis &axis : axes) {

@@ -130,6 +130,11 @@ static Object traceAttention(const Call &call) {
     options.dropout = rate;
     options.seeds = tracer.drawSeeds(call.span);
   }
+  options.places = tracer.readPlaces();
+  if (options.places) {
+    key = tracer.placeKeys(key);
+    value = tracer.placeKeys(value);
+  }
   return {call.b.attention(query, key, value, positions, options)};
 }
 

@@ -6,6 +6,7 @@
 #include "dialects/optimizer/OptimizerOps.h"
 #include "frontends/recipe/Step.h"
 #include "support/Hash.h"
+#include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -39,10 +40,32 @@ static void noteUnreadKeys(recipe::Sections &sections,
     }
 }
 
+static void noteUnusedDropout(recipe::Sections &sections) {
+  const Settings &settings = sections.settings;
+  if (hasPairs(settings))
+    for (std::string key : {"model.dropout", "adapter.dropout"})
+      if (settings.hasValue(key) && settings.get(key).number().value_or(0) > 0)
+        sections.notes.push_back(
+            key + " has no effect, since pairs are scored without dropout");
+}
+
+/// The type that holds the matrices beneath an adapter with nothing lost.
+static std::string findStoredType(const Settings &settings,
+                                  recipe::Findings &findings) {
+  if (!hasAdapter(settings) || !findings.config ||
+      settings.getString("model.init") == "random")
+    return "f32";
+  for (const char *key : {"dtype", "torch_dtype"})
+    if (const Json *type = findings.config->find(key); type && !type->is_null())
+      return *type == "bfloat16" ? "bf16" : *type == "float16" ? "f16" : "f32";
+  return "f32";
+}
+
 static Json buildDocument(const std::filesystem::path &path,
                           const Settings &settings,
-                          const recipe::Findings &findings) {
+                          recipe::Findings &findings) {
   const auto &config = findings.config;
+  std::string storedType = findStoredType(settings, findings);
   return {{"name", path.stem().string()},
           {"settings", settings.toJson()},
           {"definitions", hashDefinitions(findings)},
@@ -50,7 +73,10 @@ static Json buildDocument(const std::filesystem::path &path,
           {"config_reads", config ? Json(config->keysRead()) : Json::array()},
           {"limits", findings.limits},
           {"ignored_tensors", findings.ignoredTensors},
-          {"tied_tensors", findings.tiedTensors}};
+          {"tied_tensors", findings.tiedTensors},
+          {"stored_type", storedType},
+          {"adapted_layers", findings.adaptedLayers},
+          {"generation_obstacle", findings.generationObstacle}};
 }
 
 ImportedRecipe importRecipe(const std::filesystem::path &path,
@@ -69,6 +95,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
     try {
       recipe::Findings findings = recipe::traceStep(program, sections, *module);
       noteUnreadKeys(sections, findings);
+      noteUnusedDropout(sections);
       return {std::move(module), sections.settings,
               buildDocument(path, sections.settings, findings),
               program.sources(), sections.notes};

@@ -3,6 +3,7 @@
 #include "frontends/recipe/Sections.h"
 
 #include "support/Suggest.h"
+#include "support/settings/Kinds.h"
 
 namespace fs = std::filesystem;
 
@@ -109,8 +110,8 @@ const Section *SectionReader::findSection(std::string_view name) const {
 
 void SectionReader::indexSections() {
   static const std::vector<std::string> names = {
-      "model", "data", "loss",       "optimizer", "schedule",
-      "train", "eval", "checkpoint", "log"};
+      "model",    "adapter", "data", "loss",       "optimizer",
+      "schedule", "train",   "eval", "checkpoint", "log"};
   for (const Section &section : program.sections()) {
     const Token &name = section.name;
     if (isUnsupported(name.text))
@@ -199,6 +200,8 @@ void SectionReader::declareArguments(const Definition &definition) {
 /// After `--set optimizer.kind=sgd`, the recipe may still hold AdamW's keys.
 bool SectionReader::belongsToReplacedKind(const Section &section,
                                           const Expr &entry) const {
+  if (section.name.text == "adapter")
+    return !hasAdapter(settings);
   for (const auto &[kind, choice] : result.choices) {
     if (nameOf(kind) != section.name.text || !section.kind)
       continue;
@@ -252,6 +255,13 @@ Sections SectionReader::read() {
       settings.set(assignment);
   for (const Key &key : getDataKeys(settings.getString("data.kind")))
     settings.declare(key);
+  if (hasAdapter(settings))
+    for (const Key &key : getAdapterKeys())
+      settings.declare(key);
+  else if (const Section *section = findSection("adapter");
+           section && !section->kind)
+    refuseAt(section->name.span,
+             "this section needs a kind, as in 'adapter lora {{'");
   for (Definition::Kind kind : {Model, Loss, Optimizer, Schedule})
     choose(kind);
 

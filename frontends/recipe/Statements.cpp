@@ -150,7 +150,8 @@ void Tracer::executeParam(const Statement &statement) {
     refuseAt(statement.values[1].span, "a parameter must start finite");
   for (const Token &name : statement.names) {
     std::string path = declareMember(name);
-    if (llvm::is_contained({"accumulate", "evaluate", "measure", "update"},
+    if (llvm::is_contained({"accumulate", "evaluate", "generate", "measure",
+                            "prepare", "score", "update"},
                            StringRef(path)))
       refuseAt(name.span, "'{}' names a part of the step; rename it", path);
     VariableOp parameter = getVariable(Role::Parameter, path, type);
@@ -218,6 +219,8 @@ void Tracer::executeReport(const Statement &statement) {
   if (repetition)
     refuseAt(statement.span, "a repeated layer can't report; return the value "
                              "and report it outside");
+  if (phase == Phase::Scoring || phase == Phase::Generation)
+    return;
   bool isTaken = llvm::is_contained(
       {"event", "step", "total", "epoch", "total_epochs", "loss", "mean_loss",
        "grad_norm", "lr", "tokens", "trained_tokens", "examples", "skipped",

@@ -4,8 +4,10 @@
 
 #include "dialects/loss/LossOps.h"
 #include "dialects/optimizer/OptimizerOps.h"
+#include "frontends/recipe/Generation.h"
 #include "support/Glob.h"
 #include "support/Suggest.h"
+#include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -18,12 +20,16 @@ namespace {
 class StepBuilder {
 public:
   StepBuilder(const Program &program, const Sections &sections, ModuleOp module)
-      : program(program), sections(sections), settings(sections.settings),
-        module(module), tracer(program, settings, module), b(tracer.b) {}
+      : sections(sections), settings(sections.settings), module(module),
+        tracer(program, settings, module), b(tracer.b) {}
 
   Findings build() {
     tracePass("accumulate", Tracer::Phase::Training);
     tracePass("evaluate", Tracer::Phase::Evaluation);
+    traceScore();
+    if (settings.getString("data.kind") != "images")
+      traceGenerate();
+    setBaseApart();
     freezeParameters();
     traceMeasure();
     traceUpdate();
@@ -53,13 +59,15 @@ private:
   Object invoke(Kind section, Map supplied);
 
   void tracePass(StringRef name, Tracer::Phase phase);
+  void traceScore();
+  void traceGenerate();
+  void setBaseApart();
   void freezeParameters();
   std::string suggestLayer(const std::string &pattern);
   void traceMeasure();
   Rule traceRule(NamedTensorType type, size_t number);
   void traceUpdate();
 
-  const Program &program;
   const Sections &sections;
   const Settings &settings;
   ModuleOp module;
@@ -129,6 +137,69 @@ void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
   if (phase == Tracer::Phase::Training)
     loss::MinimizeOp::create(b, loss);
   func::ReturnOp::create(b);
+}
+
+void StepBuilder::traceScore() {
+  if (!module.lookupSymbol("batch/reference")) {
+    if (settings.hasValue("loss.reference"))
+      settings.reject("loss.reference", "this loss uses no reference model");
+    return;
+  }
+  beginFunction("score", Tracer::Phase::Scoring, Kind::Loss);
+  Value scores =
+      tracer
+          .invokeLibrary(
+              "score_rows",
+              {{"logits", invoke(Kind::Model, {{"batch", {Batch{}}}})}},
+              sections.choices.at(Kind::Loss).span)
+          .tensor();
+  b.write(tracer.getVariable(Role::Output, "output/scores", typeOf(scores)),
+          scores);
+  func::ReturnOp::create(b);
+}
+
+/// A model that can't generate can still be trained.
+void StepBuilder::traceGenerate() {
+  DenseSet<Operation *> before;
+  before.insert_range(llvm::make_pointer_range(*module.getBody()));
+  size_t parameters = tracer.parameters.size();
+  const Span &site = sections.choices.at(Kind::Model).span;
+  try {
+    beginFunction("generate", Tracer::Phase::Generation, Kind::Model);
+    Object logits = invoke(Kind::Model, {{"batch", {Batch{}}}});
+    if (tracer.parameters.size() != parameters)
+      tracer.refuseAt(site, "the loss runs another model than this section's");
+    finishGeneration(tracer, logits, site);
+  } catch (const InputError &error) {
+    tracer.findings.generationObstacle = error.what();
+    tracer.parameters.resize(parameters);
+    for (Operation &op : llvm::make_early_inc_range(*module.getBody()))
+      if (!before.contains(&op))
+        op.erase();
+  }
+}
+
+/// Under an adapter, all other parameters belong to the base model.
+void StepBuilder::setBaseApart() {
+  if (!hasAdapter(settings))
+    return;
+  const Findings &findings = tracer.findings;
+  if (settings.hasValue("adapter.targets"))
+    for (const std::string &pattern : settings.getStrings("adapter.targets"))
+      if (!findings.targetsMatched.contains(pattern))
+        settings.reject("adapter.targets",
+                        std::format("'{}' matches no linear layer{}", pattern,
+                                    suggestLayer(pattern)));
+  if (findings.adaptedLayers.empty())
+    settings.reject("adapter.targets", "no repeated layer holds a linear one; "
+                                       "list the layers to adapt");
+  for (VariableOp parameter : tracer.parameters) {
+    auto [layer, half] = parameter.getSymName().rsplit(".lora_");
+    if (half.empty() || !findings.adaptedLayers.contains(layer.str()))
+      parameter.setRole(Role::Base);
+  }
+  llvm::erase_if(tracer.parameters,
+                 [](VariableOp op) { return op.getRole() == Role::Base; });
 }
 
 static bool isNamedBy(const std::string &pattern, const std::string &name) {
@@ -222,15 +293,11 @@ void StepBuilder::traceUpdate() {
                         traceRule(parameter.getType(), rules.size()));
 
   beginFunction("update", Tracer::Phase::Update, Kind::Optimizer);
-  const Definition *clip =
-      program.find("clip_factor", {Kind::Function}, /*fromLibrary=*/true);
-  if (!clip)
-    fail("the standard library has no clip_factor");
-  Object scale =
-      tracer.invoke(*clip,
-                    {{"norm", readScalar(Role::Metric, "metric/grad_norm")},
-                     {"limit", readKey("optimizer.clip_norm")}},
-                    "", sections.choices.at(Kind::Optimizer).span);
+  Object scale = tracer.invokeLibrary(
+      "clip_factor",
+      {{"norm", readScalar(Role::Metric, "metric/grad_norm")},
+       {"limit", readKey("optimizer.clip_norm")}},
+      sections.choices.at(Kind::Optimizer).span);
   Value isSound =
       b.binary<AndOp>(isFinite("metric/loss"), isFinite("metric/grad_norm"));
   for (VariableOp parameter : trainable) {

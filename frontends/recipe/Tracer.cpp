@@ -2,8 +2,7 @@
 
 #include "frontends/recipe/Tracer.h"
 
-#include "support/Hub.h"
-#include "support/Suggest.h"
+#include "support/Peft.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -23,9 +22,20 @@ void Tracer::begin(Block *body, Phase newPhase, const Span &origin) {
   nextSite = 0;
   declaredSlots.clear();
   reports.clear();
+  repetition.reset();
   frames.assign(1, {.site = origin});
   b.setInsertionPointToEnd(body);
   b.setLoc(locate(origin));
+}
+
+Object Tracer::invokeLibrary(std::string_view name, Map arguments,
+                             const Span &site, const std::string &path) {
+  const Definition *definition =
+      program.find(name, {Definition::Kind::Function, Definition::Kind::Layer},
+                   /*fromLibrary=*/true);
+  if (!definition)
+    fail("the standard library has no {}", name);
+  return invoke(*definition, std::move(arguments), path, site);
 }
 
 static bool isUsers(const Span &span) {
@@ -258,7 +268,7 @@ void Tracer::checkAxesAgree(ArrayRef<Object> operands, const Span &span) const {
 }
 
 //===----------------------------------------------------------------------===//
-// Variables and randomness
+// Variables
 //===----------------------------------------------------------------------===//
 
 VariableOp Tracer::getVariable(Role role, const std::string &name,
@@ -280,51 +290,6 @@ void Tracer::requirePass(const Span &span) const {
     refuseAt(span, "an optimizer or a schedule sees no data");
 }
 
-Value Tracer::readBatch(const std::string &field, const Span &span) {
-  static const std::vector<std::string> perToken = {"ids", "positions",
-                                                    "seeds"};
-  static const std::vector<std::string> fields = {
-      "ids", "positions", "seeds", "rows", "targets", "examples", "weights"};
-  requirePass(span);
-  if (!llvm::is_contained(fields, field))
-    refuseAt(span, "the batch has no '{}'; it has {}", field,
-             quotedList(fields));
-  Axis axis = Axis::dynamic(
-      b.getContext(), llvm::is_contained(perToken, field) ? "tokens" : "rows");
-  Type elementType = field == "weights" ? precision : b.getI32Type();
-  return b.read(getVariable(Role::Input, "batch/" + field,
-                            NamedTensorType::get({axis}, elementType)));
-}
-
-void Tracer::noteLookup(Value indices, const Axis &axis) {
-  auto read = indices.getDefiningOp<ReadOp>();
-  if (!read || axis.isDynamic())
-    return;
-  StringRef input = read.getVariable();
-  input.consume_front("batch/");
-  if (input == "targets")
-    input = "ids";
-  if (input != "ids" && input != "positions")
-    return;
-  auto limit = findings.limits.emplace(input, axis.size).first;
-  limit->second = std::min(limit->second, axis.size);
-}
-
-Value Tracer::drawSeeds(const Span &span) {
-  auto derive = [&](Value seeds, int64_t site) {
-    return b.hash(seeds, b.constant(static_cast<double>(site), seeds));
-  };
-  if (!repetition)
-    return derive(readBatch("seeds", span), nextSite++);
-  // What tells the instances apart stays outside, so their bodies are equal.
-  if (!repetition->seeds) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToEnd(repetition->outside);
-    repetition->seeds = derive(readBatch("seeds", span), repetition->site);
-  }
-  return derive(repetition->seeds, nextSite++);
-}
-
 huggingface::Config &Tracer::getConfig(const Span &span) {
   if (findings.config)
     return *findings.config;
@@ -334,7 +299,7 @@ huggingface::Config &Tracer::getConfig(const Span &span) {
                    "folder or a hub id");
   std::filesystem::path path;
   try {
-    path = ModelSource(*source).require("config.json");
+    path = findBaseModel(ModelSource(*source)).require("config.json");
   } catch (const InputError &error) {
     settings.reject("model.from", error.what());
   }

@@ -35,6 +35,13 @@ struct Findings {
   std::set<std::string> ignoredTensors;
   std::map<std::string, std::string> tiedTensors;
   llvm::SetVector<const Definition *> definitionsUsed;
+  /// The layers that have an adapter, and whether each one's weight is [in,
+  /// out].
+  std::map<std::string, bool> adaptedLayers;
+  /// The patterns of `adapter.targets` that have matched.
+  std::set<std::string> targetsMatched;
+  /// Why the model can't generate, if it can't.
+  std::string generationObstacle;
   /// The arguments and local names that each definition has read.
   std::set<std::pair<const Definition *, std::string>> namesRead;
 };
@@ -48,7 +55,8 @@ struct Slot {
 
 class Tracer {
 public:
-  enum class Phase { Training, Evaluation, Update };
+  /// Scoring gives the log-probabilities that a loss reads as its reference.
+  enum class Phase { Training, Evaluation, Scoring, Generation, Update };
 
   Tracer(const Program &program, const Settings &settings,
          mlir::ModuleOp module);
@@ -61,7 +69,18 @@ public:
   /// The state that the optimizer has declared since `begin`.
   const std::vector<Slot> &slots() const { return declaredSlots; }
 
-  bool isTraining() const { return phase != Phase::Evaluation; }
+  /// Runs a function of the library, whatever the user has defined.
+  Object invokeLibrary(std::string_view name, Map arguments, const Span &site,
+                       const std::string &path = "");
+
+  /// Whether dropout is on. It never is for pairs, whose two answers and
+  /// reference must all come from one model.
+  bool isTraining() const {
+    return phase == Phase::Update || (phase == Phase::Training && !hasPairs());
+  }
+  bool hasPairs() const {
+    return settings.getString("data.kind") == "preference";
+  }
 
   // Diagnostics.
 
@@ -104,6 +123,12 @@ public:
                                 model::NamedTensorType type);
   model::VariableOp getScalar(model::Role role, const std::string &name);
   mlir::Value readBatch(const std::string &field, const Span &span);
+  /// Where each token's key is among those that `placeKeys` gives, or null if
+  /// each is at its token.
+  mlir::Value readPlaces();
+  /// Lays keys or values out for attention: a prompt's before each of its two
+  /// answers, or all in a cache.
+  mlir::Value placeKeys(mlir::Value keys);
   /// Records that `indices` pick from `axis`, if they are an input.
   void noteLookup(mlir::Value indices, const Axis &axis);
   /// A seed per token that no other use of randomness in the step shares.
@@ -111,6 +136,11 @@ public:
   /// Refuses the use of something that exists only during a pass.
   void requirePass(const Span &span) const;
   huggingface::Config &getConfig(const Span &span);
+
+  /// Adds the adapter's term to `product`, which is `x` times `weight`, if that
+  /// is the weight of the current layer and the layer is a target.
+  mlir::Value adapt(mlir::Value product, mlir::Value x, mlir::Value weight,
+                    const Axis &in, const Span &span);
 
   static constexpr int64_t longestList = 10000;
 
@@ -141,6 +171,10 @@ private:
 
   [[noreturn]] void raise(const Span &span, const std::string &message) const;
   Frame &frame() { return frames.back(); }
+
+  mlir::Value readInput(const std::string &name, const Axis &axis,
+                        mlir::Type elementType);
+  bool isTarget(const std::string &path);
 
   // Expressions.cpp
   Object evaluate(const Expr &expr);
@@ -191,7 +225,7 @@ private:
   Phase phase = Phase::Training;
   std::deque<Frame> frames;
   std::optional<Repetition> repetition;
-  int64_t nextSite = 0;
+  int64_t nextSite = 0, nextCache = 0;
   std::vector<Slot> declaredSlots;
   std::set<std::string> reports;
   unsigned depth = 0;

@@ -5,7 +5,8 @@
 // read where they lie. Tiles that the mask would hide are never visited.
 //
 // A work item takes one head of the examples that begin in its share of the
-// tokens. Backward it takes a whole group, which adds to the same keys.
+// tokens. Backward it takes a whole group, which adds to the same keys. Where
+// keys have places, an "example" is a run of tokens with the same first key.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,6 +29,17 @@ namespace {
 /// Consecutive tokens.
 struct Span {
   Expr first, count;
+};
+
+struct Example {
+  Span queries, keys;
+
+  /// Where the keys of some of its queries lie.
+  Span getOwnKeys(const Span &some) const {
+    return {keys.first + keys.count -
+                (queries.first + queries.count - some.first),
+            some.count};
+  }
 };
 
 /// What the two directions have in common.
@@ -56,16 +68,31 @@ protected:
         .fromRow(tokens.first);
   }
 
-  void forExamples(Expr share, function_ref<void(Span)> emitBody) {
+  Expr loadIndex(Value tensor, Expr token) {
+    return convert(frame.buffers.at(tensor).load({token}), code.getIndexType());
+  }
+
+  Expr getPlace(Expr token) {
+    return op.getPlaces() ? loadIndex(op.getPlaces(), token) : token;
+  }
+
+  Expr getFirstKey(Expr token) {
+    return getPlace(token) - loadIndex(op.getPositions(), token);
+  }
+
+  void forExamples(Expr share, function_ref<void(Example)> emitBody) {
     const Axis &tokens = axesOf(op.getQuery()).front();
     auto begins = [&](Expr token) {
-      return equal(frame.buffers.at(op.getPositions()).load({token}), 0);
+      return equal(token, 0) |
+             (getFirstKey(max(token - 1, 0)) < getFirstKey(token));
     };
     auto [from, to] = frame.getShare(tokens, share, sharesOfTokens);
     code.loop(from, to, 1, [&](Expr first) {
       code.when(begins(first), [&] {
         Expr end = code.findFirst(first + 1, frame.getLength(tokens), begins);
-        emitBody({first, end - first});
+        Expr firstKey = getFirstKey(first);
+        emitBody({{first, end - first},
+                  {firstKey, getPlace(end - 1) + 1 - firstKey}});
       });
     });
   }
@@ -76,16 +103,18 @@ protected:
               [&](Expr first) { emitBody({first, min(to - first, size)}); });
   }
 
-  void forQueryTiles(const Span &example, function_ref<void(Span)> emitBody) {
-    forTiles(example.first, example.first + example.count, queriesPerTile,
-             emitBody);
+  void forQueryTiles(const Example &example,
+                     function_ref<void(Span)> emitBody) {
+    const Span &all = example.queries;
+    forTiles(all.first, all.first + all.count, queriesPerTile, emitBody);
   }
 
-  void forKeyTiles(const Span &example, const Span &queries,
+  /// Visits what the queries whose keys are `own` can see.
+  void forKeyTiles(const Example &example, const Span &own,
                    function_ref<void(Span)> emitBody) {
-    Expr from = window ? max(example.first, queries.first - (window - 1))
-                       : example.first;
-    forTiles(from, queries.first + queries.count, keysPerTile, emitBody);
+    Expr from = window ? max(example.keys.first, own.first - (window - 1))
+                       : example.keys.first;
+    forTiles(from, own.first + own.count, keysPerTile, emitBody);
   }
 
   void forLanes(function_ref<void(Expr)> emitBody) {
@@ -118,16 +147,18 @@ protected:
     mapRows(tile, rows, [](Expr, Expr old) { return old.like(0); });
   }
 
-  /// Whether the queries in the lanes from `lane` on may see `key`.
-  Expr isVisible(const Span &queries, Expr lane, Expr key) {
+  /// Whether the queries in the lanes from `lane` on may see `key`. Their own
+  /// keys are `own`.
+  Expr isVisible(const Span &own, Expr lane, Expr key) {
     Type i32 = code.getI32Type();
-    Expr distance = convert(queries.first + lane - key, i32) +
+    Expr distance = convert(own.first + lane - key, i32) +
                     convert(Coordinate::run(code.index(0)).spelledOut(), i32);
     Expr isEarlier = distance.like(0) <= distance;
     return window ? isEarlier & (distance < window) : isEarlier;
   }
 
-  /// Applies dropout to the weights that those queries give `key`.
+  /// Applies dropout to the weights that those queries give `key`. With
+  /// dropout, a key has the index of its token.
   Expr drop(Expr weights, const Span &queries, Expr lane, Expr head, Expr key) {
     if (!op.getSeeds())
       return weights;
@@ -155,15 +186,15 @@ public:
       : AttentionTiling(frame, op) {}
 
   int64_t emit() {
-    forExamples(frame.item / heads, [&](Span example) {
+    forExamples(frame.item / heads, [&](Example example) {
       forQueryTiles(example, [&](Span queries) { attend(example, queries); });
     });
     return sharesOfTokens * heads;
   }
 
 private:
-  void attend(const Span &example, const Span &queries);
-  void weighKeys(const Span &queries, const Span &keys, Expr lane);
+  void attend(const Example &example, const Span &queries);
+  void weighKeys(const Span &own, const Span &keys, Expr lane);
 
   Expr head = frame.item % heads;
   Expr keyHead = head / (heads / keyHeads);
@@ -181,9 +212,9 @@ public:
 
   int64_t emit() {
     int64_t group = heads / keyHeads;
-    forExamples(frame.item / keyHeads, [&](Span example) {
-      clear(viewHead(op.getKeyGrad(), keyHead, example), example.count);
-      clear(viewHead(op.getValueGrad(), keyHead, example), example.count);
+    forExamples(frame.item / keyHeads, [&](Example example) {
+      for (Value gradient : {op.getKeyGrad(), op.getValueGrad()})
+        clear(viewHead(gradient, keyHead, example.keys), example.keys.count);
       code.loop(keyHead * group, (keyHead + 1) * group, 1, [&](Expr head) {
         forQueryTiles(example,
                       [&](Span queries) { pullBack(example, queries, head); });
@@ -194,8 +225,8 @@ public:
 
 private:
   void loadQueries(const Span &queries, Expr head);
-  void differentiateSoftmax(const Span &queries, const Span &keys, Expr head);
-  void pullBack(const Span &example, const Span &queries, Expr head);
+  void differentiateSoftmax(const Span &own, const Span &keys, Expr head);
+  void pullBack(const Example &example, const Span &queries, Expr head);
 
   Expr keyHead = frame.item % keyHeads;
   Tile query = allocateTile(width), upstream = allocateTile(width);
@@ -205,30 +236,29 @@ private:
 };
 } // namespace
 
-void ForwardAttention::weighKeys(const Span &queries, const Span &keys,
-                                 Expr lane) {
+void ForwardAttention::weighKeys(const Span &own, const Span &keys, Expr lane) {
   Expr before = largest.load(0, lane);
   Expr after = code.fold(0, keys.count, 1, before, [&](Expr key, auto most) {
     Expr score = scores.load(key, lane);
-    Expr wins = isVisible(queries, lane, keys.first + key) & (most[0] < score);
+    Expr wins = isVisible(own, lane, keys.first + key) & (most[0] < score);
     return Exprs{select(wins, score, most[0])};
   })[0];
   Expr factor = exp(before - after);
-  Expr sum = code.fold(
-      0, keys.count, 1, total.load(0, lane) * factor,
-      [&](Expr key, auto soFar) {
-        Expr weight = select(isVisible(queries, lane, keys.first + key),
-                             exp(scores.load(key, lane) - after), 0);
-        scores.store(drop(weight, queries, lane, head, keys.first + key), key,
-                     lane);
-        return Exprs{soFar[0] + weight};
-      })[0];
+  Expr sum =
+      code.fold(0, keys.count, 1, total.load(0, lane) * factor,
+                [&](Expr key, auto soFar) {
+                  Expr weight = select(isVisible(own, lane, keys.first + key),
+                                       exp(scores.load(key, lane) - after), 0);
+                  scores.store(drop(weight, own, lane, head, keys.first + key),
+                               key, lane);
+                  return Exprs{soFar[0] + weight};
+                })[0];
   largest.store(after, 0, lane);
   total.store(sum, 0, lane);
   decay.store(factor, 0, lane);
 }
 
-void ForwardAttention::attend(const Span &example, const Span &queries) {
+void ForwardAttention::attend(const Example &example, const Span &queries) {
   Tile output = viewHead(op.getOutput(), head, queries);
   transpose(query, viewHead(op.getQuery(), head, queries), queries, width,
             scale);
@@ -239,10 +269,11 @@ void ForwardAttention::attend(const Span &example, const Span &queries) {
     total.store(code.number(0, type), 0, lane);
   });
 
-  forKeyTiles(example, queries, [&](Span keys) {
+  Span own = example.getOwnKeys(queries);
+  forKeyTiles(example, own, [&](Span keys) {
     multiplyTiles(scores, viewHead(op.getKey(), keyHead, keys), query,
                   keys.count, queriesPerTile, code.index(width));
-    forLanes([&](Expr lane) { weighKeys(queries, keys, lane); });
+    forLanes([&](Expr lane) { weighKeys(own, keys, lane); });
     multiplyTiles(
         output, scores.transposed(), viewHead(op.getValue(), keyHead, keys),
         queries.count, width, keys.count,
@@ -280,15 +311,15 @@ void BackwardAttention::loadQueries(const Span &queries, Expr head) {
 }
 
 /// Turns scores into weights, and the weights' gradients into the scores'.
-void BackwardAttention::differentiateSoftmax(const Span &queries,
-                                             const Span &keys, Expr head) {
+void BackwardAttention::differentiateSoftmax(const Span &own, const Span &keys,
+                                             Expr head) {
   forLanes([&](Expr lane) {
     code.loop(0, keys.count, 1, [&](Expr key) {
       Expr token = keys.first + key;
       Expr weight =
-          select(isVisible(queries, lane, token),
+          select(isVisible(own, lane, token),
                  exp(weights.load(key, lane) - logSum.load(0, lane)), 0);
-      Expr kept = drop(weight, queries, lane, head, token);
+      Expr kept = drop(weight, own, lane, head, token);
       Expr slope =
           kept * slopes.load(key, lane) - weight * baseline.load(0, lane);
       weights.store(kept, key, lane);
@@ -297,19 +328,20 @@ void BackwardAttention::differentiateSoftmax(const Span &queries,
   });
 }
 
-void BackwardAttention::pullBack(const Span &example, const Span &queries,
+void BackwardAttention::pullBack(const Example &example, const Span &queries,
                                  Expr head) {
   auto keep = [](Expr, Expr old) { return old; };
   Tile queryGrad = viewHead(op.getQueryGrad(), head, queries);
   loadQueries(queries, head);
   clear(queryGrad, queries.count);
-  forKeyTiles(example, queries, [&](Span keys) {
+  Span own = example.getOwnKeys(queries);
+  forKeyTiles(example, own, [&](Span keys) {
     auto ofKeys = [&](Value tensor) { return viewHead(tensor, keyHead, keys); };
     multiplyTiles(weights, ofKeys(op.getKey()), query, keys.count,
                   queriesPerTile, code.index(width));
     multiplyTiles(slopes, ofKeys(op.getValue()), upstream, keys.count,
                   queriesPerTile, code.index(width));
-    differentiateSoftmax(queries, keys, head);
+    differentiateSoftmax(own, keys, head);
     multiplyTiles(ofKeys(op.getValueGrad()), weights,
                   viewHead(op.getOutputGrad(), head, queries), keys.count,
                   width, queries.count, keep);

@@ -134,7 +134,8 @@ static std::optional<AttentionShape> findAttention(KernelOp kernel) {
             .head = query[2].size,
             .window = op.getWindowAttr().getInt(),
             .scale = op.getScale().convertToDouble(),
-            .dropout = op.getDropout().convertToDouble()};
+            .dropout = op.getDropout().convertToDouble(),
+            .keys = op.getPlaces() ? axesOf(op.getKey())[0].size : 0};
       })
       .Default([](auto) { return std::nullopt; });
 }
@@ -145,7 +146,7 @@ int64_t getWorkspaceBytes(ModuleOp module) {
   // 4,096 tokens. A pass that needs more runs on the generated kernel.
   for (KernelOp kernel : module.getOps<KernelOp>())
     if (auto shape = findAttention(kernel);
-        shape && shape->dtype.ends_with("f16"))
+        shape && !shape->keys && shape->dtype.ends_with("f16"))
       bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
                                   shape->heads * (8192 + 16 * shape->head));
   return bytes;
@@ -199,7 +200,8 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
       {"backward", shape->backward}, {"dtype", shape->dtype},
       {"heads", shape->heads},       {"kv_heads", shape->kvHeads},
       {"head", shape->head},         {"scale", shape->scale},
-      {"window", shape->window},     {"dropout", shape->dropout}};
+      {"window", shape->window},     {"dropout", shape->dropout},
+      {"placed", shape->keys > 0}};
 }
 
 void SourceWriter::addTwin(Json &product) {

@@ -80,17 +80,21 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
                                             const TwinType &type) {
   int64_t statistics = shape.tokens * shape.heads;
   int64_t queries = statistics * shape.head;
-  int64_t keys = shape.tokens * shape.kvHeads * shape.head;
-  std::string text = "    Count tokens,\n";
+  int64_t keys =
+      (shape.keys ? shape.keys : shape.tokens) * shape.kvHeads * shape.head;
+  std::string text = shape.keys ? "    Count tokens,\n    Count keys,\n"
+                                : "    Count tokens,\n";
   auto add = [&](bool written, std::string_view element, std::string_view name,
                  int64_t elements, bool last = false) {
     text += std::format("    {}{} *__restrict__ {}{} // {} elements\n",
                         written ? "" : "const ", element, name,
                         last ? ") {" : ",", elements);
   };
-  auto addSeeds = [&] {
+  auto addOptional = [&] {
     if (shape.dropout > 0)
       add(false, "int", "seeds", shape.tokens);
+    if (shape.keys)
+      add(false, "int", "places", shape.tokens);
   };
 
   add(false, type.name, "query", queries);
@@ -98,7 +102,7 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
   add(false, type.name, "value", keys);
   add(false, "int", "positions", shape.tokens);
   if (!shape.backward) {
-    addSeeds();
+    addOptional();
     add(true, type.name, "output", queries);
     add(true, type.realName, "logSum", statistics, /*last=*/true);
     return text;
@@ -106,7 +110,7 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
   add(false, type.name, "output", queries);
   add(false, type.realName, "logSum", statistics);
   add(false, type.name, "outputGrad", queries);
-  addSeeds();
+  addOptional();
   add(true, type.name, "queryGrad", queries);
   add(true, type.name, "keyGrad", keys);
   add(true, type.name, "valueGrad", keys, /*last=*/true);
@@ -131,7 +135,9 @@ KernelText writeAttention(const std::string &symbol,
   AttentionTiling tiling = chooseTiling(shape, type);
   bool drops = shape.dropout > 0;
   // A window that holds every token hides none, and may not fit an int.
-  int64_t window = shape.window < shape.tokens ? shape.window : 0;
+  int64_t window =
+      shape.window < std::max(shape.tokens, shape.keys) ? shape.window : 0;
+  const char *keys = shape.keys ? "keys" : "tokens";
 
   KernelText kernel{writeTwinHeading(symbol) +
                         writeAttentionParameters(shape, type),
@@ -142,26 +148,27 @@ KernelText writeAttention(const std::string &symbol,
                      "AttentionBlock.cuh", "Attention.cuh"}};
   kernel.text += std::format(
       R"(  using Block = twins::AttentionBlock<
-      {}, /*Heads=*/{}, /*KvHeads=*/{}, /*Head=*/{}, /*Window=*/{}, /*Drops=*/{},
+      {}, /*Heads=*/{}, /*KvHeads=*/{}, /*Head=*/{}, /*Window=*/{}, /*Drops=*/{}, /*Placed=*/{},
       /*StreamRows=*/{}, /*Stages=*/{}, /*ScalarRowsPerLane=*/{}, /*SharedBytes=*/{}>;
   twins::AttentionInputs<Block> inputs{{
-      query, key, value, positions, {}, /*scale=*/{:#}, /*dropout=*/{:#}}};
+      query, key, value, positions, {}, {}, /*scale=*/{:#}, /*dropout=*/{:#}}};
 )",
       type.name, shape.heads, shape.kvHeads, shape.head, window, drops,
-      tiling.streamRows, tiling.stages, tiling.scalarRowsPerLane,
-      tiling.sharedBytes, drops ? "seeds" : "nullptr", shape.scale,
-      shape.dropout);
+      shape.keys > 0, tiling.streamRows, tiling.stages,
+      tiling.scalarRowsPerLane, tiling.sharedBytes, drops ? "seeds" : "nullptr",
+      shape.keys ? "places" : "nullptr", shape.scale, shape.dropout);
   if (!shape.backward) {
-    kernel.text += "  twins::attend(tokens, inputs, output, logSum);\n}\n";
+    kernel.text += std::format(
+        "  twins::attend(tokens, {}, inputs, output, logSum);\n}}\n", keys);
     return kernel;
   }
   kernel.preludes.emplace_back("AttentionGrad.cuh");
   kernel.text += std::format(
       R"(  twins::attendBackward<Block, /*splitsKeys=*/{}>(
-      tokens, inputs, {{output, logSum, outputGrad, queryGrad, keyGrad, valueGrad}});
+      tokens, {}, inputs, {{output, logSum, outputGrad, queryGrad, keyGrad, valueGrad}});
 }}
 )",
-      tiling.splitsKeys);
+      tiling.splitsKeys, keys);
   return kernel;
 }
 

@@ -30,6 +30,8 @@ struct AttentionShape {
   int64_t tokens, heads, kvHeads, head, window;
   /// The kernel takes `seeds` unless `dropout` is zero.
   double scale, dropout;
+  /// The bound of the keys if they have places, or else 0.
+  int64_t keys = 0;
 };
 
 struct ProductShape {

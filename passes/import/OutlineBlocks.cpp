@@ -22,9 +22,28 @@ static void dissolve(BlockOp block) {
   block.erase();
 }
 
+/// Makes each value that the body writes a result, and writes it afterwards.
+static BlockOp hoistWrites(BlockOp block) {
+  auto writes = llvm::to_vector(block.getOps<WriteOp>());
+  Operation *yield = block.getBody()->getTerminator();
+  for (WriteOp write : writes)
+    yield->insertOperands(yield->getNumOperands(), write.getValue());
+  model::Builder b(block);
+  auto wider = BlockOp::create(b, yield->getOperandTypes(), block.getLayer());
+  wider.getRegion().takeBody(block.getRegion());
+  for (auto [write, result] :
+       llvm::zip(writes, wider.getResults().take_back(writes.size()))) {
+    write->moveBefore(block);
+    write.getValueMutable().set(result);
+  }
+  block.replaceAllUsesWith(wider.getResults().drop_back(writes.size()));
+  block.erase();
+  return wider;
+}
+
 /// Moves the body into a new function, and gives the values that it takes.
-static func::FuncOp outline(BlockOp block, SymbolTable &symbols,
-                            SetVector<Value> &captured) {
+static func::FuncOp outline(BlockOp block, const Twine &name,
+                            SymbolTable &symbols, SetVector<Value> &captured) {
   // Instances differ in their parameters, so those become arguments.
   for (ReadOp read : llvm::make_early_inc_range(block.getOps<ReadOp>()))
     read->moveBefore(block);
@@ -37,8 +56,8 @@ static func::FuncOp outline(BlockOp block, SymbolTable &symbols,
   });
 
   func::FuncOp function =
-      addFunction(symbols, block->getParentOfType<func::FuncOp>(),
-                  block.getLayer(), ValueRange(captured.getArrayRef()));
+      addFunction(symbols, block->getParentOfType<func::FuncOp>(), name,
+                  ValueRange(captured.getArrayRef()));
   function->setLoc(block.getLoc());
   auto builder = OpBuilder::atBlockEnd(&function.front());
   IRMapping mapping;
@@ -67,14 +86,21 @@ struct ModelOutlineBlocksPass
 
     SymbolTable symbols(getOperation());
     SmallVector<func::FuncOp> distinct;
+    llvm::StringMap<unsigned> variants;
     for (BlockOp block : blocks) {
+      block = hoistWrites(block);
       SetVector<Value> captured;
-      func::FuncOp function = outline(block, symbols, captured);
+      unsigned &known = variants[block.getLayer()];
+      func::FuncOp function = outline(
+          block,
+          block.getLayer() + (known ? "_" + std::to_string(known + 1) : ""),
+          symbols, captured);
       auto *same = llvm::find_if(distinct, [&](func::FuncOp other) {
         return areEquivalent(other.getBody(), function.getBody());
       });
       if (same == distinct.end()) {
         distinct.push_back(function);
+        ++known;
       } else {
         symbols.erase(function);
         function = *same;

@@ -13,19 +13,34 @@ namespace ftc {
 #define GEN_PASS_DEF_EXECPLANPASS
 #include "passes/Passes.h.inc"
 
-/// Gives each variable its offset, and returns the end of the last.
-static int64_t placeVariables(ModuleOp module, int64_t alignment) {
+static bool isTransient(VariableOp variable) {
+  return variable.getRole() == Role::Output ||
+         variable.getRole() == Role::Scratch;
+}
+
+/// Gives each variable an offset from `end` on, and returns the end of the
+/// last.
+static int64_t placeVariables(SmallVector<VariableOp> variables, int64_t end,
+                              int64_t alignment) {
   // By role, so that a device can move all inputs, or all metrics, in one copy.
-  auto variables = llvm::to_vector(module.getOps<VariableOp>());
   llvm::stable_sort(variables, [](VariableOp a, VariableOp b) {
     return a.getRole() < b.getRole();
   });
-  int64_t end = 0;
   for (VariableOp variable : variables) {
     variable.setOffset(end);
     end += int64_t(llvm::alignTo(variable.getType().getNumBytes(), alignment));
   }
   return end;
+}
+
+static SmallVector<VariableOp> findTransients(func::FuncOp function,
+                                              SymbolTable &symbols) {
+  SmallVector<VariableOp> transients;
+  for (WriteOp write : function.getOps<WriteOp>())
+    if (auto variable = symbols.lookup<VariableOp>(write.getVariable());
+        isTransient(variable))
+      transients.push_back(variable);
+  return transients;
 }
 
 static void inlineCalls(func::FuncOp function, SymbolTable &symbols) {
@@ -138,7 +153,10 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
-    int64_t variablesEnd = placeVariables(module, alignment);
+    int64_t lastingEnd =
+        placeVariables(llvm::filter_to_vector(module.getOps<VariableOp>(),
+                                              std::not_fn(isTransient)),
+                       0, alignment);
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     for (func::FuncOp function : functions) {
       if (function.isPrivate())
@@ -146,7 +164,9 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
       inlineCalls(function, symbols);
       eraseDeadOps(function.front());
       mergeTinyDispatches(function.front());
-      // One function runs at a time, so all share the room for temporaries.
+      // One function runs at a time, so all share the rest of the arena.
+      int64_t variablesEnd = placeVariables(findTransients(function, symbols),
+                                            lastingEnd, alignment);
       Placement placement(function.front(), symbols, variablesEnd, alignment);
       model::Builder b(function);
       auto program =

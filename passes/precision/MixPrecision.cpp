@@ -39,21 +39,26 @@ static bool isProductOverBatch(DotOp op) {
          exec::MatrixProduct::match(lhs, rhs, op.getType());
 }
 
+/// Narrowing a key-value cache would copy all of it for every token.
+static bool readsCache(Operation *attention) {
+  return bool(attention->getOperand(1).getDefiningOp<ScatterAddOp>());
+}
+
 namespace {
 struct ModelMixPrecisionPass
     : impl::ModelMixPrecisionPassBase<ModelMixPrecisionPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    Type half = type == "f16" ? Type(Float16Type::get(&getContext()))
-                              : BFloat16Type::get(&getContext());
+    Type half = getHalfType(&getContext(), type);
     getOperation().walk([&](Operation *op) {
       // A sum over the batch is a weight's gradient, which accumulates in f32.
       if (auto dot = dyn_cast<DotOp>(op); dot && isProductOverBatch(dot))
         narrow(op, half, [&](Value value) {
           return value != dot.getResult() || dot.getType().isDynamic();
         });
-      else if (attention && isa<AttentionOp, AttentionGradOp>(op))
+      else if (attention && isa<AttentionOp, AttentionGradOp>(op) &&
+               !readsCache(op))
         narrow(op, half, [](Value value) {
           return typeOf(value).getRank() == 3 &&
                  typeOf(value).getElementType().isF32();

@@ -21,7 +21,7 @@ struct ModelBindBoundsPass
       Axes axes(type.getAxes());
       for (Axis &axis : axes)
         if (axis.isDynamic() && axis.size == 0)
-          axis.size = tokens;
+          axis.size = axis.count == "keys" ? keys : tokens;
       return std::pair(Type(type.with(axes)), WalkResult::skip());
     });
     replacer.recursivelyReplaceElementsIn(getOperation(), /*replaceAttrs=*/true,

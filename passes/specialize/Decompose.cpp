@@ -24,7 +24,8 @@ static Value buildVisibility(model::Builder &b, AttentionOp op,
   if (op.getWindow())
     reach = b.binary<MinimumOp>(reach,
                                 b.constant(double(op.getWindow() - 1), reach));
-  Value distance = b.sub(b.iota(queries), b.iota(keys));
+  Value own = op.getPlaces() ? op.getPlaces() : b.iota(queries);
+  Value distance = b.sub(own, b.iota(keys));
   return b.binary<AndOp>(
       b.compare(Predicate::Ge, distance, b.constant(0, distance)),
       b.compare(Predicate::Le, distance, reach));
@@ -43,7 +44,8 @@ static Value dropWeights(model::Builder &b, AttentionOp op, Value weights,
 static Value decomposeAttention(model::Builder &b, AttentionOp op) {
   ArrayRef<Axis> queryAxes = axesOf(op.getQuery());
   Axis queries = queryAxes[0];
-  Axis keys = queries.renamed("keys"), head = queryAxes[2].renamed("head");
+  Axis keys = axesOf(op.getKey())[0].renamed("keys");
+  Axis head = queryAxes[2].renamed("head");
   Axis shared = axesOf(op.getKey())[1].renamed("kv_heads");
   Axis group =
       Axis::fixed(b.getContext(), "group", queryAxes[1].size / shared.size);

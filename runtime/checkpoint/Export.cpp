@@ -2,8 +2,10 @@
 
 #include "runtime/checkpoint/Export.h"
 
+#include "runtime/checkpoint/Adapter.h"
 #include "runtime/checkpoint/StagedFolder.h"
 #include "runtime/checkpoint/Transfer.h"
+#include "support/Error.h"
 
 using namespace ftc;
 
@@ -21,8 +23,10 @@ static void setConfigDType(Json &config, DType dtype) {
 
 Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
                    const std::map<std::string, std::string> &taskFiles,
-                   DType dtype)
-    : dtype(dtype) {
+                   DType dtype, std::optional<PeftConfig> adapter, bool merges)
+    : dtype(dtype), adapter(std::move(adapter)), merges(merges) {
+  if (merges && !this->adapter)
+    refuse("--merge: this recipe has no adapter to merge");
   if (source) {
     if (auto path = source->find("config.json"))
       config = readJsonObject(*path);
@@ -31,7 +35,10 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
   }
   for (const auto &[name, contents] : taskFiles)
     files[name] = contents;
-  if (!config.is_null()) {
+  // transformers takes a folder with a config.json for a whole model.
+  if (this->adapter && !merges) {
+    files[PeftConfig::fileName] = this->adapter->toJson().dump(2) + "\n";
+  } else if (!config.is_null()) {
     setConfigDType(config, dtype);
     files["config.json"] = config.dump(2) + "\n";
   }
@@ -40,8 +47,15 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
 void Exporter::write(const Device &device, const fs::path &folder,
                      const Json &evaluation) const {
   StagedFolder staged(folder);
-  saveVariables(device, Role::Parameter, staged.path() / "model.safetensors",
-                dtype);
+  fs::path whole = staged.path() / "model.safetensors";
+  if (!adapter)
+    saveVariables(device, Role::Parameter, whole, dtype);
+  else if (merges)
+    saveMergedModel(device, *adapter, whole, dtype);
+  else
+    saveVariables(device, Role::Parameter,
+                  staged.path() / PeftConfig::weightsName, dtype,
+                  PeftConfig::prefix);
   for (const auto &[name, contents] : files)
     writeFile(staged.path() / name, contents);
   if (!evaluation.is_null())

@@ -4,7 +4,7 @@
 #define FTC_RUNTIME_CHECKPOINT_EXPORT_H
 
 #include "runtime/device/Device.h"
-#include "support/Hub.h"
+#include "support/Peft.h"
 
 namespace ftc {
 
@@ -12,9 +12,12 @@ namespace ftc {
 /// needs neither the network nor the base model.
 class Exporter {
 public:
-  /// `config` is used if there is no `source`, or it has no `config.json`.
+  /// `config` is used if there is no `source`, or it has no `config.json`. With
+  /// an `adapter`, the folder is that adapter unless `merges`.
   Exporter(const std::optional<ModelSource> &source, Json config,
-           const std::map<std::string, std::string> &taskFiles, DType dtype);
+           const std::map<std::string, std::string> &taskFiles, DType dtype,
+           std::optional<PeftConfig> adapter = std::nullopt,
+           bool merges = false);
 
   /// Creates or replaces `folder`, atomically. A model that is there for its
   /// `evaluation` carries that too.
@@ -28,6 +31,8 @@ public:
 
 private:
   DType dtype;
+  std::optional<PeftConfig> adapter;
+  bool merges;
   /// Names and contents.
   std::map<std::string, std::string> files;
 };

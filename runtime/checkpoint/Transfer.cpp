@@ -72,9 +72,9 @@ static double drawValue(const Initializer &init, uint64_t key, size_t index) {
          std::cos(2 * std::numbers::pi * v);
 }
 
-void ftc::initializeParameters(Device &device, uint64_t seed) {
+void ftc::initializeParameters(Device &device, uint64_t seed, Role role) {
   std::vector<double> values(pieceElements);
-  for (const Variable &parameter : device.plan.withRole(Role::Parameter)) {
+  for (const Variable &parameter : device.plan.withRole(role)) {
     uint64_t key = mix({seed, hashToInteger(parameter.name)});
     forEachPiece(parameter.elements(), [&](size_t first, size_t count) {
       for (size_t i = 0; i < count; ++i)
@@ -87,21 +87,21 @@ void ftc::initializeParameters(Device &device, uint64_t seed) {
 
 std::string ftc::saveVariables(const VariableSource &source, Role role,
                                const std::filesystem::path &path,
-                               std::optional<DType> dtype) {
+                               std::optional<DType> dtype,
+                               std::string_view prefix) {
   const std::vector<Variable> &variables = source.plan.withRole(role);
   std::vector<TensorDescription> tensors;
   tensors.reserve(variables.size());
   for (const Variable &variable : variables)
-    tensors.push_back(
-        {variable.shortName(), dtype.value_or(variable.dtype), variable.shape});
+    tensors.push_back({std::string(prefix) + variable.shortName(),
+                       dtype.value_or(variable.dtype), variable.shape});
 
   SafetensorsWriter writer(path, tensors);
   std::vector<double> piece(pieceElements);
   for (const Variable &variable : variables) {
     DType type = dtype.value_or(variable.dtype);
     bool narrows = type == DType::F16;
-    bool mustBeFinite =
-        role == Role::Parameter && (narrows || !variable.frozen);
+    bool mustBeFinite = role != Role::State && (narrows || !variable.frozen);
     forEachPiece(variable.elements(), [&](size_t first, size_t count) {
       source.download(variable, first, count, type, piece.data());
       if (mustBeFinite && !areFinite(type, piece.data(), count))

@@ -23,14 +23,16 @@ bool haveSameValues(const StoredTensor &first, const StoredTensor &second);
 void deriveCopies(Device &device);
 
 /// Gives each parameter its `init`, as a function of seed, name and index.
-void initializeParameters(Device &device, uint64_t seed);
+void initializeParameters(Device &device, uint64_t seed,
+                          Role role = Role::Parameter);
 
 /// Writes the variables of a role under their short names, as `dtype` or else
 /// as they are, and returns the file's hash. Fails rather than write a trained
 /// parameter that is not finite.
 std::string saveVariables(const VariableSource &source, Role role,
                           const std::filesystem::path &path,
-                          std::optional<DType> dtype = std::nullopt);
+                          std::optional<DType> dtype = std::nullopt,
+                          std::string_view prefix = "");
 
 /// The bytes of the tensors that `saveVariables` would write.
 uint64_t countSavedBytes(const Plan &plan, Role role,

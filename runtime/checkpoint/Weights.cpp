@@ -5,6 +5,7 @@
 #include "runtime/checkpoint/Transfer.h"
 #include "support/Error.h"
 #include "support/Glob.h"
+#include "support/Peft.h"
 
 #include <set>
 
@@ -39,6 +40,8 @@ std::vector<fs::path> ftc::findWeightFiles(const ModelSource &source) {
     return {*single};
   if (auto index = source.find("model.safetensors.index.json"))
     return findShards(source, *index);
+  if (auto adapter = source.find(PeftConfig::weightsName))
+    return {*adapter};
   source.requireKnownAbsent("model.safetensors");
   source.requireKnownAbsent("model.safetensors.index.json");
   // Looking for a .bin on the hub would download it.
@@ -90,8 +93,11 @@ TensorMatcher::TensorMatcher(std::span<const Variable> variables,
 }
 
 void TensorMatcher::offer(const StoredTensor &tensor) {
+  size_t start = tensor.name.starts_with(PeftConfig::prefix)
+                     ? PeftConfig::prefix.size()
+                     : 0;
   for (const std::string &prefix : prefixes) {
-    std::string name = prefix + tensor.name;
+    std::string name = prefix + tensor.name.substr(start);
     auto tie = extras.tied.find(name);
     auto found = candidates.find(tie == extras.tied.end() ? name : tie->second);
     if (found != candidates.end())

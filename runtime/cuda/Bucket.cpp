@@ -15,7 +15,10 @@ Counts cuda::padCounts(const Counts &live, const Counts &bounds) {
     return std::min((live.*count + unit - 1) / unit * unit, bounds.*count);
   };
   return {pad(&Counts::tokens, step), pad(&Counts::rows, step),
-          pad(&Counts::examples, finest)};
+          pad(&Counts::examples, finest),
+          // Coarser, since no library works on keys.
+          pad(&Counts::keys,
+              std::max<int64_t>(std::bit_floor(uint64_t(live.keys)), finest))};
 }
 
 Counts cuda::keepUsedCounts(const Counts &counts,

@@ -23,8 +23,8 @@ struct CountArgument {
 
 /// The first of a pass's words. A fixed extent follows the last of these, which
 /// is as large as can be.
-constexpr std::array<int64_t Counts::*, 4> passCounts = {
-    &Counts::tokens, &Counts::rows, &Counts::examples, nullptr};
+constexpr std::array<int64_t Counts::*, 5> passCounts = {
+    &Counts::tokens, &Counts::rows, &Counts::examples, &Counts::keys, nullptr};
 /// Aligned to 256 bytes.
 constexpr size_t firstTableWord = 64;
 

@@ -109,10 +109,12 @@ std::vector<Pass> splitIntoPasses(const Dataset &data,
         return passes;
 }
 
-std::vector<Pass> splitInOrder(const Dataset &data, const PassBounds &bounds) {
+std::vector<Pass> splitInOrder(const Dataset &data,
+                               std::span<const size_t> examples,
+                               const PassBounds &bounds) {
   std::vector<Pass> passes;
   OpenPass pass;
-  for (size_t index = 0; index < data.size(); ++index) {
+  for (size_t index : examples) {
     SizedExample example = measureExample(data, index, bounds);
     if (!pass.hasRoomFor(example.size, bounds))
       passes.push_back(std::exchange(pass, {}).examples);
@@ -123,27 +125,47 @@ std::vector<Pass> splitInOrder(const Dataset &data, const PassBounds &bounds) {
   return passes;
 }
 
+void PackedPass::addToken(const Example &example, size_t index, int32_t slot) {
+  auto token = int32_t(ids.size()), start = token - int32_t(index);
+  bool isRejected = example.fork && index >= example.fork;
+  bool forks = isRejected && index == example.fork;
+  // The rejected answer attends to a second copy of the prompt's keys.
+  if (forks)
+    for (size_t i = 0; i < example.shared; ++i)
+      keys.push_back(start + int32_t(i));
+  if (example.trained[index]) {
+    rows.push_back(forks ? start + int32_t(example.shared) - 1 : token - 1);
+    targets.push_back(example.ids[index]);
+    examples.push_back(slot);
+    weights.push_back(example.weight);
+    rejected.push_back(isRejected);
+  }
+  ids.push_back(example.ids[index]);
+  positions.push_back(
+      int32_t(isRejected ? index - example.fork + example.shared : index));
+  places.push_back(int32_t(keys.size()));
+  keys.push_back(token);
+}
+
 void PackedPass::pack(const Dataset &data, std::span<const size_t> pass,
                       uint64_t seed, uint64_t step) {
-  for (auto *array : {&ids, &positions, &seeds, &rows, &targets, &examples})
+  for (auto *array :
+       {&ids, &positions, &seeds, &places, &keys, &rows, &targets, &examples})
     array->clear();
   weights.clear();
+  rejected.clear();
   for (size_t slot = 0; slot < pass.size(); ++slot) {
     Example example = data[pass[slot]];
-    for (size_t position = 0; position < example.tokens(); ++position) {
-      if (position + 1 < example.tokens() && example.trained[position + 1]) {
-        rows.push_back(static_cast<int32_t>(ids.size()));
-        targets.push_back(example.ids[position + 1]);
-        examples.push_back(static_cast<int32_t>(slot));
-        weights.push_back(example.weight);
-      }
-      ids.push_back(example.ids[position]);
-      positions.push_back(static_cast<int32_t>(position));
-      seeds.push_back(
-          static_cast<int32_t>(mix({seed, step, pass[slot], position})));
+    for (size_t index = 0; index < example.tokens(); ++index) {
+      addToken(example, index, int32_t(slot));
+      seeds.push_back(int32_t(mix({seed, step, pass[slot], index})));
     }
   }
   counts = {ids.size(), rows.size(), pass.size()};
+}
+
+size_t countChosenRows(const Example &example) {
+  return std::ranges::count(example.trained.first(example.fork), 1);
 }
 
 } // namespace ftc

@@ -5,6 +5,8 @@
 
 #include "runtime/data/Dataset.h"
 
+#include <numeric>
+
 namespace ftc {
 
 /// The most that one pass holds: the plan document's `bounds`.
@@ -25,16 +27,30 @@ std::vector<Pass> splitIntoPasses(const Dataset &data,
                                   const PassBounds &bounds,
                                   size_t minPasses = 1);
 
-/// Splits a whole set, for evaluation, by filling one pass after another.
-std::vector<Pass> splitInOrder(const Dataset &data, const PassBounds &bounds);
+/// Splits any number of examples by filling one pass after another.
+std::vector<Pass> splitInOrder(const Dataset &data,
+                               std::span<const size_t> examples,
+                               const PassBounds &bounds);
+
+/// 0, 1, 2, and so on.
+inline std::vector<size_t> listAll(const Dataset &data) {
+  std::vector<size_t> all(data.size());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+/// The trained tokens of a pair's chosen answer.
+size_t countChosenRows(const Example &example);
 
 /// The `batch/*` inputs of docs/abi.md.
 struct PackedPass {
   // Per token.
-  std::vector<int32_t> ids, positions, seeds;
+  std::vector<int32_t> ids, positions, seeds, places;
+  // Per key.
+  std::vector<int32_t> keys;
   // Per row.
   std::vector<int32_t> rows, targets, examples;
-  std::vector<double> weights;
+  std::vector<double> weights, rejected;
 
   /// The pass's live counts.
   Totals counts;
@@ -43,6 +59,9 @@ struct PackedPass {
   /// `seed`, `step`, its example's index in `data` and its position alone.
   void pack(const Dataset &data, std::span<const size_t> pass, uint64_t seed,
             uint64_t step);
+
+private:
+  void addToken(const Example &example, size_t index, int32_t slot);
 };
 
 } // namespace ftc

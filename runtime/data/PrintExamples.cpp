@@ -4,6 +4,7 @@
 
 #include "support/Files.h"
 #include "support/Json.h"
+#include "support/Terminal.h"
 
 #include <format>
 #include <unistd.h>
@@ -52,18 +53,6 @@ static std::string exampleAsJson(const Example &example) {
   object["weight"] = example.weight;
   object["line"] = example.line;
   return object.dump();
-}
-
-/// Spells out control characters, which a terminal would obey.
-static std::string withVisibleControls(std::string_view text) {
-  std::string visible;
-  for (char c : text) {
-    if (std::iscntrl(static_cast<uint8_t>(c)) && c != '\n' && c != '\t')
-      visible += std::format("\\x{:02x}", c);
-    else
-      visible += c;
-  }
-  return visible;
 }
 
 /// How much of `text`, the decoding of all ids, comes from `firstIds`. Spans

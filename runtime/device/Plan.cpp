@@ -21,7 +21,9 @@ std::string ftc::formatShape(const Shape &shape) {
 }
 
 std::string Variable::shortName() const {
-  return role == Role::Parameter ? name : name.substr(name.find('/') + 1);
+  return role == Role::Parameter || role == Role::Base
+             ? name
+             : name.substr(name.find('/') + 1);
 }
 
 /// The position of `word` among `choices`.
@@ -40,13 +42,14 @@ static DType decodeDType(const std::string &name) {
 static Variable decodeVariable(const Json &json) {
   Variable variable{
       json.at("name"),
-      Role(decodeWord(json.at("role"), {"parameter", "gradient", "state",
-                                        "copy", "input", "setting", "metric"})),
+      Role(decodeWord(json.at("role"),
+                      {"parameter", "base", "gradient", "state", "copy",
+                       "input", "output", "scratch", "setting", "metric"})),
       decodeDType(json.at("dtype")),
       json.at("shape").get<Shape>(),
       json.at("offset"),
       json.value("frozen", false)};
-  if (variable.role == Role::Parameter) {
+  if (json.contains("init")) {
     const Json &init = json.at("init");
     size_t kind =
         decodeWord(init.at("kind"), {"constant", "normal", "uniform"});
@@ -59,8 +62,9 @@ static Extent decodeExtent(const Json &json) {
   if (json.is_number())
     return {.limit = json};
   constexpr std::array counts = {&Counts::tokens, &Counts::rows,
-                                 &Counts::examples};
-  return {counts[decodeWord(json.at("count"), {"tokens", "rows", "examples"})],
+                                 &Counts::examples, &Counts::keys};
+  return {counts[decodeWord(json.at("count"),
+                            {"tokens", "rows", "examples", "keys"})],
           json.at("start"), json.at("limit"), json.at("scale")};
 }
 
@@ -106,10 +110,15 @@ static KernelInfo decodeKernel(const Json &json) {
                     json.value("shared_bytes", 0U)};
   if (json.contains("attention")) {
     const Json &call = json["attention"];
-    kernel.attention = {call.at("backward"), decodeDType(call.at("dtype")),
-                        call.at("heads"),    call.at("kv_heads"),
-                        call.at("head"),     call.at("scale"),
-                        call.at("window"),   call.at("dropout")};
+    kernel.attention = {call.at("backward"),
+                        decodeDType(call.at("dtype")),
+                        call.at("heads"),
+                        call.at("kv_heads"),
+                        call.at("head"),
+                        call.at("scale"),
+                        call.at("window"),
+                        call.at("dropout"),
+                        call.value("placed", false)};
   }
   return kernel;
 }
@@ -122,7 +131,8 @@ Plan::Plan(const Json &document)
       cudaVersion(document.value("cuda_version", 0)),
       recompute(document.at("recompute")), optimized(document.at("optimized")) {
   const Json &most = document.at("bounds");
-  bounds = {most.at("tokens"), most.at("rows"), most.at("examples")};
+  bounds = {most.at("tokens"), most.at("rows"), most.at("examples"),
+            most.value("keys", int64_t(0))};
   for (const Json &json : document.at("variables")) {
     Variable variable = decodeVariable(json);
     std::vector<Variable> &peers = variables[size_t(variable.role)];

@@ -22,11 +22,24 @@ std::string formatShape(const Shape &shape);
 /// How much one pass holds, or can hold.
 struct Counts {
   int64_t tokens = 0, rows = 0, examples = 0;
+  /// Those that attention reads at `batch/places`.
+  int64_t keys = 0;
 
   auto operator<=>(const Counts &) const = default;
 };
 
-enum class Role { Parameter, Gradient, State, Copy, Input, Setting, Metric };
+enum class Role {
+  Parameter,
+  Base,
+  Gradient,
+  State,
+  Copy,
+  Input,
+  Output,
+  Scratch,
+  Setting,
+  Metric
+};
 
 struct Initializer {
   enum class Kind { Constant, Normal, Uniform };
@@ -93,6 +106,8 @@ struct AttentionInfo {
   double scale;
   int64_t window;
   double dropout;
+  /// Whether the keys have an axis of their own.
+  bool placed = false;
 
   auto operator<=>(const AttentionInfo &) const = default;
 };

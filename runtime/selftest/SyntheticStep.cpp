@@ -9,6 +9,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 using namespace ftc;
 
@@ -51,7 +52,10 @@ SyntheticStep::SyntheticStep(Device &device, const Settings &settings,
 
 void SyntheticStep::reset() {
   // Constants get noise too, since a zero or a one would hide a wrong factor.
-  for (const Variable &parameter : device.plan.withRole(Role::Parameter)) {
+  std::vector<Variable> weights = device.plan.withRole(Role::Parameter);
+  std::ranges::copy(device.plan.withRole(Role::Base),
+                    std::back_inserter(weights));
+  for (const Variable &parameter : weights) {
     auto [kind, value] = parameter.init;
     uint64_t phase = hashToInteger(parameter.name) / 2;
     if (kind == Initializer::Kind::Constant)
@@ -78,7 +82,7 @@ int64_t SyntheticStep::getRaggedTokens() const {
 Counts SyntheticStep::loadPass(int64_t tokens) {
   const Counts &bounds = device.plan.bounds;
   std::vector<int32_t> ids, positions, seeds, rows, targets, examples;
-  std::vector<double> weights;
+  std::vector<double> weights, rejected;
   auto drawId = [&](size_t token) {
     return int32_t(mix({1, token}) % vocabulary);
   };
@@ -98,6 +102,7 @@ Counts SyntheticStep::loadPass(int64_t tokens) {
         targets.push_back(drawId(token + 1));
         examples.push_back(example);
         weights.push_back(example % 2 ? 0.5 : 1);
+        rejected.push_back(position % 2);
       }
       ids.push_back(drawId(token));
       positions.push_back(position);
@@ -113,7 +118,16 @@ Counts SyntheticStep::loadPass(int64_t tokens) {
                               {"examples", &examples}})
     device.setInput(std::format("batch/{}", name), *values);
   device.setInput("batch/weights", weights);
-  Counts counts{std::ssize(ids), std::ssize(rows), example};
+  Counts counts{std::ssize(ids), std::ssize(rows), example, std::ssize(ids)};
+  // For pairs: each key stays at its token, and every other row is rejected.
+  std::vector<int32_t> places(ids.size());
+  std::iota(places.begin(), places.end(), 0);
+  device.setInput("batch/places", places);
+  device.setInput("batch/keys", places);
+  device.setInput("batch/rejected", rejected);
+  device.setInput("batch/reference",
+                  std::vector(rows.size(), -std::log(double(vocabulary))));
+  device.setInput("total/chosen_rows", double(counts.rows) / 2);
   device.setInput("total/tokens", double(counts.tokens));
   device.setInput("total/rows", double(counts.rows));
   device.setInput("total/examples", double(counts.examples));

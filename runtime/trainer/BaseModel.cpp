@@ -2,8 +2,12 @@
 
 #include "runtime/trainer/BaseModel.h"
 
+#include "runtime/checkpoint/Adapter.h"
 #include "runtime/checkpoint/Transfer.h"
 #include "support/Error.h"
+#include "support/settings/Kinds.h"
+
+#include <set>
 
 using namespace ftc;
 
@@ -30,22 +34,72 @@ static void checkConfig(const ModelSource &source, const Json &recipe) {
                                  compiled.dump(), given.dump());
   }
   if (!differences.empty())
-    refuse("the config.json of '{}' is not the one that this trainer was "
-           "compiled for; recompile with this model.from{}",
-           source.name(), differences);
+    refuse(
+        "the config.json of '{}' is not the one that this trainer was "
+        "compiled for; recompile with it as model.from. A reference must have "
+        "the shape of the model that is trained{}",
+        source.name(), differences);
 }
 
-BaseModel::BaseModel(const Settings &settings, const Json &recipe)
-    : settings(settings), recipe(recipe) {
-  if (std::optional<std::string> name = settings.findString("model.from"))
-    checkConfig(source.emplace(*name), recipe);
-  else if (settings.isSetByUser("model.init") &&
-           settings.getString("model.init") != "random")
-    settings.reject("model.init", "pretrained weights need a model.from");
+BaseModel::BaseModel(const Settings &settings, const Json &recipe,
+                     std::string key)
+    : settings(settings), recipe(recipe), key(std::move(key)) {
+  std::optional<std::string> name = settings.findString(this->key);
+  if (!name) {
+    if (settings.isSetByUser("model.init") &&
+        settings.getString("model.init") != "random")
+      settings.reject("model.init", "pretrained weights need a model.from");
+    return;
+  }
+  ModelSource named(*name);
+  checkConfig(source.emplace(findBaseModel(named)), recipe);
+  if (isPretrained() && (storedAdapter = PeftConfig::find(named))) {
+    adapterSource = named;
+    checkAdapter();
+  }
+  hash = computeHash();
 }
 
 bool BaseModel::isPretrained() const {
-  return source && settings.getString("model.init") != "random";
+  return source &&
+         (key != "model.from" || settings.getString("model.init") != "random");
+}
+
+/// An adapter goes on training as the recipe's own, so the two must agree.
+void BaseModel::checkAdapter() const {
+  std::optional<PeftConfig> own = getAdapter();
+  if (own &&
+      (own->rank != storedAdapter->rank || own->alpha != storedAdapter->alpha))
+    settings.reject(key, std::format("'{}' is an adapter with rank = {} and "
+                                     "alpha = {}. Give the recipe's "
+                                     "adapter the same, or start from the "
+                                     "model that `export --merge` writes",
+                                     adapterSource->name(), storedAdapter->rank,
+                                     storedAdapter->alpha));
+}
+
+std::optional<PeftConfig> BaseModel::getAdapter() const {
+  if (!hasAdapter(settings))
+    return std::nullopt;
+  PeftConfig config{.base = isPretrained() ? source->name() : "",
+                    .rank = settings.getInteger("adapter.rank"),
+                    .alpha = settings.getNumber("adapter.alpha"),
+                    .dropout = settings.getNumber("adapter.dropout")};
+  // PEFT matches the end of a layer's name, or all of it.
+  bool byLastName =
+      !settings.hasValue("adapter.targets") ||
+      std::ranges::all_of(settings.getStrings("adapter.targets"),
+                          [](const std::string &target) {
+                            return target.find_first_of(".*?") == target.npos;
+                          });
+  std::set<std::string> targets;
+  for (const auto &[layer, isTransposed] :
+       recipe.at("adapted_layers").items()) {
+    targets.insert(byLastName ? layer.substr(layer.rfind('.') + 1) : layer);
+    config.isTransposed |= bool(isTransposed);
+  }
+  config.targets.assign(targets.begin(), targets.end());
+  return config;
 }
 
 Json BaseModel::identifyInputs() const {
@@ -56,20 +110,28 @@ Json BaseModel::identifyInputs() const {
   if (!source)
     return inputs;
 
+  const ModelSource &named = adapterSource ? *adapterSource : *source;
+  inputs[key] = {{"source", named.name()}, {"hash", hash}};
+  if (!named.commit().empty())
+    inputs[key]["commit"] = named.commit();
+  return inputs;
+}
+
+std::string BaseModel::computeHash() const {
   // Null values are left out, so that a newer library may read more keys.
   SortedJson config;
-  for (std::string key : recipe.at("config_reads"))
-    if (Json value = lookUpConfig(recipe.at("config"), key); !value.is_null())
-      config[key] = value;
+  for (std::string name : recipe.at("config_reads"))
+    if (Json value = lookUpConfig(recipe.at("config"), name); !value.is_null())
+      config[name] = value;
   Hasher hasher;
   hasher.update(config.dump());
   if (isPretrained())
     for (const std::filesystem::path &file : findWeightFiles(*source))
       hasher.update(hashFile(file));
-  inputs["model.from"] = {{"source", source->name()}, {"hash", hasher.hex()}};
-  if (!source->commit().empty())
-    inputs["model.from"]["commit"] = source->commit();
-  return inputs;
+  if (adapterSource)
+    for (const char *file : {PeftConfig::fileName, PeftConfig::weightsName})
+      hasher.update(hashFile(adapterSource->require(file)));
+  return hasher.hex();
 }
 
 ExtraTensors BaseModel::getExtraTensors() const {
@@ -81,13 +143,32 @@ ExtraTensors BaseModel::getExtraTensors() const {
   return extras;
 }
 
-void BaseModel::load(Device &device) const {
+void BaseModel::loadWhole(Device &device, Role role) const {
   if (!isPretrained())
-    return initializeParameters(device, settings.getInteger("train.seed"));
-  loadVariables(device, Role::Parameter, findWeightFiles(*source),
-                getExtraTensors());
+    return initializeParameters(device, settings.getInteger("train.seed"),
+                                role);
+  loadVariables(device, role, findWeightFiles(*source), getExtraTensors());
+}
+
+void BaseModel::loadBase(Device &device) const {
+  if (hasAdapter(settings))
+    loadWhole(device, Role::Base);
+}
+
+void BaseModel::load(Device &device) const {
+  if (!hasAdapter(settings)) {
+    loadWhole(device, Role::Parameter);
+    if (adapterSource)
+      mergeAdapterFile(device, *storedAdapter,
+                       adapterSource->require(PeftConfig::weightsName));
+  } else if (adapterSource) {
+    loadVariables(device, Role::Parameter,
+                  std::array{adapterSource->require(PeftConfig::weightsName)});
+  } else {
+    initializeParameters(device, settings.getInteger("train.seed"));
+  }
 }
 
 std::string BaseModel::describe() const {
-  return isPretrained() ? source->name() : "random weights";
+  return isPretrained() ? settings.getString(key) : "random weights";
 }

@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_BASEMODEL_H
 
 #include "runtime/checkpoint/Weights.h"
+#include "support/Peft.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
@@ -11,11 +12,21 @@ namespace ftc {
 class BaseModel {
 public:
   /// Refuses a `model.from` that isn't the shape that was compiled. `recipe` is
-  /// the recipe document.
-  BaseModel(const Settings &settings, const Json &recipe);
+  /// the recipe document, and `key` the setting that names the model.
+  BaseModel(const Settings &settings, const Json &recipe,
+            std::string key = "model.from");
 
   /// Its weights and config, in the form of `Identity::inputs`.
   Json identifyInputs() const;
+
+  /// Of the config and the weight files.
+  const std::string &getHash() const { return hash; }
+
+  /// The adapter that the recipe trains, if any.
+  std::optional<PeftConfig> getAdapter() const;
+
+  /// Loads the weights beneath that adapter, which no checkpoint holds.
+  void loadBase(Device &device) const;
 
   /// Gives every parameter its first value.
   void load(Device &device) const;
@@ -26,13 +37,21 @@ public:
   /// Where those values come from.
   std::string describe() const;
 
+  /// The whole model, beneath any adapter that `key` names.
   std::optional<ModelSource> source;
 
 private:
   bool isPretrained() const;
+  void checkAdapter() const;
+  void loadWhole(Device &device, Role role) const;
+  std::string computeHash() const;
 
   const Settings &settings;
   const Json &recipe;
+  std::string key, hash;
+  /// If `key` names an adapter.
+  std::optional<ModelSource> adapterSource;
+  std::optional<PeftConfig> storedAdapter;
 };
 
 } // namespace ftc

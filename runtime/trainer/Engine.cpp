@@ -89,6 +89,8 @@ std::optional<Measurement> Engine::evaluate() {
   Json metrics = readMetrics();
   metrics.erase("grad_norm");
   metrics.erase("lr");
-  return Measurement{choice.select(metrics, task.finishEvaluation(device)),
-                     std::move(work)};
+  Json scores = task.finishEvaluation(device);
+  if (getPendingSignal())
+    return std::nullopt;
+  return Measurement{choice.select(metrics, scores), std::move(work)};
 }

@@ -60,6 +60,25 @@ static void addStartFlags(CLI::App &app, Options &options) {
       ->excludes("--resume");
 }
 
+static void addGenerateFlags(CLI::App &command, Options &options) {
+  command
+      .add_option("prompts", options.prompts,
+                  "By default, the lines of standard input")
+      ->take_all();
+  command.add_flag("--json", options.json, "Print a line of JSON per prompt");
+  for (auto [flag, key] : {std::pair("--max-new-tokens", "eval.max_new_tokens"),
+                           {"--temperature", "eval.temperature"},
+                           {"--top-p", "eval.top_p"}})
+    command
+        .add_option_function<std::string>(
+            flag,
+            [&options, key](const std::string &value) {
+              options.overrides.push_back(std::format("{}={}", key, value));
+            },
+            std::format("As --set {}=N", key))
+        ->type_name("N");
+}
+
 static void addCommands(CLI::App &app, Options &options) {
   using enum Options::Command;
   auto add = [&](const char *name, Options::Command command, const char *help) {
@@ -78,6 +97,7 @@ static void addCommands(CLI::App &app, Options &options) {
             "For images: a new folder to write them to")
       ->add_flag("--json", options.json, "Print a line of JSON per example");
   add("eval", Evaluate, "Evaluate the run's best weights, or else its newest");
+  addGenerateFlags(*add("generate", Generate, "Answer prompts"), options);
   add("self-test", SelfTest, "Check every kernel on this device");
   addTarget(add("predict", Predict, "Write a mask for each image, at its size"),
             "The folder for the masks, instead of the run's predictions/")
@@ -85,7 +105,9 @@ static void addCommands(CLI::App &app, Options &options) {
       ->type_name("PATH")
       ->required();
   addTarget(add("export", Export, "Write the best model, or else the newest"),
-            "A new folder to write, instead of the run's best/ or final/");
+            "A new folder to write, instead of the run's best/ or final/")
+      ->add_flag("--merge", options.merge,
+                 "Add the adapter to its base, for a whole model");
 }
 
 std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,

@@ -13,7 +13,15 @@
 namespace ftc {
 
 struct Options {
-  enum class Command { Train, Data, Evaluate, Predict, Export, SelfTest };
+  enum class Command {
+    Train,
+    Data,
+    Evaluate,
+    Generate,
+    Predict,
+    Export,
+    SelfTest
+  };
 
   Command command = Command::Train;
   std::filesystem::path out;
@@ -26,6 +34,8 @@ struct Options {
   /// The N of `--device cuda:N`.
   int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
+  std::vector<std::string> prompts;
+  bool merge = false;
   bool json = false, partial = false, keepOptimizer = false, smoke = false;
 
   DeviceRequest requestDevice(const Settings &settings) const {

@@ -74,6 +74,12 @@ void Reporter::reportStart(std::string_view origin,
     parameters += parameter.elements();
     frozen += parameter.frozen ? parameter.elements() : 0;
   }
+  DType baseType = DType::F64;
+  for (const Variable &weight : plan.withRole(Role::Base)) {
+    parameters += weight.elements();
+    frozen += weight.elements();
+    baseType = weight.shape.size() > 1 ? weight.dtype : baseType;
+  }
   say("device  {}, {}, {} planned{}{}", session.device->describe(),
       session.settings.getString("train.precision"),
       formatBytes(plan.arenaBytes + plan.workspaceBytes),
@@ -84,6 +90,10 @@ void Reporter::reportStart(std::string_view origin,
   say("model   {} ({} trainable), from {}",
       formatCount(parameters, "parameter"),
       groupDigits(std::to_string(parameters - frozen)), origin);
+  if (std::optional<PeftConfig> adapter = session.base.getAdapter())
+    say("adapter LoRA of rank {} on {}, over a base in {}", adapter->rank,
+        formatCount(session.recipe.at("adapted_layers").size(), "layer"),
+        getTorchName(baseType));
   printMessage(session.task->describe());
   say("run     {} of {} in {} of {}; the next takes {} of up to {}",
       formatCount(totalSteps, "step"),

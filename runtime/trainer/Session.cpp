@@ -6,13 +6,16 @@
 #include "runtime/images/ImageFormat.h"
 #include "runtime/trainer/ImageTask.h"
 #include "runtime/trainer/TextTask.h"
+#include "support/Hash.h"
 
 using namespace ftc;
 
-static Json identifyAllInputs(const BaseModel &base, const Task *task) {
-  Json inputs = base.identifyInputs();
-  if (task)
-    inputs.update(task->identifyInputs());
+static Json identifyAllInputs(const Session &session) {
+  Json inputs = session.base.identifyInputs();
+  if (session.reference)
+    inputs.update(session.reference->identifyInputs());
+  if (session.task)
+    inputs.update(session.task->identifyInputs());
   return inputs;
 }
 
@@ -66,25 +69,30 @@ std::unique_ptr<Task> ftc::createTask(const Settings &settings,
                                       const Json &earlierTask) {
   if (settings.getString("data.kind") == "images")
     return createImageTask(settings, recipe.at("images"), earlierTask);
-  return createTextTask(settings, recipe.at("limits"));
+  return createTextTask(settings, recipe);
 }
 
 Session::Session(const FtcProgram &program, const Backend &backend,
                  const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
       settings(readRunSettings(recipe, options)),
-      plan(Json::parse(program.plan)),
+      plan(Json::parse(program.plan)), planHash(hashBytes(program.plan)),
       device(backend.createDevice(plan, options.requestDevice(settings))),
       base(settings, recipe),
+      reference(
+          settings.hasValue("loss.reference")
+              ? std::optional(BaseModel(settings, recipe, "loss.reference"))
+              : std::nullopt),
       given(options.initFrom ? std::optional(GivenWeights(options))
                              : std::nullopt),
       earlierTask(findEarlierTask(settings, options)),
       task(options.command == Options::Command::Predict
                ? nullptr
                : createTask(settings, recipe, earlierTask)),
-      identity(settings, identifyAllInputs(base, task.get()),
-               options.allowedChanges),
-      folder(options.out) {}
+      identity(settings, identifyAllInputs(*this), options.allowedChanges),
+      folder(options.out) {
+  base.loadBase(*device);
+}
 
 bool Session::hasNewYardstick(const Json &record) const {
   return identity.hasChanged(record, {"data.eval", "eval.limit", "eval.monitor",
@@ -101,6 +109,10 @@ void Session::loadExported(const std::filesystem::path &model) const {
 Exporter Session::createExporter() const {
   std::string dtype = settings.findString("checkpoint.dtype")
                           .value_or(settings.getString("train.precision"));
-  return {base.source, recipe.at("config"), task->getExportedFiles(),
-          parseDType(dtype).value()};
+  return {base.source,
+          recipe.at("config"),
+          task->getExportedFiles(),
+          parseDType(dtype).value(),
+          base.getAdapter(),
+          options.merge};
 }

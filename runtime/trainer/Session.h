@@ -44,8 +44,12 @@ struct Session {
   const Options &options;
   const Settings settings;
   const Plan plan;
+  /// Of the plan document, which fixes the arithmetic.
+  const std::string planHash;
   const std::unique_ptr<Device> device;
   const BaseModel base;
+  /// The one that `loss.reference` names.
+  const std::optional<BaseModel> reference;
   const std::optional<GivenWeights> given;
   const Json earlierTask;
   /// Null for `predict`, which reads none of the recipe's data.

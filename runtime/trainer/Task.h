@@ -15,6 +15,8 @@ struct Work {
   Json sizes;
 };
 
+struct ReferenceModel;
+
 class Task {
 public:
   virtual ~Task() = default;
@@ -41,6 +43,11 @@ public:
   /// Refuses, before the first step, batches that the model can't train on.
   virtual void checkBatches() const {}
 
+  /// Has `model` score those training examples and the evaluation set, for a
+  /// loss that reads `batch.reference`.
+  virtual void scoreReference(Device &device, const ReferenceModel &model,
+                              std::span<const size_t> examples) {}
+
   /// How many later steps it would like to hear of, through `expectStep`.
   virtual int64_t getLookahead() const { return 0; }
   virtual void expectStep(std::span<const size_t> examples, int64_t step) {}
@@ -65,6 +72,12 @@ public:
   virtual Json finishEvaluation(Device &device) { return Json::object(); }
   /// Writes what the last evaluation has to show, to `stem` plus an extension.
   virtual void saveEvaluation(const std::filesystem::path &stem) const {}
+
+  /// Prints the model's answers to the prompts.
+  virtual void generate(Device &device, std::vector<std::string> prompts,
+                        bool asJson) const {
+    refuse("`generate` is for models of text");
+  }
 
   /// Writes the training examples to standard output.
   virtual void printExamples(bool asJson) const = 0;

@@ -3,8 +3,13 @@
 #include "runtime/trainer/TextTask.h"
 
 #include "runtime/data/LoadData.h"
-#include "runtime/data/Passes.h"
 #include "runtime/data/PrintExamples.h"
+#include "runtime/generation/Answers.h"
+#include "runtime/generation/Prompts.h"
+#include "runtime/logging/Console.h"
+#include "runtime/trainer/ReferenceScores.h"
+#include "runtime/trainer/Signals.h"
+#include "runtime/trainer/TextPass.h"
 #include "support/Error.h"
 #include "support/Hash.h"
 
@@ -16,10 +21,17 @@ using namespace ftc;
 namespace {
 class TextTask final : public Task {
 public:
-  TextTask(const Settings &settings, const Json &limits)
-      : settings(settings), data(loadData(settings, limits)),
+  TextTask(const Settings &settings, const Json &recipe)
+      : settings(settings), recipe(recipe),
+        data(loadData(settings, recipe.at("limits"))),
         seed(settings.getInteger("train.seed")),
-        leastPasses(settings.findInteger("train.accumulate").value_or(1)) {}
+        leastPasses(settings.findInteger("train.accumulate").value_or(1)) {
+    if (AnswerCheck::isWanted(settings) && data.eval)
+      answers.emplace(settings, recipe, data);
+    else if (AnswerCheck::isWanted(settings))
+      say("note: eval.answer and eval.samples have no effect, since there is "
+          "no data.eval");
+  }
 
   size_t countTrainingExamples() const override { return data.train.size(); }
   bool hasEvaluationSet() const override { return data.eval.has_value(); }
@@ -40,13 +52,41 @@ public:
                  int64_t number) override {
     step = number;
     passes = splitIntoPasses(data.train, examples, bounds, leastPasses);
-    return begin(device, data.train, data.train.totals(examples));
+    return begin(device, data.train, examples);
   }
 
   Work beginEvaluation(Device &device) override {
     step = 0;
-    passes = splitInOrder(*data.eval, bounds);
-    return begin(device, *data.eval, data.eval->totals());
+    std::vector<size_t> all = listAll(*data.eval);
+    passes = splitInOrder(*data.eval, all, bounds);
+    return begin(device, *data.eval, all);
+  }
+
+  void scoreReference(Device &device, const ReferenceModel &model,
+                      std::span<const size_t> examples) override {
+    setBounds(device.plan.bounds);
+    trainScores.obtain(device, model, data.train, examples);
+    if (data.eval)
+      evalScores.obtain(device, model, *data.eval, listAll(*data.eval));
+  }
+
+  std::vector<std::string> getScoreNames() const override {
+    return answers ? answers->getScoreNames() : std::vector<std::string>();
+  }
+
+  Json finishEvaluation(Device &device) override {
+    return answers ? answers->run(device, getPendingSignal) : Json::object();
+  }
+
+  void saveEvaluation(const std::filesystem::path &stem) const override {
+    if (answers)
+      answers->saveCsv(stem.string() + ".csv");
+  }
+
+  void generate(Device &device, std::vector<std::string> prompts,
+                bool asJson) const override {
+    answerPrompts(device, Generator(settings, recipe, data), *data.encoder,
+                  std::move(prompts), asJson);
   }
 
   Json identifyInputs() const override;
@@ -55,10 +95,14 @@ public:
   void printExamples(bool asJson) const override;
 
 private:
-  Work begin(Device &device, const Dataset &set, const Totals &totals);
+  Work begin(Device &device, const Dataset &set,
+             std::span<const size_t> examples);
 
   const Settings &settings;
+  const Json &recipe;
   TrainingData data;
+  ReferenceScores trainScores, evalScores;
+  std::optional<AnswerCheck> answers;
   uint64_t seed;
   size_t leastPasses;
   PassBounds bounds;
@@ -102,14 +146,22 @@ void TextTask::setBounds(const Counts &most) {
             "data.max_length is more than the {} tokens per pass that this "
             "trainer was compiled for; recompile it",
             most.tokens));
-  bounds = {size_t(most.tokens), size_t(most.rows), size_t(most.examples)};
+  bounds = getPassBounds(most);
+  if (answers)
+    answers->checkPrompts(most);
   checkExamplesFit(data.train, bounds);
   if (data.eval)
     checkExamplesFit(*data.eval, bounds);
 }
 
-Work TextTask::begin(Device &device, const Dataset &set, const Totals &totals) {
+Work TextTask::begin(Device &device, const Dataset &set,
+                     std::span<const size_t> examples) {
   current = &set;
+  Totals totals = set.totals(examples);
+  size_t chosenRows = 0;
+  for (size_t index : examples)
+    chosenRows += countChosenRows(set[index]);
+  device.setInput("total/chosen_rows", double(chosenRows));
   device.setInput("total/tokens", double(totals.tokens));
   device.setInput("total/rows", double(totals.rows));
   device.setInput("total/examples", double(totals.examples));
@@ -121,15 +173,9 @@ Work TextTask::begin(Device &device, const Dataset &set, const Totals &totals) {
 
 Counts TextTask::loadPass(Device &device, size_t index) {
   packed.pack(*current, passes[index], seed, step);
-  device.setInput("batch/ids", packed.ids);
-  device.setInput("batch/positions", packed.positions);
-  device.setInput("batch/seeds", packed.seeds);
-  device.setInput("batch/rows", packed.rows);
-  device.setInput("batch/targets", packed.targets);
-  device.setInput("batch/examples", packed.examples);
-  device.setInput("batch/weights", packed.weights);
-  return {int64_t(packed.counts.tokens), int64_t(packed.counts.rows),
-          int64_t(packed.counts.examples)};
+  (current == &data.train ? trainScores : evalScores)
+      .load(device, *current, passes[index]);
+  return loadPackedPass(device, packed);
 }
 
 void TextTask::printExamples(bool asJson) const {
@@ -142,6 +188,6 @@ void TextTask::printExamples(bool asJson) const {
 }
 
 std::unique_ptr<Task> ftc::createTextTask(const Settings &settings,
-                                          const Json &limits) {
-  return std::make_unique<TextTask>(settings, limits);
+                                          const Json &recipe) {
+  return std::make_unique<TextTask>(settings, recipe);
 }

@@ -8,9 +8,9 @@
 
 namespace ftc {
 
-/// Reads and checks all the data. `limits` is from the recipe document.
+/// Reads and checks all the data. `recipe` is the recipe document.
 std::unique_ptr<Task> createTextTask(const Settings &settings,
-                                     const Json &limits);
+                                     const Json &recipe);
 
 } // namespace ftc
 

@@ -5,6 +5,7 @@
 #include "runtime/logging/Console.h"
 #include "runtime/selftest/SelfTest.h"
 #include "runtime/trainer/Predict.h"
+#include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/Smoke.h"
 #include "runtime/trainer/TrainedWeights.h"
@@ -95,6 +96,8 @@ static int train(Session &session) {
 static int evaluate(Session &session) {
   if (!session.task->hasEvaluationSet())
     refuse("there is nothing to evaluate on; give --set data.eval=PATH");
+  consultReference(session,
+                   session.folder.readRecord()["progress"]["init_from"], {});
   Progress progress = loadWeightsToUse(session);
   Course course(session.settings, session.task->countTrainingExamples());
   Engine engine(*session.device, *session.task, session.settings,
@@ -110,6 +113,13 @@ static int evaluate(Session &session) {
   return 0;
 }
 
+static int generate(Session &session) {
+  loadWeightsToUse(session);
+  session.task->generate(*session.device, session.options.prompts,
+                         session.options.json);
+  return 0;
+}
+
 static void requireNewFolder(const std::optional<fs::path> &to) {
   if (to && fs::exists(*to) && !(fs::is_directory(*to) && fs::is_empty(*to)))
     refuse("--to {}: it exists; name a new or empty folder", to->string());
@@ -119,6 +129,8 @@ static int exportModel(Session &session) {
   RunFolder &folder = session.folder;
   const std::optional<fs::path> &to = session.options.to;
   requireNewFolder(to);
+  if (!to && session.options.merge)
+    refuse("--merge would replace the run's adapter; give --to DIR as well");
   if (!to && session.given)
     refuse("--init-from is no part of the run in {}; give --to DIR as well",
            folder.path.string());
@@ -181,6 +193,7 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
   Session session(program, backend, recipe, *options);
   int status = options->command == Train      ? train(session)
                : options->command == Evaluate ? evaluate(session)
+               : options->command == Generate ? generate(session)
                : options->command == Predict  ? predictMasks(session)
                                               : exportModel(session);
   if (std::string profile = session.device->getProfile(); !profile.empty())

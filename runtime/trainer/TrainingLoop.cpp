@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/logging/Console.h"
+#include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/TrainedWeights.h"
 #include "support/Error.h"
@@ -100,6 +101,11 @@ void TrainingLoop::openOutputs() {
 
 int TrainingLoop::run() {
   checkDiskSpace();
+  double referenceSeconds = consultReference(
+      session,
+      !start && session.given ? session.given->identify() : progress.origin,
+      listVisitedExamples(course, progress,
+                          session.task->countTrainingExamples()));
   if (start) {
     // A folder with a model and no record would not count as a run.
     writeRecord(/*complete=*/false);
@@ -116,6 +122,10 @@ int TrainingLoop::run() {
     say("resuming after step {}", progress.step);
   deferSignals();
   openOutputs();
+  if (referenceSeconds > 0)
+    metrics->write({{"event", "reference"},
+                    {"step", progress.step},
+                    {"seconds", referenceSeconds}});
   clock.restart();
 
   concludeStep();

@@ -31,6 +31,8 @@ const std::vector<Key> &getBuiltInKeys() {
       {"model.tokenizer", ModelSource, "none", any, {"none"}},
       {"model.init", Word, "pretrained", any, {"pretrained", "random"}},
       compiled({"model.freeze", Strings, "[]"}),
+      compiled({"adapter.kind", Word, "none", any, {"none", "lora"}}),
+      {"loss.reference", ModelSource, "auto", any, {"auto"}},
 
       compiled({"data.kind",
                 Word,
@@ -78,6 +80,12 @@ const std::vector<Key> &getBuiltInKeys() {
       {"eval.mode", Word, "auto", any, {"auto", "min", "max"}},
       {"eval.patience", Integer, "none", positive, {"none", "off"}},
       {"eval.min_delta", Number, "0", KeyRange::NonNegative},
+
+      incidental({"eval.answer", String, "none", any, {"none"}}),
+      incidental({"eval.samples", Integer, "0", KeyRange::NonNegative}),
+      incidental({"eval.max_new_tokens", Integer, "256", positive}),
+      incidental({"eval.temperature", Number, "0", KeyRange::NonNegative}),
+      incidental({"eval.top_p", Number, "1", KeyRange::Fraction}),
 
       incidental({"checkpoint.every", Intervals, "30 min"}),
       incidental({"checkpoint.keep", Integer, "2", positive, {"all"}}),
@@ -172,27 +180,29 @@ std::vector<Key> getDataKeys(std::string_view kind) {
   return keys;
 }
 
-bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"adapter",
-                                               "sharding",
-                                               "model.classes",
-                                               "model.channels",
-                                               "model.widths",
-                                               "model.encoder",
-                                               "loss.reference",
-                                               "loss.terms",
-                                               "optimizer.groups",
-                                               "train.max_batch",
-                                               "eval.answer",
-                                               "eval.max_new_tokens",
-                                               "log.tensorboard",
-                                               "log.mlflow",
-                                               "model.kind=unet",
-                                               "loss.kind=dpo",
-                                               "loss.kind=dice_bce",
-                                               "loss.kind=sum",
+std::vector<Key> getAdapterKeys() {
+  using enum KeyType;
+  constexpr KeyRange any = KeyRange::Any;
+  return {
+      compiled({"adapter.rank", Integer, "16", KeyRange::Positive}),
+      compiled({"adapter.alpha", Number, "16", KeyRange::Positive}),
+      compiled({"adapter.dropout", Number, "0", KeyRange::BelowOne}),
+      compiled({"adapter.targets", Strings, "all", any, {"all"}}),
+      compiled({"adapter.base_dtype",
+                Word,
+                "auto",
+                any,
+                {"auto", "f32", "bf16", "f16"}}),
+  };
+}
 
-                                               "train.batch=auto"};
+bool isUnsupported(std::string_view name) {
+  static constexpr std::string_view names[] = {
+      "sharding",         "model.classes",   "model.channels",
+      "model.widths",     "model.encoder",   "loss.terms",
+      "optimizer.groups", "train.max_batch", "log.tensorboard",
+      "log.mlflow",       "model.kind=unet", "loss.kind=dice_bce",
+      "loss.kind=sum",    "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');

@@ -69,6 +69,9 @@ const std::vector<Key> &getBuiltInKeys();
 /// The keys that come with a `data.kind`. They replace any of the same name.
 std::vector<Key> getDataKeys(std::string_view kind);
 
+/// Those of `adapter lora`.
+std::vector<Key> getAdapterKeys();
+
 /// Whether a key or section is planned, but not implemented.
 bool isUnsupported(std::string_view name);
 

@@ -14,8 +14,9 @@
 namespace ftc::cuda {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, text, blocks, threads,
                                    sharedBytes, preludes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AttentionShape, backward, dtype, tokens,
-                                   heads, kvHeads, head, window, scale, dropout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttentionShape, backward, dtype,
+                                                tokens, heads, kvHeads, head,
+                                                window, scale, dropout, keys)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProductShape, input, output, transposeA,
                                    transposeB)
 } // namespace ftc::cuda

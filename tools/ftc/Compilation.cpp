@@ -89,6 +89,11 @@ void Compilation::plan() {
   MemoryLimit limit = getMemoryLimit(recipe.settings, target->getDeviceBytes());
   PipelineOptions base = target->getDefaults();
   base.precision = recipe.settings.getString("train.precision");
+  base.baseType =
+      recipe.settings.findString("adapter.base_dtype")
+          .value_or(base.precision.ends_with("16")
+                        ? base.precision
+                        : recipe.document["stored_type"].get<std::string>());
   base.optimized = options.optimized;
   int64_t needed = 0;
   for (const PipelineOptions &candidate :
@@ -122,6 +127,7 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
   document["target"] = options.target;
   for (const char *count : {"tokens", "rows", "examples"})
     document["bounds"][count] = shape.tokens;
+  document["bounds"]["keys"] = shape.getKeys();
   document["recompute"] = shape.recomputeAll ? "all" : "none";
   document["optimized"] = shape.optimized;
 

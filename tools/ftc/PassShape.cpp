@@ -1,6 +1,7 @@
 //===- PassShape.cpp - How much of a step one pass takes on ---------------===//
 
 #include "tools/ftc/PassShape.h"
+#include "support/settings/Kinds.h"
 
 namespace ftc {
 
@@ -30,6 +31,9 @@ static std::vector<int64_t> listTokenBounds(const Settings &settings,
       settings.findInteger("data.max_length")
           .value_or(std::min(usualLongest, document["limits"].value(
                                                "positions", usualLongest)));
+  // The limit holds for the prompt with each answer.
+  if (hasPairs(settings))
+    longest *= 2;
   // A trainer can be given a larger batch, so a little room is never wasted.
   int64_t batchTokens = longest * settings.getInteger("train.batch");
   int64_t most =

@@ -32,14 +32,19 @@ struct Larger {
   __device__ double operator()(double a, double b) const { return fmax(a, b); }
 };
 
-/// What both directions are given. `seeds` is null without dropout.
+/// What both directions are given. `seeds` and `places` may be null.
 template <typename Block>
 struct AttentionInputs {
   using Real = typename Block::Real;
 
   const typename Block::Element *query, *key, *value;
-  const int *positions, *seeds;
+  const int *positions, *seeds, *places;
   double scale, dropout;
+
+  __device__ Block getBlock(Count tokens, Count keys) const {
+    return {positions,     places,      tokens.live(),
+            tokens.padded, keys.live(), keys.padded};
+  }
 
   __device__ Real getScoreScale() const { return Real(scale * log2OfE); }
   __device__ Real getKeptScale() const { return Real(1 / (1 - dropout)); }
@@ -62,18 +67,24 @@ struct QueryTile {
   const Block &block;
   const AttentionInputs<Block> &inputs;
   int head, first;
-  int firstKeys[rows], exampleStarts[rows];
+  int firstKeys[rows], places[rows], exampleStarts[rows];
   unsigned rowSeeds[rows];
 
   /// Later queries see more keys, so they come first.
   __device__ QueryTile(const Block &block, const AttentionInputs<Block> &inputs,
                        int item)
-      : block(block), inputs(inputs), head(item % Block::heads),
-        first((block.countTiles() - 1 - item / Block::heads) * Block::ownRows) {
+      : QueryTile(block, inputs, item % Block::heads,
+                  (block.countTiles() - 1 - item / Block::heads) *
+                      Block::ownRows) {}
+
+  __device__ QueryTile(const Block &block, const AttentionInputs<Block> &inputs,
+                       int head, int first)
+      : block(block), inputs(inputs), head(head), first(first) {
 #pragma unroll
     for (int i = 0; i < rows; ++i) {
       int token = getToken(i), position = block.getPosition(token);
-      firstKeys[i] = Block::getFirstKey(token, position);
+      places[i] = block.getPlace(token);
+      firstKeys[i] = Block::getFirstKey(places[i], position);
       exampleStarts[i] = token - position;
       if constexpr (Block::drops)
         rowSeeds[i] =
@@ -95,14 +106,14 @@ struct QueryTile {
       Row keys[height], values[height];
     };
     auto &shared = Block::template getShared<Stage[Block::stages]>();
-    int begin = block.getFirstKey(first);
-    int end = min(first + Block::ownRows, block.live);
-    if (begin >= end)
+    if (first >= block.live)
       return;
+    int begin = block.getFirstKey(first);
+    int end = block.getKeyEnd(first + Block::ownRows);
     int warpBegin = block.getFirstKey(getWarpStart());
-    int warpEnd = min(getWarpStart() + Warp::rows, end);
-    auto keys = Block::getKeyRows(inputs.key, head / Block::group);
-    auto values = Block::getKeyRows(inputs.value, head / Block::group);
+    int warpEnd = block.getKeyEnd(getWarpStart() + Warp::rows);
+    auto keys = block.getKeyRows(inputs.key, head / Block::group);
+    auto values = block.getKeyRows(inputs.value, head / Block::group);
 
     Block::stream(
         divideUp(end - begin, height),
@@ -123,11 +134,11 @@ struct QueryTile {
   }
 
   __device__ void mask(Scores &scores, int start) const {
-    if (start >= firstKeys[rows - 1] && start + Warp::columns <= getToken(0))
+    if (start >= firstKeys[rows - 1] && start + Warp::columns <= places[0])
       return;
     Scores::forEach([&](int i, int j) {
       int key = start + Warp::getColumn(j);
-      if (key < firstKeys[i] || key > getToken(i))
+      if (key < firstKeys[i] || key > places[i])
         scores.at[i][j] = hiddenScore;
     });
   }
@@ -154,8 +165,8 @@ __device__ inline void attendTile(const QueryTile<Block> &tile,
   using PerRow = Fragment<Real, Warp::rowsPerLane, 1>;
   const Block &block = tile.block;
 
-  auto queries = block.loadOwn(
-      Block::getQueryRows(tile.inputs.query, tile.head), tile.first);
+  auto queries = block.loadOwn(block.getQueryRows(tile.inputs.query, tile.head),
+                               tile.first);
   Sums sums = {};
   // Each lane sums its own columns into `totals`, until the end.
   Real maxima[Warp::rowsPerLane], totals[Warp::rowsPerLane] = {};
@@ -198,17 +209,28 @@ __device__ inline void attendTile(const QueryTile<Block> &tile,
                              : 0;
   });
   Sums::forEach([&](int i, int j) { sums.at[i][j] *= factors[i]; });
-  block.storeOwn(Block::getQueryRows(output, tile.head), tile.first, sums);
+  block.storeOwn(block.getQueryRows(output, tile.head), tile.first, sums);
 }
 
 template <typename Block>
-__device__ inline void attend(Count tokens, AttentionInputs<Block> inputs,
-                              typename Block::Element *output,
-                              typename Block::Real *logSum) {
-  Block block{inputs.positions, tokens.live(), tokens.padded};
-  int items = block.countTiles() * Block::heads;
-  for (int item = blockIdx.x; item < items; item += gridDim.x)
-    attendTile(QueryTile<Block>(block, inputs, item), output, logSum);
+__device__ inline void
+attend(Count tokens, Count keys, AttentionInputs<Block> inputs,
+       typename Block::Element *output, typename Block::Real *logSum) {
+  const Block all = inputs.getBlock(tokens, keys);
+  // In generation neighbouring queries share no key, so each gets a block.
+  bool isSparse = Block::placed && all.liveKeys > 8 * all.live;
+  int height = isSparse ? 1 : Block::ownRows,
+      tiles = divideUp(all.padded, height);
+  for (int item = blockIdx.x; item < tiles * Block::heads; item += gridDim.x) {
+    int first = (tiles - 1 - item / Block::heads) * height;
+    Block block = all;
+    if (isSparse) {
+      block.live = min(all.live, first + 1);
+      block.padded = first + 1;
+    }
+    attendTile(QueryTile<Block>(block, inputs, item % Block::heads, first),
+               output, logSum);
+  }
 }
 
 } // namespace twins

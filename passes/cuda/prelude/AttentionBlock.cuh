@@ -15,17 +15,19 @@ template <typename T>
 struct HeadRows {
   T *start;
   long long stride;
+  int live, padded;
 };
 
 /// The parameters from `StreamRows` on are the tiling, which Twins.cpp chooses.
 template <typename T, int Heads, int KvHeads, int Head, int Window, bool Drops,
-          int StreamRows, int Stages, int ScalarRowsPerLane, int SharedBytes>
+          bool Placed, int StreamRows, int Stages, int ScalarRowsPerLane,
+          int SharedBytes>
 struct AttentionBlock {
   static constexpr int heads = Heads, kvHeads = KvHeads, head = Head;
   static constexpr int group = heads / kvHeads, width = (head + 15) / 16 * 16;
   static constexpr int streamRows = StreamRows, stages = Stages;
   static constexpr int warps = 4, threads = warps * lanesPerWarp;
-  static constexpr bool drops = Drops;
+  static constexpr bool drops = Drops, placed = Placed;
 
   using Element = T;
   using Real = RealFor<T>;
@@ -35,30 +37,58 @@ struct AttentionBlock {
                       ScalarWarp<T, width, ScalarRowsPerLane>>::Type;
   static constexpr int ownRows = warps * Warp::rows;
 
-  const int *positions;
-  int live, padded;
+  /// Unless keys are placed, `places` is null and there is a key a token.
+  const int *positions, *places;
+  int live, padded, liveKeys, paddedKeys;
 
   __device__ int countTiles() const { return divideUp(padded, ownRows); }
+  __device__ int countKeyTiles() const { return divideUp(paddedKeys, ownRows); }
 
   __device__ int getPosition(int token) const {
     return token < live ? positions[token] : 0;
   }
 
+  /// A query's own key. That of a query past the live count is past them all.
+  __device__ int getPlace(int query) const {
+    if constexpr (placed)
+      return query < live ? places[query] : liveKeys + query - live;
+    return query;
+  }
+
+  /// The first query whose own key is `key` or a later one.
+  __device__ int findQuery(int key) const {
+    if constexpr (!placed)
+      return key;
+    int low = 0;
+    for (int high = live; low < high;)
+      if (int middle = (low + high) / 2; places[middle] < key)
+        low = middle + 1;
+      else
+        high = middle;
+    return low;
+  }
+
   /// The first key that a query sees. It never falls from query to query.
-  __device__ static int getFirstKey(int query, int position) {
-    return query - (Window ? min(position, Window - 1) : position);
+  __device__ static int getFirstKey(int place, int position) {
+    return place - (Window ? min(position, Window - 1) : position);
   }
   __device__ int getFirstKey(int query) const {
-    return getFirstKey(query, getPosition(query));
+    return getFirstKey(getPlace(query), getPosition(query));
+  }
+
+  /// The end of the keys that the queries before `query` see.
+  __device__ int getKeyEnd(int query) const {
+    return getPlace(min(query, live) - 1) + 1;
   }
 
   template <typename Pointee>
-  __device__ static HeadRows<Pointee> getQueryRows(Pointee *tensor, int index) {
-    return {tensor + index * head, heads * head};
+  __device__ HeadRows<Pointee> getQueryRows(Pointee *tensor, int index) const {
+    return {tensor + index * head, heads * head, live, padded};
   }
   template <typename Pointee>
-  __device__ static HeadRows<Pointee> getKeyRows(Pointee *tensor, int index) {
-    return {tensor + index * head, kvHeads * head};
+  __device__ HeadRows<Pointee> getKeyRows(Pointee *tensor, int index) const {
+    return {tensor + index * head, kvHeads * head, placed ? liveKeys : live,
+            placed ? paddedKeys : padded};
   }
 
   /// Where a [tokens, heads] tensor has a token's value.
@@ -78,7 +108,7 @@ struct AttentionBlock {
                         int first) const {
     // Other copies stay free of branches, so that all their loads fly at once.
     if constexpr (copiesAsynchronously) {
-      if (first + rows <= live)
+      if (first + rows <= source.live)
         return forEachRun(tile, source, first,
                           [](int, bool inHead, T *to, const T *from) {
                             if (inHead)
@@ -87,10 +117,10 @@ struct AttentionBlock {
                               storeRun(to, Run{});
                           });
     }
-    forEachRun(tile, source, first,
-               [&](int token, bool inHead, T *to, const T *from) {
-                 storeRun(to, inHead && token < live ? loadRun(from) : Run{});
-               });
+    forEachRun(
+        tile, source, first, [&](int token, bool inHead, T *to, const T *from) {
+          storeRun(to, inHead && token < source.live ? loadRun(from) : Run{});
+        });
   }
 
   /// After this, every thread sees all that was fetched.
@@ -142,8 +172,8 @@ struct AttentionBlock {
     __syncthreads();
     forEachRun(tile, target, first,
                [&](int token, bool inHead, T *from, T *to) {
-                 if (inHead && token < padded)
-                   storeRun(to, token < live ? loadRun(from) : Run{});
+                 if (inHead && token < target.padded)
+                   storeRun(to, token < target.live ? loadRun(from) : Run{});
                });
   }
 

@@ -35,7 +35,7 @@ sumQueryGrad(const QueryTile<Block> &tile,
   const Block &block = tile.block;
   const AttentionInputs<Block> &inputs = tile.inputs;
   auto loadOwn = [&](const typename Block::Element *tensor) {
-    return block.loadOwn(Block::getQueryRows(tensor, tile.head), tile.first);
+    return block.loadOwn(block.getQueryRows(tensor, tile.head), tile.first);
   };
 
   Real logSums[Warp::rowsPerLane] = {}, deltas[Warp::rowsPerLane] = {};
@@ -72,7 +72,7 @@ sumQueryGrad(const QueryTile<Block> &tile,
     Warp::addRows(sums, grads, keys);
   });
   Sums::forEach([&](int i, int j) { sums.at[i][j] *= Real(inputs.scale); });
-  block.storeOwn(Block::getQueryRows(buffers.queryGrad, tile.head), tile.first,
+  block.storeOwn(block.getQueryRows(buffers.queryGrad, tile.head), tile.first,
                  sums);
 }
 
@@ -90,7 +90,11 @@ class KeyTile {
   struct alignas(16) QueryFacts {
     Real logSum, delta;
     int firstKey;
-    unsigned rowSeed;
+    /// Dropout and placed keys never meet.
+    union {
+      unsigned rowSeed;
+      int place;
+    };
   };
 
   struct Shared {
@@ -107,10 +111,11 @@ public:
                      const AttentionGradBuffers<Block> &buffers, int item)
       : block(block), inputs(inputs), buffers(buffers),
         head(item % Block::kvHeads),
-        first(item / Block::kvHeads * Block::ownRows) {}
+        first(item / Block::kvHeads * Block::ownRows),
+        firstQuery(block.findQuery(first)) {}
 
   __device__ void run() {
-    if (first < block.live)
+    if (firstQuery < block.live)
       sumOverQueries();
     if constexpr (sumsKeyGrad)
       storeScaled(buffers.keyGrad, keyGrads, Real(inputs.scale));
@@ -130,7 +135,7 @@ private:
 
   // A step takes one tile of queries in one of the group's heads.
   __device__ int getStepStart(int step) const {
-    return first + step / Block::group * height;
+    return firstQuery + step / Block::group * height;
   }
   __device__ int getStepHead(int step) const {
     return head * Block::group + step % Block::group;
@@ -145,7 +150,7 @@ private:
   /// The tiles of queries that see any of these keys. Each lane tries one.
   __device__ int countQueryTiles() const {
     for (int tiles = 0;; tiles += lanesPerWarp) {
-      int start = first + (tiles + getLane()) * height;
+      int start = firstQuery + (tiles + getLane()) * height;
       bool sees = start < block.live &&
                   block.getFirstKey(start) < first + Block::ownRows;
       int count = combineLanes<1, 16>(int(sees), Add());
@@ -156,9 +161,9 @@ private:
 
   __device__ void sumOverQueries() {
     int steps = countQueryTiles() * Block::group;
-    keys = block.loadOwn(Block::getKeyRows(inputs.key, head), first);
+    keys = block.loadOwn(block.getKeyRows(inputs.key, head), first);
     if constexpr (sumsKeyGrad)
-      values = block.loadOwn(Block::getKeyRows(inputs.value, head), first);
+      values = block.loadOwn(block.getKeyRows(inputs.value, head), first);
 #pragma unroll
     for (int i = 0; i < Warp::rowsPerLane; ++i)
       positions[i] = block.getPosition(getToken(i));
@@ -176,7 +181,7 @@ private:
   __device__ void request(int step, int stage) {
     int start = getStepStart(step), queryHead = getStepHead(step);
     auto fetch = [&](Row(&tile)[height], const typename Block::Element *from) {
-      block.fetch(tile, Block::getQueryRows(from, queryHead), start);
+      block.fetch(tile, block.getQueryRows(from, queryHead), start);
     };
     fetch(getShared().stages[stage].queries, inputs.query);
     fetch(getShared().stages[stage].outputGrads, buffers.outputGrad);
@@ -188,6 +193,8 @@ private:
       requested = {buffers.logSum[Block::getStatisticIndex(token, queryHead)],
                    inputs.positions[token],
                    Block::drops ? inputs.seeds[token] : 0};
+    if constexpr (Block::placed)
+      requestedPlace = block.getPlace(start + getFactsRow());
   }
 
   __device__ void publishFacts(int step, int stage) {
@@ -196,11 +203,15 @@ private:
     if constexpr (sumsKeyGrad)
       delta = dotAmongLanes(getShared().stages[stage].outputGrads[row],
                             getShared().outputs[row]);
+    int place = Block::placed ? requestedPlace : getStepStart(step) + row;
+    QueryFacts facts = {requested.logSum * Real(log2OfE), delta,
+                        Block::getFirstKey(place, requested.position)};
+    if constexpr (Block::drops)
+      facts.rowSeed = mixBits(requested.seed, getStepHead(step));
+    else
+      facts.place = place;
     if (getLane() < factsPerWarp)
-      getShared().facts[row] = {
-          requested.logSum * Real(log2OfE), delta,
-          Block::getFirstKey(getStepStart(step) + row, requested.position),
-          Block::drops ? mixBits(requested.seed, getStepHead(step)) : 0};
+      getShared().facts[row] = facts;
     __syncthreads();
   }
 
@@ -227,7 +238,10 @@ private:
     const Row *queries = getShared().stages[stage].queries + row;
     const Row *outputGrads = getShared().stages[stage].outputGrads + row;
     const QueryFacts *facts = getShared().facts + row;
-    if (start + Warp::columns <= getWarpStart() ||
+    auto getPlace = [&](int column) {
+      return Block::placed ? facts[column].place : start + column;
+    };
+    if (getPlace(Warp::columns - 1) < getWarpStart() ||
         facts[0].firstKey >= getWarpStart() + Warp::rows)
       return;
 
@@ -238,12 +252,12 @@ private:
       weights.at[i][j] = multiplyAdd(weights.at[i][j], inputs.getScoreScale(),
                                      -facts[Warp::getColumn(j)].logSum);
     });
-    if (start < getToken(Warp::rowsPerLane - 1) ||
+    if (getPlace(0) < getToken(Warp::rowsPerLane - 1) ||
         facts[Warp::columns - 1].firstKey > getToken(0))
       Scores::forEach([&](int i, int j) {
         int column = Warp::getColumn(j);
         if (getToken(i) < facts[column].firstKey ||
-            getToken(i) > start + column)
+            getToken(i) > getPlace(column))
           weights.at[i][j] = hiddenScore;
       });
 
@@ -267,13 +281,13 @@ private:
   __device__ void storeScaled(typename Block::Element *to, Sums &sums,
                               Real factor) const {
     Sums::forEach([&](int i, int j) { sums.at[i][j] *= factor; });
-    block.storeOwn(Block::getKeyRows(to, head), first, sums);
+    block.storeOwn(block.getKeyRows(to, head), first, sums);
   }
 
   const Block &block;
   const AttentionInputs<Block> &inputs;
   const AttentionGradBuffers<Block> &buffers;
-  int head, first;
+  int head, first, firstQuery;
 
   typename Warp::Operand keys, values;
   int positions[Warp::rowsPerLane];
@@ -283,16 +297,17 @@ private:
     Real logSum;
     int position, seed;
   } requested;
+  int requestedPlace = 0;
 };
 
 /// With `splitsKeys`, dK and dV have blocks of their own, for want of registers
 /// to hold both. Keys come before queries: each meets a whole group of heads.
 template <typename Block, bool splitsKeys>
-__device__ inline void attendBackward(Count tokens,
+__device__ inline void attendBackward(Count tokens, Count keys,
                                       AttentionInputs<Block> inputs,
                                       AttentionGradBuffers<Block> buffers) {
-  Block block{inputs.positions, tokens.live(), tokens.padded};
-  int keyItems = block.countTiles() * Block::kvHeads * (splitsKeys ? 2 : 1);
+  Block block = inputs.getBlock(tokens, keys);
+  int keyItems = block.countKeyTiles() * Block::kvHeads * (splitsKeys ? 2 : 1);
   int items = keyItems + block.countTiles() * Block::heads;
   for (int item = blockIdx.x; item < items; item += gridDim.x) {
     if (item >= keyItems)

@@ -46,6 +46,8 @@ CudnnAttention::CudnnAttention(const Plan &plan, const GpuInfo &gpu,
 /// some graphs that it can't run, such as f32 ones.
 std::optional<std::string>
 CudnnAttention::checkRules(const AttentionInfo &info) const {
+  if (info.placed)
+    return "for pairs and for generation, whose keys lie apart";
   if (info.dtype != DType::BF16 && info.dtype != DType::F16)
     return "cuDNN needs bf16 or f16";
   if (arch < 80)

@@ -224,7 +224,7 @@ static void forEachKind(const Plan &plan, auto visit) {
 
   for (auto [kind, launch] : kinds) {
     // cuDNN never takes these, and the finite difference covers their twins.
-    if (kind.dropout > 0)
+    if (kind.dropout > 0 || kind.placed)
       continue;
     AttentionInfo forward = kind;
     forward.backward = false;

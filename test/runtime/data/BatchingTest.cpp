@@ -72,7 +72,7 @@ TEST(Passes, HoldEveryExampleWithinTheBounds) {
     PassBounds bounds{40 + trial, 38 + trial % 50, 1 + trial % 7};
     Indices all = firstIndices(data.size());
     auto passes = trial % 2 ? splitIntoPasses(data, all, bounds, trial % 5)
-                            : splitInOrder(data, bounds);
+                            : splitInOrder(data, listAll(data), bounds);
     for (const Pass &pass : passes) {
       Totals load = data.totals(pass);
       EXPECT_TRUE(load.tokens <= bounds.tokens && load.rows <= bounds.rows &&

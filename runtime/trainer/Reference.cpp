@@ -1,0 +1,80 @@
+//===- Reference.cpp - The model that a loss compares with ----------------===//
+
+#include "runtime/trainer/Reference.h"
+
+#include "runtime/logging/Console.h"
+#include "runtime/logging/Units.h"
+#include "runtime/trainer/ReferenceScores.h"
+#include "support/Error.h"
+
+#include <numeric>
+
+using namespace ftc;
+
+/// The weights that `--init-from` gave the run when it began.
+static void loadOrigin(const Session &session, const Json &origin) {
+  Options options{.initFrom = origin.at("source").get<std::string>(),
+                  .partial = true};
+  if (!std::filesystem::exists(*options.initFrom) ||
+      GivenWeights(options).identify()["hash"] != origin.at("hash"))
+    refuse("the reference is the model that the run began from, and {} no "
+           "longer holds it; put it back, or name it as loss.reference",
+           options.initFrom->string());
+  GivenWeights(options).load(*session.device, session.base);
+}
+
+double ftc::consultReference(const Session &session, const Json &origin,
+                             std::span<const size_t> examples) {
+  if (!session.plan.functions.contains("score"))
+    return 0;
+  Device &device = *session.device;
+  const BaseModel &model =
+      session.reference ? *session.reference : session.base;
+  bool isOrigin = !session.reference && !origin.is_null();
+  Json identity = {model.getHash(),
+                   isOrigin ? origin.at("hash") : Json(),
+                   session.settings.getInteger("train.seed"),
+                   session.planHash,
+                   session.recipe.at("definitions"),
+                   device.describe(),
+                   FTC_VERSION};
+
+  bool isLoaded = false;
+  auto load = [&] {
+    if (std::exchange(isLoaded, true))
+      return;
+    if (session.reference)
+      model.loadBase(device);
+    isOrigin ? loadOrigin(session, origin) : model.load(device);
+  };
+  Stopwatch watch;
+  session.task->scoreReference(device, {identity.dump(), load}, examples);
+  if (!isLoaded)
+    return 0;
+  if (session.reference)
+    session.base.loadBase(device);
+  say("the reference, {}, scored the data in {}",
+      isOrigin ? origin.at("source").get<std::string>() : model.describe(),
+      formatDuration(watch.seconds()));
+  return watch.seconds();
+}
+
+std::vector<size_t> ftc::listVisitedExamples(const Course &course,
+                                             Progress progress,
+                                             size_t examples) {
+  std::vector<size_t> visited(examples);
+  std::iota(visited.begin(), visited.end(), 0);
+  int64_t steps = course.countSteps(progress);
+  if (progress.epoch > 0 || steps >= course.getStepsPerEpoch())
+    return visited;
+  // Those of the steps already taken count too, so that a resume finds them all
+  // in the cache, or else works them out in the same passes.
+  visited.clear();
+  for (Progress at : {Progress(), progress})
+    for (; at.step < steps; course.advance(at))
+      std::ranges::copy(course.getNextExamples(at),
+                        std::back_inserter(visited));
+  std::ranges::sort(visited);
+  visited.erase(std::ranges::unique(visited).begin(), visited.end());
+  return visited;
+}

@@ -1,0 +1,138 @@
+"""Generation with a key-value cache gives transformers' answers."""
+
+import csv
+import json
+from collections import Counter
+
+import pytest
+import torch
+
+from harness import ROOT, write_jsonl
+from harness.trainer import execute
+from parity import oracle
+from parity.cases import SGD
+from parity.families import FAMILIES
+
+PROMPTS = ["a", "0123+" * 20, "hij." * 8, "bad", "+" * 63]
+
+
+def generate(trainer, out, prompts, *flags, **options):
+    command = trainer.command(
+        "generate", "--json", "--out", out, *flags, "--", *prompts
+    )
+    return [
+        json.loads(line) for line in execute(*command, **options).stdout.splitlines()
+    ]
+
+
+def assert_greedy(model, answers, length):
+    for answer in answers:
+        prompt = torch.tensor([answer["prompt_ids"]])
+        expected = model.generate(
+            prompt,
+            attention_mask=torch.ones_like(prompt),
+            max_new_tokens=length,
+            do_sample=False,
+        )
+        assert answer["ids"] == expected[0, prompt.shape[1] :].tolist()
+
+
+def get_trainer(case, settings=None, flags=()):
+    return case.compiler.compile(
+        case.recipe, case.fixed | SGD.settings | (settings or {}), flags
+    )
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_greedy(family, tmp_path, name):
+    case = family(name)
+    answers = generate(get_trainer(case), tmp_path, PROMPTS, "--max-new-tokens", 24)
+    assert [answer["prompt"] for answer in answers] == PROMPTS
+    assert_greedy(oracle.load_model(case.model), answers, 24)
+
+
+@pytest.mark.parametrize("flags", [(), ("-O0",)], ids=["optimized", "O0"])
+def test_prompts_that_take_several_passes_and_groups(family, tmp_path, flags):
+    case = family("mistral")
+    trainer = get_trainer(case, {"train.micro_tokens": 160}, flags)
+    prompts = [*PROMPTS, "c" * 200, *PROMPTS, "d" * 150]
+    answers = generate(trainer, tmp_path, prompts, "--max-new-tokens", 6)
+    assert_greedy(oracle.load_model(case.model), answers, 6)
+
+
+def test_sampling_follows_the_distribution(family, tmp_path):
+    from transformers import TopPLogitsWarper
+
+    case, draws = family("qwen2"), 4000
+    flags = ["--max-new-tokens", 1, "--temperature", 0.4, "--top-p", 0.6]
+    answers = generate(get_trainer(case), tmp_path, ["abc"] * draws, *flags)
+    logits = oracle.load_model(case.model)(
+        torch.tensor([answers[0]["prompt_ids"]])
+    ).logits
+    chances = TopPLogitsWarper(0.6)(None, logits[:, -1] / 0.4).softmax(-1)[0].tolist()
+    counts = Counter(answer["ids"][0] for answer in answers)
+    assert len(counts) > 2
+    for token, chance in enumerate(chances):
+        assert abs(counts[token] - draws * chance) <= 4.5 * (draws * chance) ** 0.5
+    assert generate(get_trainer(case), tmp_path, ["abc"] * 50, *flags) == answers[:50]
+
+
+def test_evaluation_judges_answers(compiler, tmp_path):
+    learnt = {"a": "=#### 1,200", "b": "#### 7", "c": "no idea", "d": "#### 3"}
+    expected = {"a": "#### 1200.0", "b": "#### 8", "c": "#### 1", "d": "cut off"}
+    files = {
+        f"data.{name}": write_jsonl(
+            tmp_path / f"{name}.jsonl",
+            [{"prompt": prompt, "response": text} for prompt, text in rows.items()],
+        )
+        for name, rows in [("train", learnt), ("eval", expected)]
+    }
+    settings = files | {"eval.answer": r"####\s*(\S+)", "eval.max_new_tokens": 16}
+    settings |= {"train.epochs": "none", "train.steps": 120, "eval.every": 120}
+    trainer = compiler.compile(ROOT / "recipes" / "offline.ftc")
+    run = trainer.train(tmp_path / "run", settings)
+    assert run.column("accuracy", "eval") == pytest.approx([0, 1 / 3])
+    assert run.column("unparsed", "eval") == pytest.approx([1, 1 / 3])
+    with (run.out / "eval" / "step-120.csv").open(
+        encoding="utf-8-sig", newline=""
+    ) as file:
+        rows = list(csv.DictReader(file))
+    assert [row["verdict"] for row in rows] == [
+        "correct",
+        "wrong",
+        "unparsed",
+        "unscored",
+    ]
+    assert rows[0]["generated"] == "'=#### 1,200"
+
+    run = trainer.train(tmp_path / "other", settings | {"eval.answer": "@"}, status=2)
+    assert "finds no answer in any response" in run.stderr
+
+
+def test_a_model_that_mixes_tokens_trains_but_does_not_generate(compiler, tmp_path):
+    recipe = f"""
+        def model shifted(batch) {{
+          dim vocab = 257
+          use table: embedding(vocab -> vocab')
+          x = rename(table(batch.ids), vocab' -> vocab)
+          return x + take(x, index(tokens) - minimum(batch.positions, 1), over tokens)
+        }}
+        model shifted {{ tokenizer = bytes }}
+        data prompt_response {{ train = "{ROOT}/recipes/samples/calendar_eval.jsonl" }}
+        loss cross_entropy {{}}
+        optimizer sgd {{}}
+    """
+    trainer = compiler.compile(recipe)
+    trainer.train(tmp_path)
+    result = execute(*trainer.command("generate", "--out", tmp_path, "a"), status=2)
+    assert "tokens meet other than in attention" in result.stderr
+
+
+@pytest.mark.long
+def test_a_real_model(compiler, tmp_path):
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    trainer = compiler.compile(ROOT / "recipes" / "quickstart.ftc")
+    prompts = ["What is the capital of Peru?", "def fibonacci(n):", "Once upon a time"]
+    answers = generate(trainer, tmp_path, prompts, "--max-new-tokens", 48)
+    assert sum(len(answer["ids"]) for answer in answers) > 48
+    assert_greedy(oracle.load_model(name), answers, 48)
