@@ -6,9 +6,9 @@
 !x = !model.tensor<[tokens=?8, embed=4], f32>
 !logits = !model.tensor<[tokens=?8, vocab=9], f32>
 
-// CHECK: base @table : <[vocab=9, embed=4], f16>
-// CHECK: base @scale : <[embed=4], f32>
-// CHECK: parameter @trained : <[vocab=9, embed=4], f32>
+// CHECK: base @table : !vocab_embed_half =
+// CHECK: base @scale : !embed =
+// CHECK: parameter @trained : !vocab_embed =
 model.variable base @table : !table = normal 0.02
 model.variable base @scale : !scale = constant 1.0
 model.variable parameter @trained : !table = normal 0.02
