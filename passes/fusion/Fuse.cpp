@@ -202,13 +202,18 @@ void Fuser::moveToEnd(Operation *op) {
   builder.clone(*op, stored);
 }
 
-/// Whether a kernel would keep more of `root` than fits a stack or a GPU's
-/// shared memory. Such a root becomes a result, and so gets room in the arena.
-static bool overflowsScratch(Value root) {
+/// Takes room for a row of `root` from what a kernel has `left` of its stack or
+/// shared memory. A root that gets none becomes a result, in the arena.
+static bool reserveScratch(Value root, int64_t &left) {
   constexpr int64_t mostElements = 2048;
   Operation *op = root.getDefiningOp();
-  return (isReduction(op) || isBroadcastByUser(op)) &&
-         volume(axesOf(root).drop_front(bool(rowAxisOf(op)))) > mostElements;
+  if (!isReduction(op) && !isBroadcastByUser(op))
+    return true;
+  int64_t elements = volume(axesOf(root).drop_front(bool(rowAxisOf(op))));
+  if (elements > std::min(mostElements, left))
+    return false;
+  left -= elements;
+  return true;
 }
 
 /// Builds the nodes after the old ops, and then erases those.
@@ -223,11 +228,14 @@ void Fuser::rewrite() {
       escaping.insert_range(llvm::map_range(op.getOperands(), beforeReshapes));
 
   for (const Node &node : nodes) {
+    // In f64, this is 32 of the 48 KiB that a GPU's block may declare.
+    int64_t scratch = 4096;
     if (node.alone)
       moveToEnd(node.alone);
     else
       buildKernel(node, llvm::filter_to_vector(node.roots, [&](Value root) {
-                    return escaping.contains(root) || overflowsScratch(root);
+                    return escaping.contains(root) ||
+                           !reserveScratch(root, scratch);
                   }));
   }
   moveToEnd(body.getTerminator());

@@ -23,6 +23,8 @@ RECIPE = INPUTS / "unusual.ftc"
 
 # A case may try a model and a loss at once, to save compiles.
 CASES = [
+    {"loss.kind": "neighbours"},
+    {"loss.kind": "by_class"},
     {"model.layer": "weight_norm", "loss.kind": "regularized"},
     {"model.layer": "shifts", "loss.kind": "pooled"},
     {"model.kind": "two_results", "loss.kind": "reweighted"},

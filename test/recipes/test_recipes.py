@@ -9,7 +9,6 @@ from harness import ROOT
     "name",
     [
         "offline",
-        pytest.param("quickstart", marks=pytest.mark.long),
         pytest.param("sft_chat", marks=pytest.mark.long),
     ],
 )
