@@ -156,7 +156,8 @@ def main() -> None:
 
     print_table(results, count)
     print(
-        f"\n{arguments.model}, f32, {count} pairs, median of {arguments.rounds} rounds.\n"
+        f"\n{arguments.model}, f32, {count} pairs, "
+        f"median of {arguments.rounds} rounds.\n"
         f"{describe_machine()}, {arguments.threads} threads. "
         f"PyTorch {version('torch')}, TRL {version('trl')}."
     )

@@ -11,6 +11,10 @@ from harness.trainer import Compiler
 pytest.register_assert_rewrite("parity.matching", "cuda.workloads")
 
 
+# Tests run side by side, and a thread that spins would hold up its partner.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="add the full-size runs")
 

@@ -16,5 +16,6 @@ dependencies:
   - accelerate
   - pip
   - pytest
+  - pytest-xdist
   - ruff
   - mypy
