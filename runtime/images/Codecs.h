@@ -6,9 +6,11 @@
 #include "runtime/images/Raster.h"
 #include "support/SharedLibrary.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it is no expression.
 /// Declares a member that points to a function of the member `library`.
 #define FTC_IMPORT(name)                                                       \
   decltype(::name) *name = library.get<decltype(::name)>(#name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace ftc {
 

@@ -17,6 +17,7 @@ struct Libpng {
   }
 
   SharedLibrary library = loadCodec("libpng16.so.16", "libpng");
+  // NOLINTBEGIN(readability-identifier-naming): the library's own names.
   FTC_IMPORT(png_create_info_struct);
   FTC_IMPORT(png_create_read_struct);
   FTC_IMPORT(png_create_write_struct);
@@ -47,6 +48,7 @@ struct Libpng {
   FTC_IMPORT(png_write_end);
   FTC_IMPORT(png_write_info);
   FTC_IMPORT(png_write_row);
+  // NOLINTEND(readability-identifier-naming)
 };
 
 /// libpng's error handler must not return, and an exception unwinds its frames

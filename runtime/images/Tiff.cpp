@@ -16,6 +16,7 @@ struct Libtiff {
   }
 
   SharedLibrary library = loadCodec("libtiff.so.6", "libtiff");
+  // NOLINTBEGIN(readability-identifier-naming): the library's own names.
   FTC_IMPORT(TIFFClose);
   FTC_IMPORT(TIFFComputeStrip);
   FTC_IMPORT(TIFFComputeTile);
@@ -33,6 +34,7 @@ struct Libtiff {
   FTC_IMPORT(TIFFScanlineSize);
   FTC_IMPORT(TIFFSetField);
   FTC_IMPORT(TIFFTileRowSize);
+  // NOLINTEND(readability-identifier-naming)
 };
 
 class TiffReader {

@@ -94,6 +94,14 @@ private:
 };
 } // namespace
 
+/// A warning only, since weights may well go on to other data.
+static void warnOfOtherLabels(const Json &before, const Json &now) {
+  auto getValue = [](const Json &label) { return label.at("value"); };
+  if (!std::ranges::equal(before, now, {}, getValue, getValue))
+    say("warning: these weights were trained with other data.labels: {}",
+        before.dump());
+}
+
 ImageTask::ImageTask(const Settings &settings, const Json &shape,
                      const Json &earlier)
     : settings(settings), shape(shape),
@@ -102,6 +110,8 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
       leastPasses(settings.findInteger("train.accumulate").value_or(1)),
       lookahead(settings.getInteger("data.prefetch")),
       confusion(makeConfusion()), picture(data.labels) {
+  if (earlier.contains("labels"))
+    warnOfOtherLabels(earlier["labels"], data.labels.toJson());
   for (const char *key :
        {"model.tokenizer", "train.micro_tokens", "train.loss_chunk"})
     if (settings.isSetByUser(key) && settings.hasValue(key))

@@ -20,13 +20,15 @@ static bool isSameEvaluation(const Json &first, const Json &second) {
   return first.dump() == second.dump();
 }
 
-/// Loads the weights that gave `evaluation`, if `store` still has them.
-static bool loadEvaluated(const Session &session, const CheckpointStore &store,
+/// Loads the weights that gave `evaluation`, if the checkpoint has them.
+static bool loadEvaluated(const Session &session, const Checkpoint &checkpoint,
                           const Json &evaluation) {
-  Checkpoint checkpoint(store.getPath(evaluation.at("step")));
-  if (checkpoint.findDamage() ||
-      !isSameEvaluation(checkpoint.manifest["progress"]["last_eval"],
-                        evaluation))
+  if (checkpoint.manifest.is_null())
+    return false;
+  const Json &progress = checkpoint.manifest.at("progress");
+  if (progress.at("step") != evaluation.at("step") ||
+      !isSameEvaluation(progress.at("last_eval"), evaluation) ||
+      checkpoint.findDamage())
     return false;
   checkpoint.loadParameters(*session.device);
   return true;
@@ -41,9 +43,10 @@ static TrainedWeights loadBest(const Session &session, const Json &record,
       "--resume CHECKPOINT or --init-from MODEL",
       folder.getBestPath().string(), progress.step,
       progress.step == 0 ? ", before any training" : "");
-  // An export may be wider than best/ is, and a checkpoint is never rounded.
-  if (session.options.command != Options::Command::Export ||
-      !loadEvaluated(session, folder.checkpoints, evaluation))
+  // best/ may be rounded to 16 bits, and the checkpoint of its step never is.
+  if (!loadEvaluated(session,
+                     Checkpoint(folder.checkpoints.getPath(progress.step)),
+                     evaluation))
     session.loadExported(folder.getBestPath());
   return {progress, evaluation};
 }
@@ -100,7 +103,10 @@ void ftc::restoreBest(const Session &session, const Exporter &exporter,
     return;
   // Under --resume, the checkpoint may be that of another folder.
   RunFolder source(fs::canonical(start.folder).parent_path().parent_path());
-  if (!loadEvaluated(session, source.checkpoints, best)) {
+  if (!loadEvaluated(session, start, best) &&
+      !loadEvaluated(session,
+                     Checkpoint(source.checkpoints.getPath(best.at("step"))),
+                     best)) {
     if (!holdsBest(source))
       return say("note: the best model up to step {}, that of step {}, was not "
                  "kept; best/ is written again once the run does better",
