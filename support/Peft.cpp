@@ -44,11 +44,8 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
                     .isTransposed = json["fan_in_fan_out"] == true};
   if (const Json &base = json["base_model_name_or_path"]; base.is_string())
     config.base = base;
-  if (config.base.empty())
-    refuse("{}: base_model_name_or_path names no model; set it, or give a "
-           "merged model",
-           path->string());
-  if (const Json &revision = json["revision"]; revision.is_string())
+  if (const Json &revision = json["revision"];
+      revision.is_string() && !config.base.empty())
     config.base += "@" + revision.get<std::string>();
   return config;
 }
@@ -73,6 +70,10 @@ ModelSource ftc::findBaseModel(const ModelSource &source) {
   std::optional<PeftConfig> config = PeftConfig::find(source);
   if (!config)
     return source;
+  if (config->base.empty())
+    refuse("{}: base_model_name_or_path names no model; set it, or give a "
+           "merged model",
+           source.require(PeftConfig::fileName).string());
   try {
     return ModelSource(config->base);
   } catch (const InputError &error) {

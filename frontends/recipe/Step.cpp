@@ -26,6 +26,7 @@ public:
   Findings build() {
     tracePass("accumulate", Tracer::Phase::Training);
     tracePass("evaluate", Tracer::Phase::Evaluation);
+    checkPairsAreToldApart();
     traceScore();
     if (settings.getString("data.kind") != "images")
       traceGenerate();
@@ -59,6 +60,7 @@ private:
   Object invoke(Kind section, Map supplied);
 
   void tracePass(StringRef name, Tracer::Phase phase);
+  void checkPairsAreToldApart();
   void traceScore();
   void traceGenerate();
   void setBaseApart();
@@ -139,6 +141,17 @@ void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
   func::ReturnOp::create(b);
 }
 
+void StepBuilder::checkPairsAreToldApart() {
+  if (hasPairs(settings) && !module.lookupSymbol("batch/rejected"))
+    settings.reject(
+        "loss.kind",
+        std::format("'{}' never reads batch.rejected, so it would teach the "
+                    "rejected answers too. Use a loss on pairs, such as dpo. "
+                    "To learn the chosen answers alone, use data "
+                    "prompt_response or chat, with response = \"chosen\"",
+                    settings.getString("loss.kind")));
+}
+
 void StepBuilder::traceScore() {
   if (!module.lookupSymbol("batch/reference")) {
     if (settings.hasValue("loss.reference"))
@@ -193,6 +206,15 @@ void StepBuilder::setBaseApart() {
   if (findings.adaptedLayers.empty())
     settings.reject("adapter.targets", "no repeated layer holds a linear one; "
                                        "list the layers to adapt");
+  // adapter_config.json has one fan_in_fan_out, which merging follows.
+  const auto &[first, isFirstTransposed] = *findings.adaptedLayers.begin();
+  for (const auto &[layer, isTransposed] : findings.adaptedLayers)
+    if (isTransposed != isFirstTransposed)
+      settings.reject(
+          "adapter.targets",
+          std::format("of '{}' and '{}', one has a weight [in, out] and the "
+                      "other [out, in]; list layers of only one sort",
+                      first, layer));
   for (VariableOp parameter : tracer.parameters) {
     auto [layer, half] = parameter.getSymName().rsplit(".lora_");
     if (half.empty() || !findings.adaptedLayers.contains(layer.str()))

@@ -27,14 +27,9 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
     : dtype(dtype), adapter(std::move(adapter)), merges(merges) {
   if (merges && !this->adapter)
     refuse("--merge: this recipe has no adapter to merge");
-  if (source) {
-    if (auto path = source->find("config.json"))
-      config = readJsonObject(*path);
-    if (auto path = source->find("generation_config.json"))
-      files[path->filename()] = readBytes(*path);
-  }
-  for (const auto &[name, contents] : taskFiles)
-    files[name] = contents;
+  if (auto path = source ? source->find("config.json") : std::nullopt)
+    config = readJsonObject(*path);
+  files = taskFiles;
   // transformers takes a folder with a config.json for a whole model.
   if (this->adapter && !merges) {
     files[PeftConfig::fileName] = this->adapter->toJson().dump(2) + "\n";

@@ -114,11 +114,23 @@ double Columns::readWeight(const Row &row) const {
   return row.weight(*weightColumn);
 }
 
-std::string Columns::getFixedText() const {
-  std::string fixed = hasPromptTemplate() ? "" : " ";
+static std::string fillEveryColumn(const TemplateParts &parts,
+                                   std::string_view text) {
+  std::string filled(parts.empty() ? text : "");
+  for (const Columns::TemplatePart &part : parts)
+    filled += part.text + std::string(part.column.empty() ? "" : text);
+  return filled;
+}
+
+std::string Columns::fillTemplate(std::string_view text) const {
   for (const TemplatePart &part : templateParts)
-    fixed += part.text + (part.column.empty() ? "" : " ");
-  return fixed;
+    if (!part.column.empty() && part.column != templateParts.front().column)
+      return std::string(text);
+  return fillEveryColumn(templateParts, text);
+}
+
+std::string Columns::getFixedText() const {
+  return fillEveryColumn(templateParts, " ");
 }
 
 } // namespace ftc

@@ -22,6 +22,10 @@ public:
   std::string readPrompt(const Row &row) const;
   double readWeight(const Row &row) const;
 
+  /// `text` in the place of the template's column. A template of several
+  /// columns is left to whoever writes the text.
+  std::string fillTemplate(std::string_view text) const;
+
   /// What every prompt holds, with a space for each column.
   std::string getFixedText() const;
   bool hasPromptTemplate() const { return !templateParts.empty(); }

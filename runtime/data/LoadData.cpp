@@ -97,9 +97,35 @@ static Tokenizer loadTokenizerOf(const Settings &settings) {
   return Tokenizer::load(ModelSource(*name));
 }
 
+/// The reference is given the ids of `ours`. Special tokens may differ, since a
+/// model's relatives often give reserved ones a name.
+static void checkReferenceTokenizer(const Settings &settings,
+                                    const Tokenizer &ours) {
+  constexpr const char *key = "loss.reference";
+  if (!settings.hasValue(key))
+    return;
+  ModelSource source(settings.getString(key));
+  if (!source.find("tokenizer.json") && !source.find("vocab.json"))
+    return;
+  Tokenizer theirs = Tokenizer::load(source);
+  auto shared = TokenId(std::min(ours.size(), theirs.size()));
+  for (TokenId id = 0; id < shared; ++id) {
+    if (ours.isSpecial(id) && theirs.isSpecial(id))
+      continue;
+    Json own = ours.decode({&id, 1}), other = theirs.decode({&id, 1});
+    if (own != other)
+      settings.reject(
+          key, std::format("the reference has another tokenizer: its id {} is "
+                           "{}, and the model's is {}. Choose a reference with "
+                           "the model's tokenizer",
+                           id, other.dump(), own.dump()));
+  }
+}
+
 TrainingData loadData(const Settings &settings, const Json &limits) {
   checkSettings(settings);
   TrainingData result{loadTokenizerOf(settings)};
+  checkReferenceTokenizer(settings, result.tokenizer);
   result.encoder = createRowEncoder(settings, result.tokenizer);
   ExampleLoader loader(settings, limits, *result.encoder);
   TokenCache cache(settings, result.tokenizer, *result.encoder, loader);

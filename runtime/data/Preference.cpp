@@ -151,6 +151,7 @@ PreferenceEncoder::encodeMessages(const Row &row,
   }
   EncodedRow pair =
       join(chat->encode(row, sides[0]), chat->encode(row, sides[1]));
+  pair.notes.emplace_back(pairOfConversations);
   if (hasOwnSeparator)
     pair.notes.emplace_back("of messages, which take no data.separator");
   return pair;

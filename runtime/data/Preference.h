@@ -8,6 +8,9 @@
 
 namespace ftc {
 
+/// The note of a pair that went through the chat template.
+constexpr const char *pairOfConversations = "in the chat template";
+
 /// Encodes each answer as supervised training would, and joins the two.
 class PreferenceEncoder final : public RowEncoder {
 public:

@@ -2,16 +2,24 @@
 
 #include "runtime/data/StopIds.h"
 
-#include "support/Hub.h"
+#include "support/Peft.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
 
+std::optional<std::filesystem::path>
+findGenerationConfig(const Settings &settings) {
+  constexpr const char *file = "generation_config.json";
+  if (!settings.hasValue("model.from"))
+    return std::nullopt;
+  ModelSource source(settings.getString("model.from"));
+  std::optional<std::filesystem::path> path = source.find(file);
+  return path ? path : findBaseModel(source).find(file);
+}
+
 Json readGenerationConfig(const Settings &settings) {
-  if (std::optional<std::string> name = settings.findString("model.from"))
-    if (auto path = ModelSource(*name).find("generation_config.json"))
-      return readJsonObject(*path);
-  return Json::object();
+  std::optional<std::filesystem::path> path = findGenerationConfig(settings);
+  return path ? readJsonObject(*path) : Json::object();
 }
 
 std::vector<TokenId> listStopIds(const Json &generationConfig) {

@@ -10,7 +10,11 @@ namespace ftc {
 
 class Settings;
 
-/// The generation_config.json of `model.from`, or an empty object.
+/// The generation_config.json of `model.from`, or else of the model beneath it.
+std::optional<std::filesystem::path>
+findGenerationConfig(const Settings &settings);
+
+/// Its contents, or an empty object.
 Json readGenerationConfig(const Settings &settings);
 
 /// Those that such a document names.

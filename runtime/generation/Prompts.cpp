@@ -25,7 +25,7 @@ static std::vector<std::string> readPrompts() {
 }
 
 void ftc::answerPrompts(Device &device, const Generator &generator,
-                        const RowEncoder &encoder,
+                        const std::function<TokenIds(std::string_view)> &encode,
                         std::vector<std::string> prompts, bool asJson) {
   if (prompts.empty())
     prompts = readPrompts();
@@ -34,7 +34,7 @@ void ftc::answerPrompts(Device &device, const Generator &generator,
     std::string place = std::format("prompt {}", encoded.size() + 1);
     if (findInvalidUtf8(prompt) != prompt.npos)
       refuse("{} is not UTF-8", place);
-    encoded.push_back(encoder.encodePrompt(prompt));
+    encoded.push_back(encode(prompt));
     generator.checkPrompt(encoded.back().size(), device.plan.bounds, place);
   }
 

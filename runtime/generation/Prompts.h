@@ -10,8 +10,8 @@ namespace ftc {
 /// Continues each prompt, or with none each line of standard input, and prints
 /// the answers in order.
 void answerPrompts(Device &device, const Generator &generator,
-                   const RowEncoder &encoder, std::vector<std::string> prompts,
-                   bool asJson);
+                   const std::function<TokenIds(std::string_view)> &encode,
+                   std::vector<std::string> prompts, bool asJson);
 
 } // namespace ftc
 

@@ -128,9 +128,12 @@ std::string BaseModel::computeHash() const {
   if (isPretrained())
     for (const std::filesystem::path &file : findWeightFiles(*source))
       hasher.update(hashFile(file));
-  if (adapterSource)
-    for (const char *file : {PeftConfig::fileName, PeftConfig::weightsName})
-      hasher.update(hashFile(adapterSource->require(file)));
+  if (adapterSource) {
+    // Not all of its config, which is edited when the base moves.
+    hasher.update(
+        Json{storedAdapter->getScale(), storedAdapter->isTransposed}.dump());
+    hasher.update(hashFile(adapterSource->require(PeftConfig::weightsName)));
+  }
   return hasher.hex();
 }
 

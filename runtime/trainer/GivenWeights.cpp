@@ -58,7 +58,48 @@ void GivenWeights::loadRole(Device &device, Role role,
     say("note: --partial left out of {}:{}", sources[0].string(), unmatched);
 }
 
+/// The adapter that a checkpoint holds, if it holds one. Its base is not named.
+static std::optional<PeftConfig> findAdapter(const Checkpoint &checkpoint) {
+  const Json &settings = checkpoint.manifest.at("settings");
+  if (!settings.contains("adapter.rank"))
+    return std::nullopt;
+  return PeftConfig{.rank = settings.at("adapter.rank"),
+                    .alpha = settings.at("adapter.alpha")};
+}
+
+static std::optional<PeftConfig> findAdapter(const fs::path &weights) {
+  if (weights.filename() != PeftConfig::weightsName)
+    return std::nullopt;
+  return PeftConfig::find(ModelSource(fs::absolute(weights).parent_path()));
+}
+
+/// An adapter's tensors fit under any alpha and on any base of the same shape.
+static void checkAdapter(const fs::path &path,
+                         const std::optional<PeftConfig> &given,
+                         const std::optional<PeftConfig> &own) {
+  if (given && !own)
+    refuse("--init-from {}: this is an adapter, and the recipe has none; give "
+           "an adapter's folder as model.from, which merges it into its base",
+           path.string());
+  if (!given && own && fs::is_directory(path))
+    refuse("--init-from {}: this is no adapter, and the recipe trains only "
+           "one; give a whole model's folder as model.from",
+           path.string());
+  if (!given)
+    return;
+  if (given->rank != own->rank || given->alpha != own->alpha)
+    refuse("--init-from {}: this is an adapter with rank = {} and alpha = {}; "
+           "give the recipe's adapter the same",
+           path.string(), given->rank, given->alpha);
+  if (!given->base.empty() && given->base != own->base)
+    say("warning: {} was trained on {}, which is not model.from", path.string(),
+        given->base);
+}
+
 int64_t GivenWeights::load(Device &device, const BaseModel &base) const {
+  checkAdapter(path,
+               checkpoint ? findAdapter(*checkpoint) : findAdapter(files[0]),
+               base.getAdapter());
   if (options.partial)
     base.load(device);
   loadRole(device, Role::Parameter, files, base.getExtraTensors());

@@ -13,14 +13,28 @@ using namespace ftc;
 
 /// The weights that `--init-from` gave the run when it began.
 static void loadOrigin(const Session &session, const Json &origin) {
+  if (session.given && session.given->identify()["hash"] == origin.at("hash")) {
+    session.given->load(*session.device, session.base);
+    return;
+  }
   Options options{.initFrom = origin.at("source").get<std::string>(),
                   .partial = true};
   if (!std::filesystem::exists(*options.initFrom) ||
       GivenWeights(options).identify()["hash"] != origin.at("hash"))
     refuse("the reference is the model that the run began from, and {} no "
-           "longer holds it; put it back, or name it as loss.reference",
+           "longer holds it; put it back, or name its new place in --init-from",
            options.initFrom->string());
   GivenWeights(options).load(*session.device, session.base);
+}
+
+/// A number such as `adapter.alpha` changes the scores, but not the plan.
+static Json listModelSettings(const Settings &settings) {
+  Json all = settings.resolved(), chosen;
+  for (const auto &[key, value] : all.items())
+    if ((key.starts_with("model.") || key.starts_with("adapter.")) &&
+        settings.getKey(key).compiledIn)
+      chosen[key] = value;
+  return chosen;
 }
 
 double ftc::consultReference(const Session &session, const Json &origin,
@@ -34,6 +48,7 @@ double ftc::consultReference(const Session &session, const Json &origin,
   Json identity = {model.getHash(),
                    isOrigin ? origin.at("hash") : Json(),
                    session.settings.getInteger("train.seed"),
+                   listModelSettings(session.settings),
                    session.planHash,
                    session.recipe.at("definitions"),
                    device.describe(),

@@ -3,7 +3,9 @@
 #include "runtime/trainer/TextTask.h"
 
 #include "runtime/data/LoadData.h"
+#include "runtime/data/Preference.h"
 #include "runtime/data/PrintExamples.h"
+#include "runtime/data/StopIds.h"
 #include "runtime/generation/Answers.h"
 #include "runtime/generation/Prompts.h"
 #include "runtime/logging/Console.h"
@@ -45,6 +47,8 @@ public:
     auto files = data.encoder->getExportedFiles();
     for (const std::filesystem::path &path : data.tokenizer.files())
       files.try_emplace(path.filename(), readBytes(path));
+    if (auto path = findGenerationConfig(settings))
+      files.try_emplace(path->filename(), readBytes(*path));
     return files;
   }
 
@@ -84,11 +88,7 @@ public:
   }
 
   void generate(Device &device, std::vector<std::string> prompts,
-                bool asJson) const override {
-    answerPrompts(device, Generator(settings, recipe, data), *data.encoder,
-                  std::move(prompts), asJson);
-  }
-
+                bool asJson) const override;
   Json identifyInputs() const override;
   void setBounds(const Counts &most) override;
   Counts loadPass(Device &device, size_t index) override;
@@ -176,6 +176,22 @@ Counts TextTask::loadPass(Device &device, size_t index) {
   (current == &data.train ? trainScores : evalScores)
       .load(device, *current, passes[index]);
   return loadPackedPass(device, packed);
+}
+
+void TextTask::generate(Device &device, std::vector<std::string> prompts,
+                        bool asJson) const {
+  // Each pair chooses its own framing, so a prompt follows most of them.
+  Settings framing = settings;
+  if (2 * data.train.counts()[pairOfConversations] > data.train.size())
+    framing.set("data.as_chat=true");
+  std::unique_ptr<RowEncoder> encoder =
+      createRowEncoder(framing, data.tokenizer);
+  Columns columns(framing);
+  auto encode = [&](std::string_view prompt) {
+    return encoder->encodePrompt(columns.fillTemplate(prompt));
+  };
+  answerPrompts(device, Generator(settings, recipe, data), encode,
+                std::move(prompts), asJson);
 }
 
 void TextTask::printExamples(bool asJson) const {

@@ -11,7 +11,13 @@ namespace fs = std::filesystem;
 /// Checkpoints and run.json both hold these fields.
 static Progress useRecord(const Session &session, const Json &record,
                           const fs::path &origin) {
-  session.identity.checkAgainst(record, origin, "model.");
+  // What the weights mean, and how a prompt was framed for them.
+  for (const char *prefix : {"model.", "adapter.kind", "adapter.rank",
+                             "adapter.alpha", "data.separator", "data.as_chat",
+                             "data.chat_template", "data.template_variables"})
+    session.identity.checkAgainst(record, origin, prefix);
+  if (session.options.command == Options::Command::Evaluate)
+    session.identity.checkAgainst(record, origin, "loss.reference");
   return Progress::fromJson(record.at("progress"));
 }
 

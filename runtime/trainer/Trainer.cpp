@@ -96,8 +96,10 @@ static int train(Session &session) {
 static int evaluate(Session &session) {
   if (!session.task->hasEvaluationSet())
     refuse("there is nothing to evaluate on; give --set data.eval=PATH");
-  consultReference(session,
-                   session.folder.readRecord()["progress"]["init_from"], {});
+  const std::optional<fs::path> &resume = session.options.resume;
+  Json record =
+      resume ? Checkpoint(*resume).manifest : session.folder.readRecord();
+  consultReference(session, record["progress"]["init_from"], {});
   Progress progress = loadWeightsToUse(session);
   Course course(session.settings, session.task->countTrainingExamples());
   Engine engine(*session.device, *session.task, session.settings,

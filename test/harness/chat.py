@@ -75,7 +75,8 @@ class DataViewer:
         self.trainer = compiler.compile(
             "model decoder { width = 8, layers = 1, heads = 1, vocab = 152000 }\n"
             f'data {kind} {{ train = "/rows.jsonl" }}\n'
-            "loss cross_entropy {}\noptimizer sgd {}\n"
+            f"loss {'dpo' if kind == 'preference' else 'cross_entropy'} {{}}\n"
+            "optimizer sgd {}\n"
         )
 
     def run(self, rows, *flags, status=0, tokenizer=None, template=None, **keys):
