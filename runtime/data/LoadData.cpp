@@ -5,7 +5,7 @@
 #include "runtime/data/HoldOut.h"
 #include "runtime/data/TokenCache.h"
 #include "support/Error.h"
-#include "support/Hub.h"
+#include "support/Peft.h"
 #include "support/settings/Settings.h"
 
 #include <iostream>
@@ -85,6 +85,15 @@ static void checkSettings(const Settings &settings) {
                  "before the first step\n";
 }
 
+static bool holdsTokenizer(const ModelSource &source) {
+  return source.find("tokenizer.json") || source.find("vocab.json");
+}
+
+/// PEFT saves an adapter without one.
+static ModelSource findTokenizer(const ModelSource &model) {
+  return holdsTokenizer(model) ? model : findBaseModel(model);
+}
+
 static Tokenizer loadTokenizerOf(const Settings &settings) {
   std::optional<std::string> name = settings.findString("model.tokenizer");
   if (name == "bytes")
@@ -94,7 +103,7 @@ static Tokenizer loadTokenizerOf(const Settings &settings) {
   if (!name)
     refuse("the recipe has no tokenizer; set model.tokenizer to a folder, a "
            "hub id or \"bytes\"");
-  return Tokenizer::load(ModelSource(*name));
+  return Tokenizer::load(findTokenizer(ModelSource(*name)));
 }
 
 /// The reference is given the ids of `ours`. Special tokens may differ, since a
@@ -104,8 +113,8 @@ static void checkReferenceTokenizer(const Settings &settings,
   constexpr const char *key = "loss.reference";
   if (!settings.hasValue(key))
     return;
-  ModelSource source(settings.getString(key));
-  if (!source.find("tokenizer.json") && !source.find("vocab.json"))
+  ModelSource source = findTokenizer(ModelSource(settings.getString(key)));
+  if (!holdsTokenizer(source))
     return;
   Tokenizer theirs = Tokenizer::load(source);
   auto shared = TokenId(std::min(ours.size(), theirs.size()));

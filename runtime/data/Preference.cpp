@@ -93,7 +93,19 @@ PreferenceEncoder::encodeTexts(const Row &row,
   if (stripLeft(prompt).empty() || stripLeft(chosen).empty() ||
       stripLeft(rejected).empty())
     return EncodedRow::dropped(droppedAsEmpty);
-  return join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
+  EncodedRow pair =
+      join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
+  auto isFilled = [&](const std::string &column) {
+    const Json *value = row.find(column);
+    return value && !value->empty() && *value != "" && *value != "[]";
+  };
+  if (!plain.columns.hasPromptTemplate() &&
+      (isFilled(plain.columns.choose(row, "data.system")) ||
+       isFilled(plain.columns.choose(row, "data.tools")) ||
+       isFilled("history")))
+    pair.notes.emplace_back(
+        "with a system prompt, tools or history that only data.as_chat uses");
+  return pair;
 }
 
 std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {

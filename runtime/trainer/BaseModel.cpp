@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Adapter.h"
 #include "runtime/checkpoint/Transfer.h"
+#include "runtime/logging/Console.h"
 #include "support/Error.h"
 #include "support/settings/Kinds.h"
 
@@ -51,6 +52,11 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
       settings.reject("model.init", "pretrained weights need a model.from");
     return;
   }
+  if (this->key == "model.from" && recipe.at("config_reads").empty() &&
+      settings.getString("model.init") == "random" &&
+      settings.hasValue("model.tokenizer"))
+    say("warning: model.from gives neither weights, a config nor a tokenizer; "
+        "to start from its weights, set model.init = pretrained");
   ModelSource named(*name);
   checkConfig(source.emplace(findBaseModel(named)), recipe);
   if (isPretrained() && (storedAdapter = PeftConfig::find(named))) {

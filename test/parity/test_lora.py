@@ -99,7 +99,7 @@ def test_resumes_exactly(family):
 def test_starts_from_a_peft_adapter(family, tmp_path, name, settings):
     case = family(name)
     adapter = write_peft_adapter(case, tmp_path / "adapter")
-    given = {"model.from": adapter, "model.tokenizer": case.model, "train.steps": 1}
+    given = {"model.from": adapter, "train.steps": 1}
     run = case.run(ADAMW.settings | settings, given)
     expected = evaluate(case, load_with_peft(case, adapter))
     assert_losses_match(run.column("loss", "eval")[0], expected)

@@ -31,3 +31,7 @@ def test_a_custom_decoder_goes_through_sft_to_dpo(compiler, tmp_path):
     )
     assert dpo.column("loss")[0] == pytest.approx(math.log(2), abs=1e-4)
     assert dpo.column("margin", "eval")[-1] > 0
+
+    given = {"model.from": sft.out / "final", "train.steps": 1}
+    again = compiler.compile(recipe, small).train(tmp_path / "again", given)
+    assert "set model.init = pretrained" in again.stderr

@@ -4,7 +4,7 @@
 
 #include "support/Error.h"
 #include "support/Hash.h"
-#include "support/Hub.h"
+#include "support/Peft.h"
 #include "support/settings/Settings.h"
 
 namespace fs = std::filesystem;
@@ -25,7 +25,7 @@ static ChatTemplate::Found readTemplateFile(const fs::path &path) {
   return {text, path.string()};
 }
 
-static ChatTemplate::Found findTemplateOf(const ModelSource &source) {
+static ChatTemplate::Found findTemplateIn(const ModelSource &source) {
   for (const char *name :
        {"chat_template.jinja", "tokenizer_config.json", "chat_template.json"})
     if (std::optional<fs::path> path = source.find(name))
@@ -33,6 +33,11 @@ static ChatTemplate::Found findTemplateOf(const ModelSource &source) {
           !found.value.is_null())
         return found;
   return {};
+}
+
+static ChatTemplate::Found findTemplateOf(const ModelSource &model) {
+  ChatTemplate::Found found = findTemplateIn(model);
+  return found.value.is_null() ? findTemplateIn(findBaseModel(model)) : found;
 }
 
 static ChatTemplate::Found findNamedTemplate(const Settings &settings) {

@@ -121,6 +121,13 @@ def test_limit_holds_for_each_sequence(pairs, shares):
     assert len(pairs.examples(rows, max_length=10, overflow="drop")) == 1
 
 
+def test_a_system_prompt_that_plain_text_leaves_out_is_counted(pairs):
+    rows = [pair("Q", "B", "C") | {"system": text} for text in ["Be brief.", ""]]
+    pairs.run(rows)
+    assert "1 with a system prompt, tools or history" in pairs.messages
+    assert "Be brief." in pairs.run(rows, as_chat=True)
+
+
 def test_only_messages_need_a_template(pairs):
     assert pairs.examples([pair("Q", "B", "C")], tokenizer="bytes")
     message = pairs.refusal([pair(talk("Q"), "B", "C")], tokenizer="bytes")

@@ -70,6 +70,21 @@ def test_a_second_adapter_keeps_the_template_and_its_end(project, tmp_path):
     assert (final / "chat_template.jinja").read_text() == CHATML
 
 
+def test_a_bare_adapter_takes_the_rest_from_its_base(project, tmp_path):
+    base = shutil.copytree(project.base, tmp_path / "base")
+    shutil.copy(project.template, base / "chat_template.jinja")
+    bare = tmp_path / "bare"
+    bare.mkdir()
+    shutil.copy(project.adapter / "adapter_model.safetensors", bare)
+    config = (project.adapter / "adapter_config.json").read_text()
+    config = config.replace(str(project.base), str(base))
+    (bare / "adapter_config.json").write_text(config)
+    run = project.compile(LORA).train(tmp_path / "run", {"model.from": bare})
+    assert run.column("loss", "eval")[0] == project.sft.column("loss", "eval")[-1]
+    assert (run.out / "final" / "chat_template.jinja").read_text() == CHATML
+    assert read_stop_ids(run.out / "final") == read_stop_ids(project.adapter)
+
+
 def test_a_prompt_is_framed_as_the_rows_were(project, compiler, tmp_path):
     def frame(compiled):
         result = project.run(compiled, "generate", "--json", "--out", tmp_path, "Q")
