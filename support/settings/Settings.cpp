@@ -163,7 +163,9 @@ void Settings::set(std::string_view assignment) {
     entry.expression = quoteString(text);
   else
     entry.expression = text;
-  entry.folder = fs::current_path();
+  // A word means the same anywhere, and so leaves a cached trainer valid.
+  if (entry.key.type != KeyType::Word)
+    entry.folder = fs::current_path();
   entry.place = std::format("--set {}", assignment);
   entry.excerpt.clear();
 }

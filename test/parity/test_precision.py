@@ -103,6 +103,7 @@ def measure_straying(train):
     return {precision: fmean(found) for precision, found in distances.items()}
 
 
+@pytest.mark.long
 def test_curves_stray_at_most_twice_as_far_as_autocast(compiler, tmp_path):
     curves = Curves(tmp_path, compiler)
     ours = measure_straying(curves.train_ftc)
