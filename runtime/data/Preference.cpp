@@ -97,7 +97,7 @@ PreferenceEncoder::encodeTexts(const Row &row,
       join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
   auto isFilled = [&](const std::string &column) {
     const Json *value = row.find(column);
-    return value && !value->empty() && *value != "" && *value != "[]";
+    return value && !value->empty() && *value != Json("") && *value != "[]";
   };
   if (!plain.columns.hasPromptTemplate() &&
       (isFilled(plain.columns.choose(row, "data.system")) ||

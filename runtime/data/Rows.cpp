@@ -48,7 +48,8 @@ static std::string_view suggestText(const Json &fields, const Json &value) {
 
 const Json *Row::find(const std::string &column) const {
   auto found = fields.find(column);
-  if (found == fields.end() || found->is_null() || (isTableRow && *found == ""))
+  if (found == fields.end() || found->is_null() ||
+      (isTableRow && *found == Json("")))
     return nullptr;
   return &*found;
 }
