@@ -26,6 +26,7 @@ ftc_library(ftc_dialects MLIR SOURCES
   loss/LossOps.cpp
   model/Builder.cpp
   model/Gradients.cpp
+  model/ImageOps.cpp
   model/ModelOps.cpp
   model/ModelTypes.cpp
   model/Verifiers.cpp

@@ -6,4 +6,6 @@ ftc_library(ftc_frontend MLIR
           recipe/Primitives.cpp recipe/Program.cpp recipe/Recipe.cpp
           recipe/Sections.cpp recipe/Statements.cpp recipe/Step.cpp
           recipe/Tracer.cpp
+          recipe/Groups.cpp recipe/ImagePrimitives.cpp recipe/Images.cpp
+          recipe/LayerState.cpp recipe/Terms.cpp
   LINK ftc_dialects ftc_settings)

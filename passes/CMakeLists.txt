@@ -44,5 +44,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   precision/ScaleLoss.cpp
   specialize/BindBounds.cpp
   specialize/Decompose.cpp
+  specialize/DecomposeConvolutions.cpp
   specialize/HoistSelection.cpp
-  specialize/Simplify.cpp)
+  specialize/Simplify.cpp
+  specialize/SplitConcatenations.cpp)

@@ -50,6 +50,12 @@ def ModelHoistSelectionPass : Ftc_Pass<"model-hoist-selection",
 def ModelDecomposePass : Ftc_Pass<"model-decompose",
     "Writes attention and log-probabilities out in primitives">;
 
+def ModelDecomposeConvolutionsPass : Ftc_Pass<"model-decompose-convolutions",
+    "Writes convolutions out as lookups and a sum of products">;
+
+def ModelSplitConcatenationsPass : Ftc_Pass<"model-split-concatenations",
+    "Convolves the parts of a concatenation, so that it is never made">;
+
 def LossScalePass : Ftc_Pass<"loss-scale",
     "Multiplies the loss by `step/loss_scale`, and has the optimizer undo that">;
 

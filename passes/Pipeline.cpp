@@ -34,6 +34,11 @@ static void addSpecialize(OpPassManager &passes,
       createModelBindBoundsPass({options.tokens, options.getKeys()}));
   if (!options.optimized)
     passes.addPass(createModelDecomposePass());
+  // No library convolves in f64.
+  if (!options.optimized || options.precision == "f64")
+    passes.addPass(createModelDecomposeConvolutionsPass());
+  else
+    passes.addPass(createModelSplitConcatenationsPass());
   passes.addPass(createModelSimplifyPass());
   if (options.optimized)
     passes.addPass(createModelHoistSelectionPass());
@@ -95,7 +100,7 @@ static void addEmit(OpPassManager &passes, const PipelineOptions &options) {
 
 ArrayRef<Phase> getPhases() {
   static const std::array<Phase, 7> phases{{
-      {"import", addImport, {"model.block"}},
+      {"import", addImport, {"model.block", "loss.pass_sum"}},
       {"specialize", addSpecialize, {}},
       {"differentiate",
        addDifferentiate,
@@ -105,7 +110,7 @@ ArrayRef<Phase> getPhases() {
       {"plan",
        addPlan,
        {"func.call", "exec.fusion", "exec.dispatch", "exec.product",
-        "model.read", "model.write"}},
+        "model.convolution", "model.read", "model.write"}},
       {"emit", addEmit, {}},
   }};
   return phases;

@@ -11,7 +11,7 @@ namespace ftc {
 struct PipelineOptions {
   /// cpu or cuda.
   std::string target = "cpu";
-  /// The most tokens in a pass.
+  /// The most tokens in a pass, or the most images.
   int64_t tokens = 1024;
   /// Trained rows whose logits are held at once, or 0 to choose.
   int64_t lossChunk = 0;

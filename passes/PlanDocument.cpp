@@ -29,6 +29,13 @@ static Json describeVariable(VariableOp variable) {
             {"offset", variable.getOffsetAttr().getInt()}};
   for (const Axis &axis : variable.getType().getAxes())
     json["shape"].push_back(axis.size);
+  if (isKeptChannelsLast(variable.getRole(), variable.getType())) {
+    Json &shape = json["shape"];
+    std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+    json["channels_last"] = true;
+  }
+  if (variable.getBuffer())
+    json["buffer"] = true;
   if (std::optional<Init> init = variable.getInit()) {
     json["frozen"] = variable.getFrozen();
     json["init"] = {{"kind", stringifyInit(*init)},
@@ -66,6 +73,31 @@ static Json describeExtent(Attribute extent) {
           {"scale", live.getScale()}};
 }
 
+static Json describeConvolution(ConvolveOp op) {
+  auto types = llvm::map_to_vector(
+      op.getTypes().getAsValueRange<TypeAttr>(),
+      [](Type type) { return cast<NamedTensorType>(type); });
+  ArrayRef<Axis> input = types[0].getAxes(), filter = types[1].getAxes(),
+                 output = types[2].getAxes();
+  auto pixelsOf = [](ArrayRef<Axis> axes) {
+    return Json::array({axes[1].size, axes[2].size});
+  };
+  return {{"computes", stringifyPart(Part(op.getComputes()))},
+          {"dtype", spell(types[0].getElementType())},
+          {"accumulate", op.getAccumulate()},
+          {"buffers", op.getBuffers().vec()},
+          {"examples", describeExtent(extentOf(input.take_front()))},
+          {"input_size", pixelsOf(input)},
+          {"output_size", pixelsOf(output)},
+          {"kernel", pixelsOf(filter)},
+          {"stride", op.getStride().vec()},
+          {"padding", op.getPadding().vec()},
+          {"dilation", op.getDilation().vec()},
+          {"input_channels", input[3].size},
+          {"output_channels", output[3].size},
+          {"groups", input[3].size / filter[3].size}};
+}
+
 static Json describeStep(Operation *op,
                          const llvm::StringMap<size_t> &kernels) {
   if (auto launch = dyn_cast<LaunchOp>(op)) {
@@ -81,6 +113,8 @@ static Json describeStep(Operation *op,
              {{"from", copy.getFrom()},
               {"to", copy.getTo()},
               {"bytes", copy.getBytes()}}}};
+  if (auto convolve = dyn_cast<ConvolveOp>(op))
+    return {{"convolution", describeConvolution(convolve)}};
   auto gemm = cast<GemmOp>(op);
   ArrayRef<int64_t> buffers = gemm.getBuffers(), strides = gemm.getStrides();
   return {{"product",

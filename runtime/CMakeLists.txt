@@ -18,6 +18,7 @@ ftc_library(
     checkpoint/Weights.cpp
     cpu/Machine.cpp
     device/Backend.cpp
+    device/ConvolutionShape.cpp
     device/DType.cpp
     device/Plan.cpp
     device/Profile.cpp
@@ -48,6 +49,7 @@ ftc_library(
     logging/NumberFormat.cpp
     logging/ProgressBar.cpp
     logging/Units.cpp
+    selftest/HostConvolution.cpp
     selftest/Noise.cpp
     selftest/Scorecard.cpp
     selftest/SelfTest.cpp

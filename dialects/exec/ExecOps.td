@@ -147,6 +147,19 @@ def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32"> 
   let assemblyFormat = "$buffers `strides` $strides attr-dict `:` $input `->` $output";
 }
 
+def Exec_ConvolveOp : Exec_Step<"convolve", "A `model.convolution` on offsets"> {
+  let description = [{
+    `buffers` and `types` are those of the input, the filter and the output, and
+    `computes` is the place of the result among them.
+  }];
+  let arguments = !con((ins
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$buffers,
+      ConfinedAttr<TypeArrayAttr, [ArrayCount<3>]>:$types,
+      ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<2>]>:$computes,
+      UnitAttr:$accumulate), convolutionOptions);
+  let assemblyFormat = "$computes `of` $buffers attr-dict `:` $types";
+}
+
 def Exec_CopyOp : Exec_Step<"copy", "Copies bytes"> {
   let arguments = (ins I64Attr:$from, I64Attr:$to, I64Attr:$bytes);
   let assemblyFormat = "$bytes `from` $from `to` $to attr-dict";

@@ -13,39 +13,60 @@ bool isReduction(Operation *op) {
 
 bool isFusable(Operation *op) {
   return op->hasTrait<Pointwise>() || isReduction(op) ||
-         isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, PadOp, FlipOp, TakeOp>(op);
+         isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, PadOp, FlipOp, ResampleOp,
+             TakeOp>(op);
 }
 
 bool isFree(Operation *op) {
-  return isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, FlipOp, BroadcastOp>(op);
+  return isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, FlipOp, ResampleOp,
+             BroadcastOp>(op);
 }
 
 bool isBroadcastByUser(Operation *op) {
   Value value = op->getResult(0);
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     if (!user->hasTrait<Pointwise>() && !isa<DotOp>(user))
-      return isa<ReshapeOp, SliceOp, FlipOp>(user) && isBroadcastByUser(user);
+      return isa<ReshapeOp, SliceOp, FlipOp, ResampleOp>(user) &&
+             isBroadcastByUser(user);
     return !axesMissingFrom(typeOf(value), typeOf(user->getResult(0))).empty();
   });
 }
 
-std::optional<Axis> rowAxisOf(Operation *op) {
-  if (auto partial = dyn_cast<PartialSumOp>(op))
-    return axesOf(partial.getX()).front();
-  ArrayRef<Axis> axes = axesOf(op->getResult(0));
-  if (axes.empty())
-    return std::nullopt;
-  bool hasRows =
-      axes.size() > 1 || axes.front().isDynamic() ||
-      (isReduction(op) && typeOf(op->getOperand(0)).isLedBy(axes[0]));
-  return hasRows ? std::optional(axes.front()) : std::nullopt;
+bool startsWith(NamedTensorType type, ArrayRef<Axis> axes) {
+  return type.getAxes().take_front(axes.size()) == axes;
+}
+
+ArrayRef<Axis> rowAxesOf(NamedTensorType type) {
+  ArrayRef<Axis> axes = type.getAxes();
+  bool holdsImages =
+      axes.size() > 2 && axes[0].name == "examples" && !axes[1].isDynamic();
+  return axes.take_front(holdsImages ? 2 : 1);
+}
+
+ArrayRef<Axis> rowAxesOf(Operation *op) {
+  NamedTensorType type = typeOf(op->getResult(0));
+  if (isReduction(op))
+    if (ArrayRef<Axis> rows = rowAxesOf(typeOf(op->getOperand(0)));
+        isa<PartialSumOp>(op) || (!rows.empty() && startsWith(type, rows)))
+      return rows;
+  bool hasRows = type.getRank() > 1 || type.isDynamic();
+  return hasRows ? rowAxesOf(type) : ArrayRef<Axis>();
+}
+
+static bool staysInRow(OpOperand &operand, ArrayRef<Axis> rowAxes) {
+  Operation *op = operand.getOwner();
+  if (rowAxes.empty() || isa<PartialSumOp>(op))
+    return true;
+  return isRowWise(operand, rowAxes.front()) &&
+         startsWith(typeOf(operand.get()), rowAxes) &&
+         startsWith(typeOf(op->getResult(0)), rowAxes) &&
+         (rowAxes.size() == 1 || op->getAttr("axis") != rowAxes[1].name);
 }
 
 static Access follow(Access access, OpOperand &operand,
-                     const std::optional<Axis> &rowAxis) {
+                     ArrayRef<Axis> rowAxes) {
   Operation *op = operand.getOwner();
-  access.withinRow &=
-      !rowAxis || isa<PartialSumOp>(op) || isRowWise(operand, *rowAxis);
+  access.withinRow &= staysInRow(operand, rowAxes);
   access.inPlace &=
       isa<ReshapeOp>(op) || (op->hasTrait<Pointwise>() &&
                              axesOf(operand.get()) == axesOf(op->getResult(0)));
@@ -53,7 +74,7 @@ static Access follow(Access access, OpOperand &operand,
 }
 
 Expression::Expression(Operation *root, function_ref<bool(Value)> isInMemory) {
-  std::optional<Axis> rowAxis = rowAxisOf(root);
+  ArrayRef<Axis> rowAxes = rowAxesOf(root);
   DenseSet<std::tuple<Operation *, int, int>> seen;
   SmallVector<std::pair<Operation *, Access>> pending{{root, Access()}};
   while (!pending.empty()) {
@@ -62,7 +83,7 @@ Expression::Expression(Operation *root, function_ref<bool(Value)> isInMemory) {
       continue;
     ops.insert(op);
     for (OpOperand &operand : op->getOpOperands()) {
-      Access next = follow(access, operand, rowAxis);
+      Access next = follow(access, operand, rowAxes);
       if (!isInMemory(operand.get())) {
         pending.emplace_back(operand.get().getDefiningOp(), next);
         continue;
@@ -76,22 +97,24 @@ Expression::Expression(Operation *root, function_ref<bool(Value)> isInMemory) {
 
 KernelSchedule::KernelSchedule(Block &body) {
   Operation *yield = body.getTerminator();
-  rowAxis = rowAxisOf(yield->getOperand(0).getDefiningOp());
+  rowAxes = rowAxesOf(yield->getOperand(0).getDefiningOp());
   for (Operation &op : body.without_terminator())
     if (isReduction(&op) || llvm::is_contained(op.getUsers(), yield) ||
-        (!isFree(&op) && isBroadcastByUser(&op) && rowAxisOf(&op) == rowAxis))
+        (!isFree(&op) && isBroadcastByUser(&op) && rowAxesOf(&op) == rowAxes))
       place(&op);
 }
 
 /// Adds `op` to the first stage that has its loops and follows its inputs.
 void KernelSchedule::place(Operation *op) {
-  Stage wanted{.outer =
-                   Axes(axesOf(op->getResult(0)).drop_front(bool(rowAxis))),
+  size_t leading = isa<PartialSumOp>(op) ? 1 : rowAxes.size();
+  Stage wanted{.outer = Axes(axesOf(op->getResult(0)).drop_front(leading)),
                .reduces = isReduction(op)};
   if (wanted.reduces)
     wanted.inner = reducedAxes(op);
   if (isa<PartialSumOp>(op))
-    llvm::erase(wanted.inner, rowAxis);
+    llvm::erase_if(wanted.inner, [&](const Axis &axis) {
+      return llvm::is_contained(rowAxes, axis);
+    });
 
   Expression expression(op, [&](Value value) {
     return isa<BlockArgument>(value) || stageOf.contains(value);
@@ -138,7 +161,7 @@ bool KernelSchedule::canOverwrite(Value result, BlockArgument argument) const {
   if (isReduction(result.getDefiningOp()) ||
       written.getElementType() != read.getElementType() ||
       written.getNumElements() != read.getNumElements() ||
-      (rowAxis && !read.isLedBy(*rowAxis)))
+      !startsWith(read, rowAxes))
     return false;
   unsigned writing = stageOf.at(result);
   for (auto [index, stage] : llvm::enumerate(stages))

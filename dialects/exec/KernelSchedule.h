@@ -1,6 +1,6 @@
 //===- KernelSchedule.h - How a kernel's body becomes loops ---------------===//
 //
-// A kernel splits one *row axis* among its work items. For each row it runs a
+// A kernel splits its *row axes* among its work items. For each row it runs a
 // few *stages* in order, and each stage is a loop nest that computes some
 // *stored* values. Everything else is recomputed where it is used. So a norm is
 // one kernel: a stage for the sum, one for the scale, and one for the result,
@@ -29,9 +29,15 @@ bool isFree(mlir::Operation *op);
 /// Whether computing `op` at each use would compute an element many times.
 bool isBroadcastByUser(mlir::Operation *op);
 
-/// The axis to split among work items in a kernel that stores the result of
-/// `op`. Nothing for work so small that one item does it.
-std::optional<model::Axis> rowAxisOf(mlir::Operation *op);
+/// The leading axes that number a tensor's rows. That is the first, but a pass
+/// has too few images to keep a device busy, so there a row is a line of one.
+llvm::ArrayRef<model::Axis> rowAxesOf(model::NamedTensorType type);
+
+/// The axes to split among work items in a kernel that stores the result of
+/// `op`. None for work so small that one item does it.
+llvm::ArrayRef<model::Axis> rowAxesOf(mlir::Operation *op);
+
+bool startsWith(model::NamedTensorType type, llvm::ArrayRef<model::Axis> axes);
 
 /// How an expression reads one of its inputs.
 struct Access {
@@ -51,7 +57,7 @@ struct Expression {
 };
 
 struct Stage {
-  /// The axes of the stored values, less the row axis.
+  /// The axes of the stored values, less the row axes.
   model::Axes outer;
   /// The axes that they are reduced over.
   model::Axes inner;
@@ -64,7 +70,7 @@ public:
   /// `body` is that of a fusion or a kernel, and all its ops are fusable.
   explicit KernelSchedule(mlir::Block &body);
 
-  const std::optional<model::Axis> &getRowAxis() const { return rowAxis; }
+  llvm::ArrayRef<model::Axis> getRowAxes() const { return rowAxes; }
   llvm::ArrayRef<Stage> getStages() const { return stages; }
   /// The number of work items, if a partial sum fixes it.
   std::optional<int64_t> getParts() const;
@@ -81,7 +87,7 @@ public:
 private:
   void place(mlir::Operation *op);
 
-  std::optional<model::Axis> rowAxis;
+  llvm::ArrayRef<model::Axis> rowAxes;
   llvm::SmallVector<Stage, 0> stages;
   llvm::DenseMap<mlir::Value, unsigned> stageOf;
 };

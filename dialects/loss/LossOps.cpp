@@ -26,6 +26,10 @@ void TotalOp::build(OpBuilder &builder, OperationState &state,
   build(builder, state, NamedTensorType::get({}, builder.getF64Type()), count);
 }
 
+LogicalResult PassSumOp::verify() {
+  return verifyAxesWithin(*this, getType(), getX().getType());
+}
+
 void LogProbOp::build(OpBuilder &builder, OperationState &state, Value logits,
                       Value targets) {
   build(builder, state, typeOf(logits).with(axesOf(targets)), logits, targets);

@@ -28,6 +28,18 @@ def Loss_TotalOp : Loss_Op<"total", [Pure]> {
   let assemblyFormat = "$count attr-dict `:` qualified(type($result))";
 }
 
+def Loss_PassSumOp : Loss_Op<"pass_sum", [Pure]> {
+  let summary = "A `model.sum` that is meant to cover one pass, not the step";
+  let description = [{
+    It may be used in any way, as BatchNorm uses its statistics. The price is
+    that the result of a step depends on how it is split into passes.
+  }];
+  let arguments = (ins Model_Floats:$x);
+  let results = (outs Model_Floats:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
 def Loss_LogProbOp : Loss_Op<"log_prob", [Pure, Model_Differentiable]> {
   let summary = "log(softmax(logits)) at each target";
   let description = [{

@@ -140,6 +140,12 @@ Value Builder::flip(Value x, StringRef axis) {
   return FlipOp::create(*this, x.getType(), x, axis);
 }
 
+Value Builder::resample(Value x, StringRef axis, int64_t size,
+                        Spacing spacing) {
+  return ResampleOp::create(*this, resized(x, axis, size), x, axis,
+                            spacing.step, spacing.start, spacing.divisor);
+}
+
 Value Builder::take(Value x, Value indices, StringRef axis) {
   return TakeOp::create(*this,
                         typeOf(x).replacing(axis, axesOf(indices).front()), x,

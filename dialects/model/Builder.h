@@ -68,6 +68,15 @@ public:
   Value slice(Value x, llvm::StringRef axis, int64_t start, int64_t size);
   Value pad(Value x, llvm::StringRef axis, int64_t start, int64_t size);
   Value flip(Value x, llvm::StringRef axis);
+  /// The attributes of `model.resample`.
+  struct Spacing {
+    int64_t step = 1, start = 0, divisor = 1;
+
+    int64_t at(int64_t index) const {
+      return llvm::divideFloorSigned(index * step + start, divisor);
+    }
+  };
+  Value resample(Value x, llvm::StringRef axis, int64_t size, Spacing spacing);
   Value take(Value x, Value indices, llvm::StringRef axis);
   Value scatterAdd(Value base, Value updates, Value indices,
                    llvm::StringRef axis);

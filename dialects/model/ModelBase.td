@@ -85,6 +85,11 @@ def Model_Scalar
                 Model_TensorOf<"getRank() == 0", "">.predicate]>,
            "float with no axes", "::ftc::model::NamedTensorType">;
 
+// Along the height, and then the width.
+defvar pixelPair = ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
+defvar convolutionOptions = (ins pixelPair:$stride, pixelPair:$padding,
+                                 pixelPair:$dilation);
+
 def Differentiable : OpInterface<"Differentiable"> {
   let cppNamespace = "::ftc::model";
   let description = "An op that reverse-mode differentiation can pass through.";

@@ -23,7 +23,8 @@ void ModelDialect::initialize() {
 void VariableOp::build(OpBuilder &builder, OperationState &state, Role role,
                        StringRef name, NamedTensorType type) {
   build(builder, state, role, name, type, /*init=*/nullptr,
-        /*init_value=*/nullptr, /*frozen=*/false, /*offset=*/nullptr);
+        /*init_value=*/nullptr, /*frozen=*/false, /*offset=*/nullptr,
+        /*buffer=*/false);
 }
 
 std::optional<double> ftc::model::constantValue(Value value) {
@@ -57,7 +58,7 @@ bool ftc::model::isRowWise(OpOperand &operand, const Axis &axis) {
     return false;
   if (isa<TakeOp>(op) && operand.getOperandNumber() == 1)
     return true;
-  if (isa<SliceOp, PadOp, FlipOp, TakeOp>(op))
+  if (isa<SliceOp, PadOp, FlipOp, ResampleOp, TakeOp>(op))
     return op->getAttr("axis") != axis.name;
   return op->hasTrait<Pointwise>() || isa<SumOp, MaxOp, DotOp, ReshapeOp>(op);
 }

@@ -45,6 +45,13 @@ namespace ftc::model {
 /// The number that `value` is, if a constant defines it.
 std::optional<double> constantValue(mlir::Value value);
 
+/// A weight with four axes is taken for a convolution's filter. It and its
+/// optimizer state keep last the axis that files, as PyTorch, have second.
+inline bool isKeptChannelsLast(Role role, NamedTensorType type) {
+  return type.getRank() == 4 &&
+         (role == Role::Parameter || role == Role::Base || role == Role::State);
+}
+
 /// The axes that a reduction or a product sums away.
 Axes reducedAxes(mlir::Operation *op);
 

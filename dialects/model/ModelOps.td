@@ -23,6 +23,7 @@ def Model_Role : Model_Enum<"Role",
     ["Parameter", "Gradient", "State", "Input", "Setting", "Metric", "Copy",
      "Base", "Output", "Scratch"]>;
 def Model_Init : Model_Enum<"Init", ["Constant", "Normal", "Uniform"]>;
+def Model_Part : Model_Enum<"Part", ["Input", "Filter", "Output"]>;
 def Model_Predicate : Model_Enum<"Predicate",
     ["Eq", "Ne", "Lt", "Le", "Gt", "Ge"]>;
 
@@ -36,13 +37,14 @@ def Model_VariableOp : Model_Op<"variable", [Symbol]> {
     A parameter has an `init`, whose value is the constant, the standard
     deviation, or the bound of a range around zero. So has a `base` variable, a
     weight beneath an adapter. An `output` or `scratch` variable belongs to one
-    function, and is lost when another runs. The memory plan sets `offset`.
+    function, and is lost when another runs. A `buffer` is a frozen parameter
+    that holds a layer's state. The memory plan sets `offset`.
   }];
   let arguments = (ins Model_Role:$role, SymbolNameAttr:$sym_name,
                        TypeAttrOf<Model_Tensor>:$type,
                        OptionalAttr<Model_Init>:$init,
                        OptionalAttr<F64Attr>:$init_value, UnitAttr:$frozen,
-                       OptionalAttr<I64Attr>:$offset);
+                       OptionalAttr<I64Attr>:$offset, UnitAttr:$buffer);
   let builders = [
     OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,
                    "NamedTensorType":$type)>
@@ -262,6 +264,18 @@ def Model_FlipOp : Model_AxisOp<"flip", "Reverses a static axis"> {
   let arguments = (ins Model_Tensor:$x, StrAttr:$axis);
 }
 
+def Model_ResampleOp
+    : Model_AxisOp<"resample", "Evenly spaced entries of a static axis"> {
+  let description = [{
+    Entry `i` is the entry `floor((i * step + start) / divisor)` of `x`, or the
+    nearest that it has. Pooling and resizing are made of these. Unlike that of
+    a `take`, the gradient needs no scatter: it is a few more of these ops.
+  }];
+  let arguments = (ins Model_Tensor:$x, StrAttr:$axis,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$step, I64Attr:$start,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$divisor);
+}
+
 def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis"> {
   let description = [{
     The one axis of `indices` replaces `axis`. An index out of range is clamped.
@@ -334,6 +348,46 @@ def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
   let assemblyFormat = !strconcat(attentionInputsFormat,
       " `,` $output `,` $log_sum `,` $output_grad", attentionOptionsFormat);
   let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Convolution
+//===----------------------------------------------------------------------===//
+
+def Model_ConvolutionOp : Model_Op<"convolution", [Pure, Model_Differentiable,
+    Model_SameElements<["lhs", "rhs", "result"]>]> {
+  let summary = "One of a convolution's three tensors, from the other two";
+  let description = [{
+    The input and the output are [examples, height, width, channels], and the
+    filter is [output channels, height, width, input channels of a group]. Their
+    axes are matched by place, not by name.
+
+    The op `computes` one of them from the others, which are `lhs` and `rhs` in
+    the order of `Part`, and adds it to any `base`. For the input or the filter,
+    that is its gradient given the output's. So the gradients of this op are
+    this op, and so is a transposed convolution.
+  }];
+  let arguments = !con((ins Model_Part:$computes, Model_Floats:$lhs,
+                            Model_Floats:$rhs, Optional<Model_Floats>:$base),
+                       convolutionOptions);
+  let results = (outs Model_Floats:$result);
+  let assemblyFormat = [{
+    $computes operands attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// An operand or the result.
+    ::mlir::Value get(Part part);
+    int64_t getGroups();
+    /// Builds a convolution with the same options. `parts` is indexed by `Part`,
+    /// and only lends its type to the one that is computed.
+    ::mlir::Value buildLike(::ftc::model::Builder &b, Part computes,
+                            std::array<::mlir::Value, 3> parts,
+                            ::mlir::Value base = {});
+    std::array<::mlir::Value, 3> getParts() {
+      return {get(Part::Input), get(Part::Filter), get(Part::Output)};
+    }
+  }];
 }
 
 #endif // FTC_DIALECTS_MODEL_MODELOPS_TD

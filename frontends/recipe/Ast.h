@@ -20,12 +20,13 @@ struct Statement {
     Param,
     /// Its values are the layer's call, and a count if it is repeated.
     Use,
-    /// Its one value, if any, is the shape.
+    /// Its values are the shape, if any, and in a layer the initial value.
     State,
     Report,
     Require,
     Ignore,
     Tie,
+    Load,
     If,
     For,
     Return,
@@ -38,6 +39,8 @@ struct Statement {
   std::vector<Expr> values;
   std::vector<Statement> body;
   std::vector<Statement> otherwise;
+  /// What weight files call a layer, if that is not its name.
+  std::optional<Token> alias;
 };
 
 struct Argument {

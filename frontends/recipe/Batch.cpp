@@ -36,6 +36,8 @@ Value Tracer::readInput(const std::string &name, const Axis &axis,
 
 Value Tracer::readBatch(const std::string &name, const Span &span) {
   requirePass(span);
+  if (findings.images)
+    return readImageBatch(name, span);
   const auto *field = std::ranges::find(textFields, name, &BatchField::name);
   if (field == std::end(textFields)) {
     std::vector<std::string> names;

@@ -15,9 +15,9 @@ using DefinitionKind = Definition::Kind;
 const Definition *Tracer::findCallee(const Expr &name) {
   using enum Definition::Kind;
   bool fromLibrary = name.span.source->isLibrary;
-  // A loss may build on another loss, and so on.
+  // A loss may build on another loss, and so on. The loss `sum` hides nothing.
   DefinitionKind own = frame().definition->kind;
-  if (own > Model)
+  if (own > Model && !findPrimitive(name.text))
     if (const Definition *peer = program.find(name.text, {own}, fromLibrary))
       return peer;
   return program.find(name.text, {Function, Layer, Model}, fromLibrary);
@@ -131,8 +131,16 @@ Object Tracer::callLayer(const Layer &layer, const Expr &call) {
     return callRepeated(layer, std::move(arguments), call.span);
 
   bool isChosen = layer.chosenAt.source != nullptr;
-  Object result = invoke(*layer.definition, std::move(arguments), layer.path,
-                         isChosen ? layer.chosenAt : call.span);
+  bool isShared = isChosen && sharedResult;
+  Object result =
+      isShared && !sharedResult->isNone()
+          ? *sharedResult
+          : invoke(*layer.definition, std::move(arguments), layer.path,
+                   isChosen ? layer.chosenAt : call.span);
+  if (isShared)
+    sharedResult = result;
+  if (isChosen && findings.images)
+    acceptLogits(result);
   // A loss sees the axes of its model's result.
   if (isChosen && result.tensor())
     for (const Axis &axis : axesOf(result.tensor()))
@@ -175,6 +183,9 @@ Object Tracer::callRepeated(const Layer &layer, Map arguments,
   if (tensors.empty())
     refuseAt(site, "a repeated layer must return a tensor, not {}",
              result.describe());
+  for (Value &value : llvm::make_second_range(passWrites))
+    if (value.getParentBlock() == b.getBlock())
+      tensors.push_back(&value);
   SmallVector<Value> yielded(llvm::make_pointee_range(tensors));
   YieldOp::create(b, yielded);
   b.setInsertionPointToEnd(outside);
@@ -274,6 +285,7 @@ Object Tracer::invoke(const Definition &definition, Map arguments,
     for (Slot &slot : declaredSlots)
       if (frame().members.contains(slot.name))
         slot.after = conform(frame().locals[slot.name], typeOf(slot.before));
+  keepLayerState();
   frames.pop_back();
   return *result;
 }

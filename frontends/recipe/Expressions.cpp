@@ -89,6 +89,8 @@ std::optional<Object> Tracer::lookUp(std::string_view name, const Span &span) {
     return Object{Batch{}};
   if (name == "tokens" || name == "rows" || name == "examples") {
     requirePass(span);
+    if (findings.images && name != "examples")
+      refuseAt(span, "a batch of images has no {}", name);
     return Object{Axis::dynamic(b.getContext(), name)};
   }
   static const std::map<std::string_view, Constant> constants = {
@@ -196,7 +198,7 @@ Object Tracer::descend(const Layer &layer, const std::string &name,
   for (VariableOp parameter : parameters) {
     StringRef other = parameter.getSymName();
     if (other == path)
-      return {b.read(parameter)};
+      return {asDeclared(b.read(parameter))};
     if (other.starts_with(path + "."))
       return {Layer{path}};
     if (other.consume_front(prefix))
@@ -209,6 +211,8 @@ Object Tracer::descend(const Layer &layer, const std::string &name,
 
 Object Tracer::evaluateMember(const Expr &expr) {
   Object base = evaluate(expr.operands.front());
+  if (base.as<Batch>() && expr.text == "kind")
+    return {settings.get("data.kind")};
   if (base.as<Batch>())
     return {readBatch(expr.text, expr.span)};
   if (const auto *layer = base.as<Layer>())

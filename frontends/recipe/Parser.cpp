@@ -129,7 +129,7 @@ Argument Parser::parseDeclaredArgument() {
     argument.fallback = parseExpr();
   bool isOptional = argument.fallback && argument.fallback->text == "none";
   if (isOptional && argument.accepts.type != KeyType::Word)
-    argument.accepts.words = {"none"};
+    argument.accepts.words.insert(argument.accepts.words.begin(), "none");
   return argument;
 }
 
@@ -139,6 +139,8 @@ Key Parser::parseConstraint() {
     do
       choice.words.push_back(parseName().text);
     while (accept("|"));
+    if (std::erase(choice.words, "source"))
+      choice.type = KeyType::ModelSource;
     return choice;
   }
   static const Key constraints[] = {
@@ -148,7 +150,9 @@ Key Parser::parseConstraint() {
       {"fraction", KeyType::Number, "", KeyRange::Fraction},
       {"below_one", KeyType::Number, "", KeyRange::BelowOne},
       {"count", KeyType::Integer, "", KeyRange::Positive},
-      {"steps", KeyType::StepsOrFraction}};
+      {"steps", KeyType::StepsOrFraction},
+      {"source", KeyType::ModelSource},
+      {"map", KeyType::Map}};
   const Token &word = parseName();
   std::vector<std::string> names;
   for (const Key &constraint : constraints) {
@@ -223,7 +227,7 @@ Statement Parser::parseKeywordStatement() {
       {"param", Param},   {"use", Use},         {"state", State},
       {"report", Report}, {"require", Require}, {"ignore", Ignore},
       {"tie", Tie},       {"if", If},           {"for", For},
-      {"return", Return}};
+      {"return", Return}, {"load", Load}};
   const Token &keyword = expect(Token::Kind::Name, "a statement");
   auto found = keywords.find(keyword.text);
   if (found == keywords.end()) {
@@ -246,12 +250,15 @@ Statement Parser::parseKeywordStatement() {
     parseUse(statement);
     break;
   case State:
-    requirePlace(keyword, {Place::Optimizer});
+    requirePlace(keyword, {Place::Optimizer, Place::Layer, Place::Model});
     statement.names = parseNames();
-    if (accept(":"))
+    if (enclosing != Place::Optimizer)
+      statement.values = {parseExprAfter(":"), parseExprAfter("=")};
+    else if (accept(":"))
       statement.values = {parseExpr()};
     break;
   case Report:
+  case Load:
   case Tie:
     statement.names = {statement.kind == Tie
                            ? expect(Token::Kind::String, "a tensor's name")
@@ -276,6 +283,8 @@ Statement Parser::parseKeywordStatement() {
 
 void Parser::parseUse(Statement &statement) {
   statement.names = parseNames();
+  if (statement.names.size() == 1 && accept("as"))
+    statement.alias = expect(Token::Kind::String, "a quoted name");
   std::optional<Expr> count;
   if (accept("[")) {
     count = parseExpr();

@@ -3,6 +3,7 @@
 #include "frontends/recipe/Primitives.h"
 
 #include "dialects/loss/LossOps.h"
+#include "support/Hub.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -142,11 +143,13 @@ static Object traceRandom(const Call &call) {
   Tracer &tracer = call.tracer;
   Axes axes = tracer.toAxes(call["axes"]);
   Axes dynamic(llvm::make_filter_range(axes, std::mem_fn(&Axis::isDynamic)));
+  bool hasImages = tracer.findings.images.has_value();
   if (dynamic.size() != 1 ||
-      (dynamic[0].name != "tokens" && dynamic[0].name != "rows"))
+      (hasImages ? dynamic[0].name != "examples"
+                 : dynamic[0].name != "tokens" && dynamic[0].name != "rows"))
     tracer.refuseAt(call["axes"].span,
-                    "random numbers are drawn for each of "
-                    "'tokens' or of 'rows', not for {}",
+                    "random numbers are drawn for each of {}, not for {}",
+                    hasImages ? "'examples'" : "'tokens' or of 'rows'",
                     describe(axes));
   Value bits = tracer.drawSeeds(call.span);
   if (dynamic[0].name == "rows")
@@ -174,6 +177,10 @@ static Object traceSize(const Call &call) {
   for (Value factor : llvm::drop_begin(factors))
     product = call.b.mul(product, factor);
   return {product};
+}
+
+static Object traceTerms(const Call &call) {
+  return call.tracer.addTerms(call["model"], call["terms"]);
 }
 
 static Object traceAxes(const Call &call) {
@@ -216,7 +223,17 @@ static Object convertJson(const Json &json) {
 }
 
 static Object traceConfig(const Call &call) {
-  huggingface::Config &config = call.tracer.getConfig(call.span);
+  std::optional<huggingface::Config> other;
+  if (!call["from"].isNone()) {
+    std::string source = call.tracer.toText(call["from"]);
+    try {
+      other.emplace(ModelSource(source).require("config.json"));
+    } catch (const InputError &error) {
+      call.tracer.refuseAt(call["from"].span, "{}", error.what());
+    }
+  }
+  huggingface::Config &config =
+      other ? *other : call.tracer.getConfig(call.span);
   std::string key = call.tracer.toText(call["key"]);
   std::optional<Constant> fallback = call["default"].constant();
   const Json *value = config.find(key);
@@ -246,9 +263,11 @@ static const std::vector<Primitive> &getPrimitives() {
         {"axes", "x", traceAxes},
         {"len", "list", traceLength},
         {"range", "count", traceRange},
-        {"config", "key, default = required", traceConfig}};
+        {"add_terms", "model, terms", traceTerms},
+        {"config", "key, default = required, from = none", traceConfig}};
     llvm::append_range(all, getPointwisePrimitives());
     llvm::append_range(all, getAxisPrimitives());
+    llvm::append_range(all, getImagePrimitives());
     return all;
   }();
   return primitives;

@@ -47,6 +47,7 @@ std::vector<std::string> getPrimitiveNames();
 
 std::vector<Primitive> getPointwisePrimitives();
 std::vector<Primitive> getAxisPrimitives();
+std::vector<Primitive> getImagePrimitives();
 
 /// Applies the operator of `expr` where an operand is a tensor.
 Object applyTensorOperator(Tracer &tracer, const Expr &expr,

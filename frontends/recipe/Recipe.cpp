@@ -32,7 +32,9 @@ static void noteUnreadKeys(recipe::Sections &sections,
   for (const auto &[kind, choice] : sections.choices)
     for (const recipe::Argument &argument : choice.definition->arguments) {
       std::string key = std::format("{}.{}", nameOf(kind), argument.name);
-      if (sections.settings.isSetByUser(key) &&
+      bool isForTrainer = key == "schedule.patience" ||
+                          (key == "model.channels" && findings.images);
+      if (sections.settings.isSetByUser(key) && !isForTrainer &&
           !findings.namesRead.contains({choice.definition, argument.name}))
         sections.notes.push_back(std::format(
             "{} has no effect, since '{}' never reads it with these settings",
@@ -66,17 +68,22 @@ static Json buildDocument(const std::filesystem::path &path,
                           recipe::Findings &findings) {
   const auto &config = findings.config;
   std::string storedType = findStoredType(settings, findings);
-  return {{"name", path.stem().string()},
-          {"settings", settings.toJson()},
-          {"definitions", hashDefinitions(findings)},
-          {"config", config ? config->asWritten() : Json()},
-          {"config_reads", config ? Json(config->keysRead()) : Json::array()},
-          {"limits", findings.limits},
-          {"ignored_tensors", findings.ignoredTensors},
-          {"tied_tensors", findings.tiedTensors},
-          {"stored_type", storedType},
-          {"adapted_layers", findings.adaptedLayers},
-          {"generation_obstacle", findings.generationObstacle}};
+  Json document{
+      {"name", path.stem().string()},
+      {"settings", settings.toJson()},
+      {"definitions", hashDefinitions(findings)},
+      {"config", config ? config->asWritten() : Json()},
+      {"config_reads", config ? Json(config->keysRead()) : Json::array()},
+      {"limits", findings.limits},
+      {"ignored_tensors", findings.ignoredTensors},
+      {"tied_tensors", findings.tiedTensors},
+      {"stored_type", storedType},
+      {"adapted_layers", findings.adaptedLayers},
+      {"generation_obstacle", findings.generationObstacle},
+      {"pretrained_layers", findings.pretrainedLayers}};
+  if (findings.images)
+    document["images"] = findings.images->toJson();
+  return document;
 }
 
 ImportedRecipe importRecipe(const std::filesystem::path &path,

@@ -2,6 +2,7 @@
 
 #include "frontends/recipe/Sections.h"
 
+#include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
 #include "support/settings/Kinds.h"
 
@@ -20,7 +21,7 @@ bool isSupplied(Definition::Kind kind, std::string_view argument) {
   case Definition::Kind::Optimizer:
     return argument == "weight" || argument == "gradient" || argument == "step";
   default:
-    return argument == "step" || argument == "total";
+    return argument == "step" || argument == "total" || argument == "plateaus";
   }
 }
 
@@ -96,6 +97,7 @@ private:
   const Program &program;
   std::span<const std::string> overrides;
   fs::path folder;
+  const Expr *groups = nullptr;
   Sections result;
   Settings &settings = result.settings;
 };
@@ -218,7 +220,9 @@ void SectionReader::assignEntries(const Section &section) {
     if (entry.text == "kind" && settings.contains(key))
       refuseAt(entry.span, "write the kind before the brace: {} KIND {{ ... }}",
                section.name.text);
-    if (settings.contains(key))
+    if (key == "optimizer.groups")
+      groups = &entry.operands.front();
+    else if (settings.contains(key))
       settings.assign(key, entry.operands.front(), folder);
     else if (belongsToReplacedKind(section, entry))
       result.notes.push_back(
@@ -267,6 +271,7 @@ Sections SectionReader::read() {
 
   for (const Section &section : program.sections())
     assignEntries(section);
+  declareGroups(result, groups, overrides, folder);
   for (const std::string &assignment : overrides)
     settings.set(assignment);
   requireValue("data.train", findSection("data")->name.span);

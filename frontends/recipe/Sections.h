@@ -6,6 +6,8 @@
 #include "frontends/recipe/Program.h"
 #include "support/settings/Settings.h"
 
+#include <set>
+
 namespace ftc::recipe {
 
 /// The definition that a section chooses.
@@ -18,6 +20,8 @@ struct Choice {
 struct Sections {
   Settings settings;
   std::map<Definition::Kind, Choice> choices;
+  /// The names in `optimizer.groups`.
+  std::set<std::string> groups;
   std::vector<std::string> notes;
 };
 

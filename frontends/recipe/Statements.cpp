@@ -48,7 +48,13 @@ std::optional<Object> Tracer::execute(const Statement &statement) {
     executeUse(statement);
     break;
   case Statement::Kind::State:
-    executeState(statement);
+    if (frame().definition->kind == Definition::Kind::Optimizer)
+      executeState(statement);
+    else
+      executeParam(statement);
+    break;
+  case Statement::Kind::Load:
+    executeLoad(statement);
     break;
   case Statement::Kind::Report:
     executeReport(statement);
@@ -142,29 +148,47 @@ static std::pair<Init, double> readInit(const Tracer &tracer,
                              "normal(x) or uniform(x) with x >= 0");
 }
 
+Value Tracer::asDeclared(Value stored) {
+  Axes order(axesOf(stored));
+  if (isKeptChannelsLast(Role::Parameter, typeOf(stored)))
+    std::rotate(order.begin() + 1, order.end() - 1, order.end());
+  return b.broadcast(stored, order);
+}
+
 void Tracer::executeParam(const Statement &statement) {
   requirePass(statement.span);
   NamedTensorType type = evaluateStoredType(statement.values[0]);
   auto [init, value] = readInit(*this, evaluate(statement.values[1]));
   if (!std::isfinite(value))
     refuseAt(statement.values[1].span, "a parameter must start finite");
+  Axes order(type.getAxes());
+  if (isKeptChannelsLast(Role::Parameter, type))
+    std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  NamedTensorType stored = type.with(order);
+  bool isState = statement.kind == Statement::Kind::State;
   for (const Token &name : statement.names) {
     std::string path = declareMember(name);
     if (llvm::is_contained({"accumulate", "evaluate", "generate", "measure",
                             "prepare", "score", "update"},
                            StringRef(path)))
       refuseAt(name.span, "'{}' names a part of the step; rename it", path);
-    VariableOp parameter = getVariable(Role::Parameter, path, type);
-    if (parameter.getType() != type)
+    VariableOp parameter = getVariable(Role::Parameter, path, stored);
+    if (parameter.getType() != stored)
       refuseAt(name.span, "'{}' is {} here, but was {} in an earlier call",
-               path, describe(type.getAxes()),
+               path, describe(stored.getAxes()),
                describe(parameter.getType().getAxes()));
     if (!parameter.getInit()) {
       parameter.setInit(init);
       parameter.setInitValueAttr(b.getF64FloatAttr(value));
+      parameter.setFrozen(isState);
+      parameter.setBuffer(isState);
       parameters.push_back(parameter);
     }
-    frame().locals[name.text] = {b.read(parameter), name.span};
+    Value current =
+        asDeclared(isState ? readLayerState(parameter) : b.read(parameter));
+    if (isState)
+      frame().state.push_back({name.text, parameter, current});
+    frame().locals[name.text] = {current, name.span};
   }
 }
 
@@ -184,7 +208,7 @@ void Tracer::executeUse(const Statement &statement) {
       bindArguments(definition->arguments, call, {}, /*skipInputs=*/true);
 
   for (const Token &name : statement.names) {
-    std::string path = declareMember(name);
+    std::string path = declareMember(statement.alias.value_or(name));
     if (statement.values.size() == 1) {
       frame().locals[name.text] = {Layer{path, definition, arguments}};
       continue;
@@ -219,18 +243,32 @@ void Tracer::executeReport(const Statement &statement) {
   if (repetition)
     refuseAt(statement.span, "a repeated layer can't report; return the value "
                              "and report it outside");
+  report(name.text,
+         conform(evaluate(statement.values[0]),
+                 NamedTensorType::get({}, b.getF64Type())),
+         name.span);
+}
+
+void Tracer::report(const std::string &name, Value value, const Span &span) {
   if (phase == Phase::Scoring || phase == Phase::Generation)
     return;
   bool isTaken = llvm::is_contained(
       {"event", "step", "total", "epoch", "total_epochs", "loss", "mean_loss",
        "grad_norm", "lr", "tokens", "trained_tokens", "examples", "skipped",
        "seconds", "elapsed", "steps_per_second"},
-      StringRef(name.text));
-  if (isTaken || !reports.insert(name.text).second)
-    refuseAt(name.span, "there is already a metric '{}'", name.text);
-  loss::ReportOp::create(b, name.text,
-                         conform(evaluate(statement.values[0]),
-                                 NamedTensorType::get({}, b.getF64Type())));
+      StringRef(name));
+  if (isTaken || !reports.insert(name).second)
+    refuseAt(span, "there is already a metric '{}'", name);
+  loss::ReportOp::create(b, name, value);
+}
+
+void Tracer::executeLoad(const Statement &statement) {
+  const Token &name = statement.names.front();
+  auto local = frame().locals.find(name.text);
+  if (local == frame().locals.end() || !local->second.as<Layer>())
+    refuseAt(name.span, "expected a layer that 'use' has declared");
+  findings.pretrainedLayers[local->second.as<Layer>()->path] =
+      toText(evaluate(statement.values[0]));
 }
 
 void Tracer::executeRequire(const Statement &statement) {

@@ -5,7 +5,7 @@
 #include "dialects/loss/LossOps.h"
 #include "dialects/optimizer/OptimizerOps.h"
 #include "frontends/recipe/Generation.h"
-#include "support/Glob.h"
+#include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
 #include "support/settings/Kinds.h"
 
@@ -40,7 +40,7 @@ public:
 private:
   using Kind = Definition::Kind;
 
-  /// An optimizer's arithmetic for parameters of one type.
+  /// An optimizer's arithmetic for parameters of one type and group.
   struct Rule {
     func::FuncOp function;
     ArrayAttr slots;
@@ -56,8 +56,10 @@ private:
                      b.constant(INFINITY, value));
   }
   Object readKey(const std::string &key);
-  Map readKeys(Kind section);
+  /// `group` is one of `optimizer.groups`, or empty.
+  Map readKeys(Kind section, const std::string &group = "");
   Object invoke(Kind section, Map supplied);
+  Value traceRate(const std::string &key);
 
   void tracePass(StringRef name, Tracer::Phase phase);
   void checkPairsAreToldApart();
@@ -67,7 +69,7 @@ private:
   void freezeParameters();
   std::string suggestLayer(const std::string &pattern);
   void traceMeasure();
-  Rule traceRule(NamedTensorType type, size_t number);
+  Rule traceRule(NamedTensorType type, const std::string &group, size_t number);
   void traceUpdate();
 
   const Sections &sections;
@@ -94,13 +96,15 @@ Object StepBuilder::readKey(const std::string &key) {
              : readScalar(Role::Setting, "setting/" + key);
 }
 
-Map StepBuilder::readKeys(Kind section) {
+Map StepBuilder::readKeys(Kind section, const std::string &group) {
   const Choice &choice = sections.choices.at(section);
   Map arguments;
   for (const Argument &argument : choice.definition->arguments) {
     std::string key = std::format("{}.{}", nameOf(section), argument.name);
     if (isSupplied(section, argument.name) || key == "optimizer.lr")
       continue;
+    if (!group.empty())
+      key = findGroupKey(settings, group, argument.name);
     // `auto` stands for a default that the definition works out.
     if (settings.get(key).text() == "auto" && argument.fallback &&
         argument.fallback->text != "auto")
@@ -138,6 +142,7 @@ void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
   loss::ReportOp::create(b, "loss", loss);
   if (phase == Tracer::Phase::Training)
     loss::MinimizeOp::create(b, loss);
+  tracer.finishPass();
   func::ReturnOp::create(b);
 }
 
@@ -224,10 +229,6 @@ void StepBuilder::setBaseApart() {
                  [](VariableOp op) { return op.getRole() == Role::Base; });
 }
 
-static bool isNamedBy(const std::string &pattern, const std::string &name) {
-  return matchesGlob(pattern, name) || matchesGlob(pattern + ".*", name);
-}
-
 std::string StepBuilder::suggestLayer(const std::string &pattern) {
   for (const auto &[copy, original] : tracer.findings.tiedTensors)
     if (isNamedBy(pattern, copy))
@@ -265,21 +266,32 @@ void StepBuilder::freezeParameters() {
                     "every parameter is frozen, so there is nothing to train");
 }
 
+/// The learning rate that `key` holds, with the schedule applied.
+Value StepBuilder::traceRate(const std::string &key) {
+  Map supplied{{"step", readScalar(Role::Input, "step/number")},
+               {"total", readScalar(Role::Input, "step/total")}};
+  if (std::ranges::count(
+          sections.choices.at(Kind::Schedule).definition->arguments, "plateaus",
+          &Argument::name))
+    supplied["plateaus"] = readScalar(Role::Input, "step/plateaus");
+  Object factor = invoke(Kind::Schedule, std::move(supplied));
+  Value base = tracer.toTensor(readKey(key), b.getF64Type());
+  return b.mul(base, tracer.conform(factor, typeOf(base)));
+}
+
 void StepBuilder::traceMeasure() {
   beginFunction("measure", Tracer::Phase::Update, Kind::Schedule);
   b.write(tracer.getScalar(Role::Metric, "metric/grad_norm"),
           optimizer::GradientNormOp::create(
               b, settings.getNumber("optimizer.norm_type")));
-  Object factor = invoke(Kind::Schedule,
-                         {{"step", readScalar(Role::Input, "step/number")},
-                          {"total", readScalar(Role::Input, "step/total")}});
-  VariableOp rate = tracer.getScalar(Role::Metric, "metric/lr");
-  Value base = tracer.toTensor(readKey("optimizer.lr"));
-  b.write(rate, b.mul(base, tracer.conform(factor, rate.getType())));
+  b.write(tracer.getScalar(Role::Metric, "metric/lr"),
+          traceRate("optimizer.lr"));
   func::ReturnOp::create(b);
 }
 
-StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type, size_t number) {
+StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type,
+                                         const std::string &group,
+                                         size_t number) {
   func::FuncOp function = beginFunction(
       std::format("{}/{}", settings.getString("optimizer.kind"), number),
       Tracer::Phase::Update, Kind::Optimizer);
@@ -287,11 +299,15 @@ StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type, size_t number) {
   Block &body = function.front();
   Value weight = body.addArgument(type, b.getLoc());
   Value gradient = body.addArgument(type, b.getLoc());
-  Object updated =
-      invoke(Kind::Optimizer, {{"weight", {weight}},
-                               {"gradient", {gradient}},
-                               {"step", readScalar(Role::Input, "step/update")},
-                               {"lr", readScalar(Role::Metric, "metric/lr")}});
+  Map arguments = readKeys(Kind::Optimizer, group);
+  std::string rate = findGroupKey(settings, group, "lr");
+  arguments["lr"] = rate == "optimizer.lr"
+                        ? readScalar(Role::Metric, "metric/lr")
+                        : Object{traceRate(rate)};
+  arguments.insert({{"weight", {weight}},
+                    {"gradient", {gradient}},
+                    {"step", readScalar(Role::Input, "step/update")}});
+  Object updated = invoke(Kind::Optimizer, std::move(arguments));
 
   SmallVector<Value> results{tracer.conform(updated, type)};
   SmallVector<StringRef> slots;
@@ -308,11 +324,19 @@ StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type, size_t number) {
 void StepBuilder::traceUpdate() {
   auto trainable = llvm::make_filter_range(
       tracer.parameters, [](VariableOp op) { return op.isTrainable(); });
-  llvm::DenseMap<Type, Rule> rules;
+  std::vector<std::string> names;
   for (VariableOp parameter : trainable)
-    if (!rules.contains(parameter.getType()))
-      rules.try_emplace(parameter.getType(),
-                        traceRule(parameter.getType(), rules.size()));
+    names.push_back(parameter.getSymName().str());
+  std::map<std::string, std::string> groups = assignGroups(sections, names);
+  llvm::DenseMap<std::pair<Type, StringRef>, Rule> rules;
+  auto getRule = [&](VariableOp parameter) {
+    const std::string &group = groups[parameter.getSymName().str()];
+    auto [rule, isNew] = rules.try_emplace({parameter.getType(), group});
+    if (isNew)
+      rule->second = traceRule(parameter.getType(), group, rules.size() - 1);
+    return rule->second;
+  };
+  llvm::for_each(trainable, getRule);
 
   beginFunction("update", Tracer::Phase::Update, Kind::Optimizer);
   Object scale = tracer.invokeLibrary(
@@ -323,11 +347,12 @@ void StepBuilder::traceUpdate() {
   Value isSound =
       b.binary<AndOp>(isFinite("metric/loss"), isFinite("metric/grad_norm"));
   for (VariableOp parameter : trainable) {
-    Rule rule = rules.at(parameter.getType());
+    Rule rule = getRule(parameter);
     optimizer::ApplyOp::create(b, rule.function.getSymName(),
                                parameter.getSymName(), scale.tensor(),
                                rule.slots, isSound);
   }
+  tracer.commitLayerState(isSound);
   func::ReturnOp::create(b);
 }
 

@@ -15,6 +15,8 @@ Tracer::Tracer(const Program &program, const Settings &settings,
       settings(settings), module(module) {
   precision = settings.findString("train.precision") == "f64" ? b.getF64Type()
                                                               : b.getF32Type();
+  if (settings.getString("data.kind") == "images")
+    findings.images.emplace(settings);
 }
 
 void Tracer::begin(Block *body, Phase newPhase, const Span &origin) {

@@ -14,6 +14,7 @@
 #include "frontends/recipe/Sections.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
 #include <deque>
@@ -27,6 +28,18 @@ struct KeysNeeded {
   std::vector<std::string> keys;
 };
 
+/// The field `images` of the recipe document.
+struct ImageFindings {
+  explicit ImageFindings(const Settings &settings);
+  Json toJson() const;
+
+  /// `classes` is 0 until the model has been called.
+  int64_t height, width, channels = 3, classes = 0;
+  bool couplesExamples = false;
+  /// The fewest values that an example gives to any statistic of a pass.
+  std::optional<int64_t> leastValues;
+};
+
 /// What tracing learns beside the IR, for the recipe document.
 struct Findings {
   std::optional<huggingface::Config> config;
@@ -34,6 +47,10 @@ struct Findings {
   std::map<std::string, int64_t> limits;
   std::set<std::string> ignoredTensors;
   std::map<std::string, std::string> tiedTensors;
+  /// The folder or hub id that a layer's first weights come from, by its path.
+  std::map<std::string, std::string> pretrainedLayers;
+  /// Empty for text.
+  std::optional<ImageFindings> images;
   llvm::SetVector<const Definition *> definitionsUsed;
   /// The layers that have an adapter, and whether each one's weight is [in,
   /// out].
@@ -81,6 +98,15 @@ public:
   bool hasPairs() const {
     return settings.getString("data.kind") == "preference";
   }
+
+  /// Writes the variables that the function has new values for.
+  void finishPass();
+  /// Applies the step's changes to the state of layers if `isSound`, and clears
+  /// them.
+  void commitLayerState(mlir::Value isSound);
+
+  /// The weighted sum of the losses that a map names, each of them reported.
+  Object addTerms(const Object &network, const Object &terms);
 
   // Diagnostics.
 
@@ -151,6 +177,12 @@ public:
   Findings findings;
 
 private:
+  struct LayerState {
+    std::string name;
+    model::VariableOp variable;
+    mlir::Value before;
+  };
+
   struct Frame {
     const Definition *definition = nullptr;
     std::string path;
@@ -160,6 +192,7 @@ private:
     std::map<std::string, Axis, std::less<>> dims;
     /// The names of its parameters, layers and state.
     std::set<std::string> members;
+    std::vector<LayerState> state;
   };
 
   /// The repeated layer being traced.
@@ -212,9 +245,23 @@ private:
   void executeReport(const Statement &statement);
   void executeRequire(const Statement &statement);
   void executeTie(const Statement &statement);
+  void executeLoad(const Statement &statement);
+  void report(const std::string &name, mlir::Value value, const Span &span);
   /// Claims a name in the current layer, and returns its path.
   std::string declareMember(const Token &name);
+  /// A parameter's value, with its axes in the order of its declaration.
+  mlir::Value asDeclared(mlir::Value stored);
   model::NamedTensorType evaluateStoredType(const Expr &shape);
+
+  // LayerState.cpp
+  model::VariableOp getChange(model::VariableOp state);
+  mlir::Value readLayerState(model::VariableOp state);
+  /// Notes the values that the current frame leaves its state with.
+  void keepLayerState();
+
+  // Images.cpp
+  mlir::Value readImageBatch(const std::string &field, const Span &span);
+  void acceptLogits(const Object &logits);
 
   const Program &program;
   const Settings &settings;
@@ -228,6 +275,10 @@ private:
   int64_t nextSite = 0, nextCache = 0;
   std::vector<Slot> declaredSlots;
   std::set<std::string> reports;
+  llvm::MapVector<model::VariableOp, mlir::Value> passWrites;
+  llvm::SetVector<model::VariableOp> changedState;
+  /// Among the terms of a sum: the model's result, or none before its call.
+  std::optional<Object> sharedResult;
   unsigned depth = 0;
   int64_t work = 0;
 };

@@ -18,6 +18,12 @@ static Coordinate shift(Coordinate coordinate, int64_t by) {
   return coordinate;
 }
 
+static Coordinate locateSample(ResampleOp op, Coordinate at, int64_t length) {
+  Expr scaled =
+      at.spelledOut() * op.getStepAttr().getInt() + op.getStartAttr().getInt();
+  return {min(max(scaled, 0) / op.getDivisorAttr().getInt(), length - 1)};
+}
+
 /// The inverse of `linearize`. A run survives if it stays within the last axis.
 static SmallVector<Coordinate> delinearize(Code &code, ArrayRef<Axis> axes,
                                            Coordinate offset) {
@@ -112,6 +118,8 @@ Expr Evaluator::compute(Operation *op, Coordinates at) {
   Coordinate &coordinate = at[position];
   if (auto slice = dyn_cast<SliceOp>(op))
     coordinate = shift(coordinate, slice.getStartAttr().getInt());
+  else if (auto resample = dyn_cast<ResampleOp>(op))
+    coordinate = locateSample(resample, coordinate, axis.size);
   else if (auto take = dyn_cast<TakeOp>(op))
     coordinate = clampIndex(evaluate(take.getIndices(), {coordinate}),
                             frame.getLength(axis));

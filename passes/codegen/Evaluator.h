@@ -12,13 +12,12 @@ namespace ftc::codegen {
 /// Where a tensor is kept.
 struct Home {
   Buffer buffer;
-  /// Whether the buffer holds the current row alone.
-  bool holdsOneRow = false;
+  /// The leading axes that the buffer lacks, as it holds the current row alone.
+  size_t rowAxes = 0;
 
   Coordinate getOffset(Code &code, llvm::ArrayRef<model::Axis> axes,
                        llvm::ArrayRef<Coordinate> at) const {
-    return linearize(code, axes.drop_front(holdsOneRow),
-                     at.drop_front(holdsOneRow));
+    return linearize(code, axes.drop_front(rowAxes), at.drop_front(rowAxes));
   }
 };
 

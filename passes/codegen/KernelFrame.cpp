@@ -16,6 +16,9 @@ Coordinate linearize(Code &code, ArrayRef<Axis> axes,
                      ArrayRef<Coordinate> coordinates) {
   Coordinate offset{code.index(0)};
   for (auto [axis, next] : llvm::zip_equal(axes, coordinates)) {
+    // An axis of one entry, such as a lone class, doesn't break a run.
+    if (axis.size == 1 && !next.isRun && !next.base.isVector())
+      continue;
     Expr before = offset.spelledOut() * axis.size;
     if (before.isVector())
       offset = {before + next.spelledOut()};
@@ -53,6 +56,20 @@ KernelFrame::KernelFrame(exec::KernelOp kernel, Block &function, int64_t lanes)
 
 Expr KernelFrame::getLength(const Axis &axis) {
   return axis.isDynamic() ? counts.at(axis.count) : code.index(axis.size);
+}
+
+Expr KernelFrame::countRows(ArrayRef<Axis> rowAxes) {
+  return getLength(rowAxes.front()) * volume(rowAxes.drop_front());
+}
+
+Point KernelFrame::locateRow(ArrayRef<Axis> rowAxes, Expr row) {
+  Point point;
+  for (const Axis &axis : llvm::reverse(rowAxes.drop_front())) {
+    point.coordinates[axis.name] = {(row % axis.size).named(axis.name)};
+    row = row / axis.size;
+  }
+  point.coordinates[rowAxes.front().name] = {row};
+  return point;
 }
 
 std::pair<Expr, Expr> KernelFrame::getShare(const Axis &axis, Expr part,

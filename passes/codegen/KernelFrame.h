@@ -29,6 +29,9 @@ public:
   static llvm::SmallVector<mlir::Type> getArgumentTypes(exec::KernelOp kernel);
 
   Expr getLength(const model::Axis &axis);
+  /// Of the row axes, only the first may be dynamic.
+  Expr countRows(llvm::ArrayRef<model::Axis> rowAxes);
+  static Point locateRow(llvm::ArrayRef<model::Axis> rowAxes, Expr row);
   /// The range of `axis` that is the share of one of `parts` work items.
   std::pair<Expr, Expr> getShare(const model::Axis &axis, Expr part,
                                  int64_t parts);

@@ -24,7 +24,7 @@ void StageEmitter::allocateScratch(
       if (Value value = op->getResult(0); !homes.contains(value))
         homes[value] = {
             allocate(volume(stage.outer), typeOf(value).getElementType()),
-            schedule.getRowAxis().has_value()};
+            schedule.getRowAxes().size()};
 }
 
 StringAttr StageEmitter::chooseVectorAxis(const Stage &stage) {

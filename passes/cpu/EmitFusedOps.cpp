@@ -61,20 +61,17 @@ int64_t FusedEmitter::emit() {
   constexpr int64_t mostItems = 64;
   allocateScratch(
       [&](int64_t size, Type type) { return code.allocate(size, type); });
-  const std::optional<Axis> &rowAxis = schedule.getRowAxis();
-  if (!rowAxis) {
+  ArrayRef<Axis> rowAxes = schedule.getRowAxes();
+  if (rowAxes.empty()) {
     emitStages(Point());
     return 1;
   }
   clearPartialSums();
   int64_t items =
-      schedule.getParts().value_or(std::min(rowAxis->size, mostItems));
-  auto [first, end] = frame.getShare(*rowAxis, frame.item, items);
-  code.loop(first, end, 1, [&](Expr i) {
-    Point row;
-    row.coordinates[rowAxis->name] = {i};
-    emitStages(row);
-  });
+      schedule.getParts().value_or(std::min(volume(rowAxes), mostItems));
+  Expr rows = frame.countRows(rowAxes);
+  code.loop(rows * frame.item / items, rows * (frame.item + 1) / items, 1,
+            [&](Expr row) { emitStages(frame.locateRow(rowAxes, row)); });
   return items;
 }
 

@@ -113,9 +113,7 @@ void ThreadEmitter::forRows(Operand from, Expr to, Visitor visit) {
   int64_t teams = geometry.threads / geometry.teamSize;
   Expr team = teams > 1 ? frame.item * teams + thread : frame.item;
   code.loop(team + from, to, geometry.blocks * teams, [&](Expr i) {
-    Point row;
-    row.coordinates[schedule.getRowAxis()->name] = {i.named("row")};
-    visit(row);
+    visit(frame.locateRow(schedule.getRowAxes(), i.named("row")));
   });
 }
 
@@ -192,7 +190,7 @@ void ThreadEmitter::emitStages(const Point &row) {
     else
       forOuter(stage, row, [&](const Point &at) { emitMap(stage, at); });
     // After the last stage, this keeps the next row off the scratch.
-    if (index + 1 < stages || (hasScratch && schedule.getRowAxis()))
+    if (index + 1 < stages || (hasScratch && !schedule.getRowAxes().empty()))
       synchronize();
   }
 }
@@ -215,23 +213,23 @@ void ThreadEmitter::emit(function_ref<Expr(const Axis &)> padded) {
     hasScratch = true;
     return code.allocate(size, type, /*isShared=*/geometry.teamSize > 1);
   });
-  const std::optional<Axis> &rowAxis = schedule.getRowAxis();
-  if (!rowAxis)
+  ArrayRef<Axis> rowAxes = schedule.getRowAxes();
+  if (rowAxes.empty())
     return emitStages(Point());
   if (schedule.getParts()) {
     clearAll(Point(), llvm::IsaPred<PartialSumOp>);
     synchronize();
   }
-  Expr live = frame.getLength(*rowAxis);
+  Expr live = frame.countRows(rowAxes);
   forRows(0, live, [&](const Point &row) { emitStages(row); });
 
   auto isFloatResult = [&](Operation *op) {
     NamedTensorType type = typeOf(op->getResult(0));
     return frame.buffers.contains(op->getResult(0)) && type.isFloat() &&
-           type.isLedBy(*rowAxis);
+           startsWith(type, rowAxes);
   };
-  if (rowAxis->isDynamic())
-    forRows(live, padded(*rowAxis),
+  if (rowAxes.front().isDynamic())
+    forRows(live, padded(rowAxes.front()) * volume(rowAxes.drop_front()),
             [&](const Point &row) { clearAll(row, isFloatResult); });
 }
 

@@ -77,8 +77,8 @@ static int64_t chooseCluster(const Stage &stage, const StageGeometry &geometry,
 
 Geometry::Geometry(const KernelSchedule &schedule, Block &body,
                    ArrayRef<StringAttr> vectorAxes) {
-  const std::optional<Axis> &rowAxis = schedule.getRowAxis();
-  if (!rowAxis && hasIndependentColumns(schedule))
+  ArrayRef<Axis> rowAxes = schedule.getRowAxes();
+  if (rowAxes.empty() && hasIndependentColumns(schedule))
     if (int64_t length = schedule.getStages().front().outer[0].size;
         length % threadsPerWarp == 0) {
       columns = threadsPerWarp;
@@ -92,7 +92,7 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
                          stages.back().outerItems * stages.back().innerItems);
   }
 
-  if (rowAxis && mostItems <= 8 && !schedule.getParts()) {
+  if (!rowAxes.empty() && mostItems <= 8 && !schedule.getParts()) {
     threads = 128;
   } else {
     // Equal shares, so that no last round leaves most threads idle.
@@ -101,9 +101,10 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
     teamSize = threads = int64_t(llvm::alignTo(
         llvm::divideCeilSigned(mostItems, rounds), threadsPerWarp));
   }
-  if (rowAxis)
-    blocks = schedule.getParts().value_or(std::min(
-        mostBlocks, llvm::divideCeilSigned(rowAxis->size, threads / teamSize)));
+  if (!rowAxes.empty())
+    blocks = schedule.getParts().value_or(
+        std::min(mostBlocks,
+                 llvm::divideCeilSigned(volume(rowAxes), threads / teamSize)));
   for (auto [stage, geometry, axis] :
        llvm::zip(schedule.getStages(), stages, vectorAxes))
     geometry.cluster = chooseCluster(stage, geometry, axis, teamSize);

@@ -149,6 +149,13 @@ int64_t getWorkspaceBytes(ModuleOp module) {
         shape && !shape->keys && shape->dtype.ends_with("f16"))
       bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
                                   shape->heads * (8192 + 16 * shape->head));
+  // Some of cuDNN's best engines copy a convolution's tensors.
+  module.walk([&](ConvolveOp op) {
+    int64_t copies = 0;
+    for (Type type : op.getTypes().getAsValueRange<TypeAttr>())
+      copies += 2 * cast<NamedTensorType>(type).getNumBytes();
+    bytes = std::max(bytes, std::min(copies, int64_t(1) << 30));
+  });
   return bytes;
 }
 
@@ -159,6 +166,7 @@ public:
 
   void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
   void addTwin(Json &product);
+  void addConvolution(Json &launch);
   std::string finish(const std::filesystem::path &prelude) const;
 
 private:
@@ -220,6 +228,20 @@ void SourceWriter::addTwin(Json &product) {
   plan["kernels"].push_back(entry);
 }
 
+void SourceWriter::addConvolution(Json &launch) {
+  Json shape = launch;
+  shape.erase("buffers");
+  auto [twin, isNew] = twins.try_emplace(shape.dump(), plan["kernels"].size());
+  launch["twin"] = twin->second;
+  if (!isNew)
+    return;
+  std::string name = std::format("convolution_{}", twin->second);
+  Json entry{
+      {"name", name}, {"location", "a convolution"}, {"symbol", "ftc_" + name}};
+  add(writeConvolution("ftc_" + name, launch), entry);
+  plan["kernels"].push_back(entry);
+}
+
 std::string SourceWriter::finish(const std::filesystem::path &prelude) const {
   std::string text;
   for (const std::string &name : preludes) {
@@ -241,6 +263,8 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
     for (Json &launch : launches)
       if (launch.contains("product"))
         writer.addTwin(launch["product"]);
+      else if (launch.contains("convolution"))
+        writer.addConvolution(launch["convolution"]);
   plan["workspace_bytes"] = getWorkspaceBytes(module);
   return writer.finish(prelude);
 }

@@ -172,11 +172,16 @@ KernelText writeAttention(const std::string &symbol,
   return kernel;
 }
 
+/// A padded 16x64 slice of each factor.
+static int64_t countProductSharedBytes(const TwinType &input) {
+  return input.realBytes * 2 * 16 * 68;
+}
+
 KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
   TwinType input = findTwinType(shape.input);
   // The extents come with the launch, so the grid is one that fills a large
-  // chip. Shared memory holds a padded 16x64 slice of each factor.
-  int64_t blocks = 512, sharedBytes = input.realBytes * 2 * 16 * 68;
+  // chip.
+  int64_t blocks = 512, sharedBytes = countProductSharedBytes(input);
   std::string body = std::format(
       R"(    const {0} *__restrict__ a, const {0} *__restrict__ b, {1} *__restrict__ c,
     int m, int n, int k, int lda, int ldb, int ldc, int accumulate) {{
@@ -192,6 +197,61 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
           twinThreads,
           sharedBytes,
           {"Arithmetic.cuh", "Product.cuh"}};
+}
+
+KernelText writeConvolution(const std::string &symbol, const Json &launch) {
+  TwinType type = findTwinType(launch["dtype"]);
+  const Json &count = launch["examples"];
+  int64_t examples = count.is_number() ? count : count["limit"];
+  int64_t inputs = launch["input_channels"], groups = launch["groups"];
+  int64_t outputs = launch["output_channels"];
+  auto area = [&](const char *key) {
+    return int64_t(launch[key][0]) * int64_t(launch[key][1]);
+  };
+  auto spellSide = [&](int side) {
+    std::string numbers;
+    for (const char *key : {"input_size", "output_size", "kernel", "stride",
+                            "padding", "dilation"})
+      numbers += (numbers.empty() ? "" : ", ") + launch[key][side].dump();
+    return "twins::Side<" + numbers + ">";
+  };
+  struct Part {
+    std::string_view name, method;
+    int64_t rows, columns;
+  };
+  std::array<Part, 3> parts = {
+      {{"input", "computeInput", examples * area("input_size"), inputs},
+       {"filter", "computeFilter", outputs, area("kernel") * inputs / groups},
+       {"output", "computeOutput", examples * area("output_size"), outputs}}};
+
+  KernelText kernel{writeTwinHeading(symbol),
+                    0,
+                    twinThreads,
+                    countProductSharedBytes(type),
+                    {"Arithmetic.cuh", "Product.cuh", "Convolution.cuh"}};
+  const Part *result = nullptr;
+  for (const Part &part : parts) {
+    if (part.rows > INT32_MAX / 2)
+      refuse("a convolution on CUDA takes up to 2^30 pixels a pass; lower "
+             "data.size or train.batch");
+    result = launch["computes"] == part.name ? &part : result;
+    kernel.text += std::format("    {}{} *__restrict__ {}, // {} elements\n",
+                               result == &part ? "" : "const ", type.name,
+                               part.name, part.rows * part.columns);
+  }
+  kernel.text += std::format(
+      R"(    int examples) {{
+  twins::Convolution<
+      {}, {}, {},
+      /*Inputs=*/{}, /*Outputs=*/{}, /*Groups=*/{}, /*accumulates=*/{},
+      /*sharedBytes=*/{}>::{}(input, filter, output, examples);
+}}
+)",
+      type.name, spellSide(0), spellSide(1), inputs / groups, outputs / groups,
+      groups, bool(launch["accumulate"]), kernel.sharedBytes, result->method);
+  kernel.blocks = std::min<int64_t>(
+      (result->rows + 63) / 64 * ((result->columns + 63) / 64), 2048);
+  return kernel;
 }
 
 } // namespace ftc::cuda

@@ -1,12 +1,14 @@
 //===- Twins.h - Kernels that do the libraries' work ----------------------===//
 //
-// Attention and matrix products are templates in the prelude. This chooses
-// their tiling, and writes the kernels that instantiate them.
+// Attention, convolutions and matrix products are templates in the prelude.
+// This chooses their tiling, and writes the kernels that instantiate them.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef FTC_PASSES_CUDA_TWINS_H
 #define FTC_PASSES_CUDA_TWINS_H
+
+#include "support/Json.h"
 
 #include <cstdint>
 #include <string>
@@ -43,6 +45,9 @@ struct ProductShape {
 KernelText writeAttention(const std::string &symbol,
                           const AttentionShape &shape);
 KernelText writeProduct(const std::string &symbol, const ProductShape &shape);
+
+/// `launch` is a convolution of the plan document.
+KernelText writeConvolution(const std::string &symbol, const Json &launch);
 
 } // namespace ftc::cuda
 

@@ -21,24 +21,44 @@ static LogicalResult formProduct(DotOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Whether the left side is a running total. Anything else would be copied
+/// first, and the addition fuses for less.
+static bool canTakeSum(AddOp op) {
+  Value base = op.getLhs();
+  return base.hasOneUse() && base.getType() == op.getType() &&
+         (isa<BlockArgument>(base) ||
+          isa<ReadOp, ScatterAddOp, ConvolutionOp, exec::ProductOp,
+              func::CallOp>(base.getDefiningOp()));
+}
+
 /// c + product(a, b) -> product(a, b, c)
 static LogicalResult accumulateInProduct(AddOp op, PatternRewriter &rewriter) {
   auto product = op.getRhs().getDefiningOp<exec::ProductOp>();
   if (!product || product.getBase() || !product->hasOneUse() ||
       product.getType() != op.getType())
     return rewriter.notifyMatchFailure(op, "it adds no unshared product");
-  Value base = op.getLhs();
-  // Otherwise the base would be copied, and the addition fuses for less.
-  bool isRunningTotal =
-      isa<BlockArgument>(base) ||
-      isa<ReadOp, ScatterAddOp, exec::ProductOp, func::CallOp>(
-          base.getDefiningOp());
-  if (!isRunningTotal || !base.hasOneUse() || base.getType() != op.getType())
+  if (!canTakeSum(op))
     return rewriter.notifyMatchFailure(op, "the addend can't be overwritten");
-  rewriter.replaceOp(op, exec::ProductOp::create(rewriter, product.getLoc(),
-                                                 op.getType(), product.getLhs(),
-                                                 product.getRhs(), base));
+  rewriter.replaceOp(op, exec::ProductOp::create(
+                             rewriter, product.getLoc(), op.getType(),
+                             product.getLhs(), product.getRhs(), op.getLhs()));
   rewriter.eraseOp(product);
+  return success();
+}
+
+/// gradient + convolution(x, g) -> convolution(x, g, gradient)
+static LogicalResult accumulateInConvolution(AddOp op,
+                                             PatternRewriter &rewriter) {
+  auto term = op.getRhs().getDefiningOp<ConvolutionOp>();
+  if (!term || term.getComputes() != Part::Filter || term.getBase() ||
+      !term->hasOneUse() || term.getType() != op.getType())
+    return rewriter.notifyMatchFailure(op, "it adds no filter's gradient");
+  if (!canTakeSum(op))
+    return rewriter.notifyMatchFailure(op, "the addend can't be overwritten");
+  rewriter.modifyOpInPlace(term,
+                           [&] { term.getBaseMutable().assign(op.getLhs()); });
+  rewriter.moveOpBefore(term, op);
+  rewriter.replaceOp(op, term);
   return success();
 }
 
@@ -49,6 +69,7 @@ struct ExecFormProductsPass
     RewritePatternSet patterns(&getContext());
     patterns.add(formProduct);
     patterns.add(accumulateInProduct);
+    patterns.add(accumulateInConvolution);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

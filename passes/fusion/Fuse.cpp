@@ -19,17 +19,31 @@ namespace ftc {
 #define GEN_PASS_DEF_EXECFUSEPASS
 #include "passes/Passes.h.inc"
 
+/// sum(x, over height, width) -> sum(sum(x, over width), over height)
+///
+/// Otherwise each image would be the work of one item.
+static void splitSumOverLines(SumOp sum) {
+  ArrayRef<Axis> rows = rowAxesOf(sum.getX().getType());
+  NamedTensorType type = sum.getType();
+  if (rows.size() < 2 || !type.isLedBy(rows[0]) || type.has(rows[1].name))
+    return;
+  Axes inLine = reducedAxes(sum);
+  llvm::erase(inLine, rows[1]);
+  sum.getXMutable().set(model::Builder(sum).sum(sum.getX(), inLine));
+}
+
 /// sum(x, over rows) -> sum(partial_sum(x), over parts)
 ///
 /// The first half then joins the kernel that makes the rows.
 static void splitSumOverRows(SumOp sum, int64_t mostParts) {
-  ArrayRef<Axis> axes = axesOf(sum.getX());
+  ArrayRef<Axis> rows = rowAxesOf(sum.getX().getType());
   NamedTensorType type = sum.getType();
-  if (axes.size() < 2 || type.has(axes.front().name) || type.getRank() > 1 ||
-      type.isDynamic() || type.has("parts"))
+  if (axesOf(sum.getX()).size() < 2 || type.getRank() > 1 || type.isDynamic() ||
+      type.has("parts") ||
+      llvm::any_of(rows, [&](const Axis &row) { return type.has(row.name); }))
     return;
   Axes parted{Axis::fixed(sum.getContext(), "parts",
-                          std::min(axes.front().size, mostParts))};
+                          std::min(volume(rows), mostParts))};
   llvm::append_range(parted, type.getAxes());
   model::Builder b(sum);
   sum.getXMutable().set(PartialSumOp::create(b, type.with(parted), sum.getX()));
@@ -60,10 +74,13 @@ private:
   /// A kernel, or one op that joins no other.
   struct Node {
     Operation *alone = nullptr;
-    std::optional<Axis> rowAxis;
+    ArrayRef<Axis> rowAxes;
     SetVector<Value> roots;
     SetVector<Value> inputs;
     SetVector<Operation *> ops;
+
+    /// A GPU limits the arguments of a kernel.
+    bool hasRoom() const { return roots.size() + inputs.size() < 256; }
   };
 
   bool isInMemory(Value value) const {
@@ -121,7 +138,7 @@ void Fuser::chooseRoots() {
 
 void Fuser::placeRoot(Operation *root) {
   Expression expression = expressionOf(root);
-  std::optional<Axis> rowAxis = rowAxisOf(root);
+  ArrayRef<Axis> rowAxes = rowAxesOf(root);
   // A constant joins the kernel that was made just before it.
   unsigned first =
       expression.inputs.empty() && !nodes.empty() ? nodes.size() - 1 : 0;
@@ -142,16 +159,17 @@ void Fuser::placeRoot(Operation *root) {
   // Without rows, work of one shape stays together. A GPU can then spread a sum
   // over its columns, and scalars that many calls share are worked out once.
   auto belongsWith = [&](const Node &node) {
-    return rowAxis ? expression.inputs.empty() || sharesData(node)
-                   : axesOf(node.roots.front()) == axesOf(root->getResult(0));
+    return rowAxes.empty()
+               ? axesOf(node.roots.front()) == axesOf(root->getResult(0))
+               : expression.inputs.empty() || sharesData(node);
   };
   auto node =
       std::find_if(nodes.begin() + first, nodes.end(), [&](const Node &other) {
-        return !separate && !other.alone && other.rowAxis == rowAxis &&
-               belongsWith(other);
+        return !separate && !other.alone && other.rowAxes == rowAxes &&
+               other.hasRoom() && belongsWith(other);
       });
   if (node == nodes.end())
-    node = nodes.insert(node, Node{.rowAxis = rowAxis});
+    node = nodes.insert(node, Node{.rowAxes = rowAxes});
 
   for (Value input : llvm::make_first_range(expression.inputs))
     if (!node->roots.contains(input))
@@ -209,7 +227,8 @@ static bool reserveScratch(Value root, int64_t &left) {
   Operation *op = root.getDefiningOp();
   if (!isReduction(op) && !isBroadcastByUser(op))
     return true;
-  int64_t elements = volume(axesOf(root).drop_front(bool(rowAxisOf(op))));
+  size_t leading = isa<PartialSumOp>(op) ? 1 : rowAxesOf(op).size();
+  int64_t elements = volume(axesOf(root).drop_front(leading));
   if (elements > std::min(mostElements, left))
     return false;
   left -= elements;
@@ -278,8 +297,10 @@ struct ExecFusePass : impl::ExecFusePassBase<ExecFusePass> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       if (!separate)
-        for (SumOp sum : function.getOps<SumOp>())
+        for (SumOp sum : function.getOps<SumOp>()) {
+          splitSumOverLines(sum);
           splitSumOverRows(sum, parts);
+        }
       Fuser(function.front(), separate).run();
       for (Operation &op : llvm::make_early_inc_range(function.front()))
         if (isa<AttentionOp, AttentionGradOp, ScatterAddOp>(op))

@@ -39,7 +39,7 @@ bool TermSplitter::keepsSumsAdditive(Operation *op) const {
   if (isa<CastOp>(op))
     return typeOf(op->getResult(0)).isFloat();
   return isa<AddOp, SubOp, NegOp, SumOp, BroadcastOp, ReshapeOp, SliceOp, PadOp,
-             FlipOp, StopGradientOp>(op);
+             FlipOp, ResampleOp, StopGradientOp>(op);
 }
 
 /// x -> x * (this pass's examples / the step's examples)
@@ -58,6 +58,13 @@ void TermSplitter::scaleToShare(OpOperand &operand) {
 LogicalResult TermSplitter::visit(Operation *op) {
   if (isa<loss::ReportOp, loss::MinimizeOp>(op)) {
     scaleToShare(op->getOpOperand(0));
+    return success();
+  }
+  if (auto sum = dyn_cast<loss::PassSumOp>(op); sum && !isPartial(sum.getX())) {
+    model::Builder b(op);
+    sum.replaceAllUsesWith(
+        SumOp::create(b, sum.getType(), sum.getX()).getResult());
+    sum.erase();
     return success();
   }
   if (isa<YieldOp>(op)) {

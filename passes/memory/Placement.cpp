@@ -71,6 +71,8 @@ Storage &Placement::getStorage(FlatSymbolRefAttr name) {
 Value Placement::getAccumulator(Operation *op) const {
   if (auto product = dyn_cast<ProductOp>(op))
     return product.getBase();
+  if (auto convolution = dyn_cast<ConvolutionOp>(op))
+    return convolution.getBase();
   auto dispatch = dyn_cast<DispatchOp>(op);
   if (dispatch &&
       isa<ScatterAddOp>(
@@ -105,7 +107,7 @@ void Placement::measureLifetimes(Block &body) {
 bool Placement::canOverwrite(OpResult result, OpOperand &operand) {
   Operation *op = result.getOwner();
   if (getAccumulator(op))
-    return operand.getOperandNumber() == (isa<ProductOp>(op) ? 2 : 0);
+    return operand.getOperandNumber() == (isa<DispatchOp>(op) ? 0 : 2);
   auto dispatch = dyn_cast<DispatchOp>(op);
   if (!dispatch)
     return false;

@@ -88,6 +88,7 @@ public:
 private:
   void copy(Value value, int64_t to);
   void writeProduct(ProductOp op);
+  void writeConvolution(ConvolutionOp op);
 
   ImplicitLocOpBuilder b;
   Placement &placement;
@@ -117,6 +118,17 @@ void ProgramWriter::writeProduct(ProductOp op) {
       typeOf(left).getElementType(), op.getType().getElementType());
 }
 
+void ProgramWriter::writeConvolution(ConvolutionOp op) {
+  std::array<Value, 3> parts = op.getParts();
+  ConvolveOp::create(
+      b,
+      llvm::map_to_vector(parts,
+                          [&](Value x) { return placement.getOffset(x); }),
+      b.getTypeArrayAttr(ValueRange(parts).getTypes()),
+      unsigned(op.getComputes()), bool(op.getBase()), op.getStride(),
+      op.getPadding(), op.getDilation());
+}
+
 LogicalResult ProgramWriter::write(Operation *op) {
   b.setLoc(op->getLoc());
   if (Value accumulator = placement.getAccumulator(op))
@@ -124,6 +136,8 @@ LogicalResult ProgramWriter::write(Operation *op) {
 
   if (auto product = dyn_cast<ProductOp>(op)) {
     writeProduct(product);
+  } else if (auto convolution = dyn_cast<ConvolutionOp>(op)) {
+    writeConvolution(convolution);
   } else if (auto dispatch = dyn_cast<DispatchOp>(op)) {
     SmallVector<int64_t> buffers;
     for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))

@@ -33,7 +33,7 @@ static SetVector<Operation *> findForwardOps(func::FuncOp backward,
 }
 
 static bool isWorthSaving(Operation *op) {
-  return isa<DotOp, AttentionOp, SumOp, MaxOp, ScatterAddOp>(op);
+  return isa<DotOp, ConvolutionOp, AttentionOp, SumOp, MaxOp, ScatterAddOp>(op);
 }
 
 /// The costly values that the gradients use, directly or through cheap ops.

@@ -29,8 +29,8 @@ static int64_t countKernelBytes(KernelOp kernel) {
 DictionaryAttr ftc::countTraffic(Block &body, SymbolTable &symbols) {
   int64_t launches = 0, kernelBytes = 0, libraryBytes = 0;
   for (Operation &op : body) {
-    launches += isa<ProductOp, DispatchOp>(op);
-    if (isa<ProductOp>(op))
+    launches += isa<ProductOp, ConvolutionOp, DispatchOp>(op);
+    if (isa<ProductOp, ConvolutionOp>(op))
       libraryBytes += sumBytes(op.getOperands()) + sumBytes(op.getResults());
     if (auto dispatch = dyn_cast<DispatchOp>(op)) {
       auto kernel = symbols.lookup<KernelOp>(dispatch.getKernel());

@@ -57,6 +57,9 @@ struct ModelMixPrecisionPass
         narrow(op, half, [&](Value value) {
           return value != dot.getResult() || dot.getType().isDynamic();
         });
+      // cuDNN's tuned kernels give even a filter's gradient in 16 bits.
+      else if (isa<ConvolutionOp>(op))
+        narrow(op, half, [](Value) { return true; });
       else if (attention && isa<AttentionOp, AttentionGradOp>(op) &&
                !readsCache(op))
         narrow(op, half, [](Value value) {

@@ -26,13 +26,47 @@ static void readPiece(const StoredTensor &tensor, size_t first, size_t count,
   size_t width = getByteWidth(type);
   std::string_view piece = tensor.bytes.substr(first * width, count * width);
   action(type, piece.data());
-  tensor.file->release(piece);
+  if (tensor.file)
+    tensor.file->release(piece);
+}
+
+/// As `forEachPiece`, but never parts elements that change places between a
+/// file and the arena.
+template <typename Action>
+static void forEachPieceOf(const Variable &variable, Action action) {
+  size_t elements = variable.elements();
+  size_t unit = variable.channelsLast ? elements / variable.shape[0] : 1;
+  size_t most = std::max(pieceElements / unit * unit, unit);
+  for (size_t first = 0; first < elements; first += most)
+    action(first, std::min(most, elements - first));
+}
+
+/// A piece of a variable that is kept channels last, in the order of the arena
+/// if it is in a file's, or the other way around.
+static std::vector<char> reorder(const Variable &variable, const void *values,
+                                 size_t count, DType type, bool toArena) {
+  size_t width = getByteWidth(type), rows = variable.shape[1];
+  size_t columns = variable.shape[2] * variable.shape[3];
+  if (!toArena)
+    std::swap(rows, columns);
+  std::vector<char> result(count * width);
+  const char *from = static_cast<const char *>(values);
+  for (size_t first = 0; first < count; first += rows * columns)
+    for (size_t i = 0; i < rows; ++i)
+      for (size_t j = 0; j < columns; ++j, from += width)
+        std::copy_n(from, width, &result[(first + j * rows + i) * width]);
+  return result;
 }
 
 void ftc::uploadTensor(Device &device, const Variable &variable,
                        const StoredTensor &tensor) {
-  forEachPiece(variable.elements(), [&](size_t first, size_t count) {
+  forEachPieceOf(variable, [&](size_t first, size_t count) {
     readPiece(tensor, first, count, [&](DType type, const void *values) {
+      std::vector<char> moved;
+      if (variable.channelsLast) {
+        moved = reorder(variable, values, count, type, /*toArena=*/true);
+        values = moved.data();
+      }
       device.upload(variable, first, count, type, values);
     });
   });
@@ -97,19 +131,22 @@ std::string ftc::saveVariables(const VariableSource &source, Role role,
                        dtype.value_or(variable.dtype), variable.shape});
 
   SafetensorsWriter writer(path, tensors);
-  std::vector<double> piece(pieceElements);
+  std::vector<char> piece;
   for (const Variable &variable : variables) {
     DType type = dtype.value_or(variable.dtype);
     bool narrows = type == DType::F16;
     bool mustBeFinite = role != Role::State && (narrows || !variable.frozen);
-    forEachPiece(variable.elements(), [&](size_t first, size_t count) {
+    forEachPieceOf(variable, [&](size_t first, size_t count) {
+      piece.resize(count * getByteWidth(type));
       source.download(variable, first, count, type, piece.data());
+      if (variable.channelsLast)
+        piece = reorder(variable, piece.data(), count, type, /*toArena=*/false);
       if (mustBeFinite && !areFinite(type, piece.data(), count))
         fail("not saving the model, since '{}' is not finite as {}; {}",
              variable.name, getTorchName(type),
              narrows ? "choose a wider checkpoint.dtype"
                      : "lower optimizer.lr");
-      writer.write(piece.data(), count * getByteWidth(type));
+      writer.write(piece.data(), piece.size());
     });
   }
   return writer.finish();

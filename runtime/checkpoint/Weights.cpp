@@ -7,6 +7,8 @@
 #include "support/Glob.h"
 #include "support/Peft.h"
 
+#include <functional>
+#include <list>
 #include <set>
 
 using namespace ftc;
@@ -145,14 +147,19 @@ std::string TensorMatcher::listProblems(size_t mostListed) const {
   return text;
 }
 
-static std::string matchAndLoad(Device &device, Role role,
-                                std::span<const fs::path> files,
-                                const ExtraTensors &extras, bool partly) {
-  const std::vector<Variable> &variables = device.plan.withRole(role);
+/// `adapt` may change each tensor before it is matched.
+static std::string
+matchAndLoad(Device &device, std::span<const Variable> variables,
+             std::span<const fs::path> files, const ExtraTensors &extras,
+             bool partly,
+             const std::function<void(StoredTensor &)> &adapt = nullptr) {
   TensorMatcher matcher(variables, extras);
   for (const fs::path &file : files)
-    for (const StoredTensor &tensor : readSafetensors(file))
+    for (StoredTensor &tensor : readSafetensors(file)) {
+      if (adapt)
+        adapt(tensor);
       matcher.offer(tensor);
+    }
 
   std::vector<const StoredTensor *> tensors;
   tensors.reserve(variables.size());
@@ -169,7 +176,7 @@ static std::string matchAndLoad(Device &device, Role role,
   for (size_t i = 0; i < variables.size(); ++i)
     if (tensors[i])
       uploadTensor(device, variables[i], *tensors[i]);
-  if (role == Role::Parameter)
+  if (!variables.empty() && variables[0].role == Role::Parameter)
     deriveCopies(device);
   return matcher.listProblems(SIZE_MAX);
 }
@@ -177,11 +184,61 @@ static std::string matchAndLoad(Device &device, Role role,
 void ftc::loadVariables(Device &device, Role role,
                         std::span<const fs::path> files,
                         const ExtraTensors &extras) {
-  matchAndLoad(device, role, files, extras, /*partly=*/false);
+  matchAndLoad(device, device.plan.withRole(role), files, extras,
+               /*partly=*/false);
 }
 
 std::string ftc::loadMatchingVariables(Device &device, Role role,
                                        std::span<const fs::path> files,
                                        const ExtraTensors &extras) {
-  return matchAndLoad(device, role, files, extras, /*partly=*/true);
+  return matchAndLoad(device, device.plan.withRole(role), files, extras,
+                      /*partly=*/true);
+}
+
+/// As segmentation_models_pytorch does: one channel gets the sum of the three,
+/// and more take turns, scaled so that the response stays the same.
+static std::vector<float> fitChannels(const StoredTensor &colour,
+                                      int64_t channels) {
+  constexpr int64_t colours = 3;
+  std::vector<float> values(countElements(colour.shape)), fitted;
+  convertFloats(colour.getFloatType().value(), colour.bytes.data(), DType::F32,
+                values.data(), values.size());
+  int64_t taps = colour.shape[2] * colour.shape[3];
+  for (int64_t out = 0; out < colour.shape[0]; ++out)
+    for (int64_t in = 0; in < channels; ++in)
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const float *red = &values[out * colours * taps + tap];
+        fitted.push_back(channels == 1 ? red[0] + red[taps] + red[2 * taps]
+                                       : red[in % colours * taps] * colours /
+                                             float(channels));
+      }
+  return fitted;
+}
+
+void ftc::loadLayer(Device &device, Role role, const std::string &path,
+                    std::span<const fs::path> files,
+                    const ExtraTensors &extras) {
+  std::vector<Variable> variables = device.plan.withRole(role);
+  std::erase_if(variables, [&](const Variable &variable) {
+    return !variable.name.starts_with(path + ".");
+  });
+  std::list<std::vector<float>> fitted;
+  auto adapt = [&](StoredTensor &tensor) {
+    tensor.name = path + "." + tensor.name;
+    const Variable *variable = device.plan.find(tensor.name);
+    if (!variable || !variable->channelsLast || !tensor.getFloatType())
+      return;
+    Shape colour = variable->shape;
+    colour[1] = 3;
+    if (tensor.shape != colour || tensor.shape == variable->shape)
+      return;
+    std::span values(
+        fitted.emplace_back(fitChannels(tensor, variable->shape[1])));
+    tensor = {
+        tensor.name,
+        "F32",
+        variable->shape,
+        {reinterpret_cast<const char *>(values.data()), values.size_bytes()}};
+  };
+  matchAndLoad(device, variables, files, extras, /*partly=*/false, adapt);
 }

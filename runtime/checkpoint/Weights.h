@@ -32,6 +32,12 @@ std::string loadMatchingVariables(Device &device, Role role,
                                   std::span<const std::filesystem::path> files,
                                   const ExtraTensors &extras = {});
 
+/// As `loadVariables`, for the parameters within one layer, whose path the
+/// files' names lack. A filter for colour images is fitted to other channels.
+void loadLayer(Device &device, Role role, const std::string &path,
+               std::span<const std::filesystem::path> files,
+               const ExtraTensors &extras);
+
 } // namespace ftc
 
 #endif // FTC_RUNTIME_CHECKPOINT_WEIGHTS_H

@@ -4,6 +4,7 @@
 
 #include "runtime/cpu/Machine.h"
 #include "runtime/cpu/Product.h"
+#include "runtime/cpu/convolution/Convolver.h"
 #include "runtime/device/Profile.h"
 #include "runtime/logging/Units.h"
 #include "support/Environment.h"
@@ -42,7 +43,7 @@ class CpuDevice final : public Device {
 public:
   CpuDevice(const Plan &plan, const FtcKernel *kernels, int threadCount)
       : Device(plan), kernels(kernels), arena(plan.arenaBytes),
-        threads(threadCount), multiplier(threads) {
+        threads(threadCount), multiplier(threads), convolver(threads) {
     if (isSwitchedOn("FTC_PROFILE"))
       profile.emplace(plan);
   }
@@ -81,12 +82,14 @@ private:
 
   void execute(const KernelLaunch &launch, const Counts &counts);
   void execute(const ProductLaunch &launch, const Counts &counts);
+  void execute(const ConvolutionLaunch &launch, const Counts &counts);
   void execute(const CopyLaunch &launch, const Counts &counts);
 
   const FtcKernel *kernels;
   Arena arena;
   Threads threads;
   Multiplier multiplier;
+  Convolver convolver;
   std::optional<Profile> profile;
   /// The arguments of the current kernel. Their memory is reused.
   std::vector<void *> buffers;
@@ -113,6 +116,13 @@ void CpuDevice::execute(const ProductLaunch &launch, const Counts &counts) {
                        launch.ldb, launch.ldc, launch.transposeA,
                        launch.transposeB, launch.accumulate, launch.input,
                        launch.output});
+}
+
+void CpuDevice::execute(const ConvolutionLaunch &launch, const Counts &counts) {
+  auto [input, filter, output] = launch.buffers;
+  convolver.convolve({launch.shape,
+                      launch.examples.resolve(counts),
+                      {arena.at(input), arena.at(filter), arena.at(output)}});
 }
 
 void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {

@@ -48,6 +48,12 @@ Threads::Threads(int count) : count(count) {
   omp_set_num_threads(1);
 }
 
+Threads::Loan::Loan(const Threads &threads) {
+  omp_set_num_threads(threads.count);
+}
+
+Threads::Loan::~Loan() { omp_set_num_threads(1); }
+
 void Threads::distribute(int64_t items, const void *work,
                          Callback callback) const {
   constexpr int64_t turnsPerThread = 64;

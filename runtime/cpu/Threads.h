@@ -23,6 +23,13 @@ public:
     });
   }
 
+  /// While one exists, oneDNN spreads its own work over the pool.
+  struct Loan {
+    explicit Loan(const Threads &threads);
+    Loan(const Loan &) = delete;
+    ~Loan();
+  };
+
   using Callback = void (*)(const void *work, int64_t item, int thread);
 
 private:

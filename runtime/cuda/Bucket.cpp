@@ -7,6 +7,9 @@
 using namespace ftc;
 
 Counts cuda::padCounts(const Counts &live, const Counts &bounds) {
+  // A pass has few images, and most passes have the same number.
+  if (bounds.tokens == 0)
+    return live;
   constexpr int64_t finest = 64;
   // Rows step as tokens do, since their waste matters as a share of the pass.
   int64_t step =
@@ -31,6 +34,8 @@ Counts cuda::keepUsedCounts(const Counts &counts,
   for (const Launch &launch : function) {
     if (const auto *call = std::get_if<KernelLaunch>(&launch))
       std::ranges::for_each(call->extents, keep);
+    if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+      keep(call->examples);
     if (const auto *product = std::get_if<ProductLaunch>(&launch))
       std::ranges::for_each(std::array{product->m, product->n, product->k},
                             keep);

@@ -17,7 +17,8 @@ struct Bucket {
 };
 
 /// Rounds each count up to a multiple of 64, or to its bound. Tokens and rows
-/// gain less than 1/32 of the tokens, once there are 2,048 of those.
+/// gain less than 1/32 of the tokens, once there are 2,048 of those. Images
+/// are not padded.
 Counts padCounts(const Counts &live, const Counts &bounds);
 
 /// Zeroes the counts that no launch of `function` follows.

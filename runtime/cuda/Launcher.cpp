@@ -8,6 +8,7 @@
 #include "support/Error.h"
 
 #include <cassert>
+#include <ranges>
 #include <set>
 
 using namespace ftc;
@@ -37,6 +38,7 @@ Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
   if (!isSwitchedOn("FTC_TWINS")) {
     products.emplace(gpu, plan.workspaceBytes);
     attention.emplace(plan, gpu.info, gpu.stream, deterministic);
+    convolutions.emplace(plan.workspaceBytes, gpu.stream, deterministic);
   }
   passWords.resize(firstTableWord +
                    (attention ? attention->getTableSize() : 0));
@@ -104,9 +106,27 @@ bool Launcher::enqueueAttention(const KernelLaunch &launch,
   return true;
 }
 
+std::array<CUdeviceptr, 3>
+Launcher::getBuffers(const ConvolutionLaunch &launch) const {
+  auto [input, filter, output] = launch.buffers;
+  return {getAddress(input), getAddress(filter), getAddress(output)};
+}
+
+bool Launcher::enqueueConvolution(const ConvolutionLaunch &launch,
+                                  const Counts &padded) {
+  int64_t examples = launch.examples.resolve(padded);
+  const cudnn::ConvolutionPlan *chosen =
+      examples > 0 ? convolutions->findPlan(launch.shape, examples) : nullptr;
+  if (chosen)
+    chosen->execute(getBuffers(launch), workspace);
+  return chosen;
+}
+
 bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
     return enqueueAttention(*call, bucket);
+  if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+    return convolutions && enqueueConvolution(*call, bucket.padded);
   const auto *product = std::get_if<ProductLaunch>(&launch);
   return product && products &&
          !ProductProblem(*product, bucket.padded).isEmpty() &&
@@ -156,6 +176,14 @@ void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
   kernels.launch(launch.twin, arguments);
 }
 
+void Launcher::launch(const ConvolutionLaunch &launch,
+                      const Counts &padded) const {
+  auto [input, filter, output] = getBuffers(launch);
+  int examples = int(launch.examples.resolve(padded));
+  std::array<void *, 4> arguments = {&input, &filter, &output, &examples};
+  kernels.launch(launch.twin, arguments);
+}
+
 void Launcher::launch(const CopyLaunch &launch, const Counts &) const {
   if (launch.bytes > 0 && launch.from != launch.to)
     gpu.driver.cuMemcpyDtoDAsync(getAddress(launch.to), getAddress(launch.from),
@@ -182,6 +210,24 @@ std::string Launcher::describeProducts() {
       formatCount(problems.size(), "shape"), products->describe());
 }
 
+std::string Launcher::describeConvolutions() {
+  std::map<ConvolutionShape, bool> isTaken;
+  for (const auto &[name, launches] : plan.functions)
+    for (const Launch &launch : launches)
+      if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+        isTaken[call->shape] =
+            convolutions->findPlan(call->shape, call->examples.limit);
+  if (isTaken.empty())
+    return "";
+  size_t declined = std::ranges::count(std::views::values(isTaken), false);
+  if (declined == 0)
+    return "\n        convolutions: cuDNN";
+  return std::format("\n        convolutions: generated, which is far slower, "
+                     "for {} of {} ({})",
+                     declined, formatCount(isTaken.size(), "shape"),
+                     convolutions->getLastRefusal());
+}
+
 std::string Launcher::describeAttention() const {
   std::set<std::string> lines;
   for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
@@ -206,6 +252,7 @@ std::string Launcher::describeAttention() const {
 std::string Launcher::describe() {
   return "kernels " + kernels.describe() +
          (products
-              ? describeProducts() + describeAttention()
+              ? describeProducts() + describeConvolutions() +
+                    describeAttention()
               : ", with products and attention among them since FTC_TWINS=1");
 }

@@ -8,6 +8,7 @@
 #include "runtime/cuda/Products.h"
 #include "runtime/cuda/Staging.h"
 #include "runtime/cuda/cudnn/Attention.h"
+#include "runtime/cuda/cudnn/Convolutions.h"
 
 namespace ftc::cuda {
 
@@ -52,11 +53,16 @@ public:
 private:
   void allocate();
   std::string describeProducts();
+  std::string describeConvolutions();
   std::string describeAttention() const;
   std::vector<CUdeviceptr> getBuffers(const KernelLaunch &launch) const;
   bool enqueueAttention(const KernelLaunch &launch, const Bucket &bucket);
+  std::array<CUdeviceptr, 3> getBuffers(const ConvolutionLaunch &launch) const;
+  bool enqueueConvolution(const ConvolutionLaunch &launch,
+                          const Counts &padded);
   void launch(const KernelLaunch &launch, const Counts &padded) const;
   void launch(const ProductLaunch &launch, const Counts &padded) const;
+  void launch(const ConvolutionLaunch &launch, const Counts &padded) const;
   void launch(const CopyLaunch &launch, const Counts &padded) const;
 
   const Gpu &gpu;
@@ -64,6 +70,7 @@ private:
   Kernels kernels;
   std::optional<Products> products;
   std::optional<CudnnAttention> attention;
+  std::optional<CudnnConvolutions> convolutions;
   /// The live counts, and then cuDNN's tables.
   std::vector<int32_t> passWords;
   DeviceMemory arena, workspace, passMemory;

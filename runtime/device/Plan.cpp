@@ -49,6 +49,8 @@ static Variable decodeVariable(const Json &json) {
       json.at("shape").get<Shape>(),
       json.at("offset"),
       json.value("frozen", false)};
+  variable.isBuffer = json.value("buffer", false);
+  variable.channelsLast = json.value("channels_last", false);
   if (json.contains("init")) {
     const Json &init = json.at("init");
     size_t kind =
@@ -86,9 +88,23 @@ static ProductLaunch decodeProduct(const Json &json) {
           json.value("twin", size_t(0))};
 }
 
+static ConvolutionLaunch decodeConvolution(const Json &json) {
+  size_t part = decodeWord(json.at("computes"), {"input", "filter", "output"});
+  return {{ConvolutionShape::Part(part), decodeDType(json.at("dtype")),
+           json.at("accumulate"), json.at("input_size"), json.at("output_size"),
+           json.at("kernel"), json.at("stride"), json.at("padding"),
+           json.at("dilation"), json.at("input_channels"),
+           json.at("output_channels"), json.at("groups")},
+          decodeExtent(json.at("examples")),
+          json.at("buffers"),
+          json.value("twin", size_t(0))};
+}
+
 static Launch decodeLaunch(const Json &json) {
   if (json.contains("product"))
     return decodeProduct(json["product"]);
+  if (json.contains("convolution"))
+    return decodeConvolution(json["convolution"]);
   if (json.contains("copy")) {
     const Json &copy = json["copy"];
     return CopyLaunch{copy.at("from"), copy.at("to"), copy.at("bytes")};

@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_DEVICE_PLAN_H
 #define FTC_RUNTIME_DEVICE_PLAN_H
 
-#include "runtime/device/DType.h"
+#include "runtime/device/ConvolutionShape.h"
 #include "support/Json.h"
 
 #include <map>
@@ -56,6 +56,11 @@ struct Variable {
   size_t offset;
   bool frozen = false;
   Initializer init;
+  /// A layer's state, such as running statistics. It is saved as a parameter
+  /// is.
+  bool isBuffer = false;
+  /// Whether the arena holds the second axis of `shape` last.
+  bool channelsLast = false;
 
   size_t elements() const { return countElements(shape); }
   size_t bytes() const { return elements() * getByteWidth(dtype); }
@@ -92,11 +97,21 @@ struct ProductLaunch {
   size_t twin = 0;
 };
 
+struct ConvolutionLaunch {
+  ConvolutionShape shape;
+  Extent examples;
+  /// By `ConvolutionShape::Part`.
+  std::array<size_t, 3> buffers;
+  /// CUDA: the kernel that stands in for the library.
+  size_t twin = 0;
+};
+
 struct CopyLaunch {
   size_t from, to, bytes;
 };
 
-using Launch = std::variant<KernelLaunch, ProductLaunch, CopyLaunch>;
+using Launch =
+    std::variant<KernelLaunch, ProductLaunch, ConvolutionLaunch, CopyLaunch>;
 
 /// What lets a library stand in for an attention kernel.
 struct AttentionInfo {

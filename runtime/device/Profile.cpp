@@ -15,6 +15,8 @@ void Profile::add(const Launch &launch, const Counts &counts, double seconds) {
   if (const auto *p = std::get_if<ProductLaunch>(&launch))
     cost.flops += 2 * double(p->m.resolve(counts) * p->n.resolve(counts) *
                              p->k.resolve(counts));
+  if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+    cost.flops += call->shape.countFlops(call->examples.resolve(counts));
 }
 
 static std::string formatExtent(const Extent &extent) {
@@ -28,6 +30,8 @@ std::string Profile::getLabel(const Launch &launch) const {
                        p->transposeA ? 'T' : 'N', p->transposeB ? 'T' : 'N',
                        p->accumulate ? "+" : "", formatExtent(p->m),
                        formatExtent(p->n), formatExtent(p->k));
+  if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+    return call->shape.describe();
   if (const auto *call = std::get_if<KernelLaunch>(&launch)) {
     const KernelInfo &kernel = plan.kernels[call->kernel];
     return std::format("{} ({}) {}", kernel.name,
@@ -38,13 +42,19 @@ std::string Profile::getLabel(const Launch &launch) const {
   return "copy";
 }
 
+static std::string getGroup(const Launch &launch) {
+  if (std::holds_alternative<ProductLaunch>(launch))
+    return "all products";
+  return std::holds_alternative<ConvolutionLaunch>(launch)
+             ? "all convolutions"
+             : "all kernels and copies";
+}
+
 std::string Profile::report() const {
   std::map<std::string, Cost> groups;
   for (const auto &[launch, cost] : costs) {
-    bool isProduct = std::holds_alternative<ProductLaunch>(*launch);
     for (const std::string &label :
-         {getLabel(*launch), std::string("everything"),
-          std::string(isProduct ? "all products" : "all kernels and copies")}) {
+         {getLabel(*launch), std::string("everything"), getGroup(*launch)}) {
       groups[label].seconds += cost.seconds;
       groups[label].flops += cost.flops;
       groups[label].calls += cost.calls;

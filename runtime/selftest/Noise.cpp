@@ -36,3 +36,10 @@ void ftc::appendValues(const Device &device, const Variable &variable,
   device.download(variable, first, count, DType::F32,
                   values.data() + values.size() - count);
 }
+
+float ftc::roundTo(DType type, float value) {
+  double stored = 0;
+  convertFloats(DType::F32, &value, type, &stored, 1);
+  convertFloats(type, &stored, DType::F32, &value, 1);
+  return value;
+}

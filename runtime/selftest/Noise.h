@@ -15,6 +15,9 @@ float getNoise(uint64_t index);
 void fillWithNoise(Device &device, const Variable &variable, uint64_t phase,
                    float spread, float mean = 0);
 
+/// What `value` becomes when it is stored as `type`.
+float roundTo(DType type, float value);
+
 /// Any part of the arena, as a variable.
 Variable viewArena(size_t offset, DType dtype, int64_t elements);
 

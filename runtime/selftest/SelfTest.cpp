@@ -41,7 +41,7 @@ static void checkGradient(SyntheticStep &step,
     for (size_t i = 0; i < moved.size(); ++i)
       moved[i] += float(distance * direction[i]);
     step.setWeights(moved);
-    return step.measure(step.getRaggedTokens()).loss;
+    return step.measure(step.getRaggedSize()).loss;
   };
 
   // Rounding spoils a short stride and curvature a long one, but a wrong
@@ -63,15 +63,14 @@ static void checkGradient(SyntheticStep &step,
 
 static void checkStep(SyntheticStep &step, Scorecard &card) {
   Device &device = step.device;
-  int64_t ragged = step.getRaggedTokens(), full = device.plan.bounds.tokens;
+  int64_t ragged = step.getRaggedSize(), full = step.getFullSize();
   SyntheticStep::Result first = step.measure(ragged),
                         other = step.measure(full);
   for (auto [tokens, result] : {std::pair(ragged, &first), {full, &other}})
-    card.expect(
-        std::format("a pass of {} tokens has a finite loss and gradient",
-                    tokens),
-        std::isfinite(result->loss) && std::isfinite(result->norm) &&
-            result->norm > 0);
+    card.expect(std::format("a pass of {} {} has a finite loss and gradient",
+                            tokens, step.images ? "images" : "tokens"),
+                std::isfinite(result->loss) && std::isfinite(result->norm) &&
+                    result->norm > 0);
   // What the longer pass left in the arena must not matter.
   card.expectWithin("a pass repeats after a longer one",
                     step.measure(ragged).measureError(first),
@@ -90,12 +89,12 @@ static void checkStep(SyntheticStep &step, Scorecard &card) {
 }
 
 int ftc::runSelfTest(Device &device, const Backend &backend,
-                     const Settings &settings, const Json &limits) {
+                     const Settings &settings, const Json &recipe) {
   say("device  {}", device.describe());
   if (std::string kernels = device.describeKernels(); !kernels.empty())
     printMessage(kernels);
   Scorecard card;
-  SyntheticStep step(device, settings, limits);
+  SyntheticStep step(device, settings, recipe);
   if (backend.checkDevice)
     backend.checkDevice(step, card);
   step.reset();

@@ -11,7 +11,7 @@ namespace ftc {
 /// Prints a table of the back end's own checks, and then of those that every
 /// device passes. Returns the exit status.
 int runSelfTest(Device &device, const Backend &backend,
-                const Settings &settings, const Json &limits);
+                const Settings &settings, const Json &recipe);
 
 } // namespace ftc
 

@@ -33,20 +33,22 @@ static std::vector<SyntheticStep::Piece> choosePieces(const Plan &plan) {
   return pieces;
 }
 
-static int64_t getInputLimit(const Json &limits, const char *input,
+static int64_t getInputLimit(const Json &recipe, const char *input,
                              int64_t fallback) {
+  const Json &limits = recipe.at("limits");
   return limits.contains(input) && limits[input].is_number()
              ? limits[input].get<int64_t>()
              : fallback;
 }
 
 SyntheticStep::SyntheticStep(Device &device, const Settings &settings,
-                             const Json &limits)
+                             const Json &recipe)
     : device(device), pieces(choosePieces(device.plan)),
       isNarrow(settings.getString("train.precision").ends_with("16")),
-      settings(settings), vocabulary(getInputLimit(limits, "ids", 256)),
+      images(recipe.contains("images") ? &recipe["images"] : nullptr),
+      settings(settings), vocabulary(getInputLimit(recipe, "ids", 256)),
       longestExample(std::min(
-          getInputLimit(limits, "positions", INT64_MAX),
+          getInputLimit(recipe, "positions", INT64_MAX),
           settings.findInteger("data.max_length").value_or(INT64_MAX))),
       lossScale(device.plan.find("step/loss_scale") ? 1024 : 1) {}
 
@@ -75,11 +77,40 @@ void SyntheticStep::reset() {
   device.setInput("step/loss_scale", lossScale);
 }
 
-int64_t SyntheticStep::getRaggedTokens() const {
+int64_t SyntheticStep::getRaggedSize() const {
+  if (images)
+    return std::max<int64_t>(getFullSize() - 1, 1);
   return std::min<int64_t>(device.plan.bounds.tokens * 7 / 8, 150) | 1;
 }
 
+Counts SyntheticStep::loadImages(int64_t count) {
+  size_t pixels = count * images->at("height").get<int64_t>() *
+                  images->at("width").get<int64_t>();
+  std::vector<double> values(pixels * images->at("channels").get<size_t>());
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = getNoise(i);
+  std::vector<double> classes(std::max(images->at("classes").get<int>(), 2));
+  std::vector<int32_t> labels(pixels), seeds(count);
+  for (size_t i = 0; i < pixels; ++i) {
+    // Some are -1, to be ignored.
+    labels[i] = int32_t(mix({1, i}) % (classes.size() + 1)) - 1;
+    if (labels[i] >= 0)
+      ++classes[labels[i]];
+  }
+  std::iota(seeds.begin(), seeds.end(), 1);
+
+  device.setInput("batch/images", values);
+  device.setInput("batch/labels", labels);
+  device.setInput("batch/seeds", seeds);
+  device.setInput("total/examples", double(count));
+  device.setInput("total/classes", classes);
+  device.setInput("total/pixels", std::reduce(classes.begin(), classes.end()));
+  return {.examples = count};
+}
+
 Counts SyntheticStep::loadPass(int64_t tokens) {
+  if (images)
+    return loadImages(std::max<int64_t>(tokens, 1));
   const Counts &bounds = device.plan.bounds;
   std::vector<int32_t> ids, positions, seeds, rows, targets, examples;
   std::vector<double> weights, rejected;

@@ -11,17 +11,21 @@ namespace ftc {
 /// Runs a compiled recipe with no data and no weights.
 class SyntheticStep {
 public:
-  /// `limits` is that of the recipe document.
-  SyntheticStep(Device &device, const Settings &settings, const Json &limits);
+  /// `recipe` is the recipe document.
+  SyntheticStep(Device &device, const Settings &settings, const Json &recipe);
 
   /// Gives the device random weights, the recipe's settings, and no state.
   void reset();
 
-  /// Gives the device examples of uneven lengths, with so many tokens in all.
+  /// Gives the device examples of uneven lengths, with so many tokens in all,
+  /// or else so many images.
   Counts loadPass(int64_t tokens);
 
   /// A size for a pass that is quick, and fills no tile or bucket exactly.
-  int64_t getRaggedTokens() const;
+  int64_t getRaggedSize() const;
+  int64_t getFullSize() const {
+    return images ? device.plan.bounds.examples : device.plan.bounds.tokens;
+  }
 
   /// Some elements of a trained parameter. A model's may not all fit the host.
   struct Piece {
@@ -54,8 +58,12 @@ public:
   std::vector<Piece> pieces;
   /// Whether it computes in 16 bits.
   const bool isNarrow;
+  /// The recipe document's, or null for text.
+  const Json *const images;
 
 private:
+  Counts loadImages(int64_t count);
+
   const Settings &settings;
   int64_t vocabulary, longestExample;
   double lossScale;

@@ -47,8 +47,12 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
     : settings(settings), recipe(recipe), key(std::move(key)) {
   std::optional<std::string> name = settings.findString(this->key);
   if (!name) {
-    if (settings.isSetByUser("model.init") &&
-        settings.getString("model.init") != "random")
+    if (settings.getString("model.init") == "random")
+      return;
+    Json wanted = recipe.value("pretrained_layers", Json::object());
+    for (const auto &[path, weights] : wanted.items())
+      layers.emplace(path, weights.get<std::string>());
+    if (layers.empty() && settings.isSetByUser("model.init"))
       settings.reject("model.init", "pretrained weights need a model.from");
     return;
   }
@@ -113,6 +117,13 @@ Json BaseModel::identifyInputs() const {
   if (recipe.contains("definitions"))
     inputs["definitions"] = {{"source", "the recipe's definitions"},
                              {"hash", recipe["definitions"]}};
+  for (const auto &[path, weights] : layers) {
+    Hasher hasher;
+    for (const std::filesystem::path &file : findWeightFiles(weights))
+      hasher.update(hashFile(file));
+    inputs["model." + path] = {{"source", weights.name()},
+                               {"hash", hasher.hex()}};
+  }
   if (!source)
     return inputs;
 
@@ -153,10 +164,12 @@ ExtraTensors BaseModel::getExtraTensors() const {
 }
 
 void BaseModel::loadWhole(Device &device, Role role) const {
-  if (!isPretrained())
-    return initializeParameters(device, settings.getInteger("train.seed"),
-                                role);
-  loadVariables(device, role, findWeightFiles(*source), getExtraTensors());
+  if (isPretrained())
+    return loadVariables(device, role, findWeightFiles(*source),
+                         getExtraTensors());
+  initializeParameters(device, settings.getInteger("train.seed"), role);
+  for (const auto &[path, weights] : layers)
+    loadLayer(device, role, path, findWeightFiles(weights), getExtraTensors());
 }
 
 void BaseModel::loadBase(Device &device) const {
@@ -179,5 +192,10 @@ void BaseModel::load(Device &device) const {
 }
 
 std::string BaseModel::describe() const {
-  return isPretrained() ? settings.getString(key) : "random weights";
+  if (isPretrained())
+    return settings.getString(key);
+  std::string text;
+  for (const auto &[path, weights] : layers)
+    text += std::format("{} for {}, and ", weights.name(), path);
+  return text + "random weights";
 }

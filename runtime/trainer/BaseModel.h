@@ -52,6 +52,8 @@ private:
   /// If `key` names an adapter.
   std::optional<ModelSource> adapterSource;
   std::optional<PeftConfig> storedAdapter;
+  /// The layers that start from weights of their own, by their paths.
+  std::map<std::string, ModelSource> layers;
 };
 
 } // namespace ftc

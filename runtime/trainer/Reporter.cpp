@@ -71,6 +71,8 @@ void Reporter::reportStart(std::string_view origin,
   const Plan &plan = session.plan;
   size_t parameters = 0, frozen = 0;
   for (const Variable &parameter : plan.withRole(Role::Parameter)) {
+    if (parameter.isBuffer)
+      continue;
     parameters += parameter.elements();
     frozen += parameter.frozen ? parameter.elements() : 0;
   }

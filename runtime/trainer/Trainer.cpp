@@ -172,7 +172,7 @@ static int testSelf(const FtcProgram &program, const Backend &backend,
   Plan plan(Json::parse(program.plan));
   std::unique_ptr<Device> device =
       backend.createDevice(plan, options.requestDevice(settings));
-  return runSelfTest(*device, backend, settings, recipe.at("limits"));
+  return runSelfTest(*device, backend, settings, recipe);
 }
 
 static int runCommand(const FtcProgram &program, const Backend &backend,

@@ -197,12 +197,9 @@ std::vector<Key> getAdapterKeys() {
 }
 
 bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {
-      "sharding",         "model.classes",   "model.channels",
-      "model.widths",     "model.encoder",   "loss.terms",
-      "optimizer.groups", "train.max_batch", "log.tensorboard",
-      "log.mlflow",       "model.kind=unet", "loss.kind=dice_bce",
-      "loss.kind=sum",    "train.batch=auto"};
+  static constexpr std::string_view names[] = {"sharding", "train.max_batch",
+                                               "log.tensorboard", "log.mlflow",
+                                               "train.batch=auto"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');

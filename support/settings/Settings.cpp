@@ -146,7 +146,31 @@ static std::string setInMap(const syntax::Expr &map, std::string_view path,
   return "{" + entries + "}";
 }
 
+std::vector<std::string> Settings::spellOut(std::string_view assignment) {
+  std::string key(keyOf(assignment));
+  if (!(key + ".").starts_with("optimizer.groups.") ||
+      std::ranges::count(key, '.') > 2)
+    return {std::string(assignment)};
+  syntax::Expr map = syntax::ExprParser::parseText(
+      std::string(assignment.substr(assignment.find('=') + 1)));
+  if (map.kind != syntax::Expr::Kind::Map || map.operands.empty())
+    refuse("--set {}: expected a map, or a key such as "
+           "optimizer.groups.encoder.lr",
+           assignment);
+  std::vector<std::string> assignments;
+  for (const syntax::Expr &entry : map.operands)
+    std::ranges::move(spellOut(std::format("{}.{}={}", key, entry.text,
+                                           entry.operands[0].span.text())),
+                      std::back_inserter(assignments));
+  return assignments;
+}
+
 void Settings::set(std::string_view assignment) {
+  if (auto parts = spellOut(assignment); parts.front() != assignment) {
+    for (const std::string &part : parts)
+      set(part);
+    return;
+  }
   std::string_view key = keyOf(assignment);
   if (findInvalidUtf8(assignment) != std::string_view::npos)
     refuse("--set {}: the value is not valid UTF-8", key);

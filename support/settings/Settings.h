@@ -89,6 +89,9 @@ public:
   void set(std::string_view assignment);
   /// The key that `section.key=text` names.
   static std::string_view keyOf(std::string_view assignment);
+  /// `optimizer.groups={ a = { lr = 1 } }` is short for an assignment to each
+  /// key such as `optimizer.groups.a.lr`. Any other assignment is itself.
+  static std::vector<std::string> spellOut(std::string_view assignment);
   void markCompiledIn(std::string_view key);
   /// Refuses any value of the wrong type or outside its range.
   void validate() const;

@@ -41,6 +41,12 @@ static bool startsInEnvironment(const Expr &expr) {
              : !findVariablesSet(expr).empty();
 }
 
+/// Whether a source's word names a model, as `resnet18` does.
+static bool isShortName(const Key &key, const std::string &text) {
+  return key.type == KeyType::ModelSource && text != "none" && text != "auto" &&
+         std::ranges::count(key.words, text);
+}
+
 /// Makes a path absolute, and leaves a hub id or a built-in name as it is.
 static std::string resolveLocation(const Key &key, const std::string &text,
                                    const Expr &expr, const fs::path &folder) {
@@ -55,9 +61,10 @@ static std::string resolveLocation(const Key &key, const std::string &text,
     if (pathExists(typed) || !pathExists(path))
       path = typed;
   }
-  bool isHubId = key.type == KeyType::ModelSource && !pathExists(path) &&
-                 ModelSource::isHubId(text);
-  return isHubId ? text : path.string();
+  bool isName = ModelSource::isHubId(text) || isShortName(key, text);
+  return key.type == KeyType::ModelSource && isName && !pathExists(path)
+             ? text
+             : path.string();
 }
 
 static bool meansNoValue(const Key &key, const Constant &value) {
@@ -65,7 +72,8 @@ static bool meansNoValue(const Key &key, const Constant &value) {
     return value.text() == "auto";
   // A quoted "none" is a string like any other, where a string is wanted.
   bool isWord = value.as<Word>() || (value.text() && !key.takesText());
-  return isWord && std::ranges::count(key.words, *value.text());
+  return isWord && std::ranges::count(key.words, *value.text()) &&
+         !isShortName(key, *value.text());
 }
 
 Constant Settings::get(std::string_view name) const {

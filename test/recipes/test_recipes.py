@@ -35,3 +35,10 @@ def test_a_custom_decoder_goes_through_sft_to_dpo(compiler, tmp_path):
     given = {"model.from": sft.out / "final", "train.steps": 1}
     again = compiler.compile(recipe, small).train(tmp_path / "again", given)
     assert "set model.init = pretrained" in again.stderr
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["segmentation", "segmentation_multiclass"])
+def test_masks_are_learnt(compiler, tmp_path, name):
+    run = compiler.compile(ROOT / "recipes" / f"{name}.ftc").train(tmp_path / "run")
+    assert max(run.column("dice", "eval")) > 0.85

@@ -106,15 +106,19 @@ void Compilation::plan() {
       return;
   }
 
+  bool hasImages = recipe.document.contains("images");
   std::string problem = std::format(
-      "this recipe needs {} MiB with {} tokens a pass and recompute = {}",
+      "this recipe needs {} MiB with {} {} a pass and recompute = {}",
       llvm::divideCeilSigned(needed, 1 << 20), shape.tokens,
-      shape.recomputeAll ? "all" : "none");
+      hasImages ? "images" : "tokens", shape.recomputeAll ? "all" : "none");
   if (limit.isFromRecipe)
-    recipe.settings.reject("train.memory",
-                           "train.memory is too small: " + problem +
-                               ". Raise it, lower data.max_length, or freeze "
-                               "some layers with model.freeze");
+    recipe.settings.reject(
+        "train.memory",
+        std::format("train.memory is too small: {}. Raise it, lower {}, or "
+                    "freeze some layers with model.freeze",
+                    problem,
+                    hasImages ? "data.size or train.batch"
+                              : "data.max_length"));
   llvm::errs() << "warning: " << problem << ", and this machine has "
                << formatBytes(limit.bytes) << "\n";
 }
@@ -128,6 +132,8 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
   for (const char *count : {"tokens", "rows", "examples"})
     document["bounds"][count] = shape.tokens;
   document["bounds"]["keys"] = shape.getKeys();
+  if (recipe.document.contains("images"))
+    document["bounds"].update({{"tokens", 0}, {"rows", 0}, {"keys", 0}});
   document["recompute"] = shape.recomputeAll ? "all" : "none";
   document["optimized"] = shape.optimized;
 

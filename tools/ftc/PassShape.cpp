@@ -49,6 +49,16 @@ static std::vector<int64_t> listTokenBounds(const Settings &settings,
   return bounds;
 }
 
+static std::vector<int64_t> listImageBounds(const Settings &settings,
+                                            const Json &images) {
+  std::optional<int64_t> passes = settings.findInteger("train.accumulate");
+  std::vector<int64_t> bounds{llvm::divideCeilSigned(
+      settings.getInteger("train.batch"), passes.value_or(1))};
+  while (!images.at("couples_examples") && bounds.back() > 1)
+    bounds.push_back((bounds.back() + 1) / 2);
+  return bounds;
+}
+
 std::vector<PipelineOptions> listPassShapes(const Settings &settings,
                                             const Json &document,
                                             const PipelineOptions &base) {
@@ -57,7 +67,10 @@ std::vector<PipelineOptions> listPassShapes(const Settings &settings,
   for (std::string choice : {"none", "all"}) {
     if (recompute.value_or(choice) != choice)
       continue;
-    for (int64_t tokens : listTokenBounds(settings, document, base.tokens)) {
+    for (int64_t tokens :
+         document.contains("images")
+             ? listImageBounds(settings, document["images"])
+             : listTokenBounds(settings, document, base.tokens)) {
       PipelineOptions &shape = shapes.emplace_back(base);
       shape.tokens = tokens;
       shape.recomputeAll = choice == "all";

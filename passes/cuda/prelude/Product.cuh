@@ -12,28 +12,28 @@ namespace twins {
 
 constexpr int productThreads = 128, productSide = 64, productDepth = 16;
 
-/// A or B, seen as [outer, inner]. A slice of it waits in registers while the
-/// block works on the one before, so the loads overlap the arithmetic.
-template <typename T, bool innerIsContiguous>
+/// A or B, as a function of [outer, inner]. A slice of it waits in registers
+/// while the block works on the one before, so the loads overlap the
+/// arithmetic.
+template <typename T, bool innerIsContiguous, typename Read>
 struct Factor {
   using Real = RealFor<T>;
   /// The padding spreads the stores of a contiguous inner axis over the banks.
   using Slice = Real[productDepth][productSide + 4];
   static constexpr int perThread = productSide * productDepth / productThreads;
 
-  const T *elements;
-  int outerSize, innerSize, stride;
+  Read read;
+  int outerSize, innerSize;
   T waiting[perThread];
 
   __device__ void request(int firstOuter, int firstInner) {
 #pragma unroll
     for (int i = 0; i < perThread; ++i) {
-      long long outer = firstOuter + getOuter(i);
-      long long inner = firstInner + getInner(i);
+      int outer = firstOuter + getOuter(i);
+      int inner = firstInner + getInner(i);
       waiting[i] = convert<T>(0.0f);
       if (outer < outerSize && inner < innerSize)
-        waiting[i] = elements[innerIsContiguous ? outer * stride + inner
-                                                : inner * stride + outer];
+        waiting[i] = read(outer, inner);
     }
   }
 
@@ -55,18 +55,18 @@ private:
   }
 };
 
-/// The row-major C = op(A) op(B), added to C under `accumulate`.
-template <typename Input, typename Output, bool transposeA, bool transposeB,
-          int sharedBytes>
-__device__ inline void multiplyMatrices(const Input *a, const Input *b,
-                                        Output *c, int m, int n, int k, int lda,
-                                        int ldb, int ldc, bool accumulate) {
+/// Gives `write(i, j, sum)` the sum of `readA(i, l) * readB(j, l)` over l < k.
+/// A factor is `contiguous` if neighbours along l are neighbours in memory.
+template <typename Input, bool contiguousA, bool contiguousB, int sharedBytes,
+          typename ReadA, typename ReadB, typename Write>
+__device__ inline void multiplyFactors(int m, int n, int k, ReadA readA,
+                                       ReadB readB, Write write) {
   using Real = RealFor<Input>;
   constexpr int rows = 8, columns = 4, threadsAcross = productSide / columns;
-  Factor<Input, !transposeA> left{a, m, k, lda};
-  Factor<Input, transposeB> right{b, n, k, ldb};
+  Factor<Input, contiguousA, ReadA> left{readA, m, k};
+  Factor<Input, contiguousB, ReadB> right{readB, n, k};
   struct Shared {
-    typename Factor<Input, true>::Slice left, right;
+    typename Factor<Input, true, ReadA>::Slice left, right;
   };
   static_assert(sizeof(Shared) <= sharedBytes);
   auto &shared = *reinterpret_cast<Shared *>(getDynamicShared());
@@ -103,15 +103,34 @@ __device__ inline void multiplyMatrices(const Input *a, const Input *b,
 #pragma unroll
     for (int i = 0; i < rows; ++i)
 #pragma unroll
-      for (int j = 0; j < columns; ++j) {
-        long long y = top + row + i, x = side + column + j;
-        if (y >= m || x >= n)
-          continue;
-        Output &result = c[y * ldc + x];
-        result = convert<Output>(accumulate ? sums[i][j] + convert<Real>(result)
-                                            : sums[i][j]);
-      }
+      for (int j = 0; j < columns; ++j)
+        if (top + row + i < m && side + column + j < n)
+          write(top + row + i, side + column + j, sums[i][j]);
   }
+}
+
+template <typename T, typename Real>
+__device__ inline void setOrAdd(T &result, Real sum, bool adds) {
+  result = convert<T>(adds ? sum + convert<Real>(result) : sum);
+}
+
+/// The row-major C = op(A) op(B), added to C under `accumulate`.
+template <typename Input, typename Output, bool transposeA, bool transposeB,
+          int sharedBytes>
+__device__ inline void multiplyMatrices(const Input *a, const Input *b,
+                                        Output *c, int m, int n, int k, int lda,
+                                        int ldb, int ldc, bool accumulate) {
+  multiplyFactors<Input, !transposeA, transposeB, sharedBytes>(
+      m, n, k,
+      [=](long long i, long long l) {
+        return a[transposeA ? l * lda + i : i * lda + l];
+      },
+      [=](long long j, long long l) {
+        return b[transposeB ? j * ldb + l : l * ldb + j];
+      },
+      [=](long long i, long long j, RealFor<Input> sum) {
+        setOrAdd(c[i * ldc + j], sum, accumulate);
+      });
 }
 
 } // namespace twins

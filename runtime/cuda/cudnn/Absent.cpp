@@ -1,6 +1,6 @@
 //===- Absent.cpp - For a build without cuDNN's headers -------------------===//
 
-#include "runtime/cuda/cudnn/Library.h"
+#include "runtime/cuda/cudnn/ConvolutionPlan.h"
 #include "runtime/cuda/cudnn/frontend/Graph.h"
 #include "support/Error.h"
 
@@ -17,3 +17,14 @@ cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &) {
 }
 size_t cudnn::Graph::getWorkspaceBytes() const { failAsAbsent(); }
 void cudnn::Graph::execute(Addresses, void *) const { failAsAbsent(); }
+
+cudnn::ConvolutionPlan::ConvolutionPlan(cudnnContext *,
+                                        const ftc::ConvolutionShape &, int64_t,
+                                        bool, size_t) {
+  failAsAbsent();
+}
+
+void cudnn::ConvolutionPlan::execute(std::array<CUdeviceptr, 3>,
+                                     CUdeviceptr) const {
+  failAsAbsent();
+}

@@ -1,4 +1,4 @@
-ftc_library(ftc_cudnn SOURCES Attention.cpp Tables.cpp LINK ftc_cuda_driver)
+ftc_library(ftc_cudnn SOURCES Attention.cpp Convolutions.cpp Tables.cpp LINK ftc_cuda_driver)
 
 # A glob, so that the build notices when ./dev installs the frontend.
 file(GLOB frontend CONFIGURE_DEPENDS
@@ -6,7 +6,7 @@ file(GLOB frontend CONFIGURE_DEPENDS
 find_path(FTC_CUDNN_INCLUDE cudnn_graph.h HINTS ${FTC_CUDA_INCLUDE}
           ${FTC_CUDA_ROOT}/include /usr/include/x86_64-linux-gnu /usr/include)
 if(NOT frontend OR NOT FTC_CUDNN_INCLUDE)
-  message(STATUS "cuDNN attention: off, without its headers and frontend")
+  message(STATUS "cuDNN: off, without its headers and frontend")
   target_sources(ftc_cudnn PRIVATE Absent.cpp)
   return()
 endif()
@@ -21,7 +21,7 @@ foreach(header IN LISTS headers)
 endforeach()
 
 cmake_path(GET frontend PARENT_PATH frontend)
-target_sources(ftc_cudnn PRIVATE Library.cpp frontend/Graph.cpp)
+target_sources(ftc_cudnn PRIVATE ConvolutionPlan.cpp Library.cpp frontend/Graph.cpp)
 target_include_directories(ftc_cudnn SYSTEM PRIVATE ${frontend} ${links})
 set_target_properties(ftc_cudnn PROPERTIES FTC_CUDNN_HEADERS ${links})
 # It runs only while plans are built, and optimizing it takes far longer.

@@ -20,8 +20,13 @@ static std::string formatVersion(size_t version) {
                      version % 100);
 }
 
+const SharedLibrary &cudnn::getLibrary() {
+  static const SharedLibrary library = findNvidiaLibrary({"libcudnn.so.9"});
+  return library;
+}
+
 cudnn::Handle cudnn::createHandle(CUstream stream) {
-  SharedLibrary library = findNvidiaLibrary({"libcudnn.so.9"});
+  const SharedLibrary &library = getLibrary();
   if (!library && library.getProblem().empty())
     fail("libcudnn.so.9 was not found");
   if (!library)

@@ -236,7 +236,7 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
   auto &device = static_cast<CudaDevice &>(step.device);
   const Plan &plan = device.plan;
   forEachKind(plan, [&](const KernelLaunch &launch, size_t forward) {
-    for (int64_t tokens : {plan.bounds.tokens, step.getRaggedTokens()}) {
+    for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
       AttentionTrial trial(device, launch, forward, step.loadPass(tokens));
       std::string name = trial.describe() + ": ";
       card.expectWithin(name + "twin against host", trial.tryTwin(),

@@ -42,11 +42,8 @@ private:
 } // namespace
 
 static float getElement(size_t offset, DType type, int64_t index) {
-  float value = factorSpread * getNoise(offset / getByteWidth(type) + index);
-  double stored = 0;
-  convertFloats(DType::F32, &value, type, &stored, 1);
-  convertFloats(type, &stored, DType::F32, &value, 1);
-  return value;
+  return roundTo(type,
+                 factorSpread * getNoise(offset / getByteWidth(type) + index));
 }
 
 void ProductTrial::fill(size_t offset, DType type, int64_t height,
@@ -124,7 +121,7 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
   auto &device = static_cast<CudaDevice &>(step.device);
   const Plan &plan = device.plan;
   std::set<std::pair<ProductProblem, bool>> seen;
-  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedTokens()}) {
+  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
     Counts counts = step.loadPass(tokens),
            padded = padCounts(counts, plan.bounds);
     for (const auto &[name, launches] : plan.functions)

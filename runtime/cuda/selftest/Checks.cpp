@@ -13,7 +13,7 @@ static void checkReplay(SyntheticStep &step, Scorecard &card) {
   const char *what = "a graph's replay against direct launches";
   if (!device.usesGraphs)
     return card.skip(what);
-  int64_t tokens = step.getRaggedTokens();
+  int64_t tokens = step.getRaggedSize();
   device.usesGraphs = false;
   SyntheticStep::Result direct = step.measure(tokens);
   device.usesGraphs = true;
@@ -37,6 +37,7 @@ void cuda::zeroArena(Device &device) {
 void cuda::checkCudaDevice(SyntheticStep &step, Scorecard &card) {
   checkProducts(step, card);
   checkAttention(step, card);
+  checkConvolutions(step, card);
   zeroArena(step.device);
   step.reset();
   checkReplay(step, card);

@@ -21,8 +21,9 @@ class CudaDevice;
 // twin.
 void checkProducts(SyntheticStep &step, Scorecard &card);
 void checkAttention(SyntheticStep &step, Scorecard &card);
+void checkConvolutions(SyntheticStep &step, Scorecard &card);
 
-/// Both of those, and a graph's replay against direct launches. The device of
+/// All of those, and a graph's replay against direct launches. The device of
 /// `step` is a `CudaDevice`.
 void checkCudaDevice(SyntheticStep &step, Scorecard &card);
 

@@ -559,3 +559,94 @@ func.func @gradient_of_another_type(%x: !query, %y: !key, %z: !key, %u: !tokens_
       : (!query, !key, !key, !tokens_int, !query, !log_sum, !query) -> (!query, !key, !query)
   return
 }
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+!odd = !model.tensor<[out=6, in=4], f32>
+func.func @f(%x: !x, %w: !odd) {
+  // expected-error @below {{expects four axes}}
+  %y = model.convolution output %x, %w {stride = array<i64: 1, 1>, padding = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (!x, !odd) -> !y
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+!odd = !model.tensor<[examples=?3, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x, %w: !w) {
+  // expected-error @below {{must keep its examples}}
+  %y = model.convolution output %x, %w {stride = array<i64: 1, 1>, padding = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (!x, !w) -> !odd
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+!odd = !model.tensor<[out=6, down=3, across=3, in=1], f32>
+func.func @f(%x: !x, %w: !odd) {
+  // expected-error @below {{expects a filter for whole groups}}
+  %y = model.convolution output %x, %w {stride = array<i64: 1, 1>, padding = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (!x, !odd) -> !y
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x, %w: !w) {
+  // expected-error @below {{expects a positive stride}}
+  %y = model.convolution output %x, %w {stride = array<i64: 0, 1>, padding = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (!x, !w) -> !y
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x, %w: !w) {
+  // expected-error @below {{expects an output for each place}}
+  %y = model.convolution output %x, %w {stride = array<i64: 1, 1>, padding = array<i64: 0, 1>, dilation = array<i64: 1, 1>} : (!x, !w) -> !y
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x, %w: !w, %y: !y) {
+  // expected-error @below {{and none for an input}}
+  %sum = model.convolution input %w, %y, %x {stride = array<i64: 1, 1>, padding = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (!w, !y, !x) -> !x
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x) {
+  // expected-error @below {{expects a static axis called examples}}
+  %y = model.resample %x along "examples" {step = 1, start = 0, divisor = 1} : (!x) -> !x
+  return
+}
+
+// -----
+
+!x = !model.tensor<[examples=?2, height=5, width=5, channel=4], f32>
+!w = !model.tensor<[out=6, down=3, across=3, in=4], f32>
+!y = !model.tensor<[examples=?2, height=5, width=5, channel=6], f32>
+func.func @f(%x: !x) {
+  // expected-error @below {{changes an axis other than height}}
+  %y = model.resample %x along "height" {step = 1, start = 0, divisor = 1} : (!x) -> !y
+  return
+}

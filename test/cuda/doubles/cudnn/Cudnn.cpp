@@ -11,6 +11,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "test/cuda/doubles/cudnn/Convolution.h"
 #include "test/cuda/doubles/cudnn/Devices.h"
 #include "test/cuda/doubles/cudnn/Expect.h"
 #include "test/cuda/doubles/cudnn/Interpreter.h"
@@ -84,12 +85,12 @@ static const Descriptor *findGraph(const Descriptor &descriptor) {
   return nullptr;
 }
 
-static Bindings bindTensors(const OperationGraph &graph,
+static Bindings bindTensors(const std::map<TensorId, TensorInfo> &tensors,
                             const Descriptor &pack) {
   auto ids = pack.getList<TensorId>(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   auto pointers = pack.getList<char *>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
   Bindings bindings;
-  for (const auto &[id, tensor] : graph.tensors) {
+  for (const auto &[id, tensor] : tensors) {
     if (tensor.isVirtual)
       continue;
     size_t slot = std::ranges::find(ids, id) - ids.begin();
@@ -211,11 +212,15 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t real) {
 
   // Building a plan loads a module, which has no place in a capture.
   synchronize("building a cuDNN plan");
-  OperationGraph graph(*findGraph(copy), getArch());
+  std::string detail = "convolution";
+  if (!Convolution::decode(*findGraph(copy), getArch())) {
+    OperationGraph graph(*findGraph(copy), getArch());
+    detail = std::format("{} {}", graph.sequences, graph.longest);
+  }
   cudnnStatus_t status =
       compilesPlans() ? REAL(cudnnBackendFinalize)(real) : CUDNN_STATUS_SUCCESS;
   if (status == CUDNN_STATUS_SUCCESS)
-    record("cudnn-plan", std::format("{} {}", graph.sequences, graph.longest));
+    record("cudnn-plan", detail);
   return status;
 }
 
@@ -223,15 +228,31 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle,
                                   cudnnBackendDescriptor_t plan,
                                   cudnnBackendDescriptor_t variantPack) {
   requireContext("cudnnBackendExecute");
-  OperationGraph graph(*findGraph(*findCopy(plan)), getArch());
   const Descriptor &pack = *findCopy(variantPack);
-  Bindings bindings = bindTensors(graph, pack);
 
   auto workspace = pack.get<CUdeviceptr>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
   int64_t bytes = 0;
   cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                            CUDNN_TYPE_INT64, 1, nullptr, &bytes);
   expect(workspace % 16 == 0, "the workspace is misaligned");
+  // An engine may leave anything there, so nothing else may live in it.
+  auto spoilWorkspace = [=] {
+    if (bytes)
+      std::memset(reach(workspace, bytes, "cuDNN's workspace"), 0xff, bytes);
+  };
+
+  const Descriptor &described = *findGraph(*findCopy(plan));
+  if (auto convolution = Convolution::decode(described, getArch())) {
+    Bindings bindings = bindTensors(convolution->tensors, pack);
+    enqueue(handle->stream, "cudnn-convolution", [=] {
+      spoilWorkspace();
+      convolution->run(bindings);
+    });
+    return CUDNN_STATUS_SUCCESS;
+  }
+
+  OperationGraph graph(described, getArch());
+  Bindings bindings = bindTensors(graph.tensors, pack);
 
   const char *kind = !graph.isBackward   ? "cudnn-forward"
                      : graph.usesAtomics ? "cudnn-atomic-backward"
@@ -245,9 +266,7 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle,
       std::memcpy(&bindings.stray,
                   reach(workspace, sizeof(float), "cuDNN's workspace"),
                   sizeof(float));
-    // An engine may leave anything there, so nothing else may live in it.
-    if (bytes)
-      std::memset(reach(workspace, bytes, "cuDNN's workspace"), 0xff, bytes);
+    spoilWorkspace();
     interpret(graph, bindings);
   });
   return CUDNN_STATUS_SUCCESS;

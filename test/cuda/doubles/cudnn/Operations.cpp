@@ -8,13 +8,17 @@
 
 using namespace doubles;
 
+TensorInfo TensorInfo::decode(const Descriptor &tensor) {
+  return {tensor.getList<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS),
+          tensor.getList<int64_t>(CUDNN_ATTR_TENSOR_STRIDES),
+          tensor.get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE),
+          tensor.get<int64_t>(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT),
+          tensor.get<char>(CUDNN_ATTR_TENSOR_IS_VIRTUAL) != 0,
+          tensor.get<char>(CUDNN_ATTR_TENSOR_IS_BY_VALUE) != 0};
+}
+
 TensorId OperationGraph::addTensor(const Descriptor &tensor) {
-  TensorInfo info{tensor.getList<int64_t>(CUDNN_ATTR_TENSOR_DIMENSIONS),
-                  tensor.getList<int64_t>(CUDNN_ATTR_TENSOR_STRIDES),
-                  tensor.get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE),
-                  tensor.get<int64_t>(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT),
-                  tensor.get<char>(CUDNN_ATTR_TENSOR_IS_VIRTUAL) != 0,
-                  tensor.get<char>(CUDNN_ATTR_TENSOR_IS_BY_VALUE) != 0};
+  TensorInfo info = TensorInfo::decode(tensor);
   if (info.byValue)
     info.dims = info.strides = {1, 1, 1, 1};
   expect(info.dims.size() == 4, "a tensor's dimensions are not B, H, S, D");

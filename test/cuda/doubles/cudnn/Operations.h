@@ -20,6 +20,8 @@ struct TensorInfo {
   bool isVirtual, byValue;
   std::optional<TensorId> offsets;
 
+  static TensorInfo decode(const Descriptor &tensor);
+
   /// Whether it has rows for the tokens of each sequence, unlike a scalar or a
   /// list of lengths.
   bool hasTokens() const { return dims[2] > 1 || dims[3] > 1; }

@@ -3,11 +3,14 @@
 // Reads a file of {"plan", "deterministic", "passes"}, where a pass is a list
 // of lengths. For each kernel of the plan it prints why it is declined, or else
 // why each pass is refused, with null for those that cuDNN takes.
+// With "examples" in place of "passes", it prints why cuDNN declines each of
+// the plan's convolutions that it does, at each of those counts.
 //
 //===----------------------------------------------------------------------===//
 
 #include "runtime/cuda/Driver.h"
 #include "runtime/cuda/cudnn/Attention.h"
+#include "runtime/cuda/cudnn/Convolutions.h"
 
 #include <fstream>
 #include <iostream>
@@ -27,6 +30,19 @@ static Json preparePass(CudnnAttention &attention, size_t kernel,
   return attention.getLastRefusal();
 }
 
+static Json listDeclinedConvolutions(const Plan &plan, const Json &request) {
+  CudnnConvolutions convolutions(plan.workspaceBytes, /*stream=*/nullptr,
+                                 request.at("deterministic"));
+  Json refusals = Json::array();
+  for (const auto &[name, launches] : plan.functions)
+    for (const Launch &launch : launches)
+      if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+        for (int64_t examples : request.at("examples"))
+          if (!convolutions.findPlan(call->shape, examples))
+            refusals.push_back(convolutions.getLastRefusal());
+  return refusals;
+}
+
 int main(int, char **arguments) {
   Json request = Json::parse(std::ifstream(arguments[1]));
   Plan plan(request.at("plan"));
@@ -35,6 +51,10 @@ int main(int, char **arguments) {
   CUcontext context = nullptr;
   driver.cuDevicePrimaryCtxRetain(&context, 0);
   driver.cuCtxSetCurrent(context);
+  if (request.contains("examples")) {
+    std::cout << listDeclinedConvolutions(plan, request) << '\n';
+    return 0;
+  }
   CudnnAttention attention(plan, describeGpu(0), /*stream=*/nullptr,
                            request.at("deterministic"));
 

@@ -1,0 +1,40 @@
+//===- Convolutions.h - cuDNN in place of the convolution twins -----------===//
+
+#ifndef FTC_RUNTIME_CUDA_CUDNN_CONVOLUTIONS_H
+#define FTC_RUNTIME_CUDA_CUDNN_CONVOLUTIONS_H
+
+#include "runtime/cuda/cudnn/ConvolutionPlan.h"
+#include "runtime/device/Plan.h"
+
+namespace ftc::cuda {
+
+/// What cuDNN can't do is declined, never an error, and left to the twin. It is
+/// loaded when the first convolution is asked about.
+class CudnnConvolutions {
+public:
+  CudnnConvolutions(size_t workspaceBytes, CUstream stream, bool deterministic)
+      : workspaceBytes(workspaceBytes), stream(stream),
+        deterministic(deterministic) {}
+
+  /// Null if cuDNN declines. The first answer for a problem must be sought
+  /// outside a capture, with the GPU's context current.
+  const cudnn::ConvolutionPlan *findPlan(const ConvolutionShape &shape,
+                                         int64_t examples);
+
+  /// Why `findPlan` last declined a new problem.
+  const std::string &getLastRefusal() const { return lastRefusal; }
+
+private:
+  size_t workspaceBytes;
+  CUstream stream;
+  bool deterministic;
+  cudnn::Handle handle;
+  std::map<std::pair<ConvolutionShape, int64_t>,
+           std::optional<cudnn::ConvolutionPlan>>
+      plans;
+  std::string lastRefusal;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CUDA_CUDNN_CONVOLUTIONS_H
