@@ -1,7 +1,7 @@
-"""Runs clang-tidy on each folder of C++ as one translation unit.
+"""Runs clang-tidy on groups of folders, each as one translation unit.
 
-Nearly all of clang-tidy's time goes to the library headers, so a folder costs
-about as much as one of its files. A folder that passed is not read again until
+Nearly all of clang-tidy's time goes to the library headers, so a group costs
+little more than one of its files. A group that passed is not read again until
 its preprocessed text, the settings or clang-tidy change.
 """
 
@@ -22,9 +22,33 @@ TOOLS = ROOT / ".deps" / "toolchain" / "bin"
 SETTINGS = ROOT / ".clang-tidy"
 
 
+# A file joins the group with its nearest folder. Those whose `using` directives
+# would clash are apart. The slowest come first, so that the cores end together.
+GROUPS = [
+    ["passes", "dialects"],
+    ["frontends", "tools"],
+    ["runtime/cuda/cudnn"],
+    ["passes/cpu"],
+    ["passes/cuda"],
+    ["passes/codegen"],
+    ["runtime"],
+    ["runtime/data", "runtime/tokenizer"],
+    ["test"],
+    ["runtime/cuda"],
+    ["runtime/images"],
+    ["runtime/template"],
+    ["support"],
+    ["test/cuda"],
+    ["test/cuda/doubles"],
+    ["test/cuda/doubles/cudnn"],
+    ["test/cuda/doubles/cudnn/driver"],
+    ["test/cuda/simt"],
+]
+
+
 @dataclass
 class Unit:
-    """The sources of one folder, with the union of their flags."""
+    """The sources of one group, with the union of their flags."""
 
     folder: Path
     sources: set[Path] = field(default_factory=set)
@@ -38,20 +62,24 @@ def select_flags(command: str) -> list[str]:
 
 
 def find_units(build: Path) -> list[Unit]:
-    units: dict[Path, Unit] = {}
+    units = [Unit(Path(group[0])) for group in GROUPS]
+    homes = {
+        ROOT / folder: unit
+        for unit, group in zip(units, GROUPS, strict=True)
+        for folder in group
+    }
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"]).resolve()
         if source.is_relative_to(build) or not source.is_relative_to(ROOT):
             continue
-        folder = source.parent.relative_to(ROOT)
-        unit = units.setdefault(folder, Unit(folder))
+        unit = next(homes[folder] for folder in source.parents if folder in homes)
         unit.sources.add(source)
         unit.flags.update(dict.fromkeys(select_flags(entry["command"])))
-    return list(units.values())
+    return [unit for unit in units if unit.sources]
 
 
 def write_unit(unit: Unit, path: Path) -> None:
-    # A folder may hold several programs, so each file gets a `main` of its own.
+    # A group may hold several programs, so each file gets a `main` of its own.
     path.write_text(
         "".join(
             f'#define main main{index}\n#include "{source}"\n#undef main\n'
@@ -72,7 +100,8 @@ def fingerprint(path: Path, flags: list[str]) -> str:
 def check(unit: Unit, scratch: Path) -> bool:
     path = scratch / ("-".join(unit.folder.parts) + ".cpp")
     write_unit(unit, path)
-    flags = list(unit.flags)
+    # The build precompiles these headers for every file.
+    flags = [*unit.flags, "-include", str(ROOT / "cmake" / "StandardHeaders.h")]
     verdict, current = path.with_suffix(".passed"), fingerprint(path, flags)
     if verdict.exists() and verdict.read_text() == current:
         return True
@@ -102,11 +131,15 @@ def main() -> int:
     arguments = parser.parse_args()
 
     units = find_units(arguments.build.resolve())
+
+    def holds(unit: Unit, folder: Path) -> bool:
+        return any(source.is_relative_to(ROOT / folder) for source in unit.sources)
+
     for folder in arguments.folders:
-        if not any(unit.folder.is_relative_to(folder) for unit in units):
+        if not any(holds(unit, folder) for unit in units):
             parser.error(f"no C++ is built from {folder}; name it from the root")
     wanted = arguments.folders or [Path()]
-    units = [u for u in units if any(u.folder.is_relative_to(f) for f in wanted)]
+    units = [unit for unit in units if any(holds(unit, f) for f in wanted)]
 
     scratch = arguments.build / "tidy"
     scratch.mkdir(exist_ok=True)

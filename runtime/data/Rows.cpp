@@ -10,8 +10,6 @@
 
 namespace ftc {
 
-constexpr std::string_view jsonSpace = " \t\r\n";
-
 Row::Row(const RowText &source, const std::string &file)
     : file(file), line(source.line), isTableRow(source.isTableRow) {
   if (!source.problem.empty())

@@ -8,6 +8,9 @@
 
 namespace ftc {
 
+/// What JSON allows between values.
+constexpr std::string_view jsonSpace = " \t\r\n";
+
 /// A row, not yet parsed.
 struct RowText {
   /// JSON, as it stands in the file or as a reader spelled it.

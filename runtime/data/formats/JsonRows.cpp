@@ -6,8 +6,6 @@
 
 using namespace ftc;
 
-constexpr std::string_view jsonSpace = " \t\r\n";
-
 namespace {
 class JsonRows final : public RowReader {
 public:
