@@ -1,5 +1,6 @@
 //===- JsonRows.cpp - The rows of a JSONL or JSON file --------------------===//
 
+#include "runtime/data/Rows.h"
 #include "runtime/data/formats/RowReader.h"
 #include "support/Error.h"
 #include "support/Text.h"
