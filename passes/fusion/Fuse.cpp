@@ -247,15 +247,17 @@ void Fuser::rewrite() {
       escaping.insert_range(llvm::map_range(op.getOperands(), beforeReshapes));
 
   for (const Node &node : nodes) {
+    if (node.alone) {
+      moveToEnd(node.alone);
+      continue;
+    }
     // In f64, this is 32 of the 48 KiB that a GPU's block may declare.
     int64_t scratch = 4096;
-    if (node.alone)
-      moveToEnd(node.alone);
-    else
-      buildKernel(node, llvm::filter_to_vector(node.roots, [&](Value root) {
-                    return escaping.contains(root) ||
-                           !reserveScratch(root, scratch);
-                  }));
+    SmallVector<Value> results;
+    for (Value root : node.roots)
+      if (escaping.contains(root) || !reserveScratch(root, scratch))
+        results.push_back(root);
+    buildKernel(node, results);
   }
   moveToEnd(body.getTerminator());
   for (Operation *op : llvm::reverse(old))

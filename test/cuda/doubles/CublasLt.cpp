@@ -114,6 +114,9 @@ cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation,
     return assign(unwrap<Operation>(operation).onA, value, bytes);
   case CUBLASLT_MATMUL_DESC_TRANSB:
     return assign(unwrap<Operation>(operation).onB, value, bytes);
+  case CUBLASLT_MATMUL_DESC_EPILOGUE:
+    // Only the real cuDNN asks, and then does without the engines that need it.
+    return CUBLAS_STATUS_NOT_SUPPORTED;
   default:
     fault("the double lacks the operation attribute %d", attribute);
   }
