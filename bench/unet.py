@@ -15,7 +15,7 @@ def conv_norm_relu(inputs: int, outputs: int, norm: Norm) -> nn.Sequential:
     return nn.Sequential(conv, norm(outputs), nn.ReLU(inplace=True))
 
 
-class Block(nn.Module):
+class Block(nn.Module):  # type: ignore[misc]
     def __init__(self, inputs: int, outputs: int, norm: Norm) -> None:
         super().__init__()
         self.conv1 = conv_norm_relu(inputs, outputs, norm)
@@ -42,7 +42,7 @@ class Up(Block):
         return self(torch.cat([x, skip], dim=1))
 
 
-class UNet(nn.Module):
+class UNet(nn.Module):  # type: ignore[misc]
     def __init__(
         self,
         classes: int = 1,

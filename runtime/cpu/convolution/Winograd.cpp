@@ -41,7 +41,7 @@ struct Planes {
     return values + point * getStride() +
            (block * indices + index) * lineChannels;
   }
-  Grid getGrid(int64_t block, int64_t index) const {
+  LineGrid getGrid(int64_t block, int64_t index) const {
     return {at(0, block, index), (side + 2) * getStride(), getStride()};
   }
 };
@@ -69,7 +69,7 @@ private:
 /// One call, with a choice of the tiles' side.
 class TiledConvolution {
 public:
-  TiledConvolution(const Convolution &call, const Kernels &kernels,
+  TiledConvolution(const Convolution &call, const KernelSet &kernels,
                    int64_t side, const Threads &threads, Workspace &workspace)
       : call(call), shape(call.shape), kernels(kernels),
         transforms(side == 2 ? kernels.sideTwo : kernels.sideFour), side(side),
@@ -81,7 +81,7 @@ public:
 private:
   /// The tiles that are multiplied with the filter, and those that result.
   std::pair<Tiles, Tiles> cutImages() const;
-  Grid getTaps(int64_t block, int64_t output) const {
+  LineGrid getTaps(int64_t block, int64_t output) const {
     int64_t inputs = shape.inputChannels;
     return {call.get(Filter) + output * 9 * inputs + block * lineChannels,
             3 * inputs, inputs};
@@ -90,7 +90,7 @@ private:
 
   const Convolution &call;
   const ConvolutionShape &shape;
-  const Kernels &kernels;
+  const KernelSet &kernels;
   const Transforms &transforms;
   int64_t side;
   const Threads &threads;
@@ -113,7 +113,7 @@ void Tiles::forBlocks(int64_t tile, bool writes, Visit visit) const {
       left + extent <= size[1]) {
     for (int64_t block = 0; block < countBlocks(); ++block)
       visit(block,
-            Grid{locate(top, left, block), size[1] * channels, channels});
+            LineGrid{locate(top, left, block), size[1] * channels, channels});
     return;
   }
 
@@ -131,7 +131,7 @@ void Tiles::forBlocks(int64_t tile, bool writes, Visit visit) const {
   };
   for (int64_t block = 0; block < countBlocks(); ++block) {
     transfer(block, /*toImage=*/false);
-    visit(block, Grid{copy[0][0], largest * lineChannels, lineChannels});
+    visit(block, LineGrid{copy[0][0], largest * lineChannels, lineChannels});
     if (writes)
       transfer(block, /*toImage=*/true);
   }
@@ -139,14 +139,14 @@ void Tiles::forBlocks(int64_t tile, bool writes, Visit visit) const {
 
 void Tiles::read(int64_t tile, Transform transform, const Planes &to,
                  int64_t index) const {
-  forBlocks(tile, /*writes=*/false, [&](int64_t block, const Grid &grid) {
+  forBlocks(tile, /*writes=*/false, [&](int64_t block, const LineGrid &grid) {
     transform(grid, to.getGrid(block, index), /*add=*/false);
   });
 }
 
 void Tiles::write(int64_t tile, Transform transform, const Planes &from,
                   int64_t index, bool add) const {
-  forBlocks(tile, /*writes=*/true, [&](int64_t block, const Grid &grid) {
+  forBlocks(tile, /*writes=*/true, [&](int64_t block, const LineGrid &grid) {
     transform(from.getGrid(block, index), grid, add);
   });
 }
@@ -266,7 +266,7 @@ void TiledConvolution::computeFilter() {
 }
 
 /// Null on a CPU that has neither set of instructions.
-static const Kernels *findKernels() {
+static const KernelSet *findKernels() {
   if (!findMissingFeatures({"avx2", "fma"}).empty())
     return nullptr;
   return findMissingFeatures({"avx512f"}).empty() ? &avx512Kernels
@@ -299,7 +299,7 @@ static int64_t chooseSide(const ConvolutionShape &shape) {
 
 bool ftc::convolveByWinograd(const Convolution &call, const Threads &threads,
                              Workspace &workspace) {
-  static const Kernels *kernels = findKernels();
+  static const KernelSet *kernels = findKernels();
   int64_t side = chooseSide(call.shape);
   if (!kernels || side == 0)
     return false;

@@ -24,12 +24,12 @@ constexpr int vectorsPerLine = lineChannels / lanes;
 constexpr int mostRows = 12 / vectorsPerLine;
 
 template <int Rows, int Columns>
-struct Matrix {
+struct FixedMatrix {
   static constexpr int rows = Rows, columns = Columns;
   float at[Rows][Columns] = {};
 
-  consteval Matrix<Columns, Rows> transposed() const {
-    Matrix<Columns, Rows> result;
+  consteval FixedMatrix<Columns, Rows> transposed() const {
+    FixedMatrix<Columns, Rows> result;
     for (int i = 0; i < Rows; ++i)
       for (int j = 0; j < Columns; ++j)
         result.at[j][i] = at[i][j];
@@ -42,9 +42,9 @@ struct Matrix {
 template <int Side>
 struct ToomCook {
   static constexpr int size = Side + 2, last = size - 1;
-  Matrix<size, size> input;
-  Matrix<size, 3> filter;
-  Matrix<Side, size> output;
+  FixedMatrix<size, size> input;
+  FixedMatrix<size, 3> filter;
+  FixedMatrix<Side, size> output;
 
   consteval ToomCook(const double (&points)[last]) {
     for (int i = 0; i < size; ++i) {
@@ -75,7 +75,7 @@ Vector asVector(const float *at) {
 }
 
 /// Row `i` of M times the vectors `get(0)`, `get(1)` and so on.
-template <Matrix M, typename Get>
+template <FixedMatrix M, typename Get>
 [[gnu::always_inline]] inline Vector combine(int i, Get get) {
   // Adding to minus zero changes nothing, so the compiler drops it.
   Vector sum = -Vector{};
@@ -86,9 +86,9 @@ template <Matrix M, typename Get>
   return sum;
 }
 
-template <Matrix M>
-void transform(const Grid &fromGrid, const Grid &toGrid, bool add) {
-  Grid from = fromGrid, to = toGrid;
+template <FixedMatrix M>
+void transform(const LineGrid &fromGrid, const LineGrid &toGrid, bool add) {
+  LineGrid from = fromGrid, to = toGrid;
   for (int lane = 0; lane < lineChannels; lane += lanes) {
     Vector half[M.rows][M.columns];
     for (int j = 0; j < M.columns; ++j) {
@@ -117,7 +117,7 @@ constexpr Transforms transformsOf = {
 
 /// Some lines of a product, which stay in registers.
 template <int Rows>
-struct Sums {
+struct LineSums {
   Vector sums[Rows][vectorsPerLine] = {};
 
   /// Adds `line` times `factors[row * stride]` to each row.
@@ -145,7 +145,7 @@ template <int Rows = mostRows>
 void multiply(const float *a, const float *b, float *c, int64_t tiles,
               int64_t blocks, int64_t blockStride) {
   for (; tiles >= Rows; tiles -= Rows) {
-    Sums<Rows> sums;
+    LineSums<Rows> sums;
     for (int64_t block = 0; block < blocks; ++block)
 #pragma unroll 4
       for (int64_t i = 0; i < lineChannels; ++i)
@@ -164,7 +164,7 @@ void sumOverTiles(const float *a, const float *b, float *c, int64_t tiles,
                   bool add) {
   constexpr int left = lineChannels - Row;
   constexpr int rows = lanes == lineChannels || left < 6 ? left : 6;
-  Sums<rows> sums;
+  LineSums<rows> sums;
 #pragma unroll 2
   for (int64_t tile = 0; tile < tiles; ++tile)
     sums.add(a + tile * lineChannels + Row, 1, b + tile * lineChannels);
@@ -175,7 +175,7 @@ void sumOverTiles(const float *a, const float *b, float *c, int64_t tiles,
 } // namespace
 
 // Points near the reciprocals of each other round less than 1 and 2 do.
-constinit const Kernels ftc::winograd::FTC_KERNELS = {
+constinit const KernelSet ftc::winograd::FTC_KERNELS = {
     transformsOf<ToomCook<2>({0, 1, -1})>,
     transformsOf<ToomCook<4>({0, 0.625, -0.625, 1.5, -1.5})>, multiply<>,
     sumOverTiles<>};

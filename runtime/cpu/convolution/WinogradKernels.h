@@ -11,13 +11,13 @@ namespace ftc::winograd {
 constexpr int64_t lineChannels = 16;
 
 /// A small matrix of lines.
-struct Grid {
+struct LineGrid {
   float *origin;
   int64_t rowStride, columnStride;
 };
 
 /// `to = M from Mᵀ` for a fixed M, or that added to `to`.
-using Transform = void (*)(const Grid &from, const Grid &to, bool add);
+using Transform = void (*)(const LineGrid &from, const LineGrid &to, bool add);
 
 /// For one side of the output's tiles. The last two are the transposes of the
 /// two before them.
@@ -25,7 +25,7 @@ struct Transforms {
   Transform fromInput, fromFilter, toOutput, toFilter, fromOutput;
 };
 
-struct Kernels {
+struct KernelSet {
   Transforms sideTwo, sideFour;
   /// `c[tile][j] = Σ a[block][tile][i] b[block][i][j]`, where `a` has `blocks`
   /// blocks that are `blockStride` apart.
@@ -36,7 +36,7 @@ struct Kernels {
                        bool add);
 };
 
-extern const Kernels avx2Kernels, avx512Kernels;
+extern const KernelSet avx2Kernels, avx512Kernels;
 
 } // namespace ftc::winograd
 
