@@ -23,7 +23,7 @@ struct Request {
 };
 
 /// An image at the model's size, and the size that it had.
-struct Input {
+struct GivenImage {
   Sample sample;
   int height, width;
 };
@@ -74,7 +74,7 @@ static std::vector<Request> planMasks(const std::vector<fs::path> &paths,
   return requests;
 }
 
-static Input readInput(const ImageFormat &format, const fs::path &path) {
+static GivenImage readInput(const ImageFormat &format, const fs::path &path) {
   Grid<uint16_t> image =
       selectChannels(readRaster(path), format.channels, path);
   Sample sample{format.fit(image),
@@ -123,11 +123,11 @@ private:
 } // namespace
 
 size_t Predictor::predict(std::span<const Request> requests) {
-  std::vector<std::future<Input>> reads;
+  std::vector<std::future<GivenImage>> reads;
   for (const Request &request : requests)
     reads.push_back(workers.submit(
         [this, request] { return readInput(format, request.image); }));
-  std::vector<std::pair<fs::path, Input>> inputs;
+  std::vector<std::pair<fs::path, GivenImage>> inputs;
   for (size_t index = 0; index < requests.size(); ++index) {
     try {
       pass.add(inputs.emplace_back(requests[index].mask, reads[index].get())
