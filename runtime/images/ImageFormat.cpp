@@ -125,6 +125,10 @@ ImageFormat::ImageFormat(const Settings &settings, const Json &shape,
     say("note: eval.threshold has no effect, since there are over two classes");
   if (!settings.isSetByUser("eval.threshold") && earlier.contains("threshold"))
     threshold = earlier["threshold"];
+  if (earlier.contains("size") && earlier["size"] != Json{height, width})
+    say("warning: data.size is not what these weights were trained with, which "
+        "is {}",
+        earlier["size"].dump());
 }
 
 Json ImageFormat::toRecord(const Labels &labels) const {

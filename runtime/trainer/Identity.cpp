@@ -56,7 +56,7 @@ Identity::findChanges(const Json &record) const {
       continue;
     if (isSameInput(oldInputs[key], now))
       changes.erase(key);
-    else if (!kindChanged || settings.contains(key))
+    else if (now.contains("source") && (!kindChanged || settings.contains(key)))
       changes[key] = describeInputChange(oldInputs[key], now);
   }
   return changes;
@@ -74,6 +74,7 @@ bool Identity::affectsResult(const std::string &key) const {
   bool countsEvaluations = settings.hasValue("eval.patience") ||
                            settings.hasValue("schedule.patience");
   return settings.affectsResult(key) ||
+         (key == "train.accumulate" && inputs.contains(key)) ||
          (countsEvaluations && (key == "eval.every" || key == "eval.limit"));
 }
 

@@ -113,7 +113,9 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
   if (earlier.contains("labels"))
     warnOfOtherLabels(earlier["labels"], data.labels.toJson());
   for (const char *key :
-       {"model.tokenizer", "train.micro_tokens", "train.loss_chunk"})
+       {"model.tokenizer", "train.micro_tokens", "train.loss_chunk",
+        "eval.answer", "eval.samples", "eval.max_new_tokens",
+        "eval.temperature", "eval.top_p"})
     if (settings.isSetByUser(key) && settings.hasValue(key))
       say("note: {} has no effect, since the data are images", key);
 }
@@ -141,6 +143,9 @@ Json ImageTask::identifyInputs() const {
   Json inputs = {{"data.train", identify(data.train)}};
   if (data.eval)
     inputs["data.eval"] = identify(*data.eval);
+  // Where examples meet, the split of a batch is part of the result.
+  if (shape.at("couples_examples"))
+    inputs["train.accumulate"] = {{"hash", std::to_string(leastPasses)}};
   return inputs;
 }
 
@@ -157,8 +162,7 @@ void ImageTask::checkBatches() const {
                     formatCount(bound, "image"), countPasses(batch)));
   if (isCoupled && countPasses(batch) > 1)
     say("note: train.accumulate splits each batch, and BatchNorm and batch "
-        "Dice "
-        "see one part at a time, so it changes the result");
+        "Dice see one part at a time, so it changes the result");
 
   if (shape.value("least_values_per_channel", 2) > 1)
     return;

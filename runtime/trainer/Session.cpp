@@ -11,6 +11,9 @@
 using namespace ftc;
 
 static Json identifyAllInputs(const Session &session) {
+  // An exported model predicts alone, without the encoder that it began with.
+  if (session.options.command == Options::Command::Predict && session.given)
+    return Json::object();
   Json inputs = session.base.identifyInputs();
   if (session.reference)
     inputs.update(session.reference->identifyInputs());

@@ -8,6 +8,7 @@ from harness import ROOT
 from harness.trainer import execute
 
 RECIPES = ROOT / "recipes"
+CELL = RECIPES / "samples" / "cells" / "images" / "00.jpg"
 DUBAI = """{
   building = "#3C1098", land = "#8429F6", road = "#6EC1E4", vegetation = "#FEDD3A"
   water = "#E2A929", ignore = ["#9B9B9B", "#000000"]
@@ -37,6 +38,60 @@ def test_small_unet_at_an_odd_size(compiler, tmp_path):
     run = trainer.train(tmp_path, {"train.epochs": 12, "optimizer.lr": 0.01}, flags)
     assert max(run.column("dice", "eval")) > 0.8
     assert predict_and_compare(trainer, run, RECIPES / "samples" / "shapes") > 0.9
+
+
+def compile_tiny(compiler, size=16):
+    tiny = {"model.widths": [4, 8], "data.size": [size, size], "train.epochs": 1}
+    return compiler.compile(RECIPES / "segmentation.ftc", tiny)
+
+
+def test_batch_norm_resumes_only_with_the_same_split(compiler, tmp_path):
+    trainer = compile_tiny(compiler)
+    trainer.train(tmp_path)
+    assert "complete" in trainer.train(tmp_path, {"train.accumulate": 1}).stderr
+    run = trainer.train(tmp_path, {"train.accumulate": 2}, status=2)
+    assert 'train.accumulate: was "auto", is now 2' in run.stderr
+
+
+def test_keys_for_text_get_a_note(compiler, tmp_path):
+    run = compile_tiny(compiler).train(tmp_path, {"eval.answer": "x"})
+    assert "eval.answer has no effect" in run.stderr
+
+
+def test_weights_of_another_size_get_a_warning(compiler, tmp_path):
+    compile_tiny(compiler).train(tmp_path)
+    for size in (16, 8):
+        command = compile_tiny(compiler, size).command(
+            "predict", CELL, "--out", tmp_path
+        )
+        assert ("data.size is not what" in execute(*command).stderr) == (size != 16)
+
+
+def test_an_export_predicts_without_its_first_encoder(compiler, tmp_path):
+    encoder = compile_tiny(compiler).train(tmp_path / "first").out / "final"
+    recipe = f"""
+    def layer backbone(x) {{
+      use head: conv2d(1, 1)
+      return head(x)
+    }}
+    def model net(batch, classes = 1, channels = 3) {{
+      use encoder: backbone()
+      use stem: conv2d(4)
+      load encoder = "{encoder}"
+      ignore "encoder.down.*"
+      ignore "encoder.up.*"
+      return encoder(stem(batch.images))
+    }}
+    model net {{}}
+    data images {{ root = "{CELL.parents[1]}", size = [8, 8], limit = 2 }}
+    loss bce {{}}
+    optimizer sgd {{ lr = 0.1 }}
+    """
+    trainer = compiler.compile(recipe)
+    model = trainer.train(tmp_path / "second").out / "final"
+    (encoder / "model.safetensors").unlink()
+    execute(*trainer.command("predict", CELL, "--init-from", model, "--to", tmp_path))
+    assert (tmp_path / "00.png").exists()
 
 
 @pytest.mark.long
