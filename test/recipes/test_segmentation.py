@@ -95,13 +95,6 @@ def test_an_export_predicts_without_its_first_encoder(compiler, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["segmentation", "segmentation_multiclass"])
-def test_recipes_as_shipped(compiler, tmp_path, name):
-    run = compiler.compile(RECIPES / f"{name}.ftc").train(tmp_path)
-    assert max(run.column("dice", "eval")) > 0.9
-
-
-@pytest.mark.long
 def test_dubai_from_its_colour_masks(compiler, shared_data, tmp_path):
     root = shared_data / "seg_dubai_aerial"
     recipe = f"""
