@@ -101,7 +101,9 @@ def check(unit: Unit, scratch: Path) -> bool:
     path = scratch / ("-".join(unit.folder.parts) + ".cpp")
     write_unit(unit, path)
     # The build precompiles these headers for every file.
-    flags = [*unit.flags, "-include", str(ROOT / "cmake" / "StandardHeaders.h")]
+    uses_mlir = unit.folder.parts[0] in ("passes", "frontends")
+    headers = ROOT / "cmake" / ("MlirHeaders.h" if uses_mlir else "StandardHeaders.h")
+    flags = [*unit.flags, "-include", str(headers)]
     verdict, current = path.with_suffix(".passed"), fingerprint(path, flags)
     if verdict.exists() and verdict.read_text() == current:
         return True

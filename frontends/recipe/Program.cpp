@@ -87,10 +87,10 @@ void Program::add(Definition definition) {
 const Definition *Program::find(std::string_view name,
                                 std::initializer_list<Definition::Kind> kinds,
                                 bool fromLibrary) const {
-  for (auto it = definitions.rbegin(); it != definitions.rend(); ++it)
-    if (it->name == name && std::ranges::count(kinds, it->kind) &&
-        (!fromLibrary || isInLibrary(*it)))
-      return &*it;
+  for (const Definition &each : llvm::reverse(definitions))
+    if (each.name == name && std::ranges::count(kinds, each.kind) &&
+        (!fromLibrary || isInLibrary(each)))
+      return &each;
   return nullptr;
 }
 

@@ -29,7 +29,7 @@ Tile Tile::fromRow(Expr row) const {
 }
 
 void forColumns(Code &code, int64_t columns,
-                function_ref<void(Expr, Expr)> emitBody) {
+                llvm::function_ref<void(Expr, Expr)> emitBody) {
   code.loop(0, columns, code.getLanes(), [&](Expr column) {
     emitBody(column, code.maskBefore(column, columns));
   });

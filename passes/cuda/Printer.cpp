@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
 
@@ -161,7 +162,7 @@ std::optional<Text> Printer::spellArithmetic(Operation *op) const {
     return function(name + (type.isF32() ? "f" : ""));
   }
   return TypeSwitch<Operation *, std::optional<Text>>(op)
-      .Case([&](ConstantOp constant) { return spellConstant(constant); })
+      .Case([&](arith::ConstantOp constant) { return spellConstant(constant); })
       .Case<AddIOp, AddFOp>([&](auto) { return infix(op, "+", Text::Sum); })
       .Case<SubIOp, SubFOp>([&](auto) { return infix(op, "-", Text::Sum); })
       .Case<MulIOp, MulFOp>([&](auto) { return infix(op, "*", Text::Product); })
@@ -178,7 +179,7 @@ std::optional<Text> Printer::spellArithmetic(Operation *op) const {
       .Case([&](ShRUIOp) { return function("shiftRight"); })
       .Case<MinSIOp, MinimumFOp>([&](auto) { return function("minimum"); })
       .Case<MaxSIOp, MaximumFOp>([&](auto) { return function("maximum"); })
-      .Case([&](SelectOp) { return function("where"); })
+      .Case([&](arith::SelectOp) { return function("where"); })
       .Case<IndexCastOp, SIToFPOp, FPToSIOp, ExtFOp, TruncFOp>(
           [&](auto) { return function("convert<" + spellType(type) + ">"); })
       .Default([](auto) { return std::nullopt; });

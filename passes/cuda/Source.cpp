@@ -10,6 +10,7 @@
 #include "support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace ftc::exec;

@@ -22,8 +22,8 @@
 #include <tuple>
 
 // oneDNN exports this twin of sgemm, but no header promises it. Hence weak.
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" [[gnu::weak]] dnnl_status_t
+// NOLINTNEXTLINE(readability-identifier-naming)
 dnnl_gemm_bf16bf16f32(char transposeA, char transposeB, dnnl_dim_t m,
                       dnnl_dim_t n, dnnl_dim_t k, float alpha, const void *a,
                       dnnl_dim_t lda, const void *b, dnnl_dim_t ldb, float beta,

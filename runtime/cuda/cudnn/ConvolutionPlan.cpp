@@ -151,7 +151,7 @@ static Descriptor describeGraph(cudnnContext *handle,
   };
   const OperationNames &names = operationNames[shape.computes];
   Descriptor operation(names.type);
-  for (auto part : {Input, Filter, Output})
+  for (auto part : {Input, Filter, ConvolutionShape::Output})
     operation.set(names.parts[part],
                   keep(describeTensor(shape, part, examples)));
   operation.set(names.options, keep(describeOptions(shape)))
