@@ -109,7 +109,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="for both")
     add("--data", type=Path, default=PAIRS, help="prompt, chosen and rejected")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for both")
-    add("--steps", type=int, default=3, help=f"of {BATCH} pairs")
+    add("--steps", type=int, default=4, help=f"of {BATCH} pairs")
     add("--rounds", type=int, default=3, help="runs of each trainer")
     variants = [f"{n}-{when}" for n in (1, 2, 4) for when in ("cached", "live")]
     add(

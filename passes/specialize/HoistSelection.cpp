@@ -33,10 +33,13 @@ static void hoistSelection(Operation *op) {
   if (!take)
     return;
   Axis axis = typeOf(take.getX()).getAxis(take.getAxis());
-  StringAttr selected = axesOf(take.getIndices()).front().name;
+  Axis selected = axesOf(take.getIndices()).front();
+  // Keys repeat tokens, so taking them early would add work.
+  if (selected.isDynamic() && selected.count == "keys")
+    return;
   if (!axis.isDynamic() || !isRowWise(op, axis) ||
       llvm::any_of(op->getOperands(),
-                   [&](Value x) { return typeOf(x).has(selected); }))
+                   [&](Value x) { return typeOf(x).has(selected.name); }))
     return;
 
   model::Builder b(take);

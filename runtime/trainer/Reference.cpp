@@ -55,14 +55,15 @@ double ftc::consultReference(const Session &session, const Json &origin,
                    FTC_VERSION};
 
   bool isLoaded = false;
+  Stopwatch watch;
   auto load = [&] {
     if (std::exchange(isLoaded, true))
       return;
     if (session.reference)
       model.loadBase(device);
     isOrigin ? loadOrigin(session, origin) : model.load(device);
+    watch.restart();
   };
-  Stopwatch watch;
   session.task->scoreReference(device, {identity.dump(), load}, examples);
   if (!isLoaded)
     return 0;
