@@ -88,7 +88,7 @@ Expr emitPointwise(Code &code, Operation *op, ArrayRef<Expr> x) {
       .Case([&](OrOp) { return x[0] | x[1]; })
       .Case([&](HashOp) { return emitHash(x[0], x[1]); })
       .Case([&](UniformOp) { return emitUniform(x[0], type); })
-      .Case([&](SelectOp) { return select(x[0], x[1], x[2]); })
+      .Case([&](model::SelectOp) { return select(x[0], x[1], x[2]); })
       .Case([&](CompareOp compare) {
         return emitCompare(compare.getPredicate(), x[0], x[1]);
       });

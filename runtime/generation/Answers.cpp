@@ -12,7 +12,7 @@
 
 using namespace ftc;
 
-static std::string_view trimSpace(std::string_view text) {
+static std::string_view stripAnswer(std::string_view text) {
   constexpr std::string_view space = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
   return text.substr(0, text.find_last_not_of(space) + 1);
@@ -34,8 +34,8 @@ static std::optional<long double> readNumber(std::string_view text) {
 }
 
 bool ftc::isSameAnswer(std::string_view given, std::string_view expected) {
-  given = trimSpace(given);
-  expected = trimSpace(expected);
+  given = stripAnswer(given);
+  expected = stripAnswer(expected);
   std::optional<long double> number = readNumber(given);
   return given == expected || (number && number == readNumber(expected));
 }

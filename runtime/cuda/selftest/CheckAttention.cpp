@@ -19,9 +19,9 @@ enum AttentionBuffer {
   Key,
   Value,
   Positions,
-  Output,
+  Attended,
   LogSum,
-  OutputGrad,
+  AttendedGrad,
   QueryGrad,
   KeyGrad,
   ValueGrad
@@ -94,7 +94,7 @@ std::vector<float> AttentionTrial::read(AttentionBuffer buffer,
 std::vector<AttentionBuffer> AttentionTrial::listResults() const {
   if (info.backward)
     return {QueryGrad, KeyGrad, ValueGrad};
-  return {Output, LogSum};
+  return {Attended, LogSum};
 }
 
 void AttentionTrial::writeInputs() const {
@@ -112,8 +112,8 @@ void AttentionTrial::writeInputs() const {
   // go missing unseen.
   auto spread =
       float(2 / std::sqrt(std::abs(info.scale) * std::sqrt(info.head)));
-  for (AttentionBuffer input : {Query, Key, Value, OutputGrad}) {
-    if (input == OutputGrad && !info.backward)
+  for (AttentionBuffer input : {Query, Key, Value, AttendedGrad}) {
+    if (input == AttendedGrad && !info.backward)
       continue;
     fillWithNoise(device, view(input, 0, live), mix({uint64_t(input)}) / 2,
                   input <= Key ? spread : 1);
@@ -132,9 +132,9 @@ HostAttention AttentionTrial::readInputs() const {
   device.download(*device.plan.find("batch/positions"), 0, live, DType::I32,
                   host.positions.data());
   if (info.backward) {
-    host.output = read(Output, live);
+    host.output = read(Attended, live);
     host.logSum = read(LogSum, live);
-    host.outputGrad = read(OutputGrad, live);
+    host.outputGrad = read(AttendedGrad, live);
   }
   return host;
 }
@@ -157,7 +157,7 @@ double AttentionTrial::compareWithHost(const HostAttention &host,
   for (int64_t i = 0; i <= sampledTokens; ++i) {
     int64_t token = i * (live - 1) / sampledTokens, head = i % heads;
     std::vector<double> row =
-        buffer == Output      ? host.getOutput(token, head)
+        buffer == Attended    ? host.getOutput(token, head)
         : buffer == LogSum    ? std::vector{host.getLogSum(token, head)}
         : buffer == QueryGrad ? host.getQueryGrad(token, head)
         : buffer == KeyGrad   ? host.getKeyGrad(token, head)

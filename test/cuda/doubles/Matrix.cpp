@@ -19,9 +19,9 @@ static auto withElementType(cudaDataType type, Use use) {
   case CUDA_R_16F:
     return use(__half());
   case CUDA_R_32F:
-    return use(float());
+    return use(0.0F);
   case CUDA_R_64F:
-    return use(double());
+    return use(0.0);
   default:
     simt::fault("the double lacks the data type %d", type);
   }

@@ -60,7 +60,7 @@ protected:
 } // namespace
 
 TEST_F(SettingsTest, EvaluatesExpressions) {
-  for (auto [text, expected] : std::map<std::string, std::string>{
+  for (const auto &[text, expected] : std::map<std::string, std::string>{
            {"1 + 2 * 3", "7"},
            {"-2 ** 2", "-4"},
            {"2 ** -1", "0.5"},
@@ -185,7 +185,7 @@ TEST_F(SettingsTest, DotsReachIntoMaps) {
 }
 
 TEST_F(SettingsTest, RefusesBadAssignments) {
-  for (auto [assignment, expected] : std::map<std::string, std::string>{
+  for (const auto &[assignment, expected] : std::map<std::string, std::string>{
            {"optimizer.lr", "expected section.key=value"},
            {"optimizer.lr=", "expected a value"},
            {"optimizer.lr=-1", "a number of 0 or more"},
