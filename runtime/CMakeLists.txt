@@ -29,6 +29,7 @@ ftc_library(
     images/Augmentation.cpp
     images/Confusion.cpp
     images/DeclareLabels.cpp
+    images/ImageCache.cpp
     images/ImageData.cpp
     images/ImageFolder.cpp
     images/ImageFormat.cpp

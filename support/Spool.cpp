@@ -2,11 +2,10 @@
 
 #include "support/Spool.h"
 
-#include "support/Environment.h"
 #include "support/Error.h"
+#include "support/NamelessFile.h"
 
 #include <cstring>
-#include <fcntl.h>
 #include <unistd.h>
 
 using namespace ftc;
@@ -14,19 +13,6 @@ using namespace ftc;
 Spool::~Spool() {
   if (descriptor >= 0)
     close(descriptor);
-}
-
-/// /tmp is tried last, as it is often in memory itself.
-static int createNamelessFile() {
-  for (std::string path : {findVariable({"TMPDIR"}).value_or("/var/tmp"),
-                           std::string("/var/tmp"), std::string("/tmp")}) {
-    path += "/ftc-XXXXXX";
-    if (int descriptor = mkostemp(path.data(), O_CLOEXEC); descriptor >= 0) {
-      unlink(path.c_str());
-      return descriptor;
-    }
-  }
-  fail("a temporary file can't be created; set TMPDIR to a writable folder");
 }
 
 void Spool::flush() {

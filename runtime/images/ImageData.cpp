@@ -14,14 +14,6 @@
 
 using namespace ftc;
 
-static int64_t chooseCacheBytes(const Settings &settings) {
-  if (!settings.hasValue("data.cache"))
-    return 0;
-  auto [amount, isFraction] = settings.getMemory("data.cache");
-  return int64_t(isFraction ? amount * double(getSpareMemoryBytes())
-                            : std::min(amount, 0x1p62));
-}
-
 size_t ImageData::countWorkers(const Settings &settings) {
   constexpr int64_t usualMost = 8, most = 256;
   return std::min(most, settings.findInteger("data.workers")
@@ -33,7 +25,7 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
     : format(format), labels(settings, format.countClasses()),
       settings(settings), augmentation(Augmentation::parse(settings)),
       skipsBadPairs(settings.getString("data.on_error") == "skip"),
-      cacheRoom(chooseCacheBytes(settings)) {
+      cache(settings) {
   Splits splits = findPairs(settings);
   train.isAugmented = true;
   scan(splits.train, SIZE_MAX, train);
@@ -62,7 +54,7 @@ static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
   return result;
 }
 
-ImageData::Decoded ImageData::decode(const Set &set, Item &item) const {
+DecodedPair ImageData::decode(const Set &set, Item &item) const {
   const Pair &pair = item.pair;
   Raster image = readRaster(pair.image), mask = readRaster(pair.mask);
   item.hasTurnedMask = needsTurning(image, mask);
@@ -76,7 +68,7 @@ ImageData::Decoded ImageData::decode(const Set &set, Item &item) const {
         pair.mask, mask.pixels.height, mask.pixels.width, pair.image,
         item.height, item.width);
 
-  Decoded decoded{selectChannels(image, format.channels, pair.image)};
+  DecodedPair decoded{selectChannels(image, format.channels, pair.image)};
   std::tie(decoded.mask, item.census) = labels.read(mask, pair.mask);
   // Even the smallest crop should get all the detail that the model can see.
   double least = set.isAugmented ? augmentation.crop : 1;
@@ -96,12 +88,8 @@ void ImageData::check(const Set &set, Item &item) {
   if (!item.pair.problem.empty())
     return;
   try {
-    Decoded decoded = decode(set, item);
+    item.cached = cache.store(decode(set, item));
     item.hash = hashPair(item.pair);
-    auto bytes =
-        int64_t(decoded.image.countBytes() + decoded.mask.countBytes());
-    if ((cacheRoom -= bytes) >= 0)
-      item.cached = std::move(decoded);
   } catch (const InputError &error) {
     item.pair.problem = error.what();
   }
@@ -205,14 +193,15 @@ std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
 Sample ImageData::makeSample(const Set &set, size_t index,
                              uint64_t seed) const {
   const Item &item = *set.items[index];
-  std::optional<Decoded> fresh;
-  if (!item.cached) {
+  DecodedPair decoded;
+  if (item.cached) {
+    decoded = cache.load(*item.cached);
+  } else {
     Item again{item.pair};
-    fresh = decode(set, again);
+    decoded = decode(set, again);
     if (hashPair(item.pair) != item.hash)
       refuse("{} or its mask has changed since the run began", item.pair.image);
   }
-  const Decoded &decoded = fresh ? *fresh : *item.cached;
   Window window = set.isAugmented ? augmentation.chooseCrop(seed) : Window();
   Sample sample{
       format.fit(decoded.image, window),

@@ -4,21 +4,14 @@
 #define FTC_RUNTIME_IMAGES_IMAGEDATA_H
 
 #include "runtime/images/Augmentation.h"
+#include "runtime/images/ImageCache.h"
 #include "runtime/images/ImageFormat.h"
 #include "runtime/images/Pairs.h"
-
-#include <atomic>
 
 namespace ftc {
 
 class ImageData {
 public:
-  /// A pair as the cache holds it: no larger than its samples need.
-  struct Decoded {
-    Grid<uint16_t> image;
-    Grid<MaskValue> mask;
-  };
-
   struct Item {
     Pair pair;
     /// Of the upright image.
@@ -27,7 +20,7 @@ public:
     Census census;
     std::string hash;
     bool hasTurnedMask = false;
-    std::optional<Decoded> cached;
+    std::optional<ImageCache::Entry> cached;
   };
 
   struct Set {
@@ -63,7 +56,8 @@ public:
   std::optional<Set> eval;
 
 private:
-  Decoded decode(const Set &set, Item &item) const;
+  /// No larger than the pair's samples need.
+  DecodedPair decode(const Set &set, Item &item) const;
   void scan(const PairSet &pairs, size_t limit, Set &set);
   void check(const Set &set, Item &item);
   void dropBadPairs(Set &set) const;
@@ -72,9 +66,7 @@ private:
   const Settings &settings;
   const Augmentation augmentation;
   const bool skipsBadPairs;
-  /// The bytes that the cache may still take. It never evicts: shuffled epochs
-  /// favour no pair, and a cache that doesn't change needs no lock.
-  std::atomic<int64_t> cacheRoom;
+  ImageCache cache;
 };
 
 } // namespace ftc

@@ -1,0 +1,78 @@
+//===- ImageCache.cpp - Decoded pairs, kept out of the process ------------===//
+
+#include "runtime/images/ImageCache.h"
+
+#include "runtime/cpu/Machine.h"
+#include "runtime/logging/Console.h"
+#include "support/Error.h"
+#include "support/NamelessFile.h"
+
+#include <cstring>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+using namespace ftc;
+
+ImageCache::ImageCache(const Settings &settings) {
+  if (!settings.hasValue("data.cache"))
+    return;
+  try {
+    descriptor = createNamelessFile();
+  } catch (const std::runtime_error &error) {
+    say("warning: images are not cached: {}", error.what());
+    return;
+  }
+  auto [amount, isFraction] = settings.getMemory("data.cache");
+  if (isFraction)
+    amount *= double(getSpareMemoryBytes());
+  // Checkpoints may need the same disk.
+  if (struct statvfs disk{}; fstatvfs(descriptor, &disk) == 0)
+    amount =
+        std::min(amount, double(disk.f_bavail) * double(disk.f_frsize) / 2);
+  capacity = int64_t(std::min(amount, 0x1p62));
+}
+
+ImageCache::~ImageCache() {
+  if (descriptor >= 0)
+    close(descriptor);
+}
+
+/// Calls `pread` or `pwrite` until the whole grid has moved, or it fails.
+template <typename Move, typename GridT>
+static bool moveGrid(Move move, int descriptor, GridT &grid, int64_t offset) {
+  using Byte = std::conditional_t<std::is_const_v<GridT>, const char, char>;
+  std::span rest(reinterpret_cast<Byte *>(grid.at(0)), grid.countBytes());
+  while (!rest.empty()) {
+    ssize_t count = move(descriptor, rest.data(), rest.size(), offset);
+    if (count > 0) {
+      rest = rest.subspan(count);
+      offset += count;
+    } else if (count == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::optional<ImageCache::Entry> ImageCache::store(const DecodedPair &pair) {
+  const auto &[image, mask] = pair;
+  auto bytes = int64_t(image.countBytes() + mask.countBytes());
+  int64_t offset = end.fetch_add(bytes);
+  if (offset + bytes > capacity ||
+      !moveGrid(pwrite, descriptor, image, offset) ||
+      !moveGrid(pwrite, descriptor, mask, offset + int64_t(image.countBytes())))
+    return std::nullopt;
+  return Entry{offset, image.height, image.width, image.channels};
+}
+
+DecodedPair ImageCache::load(const Entry &entry) const {
+  DecodedPair pair{{entry.height, entry.width, entry.channels},
+                   {entry.height, entry.width}};
+  if (!moveGrid(pread, descriptor, pair.image, entry.offset) ||
+      !moveGrid(pread, descriptor, pair.mask,
+                entry.offset + int64_t(pair.image.countBytes())))
+    fail("the cache of images can't be read: {}; set TMPDIR to another folder, "
+         "or data.cache = none",
+         std::strerror(errno));
+  return pair;
+}
