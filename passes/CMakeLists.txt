@@ -33,10 +33,12 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   fusion/Fuse.cpp
   import/OutlineBlocks.cpp
   import/SplitTerms.cpp
+  memory/Flops.cpp
   memory/OutlineKernels.cpp
   memory/Placement.cpp
   memory/Plan.cpp
   memory/Recompute.cpp
+  memory/RecomputeOrder.cpp
   memory/Traffic.cpp
   precision/CopyWeights.cpp
   precision/MixPrecision.cpp

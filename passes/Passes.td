@@ -92,10 +92,14 @@ def ModelRecomputePass : Ftc_Pass<"model-recompute",
     "Chooses what a backward function is given and what it recomputes"> {
   let description = [{
     Pointwise work is always recomputed, since it fuses with its user and costs
-    less than the memory traffic of saving it.
+    less than the memory traffic of saving it. Other values are given up one at
+    a time and call by call, those that cost the least work for a byte first.
   }];
   let options = [
-    Option<"all", "all", "bool", "false", "Save nothing but the arguments">
+    Option<"all", "all", "bool", "false", "Save nothing but the arguments">,
+    Option<"count", "count", "int64_t", "0", "How many values to give up">,
+    Option<"length", "length", "int64_t", "1024",
+           "The tokens of an example, which set the cost of attention">
   ];
 }
 

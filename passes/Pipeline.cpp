@@ -63,19 +63,18 @@ static void addDifferentiate(OpPassManager &passes,
 
 static void addRecompute(OpPassManager &passes,
                          const PipelineOptions &options) {
-  passes.addPass(createModelRecomputePass({options.recomputeAll}));
+  passes.addPass(createModelRecomputePass(
+      {options.recomputeAll, options.recomputations, options.length}));
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createModelSimplifyPass());
 }
 
 static void addFuse(OpPassManager &passes, const PipelineOptions &options) {
-  // A GPU needs longer chunks to keep its products busy, and more work items.
-  ExecChunkRowsPassOptions chunks{.rows = options.lossChunk};
+  ExecChunkRowsPassOptions chunks{options.lossChunk, options.getChunkBytes()};
   ExecFusePassOptions fusion{.separate = !options.optimized || !options.fused};
-  if (options.isCuda()) {
-    chunks.bytes = int64_t(1) << 30;
+  // A GPU needs more work items.
+  if (options.isCuda())
     fusion.parts = 1024;
-  }
   if (options.optimized || options.lossChunk)
     passes.addPass(createExecChunkRowsPass(chunks));
   passes.addPass(createExecFormProductsPass());

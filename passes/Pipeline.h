@@ -15,20 +15,31 @@ struct PipelineOptions {
   int64_t tokens = 1024;
   /// Trained rows whose logits are held at once, or 0 to choose.
   int64_t lossChunk = 0;
+  /// The size to choose a chunk of logits by, or 0 for the target's usual one.
+  int64_t chunkBytes = 0;
   /// f32, f64, bf16 or f16.
   std::string precision = "f32";
   /// The type of the matrices beneath an adapter.
   std::string baseType = "f32";
   bool recomputeAll = false;
+  /// Short of all: how many of `orderRecomputations` to take.
+  int64_t recomputations = 0;
+  /// The tokens of the longest sequence, which set the cost of attention.
+  int64_t length = 1024;
+  /// A pair needs two. A key-value cache of four takes about the room that
+  /// training's activations leave it, unless they are recomputed.
+  int64_t keysPerToken = 4;
   bool optimized = true;
   /// Without this, each op gets a kernel of its own.
   bool fused = true;
   int64_t vectorBits = 256;
 
   bool isCuda() const { return target == "cuda"; }
-  /// A pair needs up to two keys a token. A key-value cache of this size takes
-  /// about the room that training's activations leave it.
-  int64_t getKeys() const { return tokens * (recomputeAll ? 2 : 4); }
+  int64_t getKeys() const { return tokens * keysPerToken; }
+  /// A GPU needs longer chunks to keep its products busy.
+  int64_t getChunkBytes() const {
+    return chunkBytes ? chunkBytes : isCuda() ? 1 << 30 : 128 << 20;
+  }
 };
 
 struct Phase {

@@ -9,8 +9,14 @@ ftc_library(ftc_driver MLIR
     ftc/CudaTarget.cpp
     ftc/Installation.cpp
     ftc/Link.cpp
-    ftc/PassShape.cpp
     ftc/TrainerCache.cpp
+    ftc/planner/FitMemory.cpp
+    ftc/planner/Footprint.cpp
+    ftc/planner/MemorySearch.cpp
+    ftc/planner/PassShape.cpp
+    ftc/planner/PlanReport.cpp
+    ftc/planner/Remedies.cpp
+    ftc/planner/StepWork.cpp
   LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver pthread)
 
 add_executable(ftc ftc/Main.cpp)

@@ -2,13 +2,15 @@
 //
 // A backward function arrives recomputing everything from the forward
 // arguments. Saving a value moves its computation to a copy of the forward
-// function, which returns it.
+// function, which returns it. Calls that save different values get different
+// copies of both functions.
 //
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 #include "passes/autodiff/Tape.h"
+#include "passes/memory/RecomputeOrder.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -16,44 +18,6 @@ using namespace ftc::model;
 namespace ftc {
 #define GEN_PASS_DEF_MODELRECOMPUTEPASS
 #include "passes/Passes.h.inc"
-
-/// The ops of a backward function that need only the forward arguments.
-static SetVector<Operation *> findForwardOps(func::FuncOp backward,
-                                             unsigned numForwardArguments) {
-  SetVector<Operation *> ops;
-  auto isForward = [&](Value value) {
-    auto argument = dyn_cast<BlockArgument>(value);
-    return argument ? argument.getArgNumber() < numForwardArguments
-                    : ops.contains(value.getDefiningOp());
-  };
-  for (Operation &op : backward.front().without_terminator())
-    if (llvm::all_of(op.getOperands(), isForward))
-      ops.insert(&op);
-  return ops;
-}
-
-static bool isWorthSaving(Operation *op) {
-  return isa<DotOp, ConvolutionOp, AttentionOp, SumOp, MaxOp, ScatterAddOp>(op);
-}
-
-/// The costly values that the gradients use, directly or through cheap ops.
-static SmallVector<Value>
-chooseSaved(const SetVector<Operation *> &forwardOps) {
-  DenseSet<Operation *> recomputed;
-  SmallVector<Value> saved;
-  for (Operation *op : llvm::reverse(forwardOps))
-    for (Value result : op->getResults()) {
-      if (llvm::none_of(result.getUsers(), [&](Operation *user) {
-            return !forwardOps.contains(user) || recomputed.contains(user);
-          }))
-        continue;
-      if (isWorthSaving(op))
-        saved.push_back(result);
-      else
-        recomputed.insert(op);
-    }
-  return saved;
-}
 
 /// A function that returns the results of `forward`, and then `saved`.
 static func::FuncOp buildSavingForward(SymbolTable &symbols,
@@ -97,11 +61,11 @@ static void passSaved(func::CallOp backwardCall, func::FuncOp forward,
   call.erase();
 }
 
-static void saveCostlyValues(SymbolTable &symbols, func::FuncOp forward,
-                             func::FuncOp backward) {
+static void saveValues(SymbolTable &symbols, func::FuncOp forward,
+                       func::FuncOp backward, ArrayRef<Value> saved,
+                       ArrayRef<func::CallOp> calls) {
   SetVector<Operation *> forwardOps =
       findForwardOps(backward, forward.getNumArguments());
-  SmallVector<Value> saved = chooseSaved(forwardOps);
   func::FuncOp saving = buildSavingForward(symbols, forward, backward,
                                            forwardOps.getArrayRef(), saved);
   Block &body = backward.front();
@@ -111,12 +75,6 @@ static void saveCostlyValues(SymbolTable &symbols, func::FuncOp forward,
                                      body.getArgumentTypes(),
                                      backward.getResultTypes()));
   eraseDeadOps(body);
-
-  SmallVector<func::CallOp> calls;
-  symbols.getOp()->walk([&](func::CallOp call) {
-    if (call.getCallee() == backward.getName())
-      calls.push_back(call);
-  });
   for (func::CallOp call : calls)
     passSaved(call, forward, saving);
 }
@@ -133,22 +91,72 @@ static void sinkToFirstUse(ArrayRef<Operation *> ops) {
 }
 
 namespace {
+/// Calls of one backward function that save the same values.
+struct SavingGroup {
+  SmallVector<Value> saved;
+  SmallVector<func::CallOp> calls;
+};
+} // namespace
+
+/// Moves a group to a copy of its function.
+static func::FuncOp separateGroup(SymbolTable &symbols, func::FuncOp backward,
+                                  SavingGroup &group) {
+  IRMapping mapping;
+  auto copy = cast<func::FuncOp>(OpBuilder(backward).clone(*backward, mapping));
+  symbols.insert(copy);
+  for (Value &value : group.saved)
+    value = mapping.lookup(value);
+  for (func::CallOp call : group.calls)
+    call.setCallee(copy.getName());
+  return copy;
+}
+
+/// `choices` has what each call saves, if it has given up any value.
+static void
+applyChoices(SymbolTable &symbols, func::FuncOp forward, func::FuncOp backward,
+             const DenseMap<Operation *, SmallVector<Value>> &choices) {
+  unsigned arguments = forward.getNumArguments();
+  SmallVector<Value> usual =
+      findSavedValues(findForwardOps(backward, arguments));
+  SmallVector<SavingGroup, 2> groups;
+  symbols.getOp()->walk([&](func::CallOp call) {
+    if (call.getCallee() != backward.getName())
+      return;
+    SmallVector<Value> saved = choices.lookup_or(call, usual);
+    if (groups.empty() || groups.back().saved != saved)
+      groups.push_back({saved});
+    groups.back().calls.push_back(call);
+  });
+  // The original goes last, since the copies are made of it.
+  for (SavingGroup &group : llvm::reverse(groups)) {
+    func::FuncOp own = &group == groups.begin()
+                           ? backward
+                           : separateGroup(symbols, backward, group);
+    if (!group.saved.empty())
+      saveValues(symbols, forward, own, group.saved, group.calls);
+    sinkToFirstUse(findForwardOps(own, arguments).getArrayRef());
+  }
+}
+
+namespace {
 struct ModelRecomputePass : impl::ModelRecomputePassBase<ModelRecomputePass> {
   using Base::Base;
 
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
-    for (auto backward : getOperation().getOps<func::FuncOp>()) {
-      auto name = cast_or_null<FlatSymbolRefAttr>(
-          backward->removeAttr(forwardAttrName));
-      if (!name)
-        continue;
-      auto forward = symbols.lookup<func::FuncOp>(name.getAttr());
-      if (!all)
-        saveCostlyValues(symbols, forward, backward);
-      sinkToFirstUse(
-          findForwardOps(backward, forward.getNumArguments()).getArrayRef());
-    }
+    ModuleOp module = getOperation();
+    DenseMap<Operation *, SmallVector<Value>> choices;
+    if (all || count > 0)
+      for (auto [index, step] :
+           llvm::enumerate(orderRecomputations(module, length)))
+        if (all || int64_t(index) < count)
+          choices[step.call] = step.saved;
+
+    SymbolTable symbols(module);
+    for (func::FuncOp backward : module.getOps<func::FuncOp>())
+      if (auto name = cast_or_null<FlatSymbolRefAttr>(
+              backward->removeAttr(forwardAttrName)))
+        applyChoices(symbols, symbols.lookup<func::FuncOp>(name.getAttr()),
+                     backward, choices);
   }
 };
 } // namespace

@@ -13,7 +13,9 @@
 
 #include <cassert>
 #include <cstring>
+#include <malloc.h>
 #include <sys/mman.h>
+#include <utility>
 
 using namespace ftc;
 
@@ -34,9 +36,24 @@ public:
 
   char *at(size_t offset) const { return static_cast<char *>(base) + offset; }
 
+  /// Makes all of it resident, so that a lack of memory shows at the first step
+  /// and not at the one with the longest examples.
+  void commit(const Threads &threads) {
+    constexpr size_t page = 4096;
+    if (std::exchange(isCommitted, true))
+      return;
+    // What loading the tokenizer and the data has freed is no part of the plan.
+    malloc_trim(0);
+    threads.forEach(int64_t((size + page - 1) / page), [&](int64_t item, int) {
+      volatile char *byte = at(item * page);
+      *byte = *byte;
+    });
+  }
+
 private:
   size_t size;
   void *base;
+  bool isCommitted = false;
 };
 
 class CpuDevice final : public Device {
@@ -130,6 +147,8 @@ void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
 }
 
 void CpuDevice::run(std::string_view function, const Counts &counts) {
+  if (function == "accumulate")
+    arena.commit(threads);
   for (const Launch &launch : plan.getFunction(function)) {
     Stopwatch watch;
     std::visit([&](const auto &kind) { execute(kind, counts); }, launch);
@@ -147,8 +166,7 @@ ftc::createCpuDevice(const Plan &plan, const FtcKernel *kernels, int threads) {
            quotedList(missing));
   if (uint64_t memory = getMemoryBytes(); plan.arenaBytes > memory)
     refuse("this trainer needs {} of memory, and this machine allows {}; "
-           "recompile it with a lower train.micro_tokens or data.max_length, "
-           "with train.recompute = all, or with more parameters frozen",
+           "recompile it on this machine, or with a lower train.memory",
            formatBytes(plan.arenaBytes), formatBytes(memory));
   return std::make_unique<CpuDevice>(plan, kernels, threads);
 }

@@ -84,7 +84,7 @@ void Reporter::reportStart(std::string_view origin,
   }
   say("device  {}, {}, {} planned{}{}", session.device->describe(),
       session.settings.getString("train.precision"),
-      formatBytes(plan.arenaBytes + plan.workspaceBytes),
+      formatBytes(session.recipe.at("planned").at("bytes")),
       plan.recompute == "none" ? "" : ", recomputing activations",
       plan.optimized ? "" : ", compiled with -O0");
   if (std::string kernels = session.device->describeKernels(); !kernels.empty())

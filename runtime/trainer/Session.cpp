@@ -4,6 +4,7 @@
 
 #include "runtime/data/chat/ChatTemplate.h"
 #include "runtime/images/ImageFormat.h"
+#include "runtime/logging/Console.h"
 #include "runtime/trainer/ImageTask.h"
 #include "runtime/trainer/TextTask.h"
 #include "support/Hash.h"
@@ -22,14 +23,38 @@ static Json identifyAllInputs(const Session &session) {
   return inputs;
 }
 
+/// A run keeps its batch, though more memory would now give it a larger one.
+static int64_t chooseBatch(const Settings &settings, const Json &recipe,
+                           const Json &record) {
+  Json::json_pointer chosen("/planned/batch"), earlier("/settings/train.batch");
+  if (!recipe.contains(chosen))
+    settings.reject("train.batch", "train.batch = auto is worked out by the "
+                                   "compiler; recompile with it, or give a "
+                                   "number");
+  int64_t batch = recipe[chosen];
+  if (!record.contains(earlier) || record.contains("smoke") ||
+      !record[earlier].is_number_integer() || record[earlier] == batch ||
+      record[earlier] > settings.getInteger("train.max_batch"))
+    return batch;
+  say("note: train.batch = auto stays at this run's {}; a new run would get {}",
+      record[earlier].dump(), batch);
+  return record[earlier];
+}
+
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Settings settings =
       Settings::fromJson(recipe.at("settings"), options.overrides);
+  auto readRecord = [&] {
+    return options.resume ? Checkpoint(*options.resume).manifest
+                          : RunFolder(options.out).readRecord();
+  };
+  if (!settings.hasValue("train.batch"))
+    settings.set(std::format("train.batch={}",
+                             chooseBatch(settings, recipe, readRecord())));
   const std::string key = "data.template_date";
   if (!settings.contains(key) || settings.hasValue(key))
     return settings;
-  Json record = options.resume ? Checkpoint(*options.resume).manifest
-                               : RunFolder(options.out).readRecord();
+  Json record = readRecord();
   Json::json_pointer date("/settings/" + key);
   bool isRecorded = record.contains(date) && record[date].is_string();
   settings.set(key + "=" +

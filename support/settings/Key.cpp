@@ -51,7 +51,8 @@ const std::vector<Key> &getBuiltInKeys() {
 
       {"train.epochs", Integer, "auto", positive, {"auto", "none"}},
       {"train.steps", Integer, "none", positive, {"none"}},
-      {"train.batch", Integer, "8", positive},
+      {"train.batch", Integer, "8", positive, {"auto"}},
+      incidental(compiled({"train.max_batch", Integer, "64", positive})),
       {"train.seed", Integer, "0", KeyRange::NonNegative},
       compiled({"train.precision",
                 Word,
@@ -197,9 +198,8 @@ std::vector<Key> getAdapterKeys() {
 }
 
 bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"sharding", "train.max_batch",
-                                               "log.tensorboard", "log.mlflow",
-                                               "train.batch=auto"};
+  static constexpr std::string_view names[] = {"sharding", "log.tensorboard",
+                                               "log.mlflow"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');

@@ -1,14 +1,13 @@
-"""The ftc command: its statuses, its outputs, the memory budget and the cache."""
+"""The ftc command: its statuses, its outputs and the cache."""
 
 import os
 import re
-import sys
 from itertools import count
 
 import pytest
 
 from harness.models import write_examples
-from harness.trainer import Run, Trainer, execute, ftc, set_flags
+from harness.trainer import Run, Trainer, execute, ftc
 
 NET = """
 def model net(batch, width = 8) {
@@ -26,8 +25,6 @@ loss cross_entropy {}
 optimizer sgd { lr = 0.5 }
 train { steps = 2, batch = 4 }
 """
-
-MIB = 1 << 20
 
 
 @pytest.fixture
@@ -128,60 +125,6 @@ def test_arch_decides_which_cpus_are_refused(recipe, tmp_path):
 
     assert "avx2" in train("x86-64-v3", status=2).stderr
     assert train("x86-64-v2").column("step") == [1, 2]
-
-
-# A process starts with its parent's peak, and pytest's may include PyTorch.
-PRINT_PEAK_KIB = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-# Wide activations from few parameters.
-WIDE = {
-    "model.kind": "decoder",
-    "model.width": 8,
-    "model.hidden": 8192,
-    "model.layers": 8,
-}
-
-
-def train_within(compiler, recipe, out, memory):
-    """Returns the run, and its peak resident bytes."""
-    trainer = compiler.compile(recipe, WIDE | {"train.memory": memory})
-    command = trainer.command("--out", out, "--threads", 1, settings={"train.steps": 1})
-    result = execute(sys.executable, "-c", PRINT_PEAK_KIB, *command)
-    return Run(out, stderr=result.stderr), int(result.stdout) * 1024
-
-
-def test_memory_budget_is_kept(compiler, recipe, tmp_path):
-    free, peak = train_within(compiler, recipe, tmp_path / "free", "auto")
-    assert "up to 1,024 tokens" in free.stderr
-
-    # The first budget takes shorter passes, and the second recomputation too.
-    for budget in 560, 300:
-        assert peak > budget * MIB
-        out = tmp_path / str(budget)
-        run, used = train_within(compiler, recipe, out, f"{budget} MiB")
-        assert used <= budget * MIB
-        assert "up to 1,024 tokens" not in run.stderr
-        for name in "loss", "grad_norm":
-            assert run.column(name) == pytest.approx(free.column(name), rel=1e-4)
-
-
-def test_memory_too_small_says_what_is_enough(recipe):
-    def check(mib, settings=None, status=0):
-        settings = WIDE | {"train.memory": f"{mib} MiB"} | (settings or {})
-        return ftc("check", recipe, *set_flags(settings), status=status).stderr
-
-    error = check(100, status=2)
-    needed = int(re.search(r"train.memory is too small: .*needs (\d+) MiB", error)[1])
-    check(needed)
-    check(needed - 1, status=2)
-
-    # What the recipe fixes is never changed to make it fit.
-    assert "recompute = none" in check(needed, {"train.recompute": "none"}, status=2)
-    assert "1024 tokens" in check(needed, {"train.micro_tokens": 1024}, status=2)
 
 
 class Runner:

@@ -23,8 +23,10 @@ public:
 
   /// The memory of this machine's device, if it has one.
   virtual std::optional<int64_t> getDeviceBytes() const = 0;
-  /// What a trainer for a planned module takes beside its arena.
-  virtual int64_t getOverheadBytes(mlir::ModuleOp module) const = 0;
+  /// The room that the libraries take beside a planned module's arena.
+  virtual int64_t getWorkspaceBytes(mlir::ModuleOp module) const = 0;
+  /// What the device's driver and the libraries' own code take of its memory.
+  virtual int64_t getContextBytes() const { return 0; }
 
   /// Takes a file's name and text. Null if nothing is to be dumped.
   using Dump = std::function<void(const std::string &, const std::string &)>;

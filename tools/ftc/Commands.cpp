@@ -5,6 +5,7 @@
 #include "support/Error.h"
 #include "tools/ftc/Compilation.h"
 #include "tools/ftc/TrainerCache.h"
+#include "tools/ftc/planner/PlanReport.h"
 
 #include <cstring>
 #include <unistd.h>
@@ -41,4 +42,12 @@ void ftc::checkCommand(const CompileOptions &options, bool listKeys) {
   compilation.plan();
   if (listKeys)
     llvm::outs() << compilation.getRecipe().settings.listing();
+}
+
+void ftc::planCommand(CompileOptions options, bool asJson) {
+  options.onlyPlans = true;
+  Compilation compilation(std::move(options));
+  compilation.plan();
+  const Json &report = compilation.getMemoryReport();
+  llvm::outs() << (asJson ? report.dump(2) + "\n" : formatPlanReport(report));
 }

@@ -16,6 +16,8 @@ void compileCommand(const CompileOptions &options,
 
 void checkCommand(const CompileOptions &options, bool listKeys);
 
+void planCommand(CompileOptions options, bool asJson);
+
 } // namespace ftc
 
 #endif // FTC_TOOLS_FTC_COMMANDS_H

@@ -5,13 +5,11 @@
 #include "passes/PlanDocument.h"
 #include "passes/Utilities.h"
 
-#include "runtime/logging/Units.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Hash.h"
 #include "tools/ftc/Installation.h"
 #include "tools/ftc/Link.h"
-#include "tools/ftc/PassShape.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/Support/SourceMgr.h"
@@ -31,14 +29,19 @@ Compilation::Compilation(CompileOptions given)
       target(options.target == "cuda" ? createCudaTarget(options)
                                       : createCpuTarget(options)),
       context(getRegistry(), MLIRContext::Threading::DISABLED),
-      recipe(importRecipe(options.recipe, options.overrides, context,
-                          Installation::get().library)) {
+      recipe(readRecipe(options.overrides)) {
   for (const std::string &note : recipe.notes)
     llvm::errs() << "note: " << note << "\n";
-  if (!recipe.settings.hasValue("train.precision")) {
-    recipe.settings.set("train.precision=" + target->getDefaults().precision);
-    recipe.document["settings"] = recipe.settings.toJson();
+}
+
+ImportedRecipe Compilation::readRecipe(std::span<const std::string> overrides) {
+  ImportedRecipe imported = importRecipe(options.recipe, overrides, context,
+                                         Installation::get().library);
+  if (!imported.settings.hasValue("train.precision")) {
+    imported.settings.set("train.precision=" + target->getDefaults().precision);
+    imported.document["settings"] = imported.settings.toJson();
   }
+  return imported;
 }
 
 static std::string toText(ModuleOp module) {
@@ -77,7 +80,7 @@ void Compilation::runPhases(ArrayRef<Phase> phases) {
     PassManager passes(&context);
     phase.addPasses(passes, shape);
     throwingDiagnostics(context, [&] { return passes.run(*module); });
-    if (!options.dumpFolder.empty())
+    if (!options.dumpFolder.empty() && !isTrial)
       dump(std::format("{}-{}.mlir", &phase - getPhases().data() + 1,
                        phase.name.str()),
            toText(*module));
@@ -86,41 +89,7 @@ void Compilation::runPhases(ArrayRef<Phase> phases) {
 
 void Compilation::plan() {
   throwingDiagnostics(context, [&] { return verify(*recipe.module); });
-  MemoryLimit limit = getMemoryLimit(recipe.settings, target->getDeviceBytes());
-  PipelineOptions base = target->getDefaults();
-  base.precision = recipe.settings.getString("train.precision");
-  base.baseType =
-      recipe.settings.findString("adapter.base_dtype")
-          .value_or(base.precision.ends_with("16")
-                        ? base.precision
-                        : recipe.document["stored_type"].get<std::string>());
-  base.optimized = options.optimized;
-  int64_t needed = 0;
-  for (const PipelineOptions &candidate :
-       listPassShapes(recipe.settings, recipe.document, base)) {
-    shape = candidate;
-    module = recipe.module->clone();
-    runPhases(getPhases().drop_back());
-    needed = getArenaBytes(*module) + target->getOverheadBytes(*module);
-    if (needed <= limit.bytes)
-      return;
-  }
-
-  bool hasImages = recipe.document.contains("images");
-  std::string problem = std::format(
-      "this recipe needs {} MiB with {} {} a pass and recompute = {}",
-      llvm::divideCeilSigned(needed, 1 << 20), shape.tokens,
-      hasImages ? "images" : "tokens", shape.recomputeAll ? "all" : "none");
-  if (limit.isFromRecipe)
-    recipe.settings.reject(
-        "train.memory",
-        std::format("train.memory is too small: {}. Raise it, lower {}, or "
-                    "freeze some layers with model.freeze",
-                    problem,
-                    hasImages ? "data.size or train.batch"
-                              : "data.max_length"));
-  llvm::errs() << "warning: " << problem << ", and this machine has "
-               << formatBytes(limit.bytes) << "\n";
+  fitMemory();
 }
 
 void Compilation::writeTrainer(const std::filesystem::path &path) {
@@ -134,7 +103,7 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
   document["bounds"]["keys"] = shape.getKeys();
   if (recipe.document.contains("images"))
     document["bounds"].update({{"tokens", 0}, {"rows", 0}, {"keys", 0}});
-  document["recompute"] = shape.recomputeAll ? "all" : "none";
+  document["recompute"] = memoryReport["chosen"]["recompute"];
   document["optimized"] = shape.optimized;
 
   CodeTarget::Dump dumpCode;

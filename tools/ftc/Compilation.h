@@ -19,12 +19,17 @@ public:
   /// Runs every phase that can find fault with a recipe, which includes
   /// fitting it into memory.
   void plan();
+  /// After `plan`: the document of `ftc plan --json`.
+  const Json &getMemoryReport() const { return memoryReport; }
   void writeTrainer(const std::filesystem::path &path);
 
   /// Equal for compilations that give the same trainer.
   std::string getFingerprint() const;
 
 private:
+  ImportedRecipe readRecipe(std::span<const std::string> overrides);
+  /// Leaves `shape` and `module` as the plan that was chosen.
+  void fitMemory();
   void runPhases(llvm::ArrayRef<Phase> phases);
   void dump(const std::string &name, const std::string &text);
 
@@ -34,6 +39,9 @@ private:
   ImportedRecipe recipe;
   PipelineOptions shape;
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  Json memoryReport;
+  /// While the search for a plan tries a shape that may not be kept.
+  bool isTrial = false;
 };
 
 } // namespace ftc

@@ -19,6 +19,8 @@ struct CompileOptions {
   /// The GPU that is this machine's device.
   int gpu = 0;
   bool optimized = true;
+  /// No code will be made, so none of the target's tools is needed.
+  bool onlyPlans = false;
   /// Empty for no dumps.
   std::filesystem::path dumpFolder;
 };

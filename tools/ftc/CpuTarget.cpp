@@ -1,5 +1,6 @@
 //===- CpuTarget.cpp - Compiling for a CPU --------------------------------===//
 
+#include "dialects/exec/ExecOps.h"
 #include "passes/cpu/Object.h"
 #include "runtime/cpu/Machine.h"
 #include "tools/ftc/CodeTarget.h"
@@ -16,13 +17,12 @@ public:
     // Products are near their best speed here, so more would only cost memory.
     return {.tokens = 1024, .vectorBits = cpu.getVectorBits()};
   }
-  Json identify() const override { return cpu.getFeatures(); }
+  Json identify() const override { return {cpu.getFeatures(), threads}; }
 
   std::optional<int64_t> getDeviceBytes() const override {
     return getMemoryBytes();
   }
-  /// Libraries, the tokenizer, the tokens and buffers for files.
-  int64_t getOverheadBytes(mlir::ModuleOp) const override { return 192 << 20; }
+  int64_t getWorkspaceBytes(mlir::ModuleOp module) const override;
 
   std::string buildObject(mlir::ModuleOp module, const Json &recipe, Json plan,
                           const Dump &dump) const override {
@@ -40,8 +40,39 @@ public:
 
 private:
   cpu::Target cpu;
+  int64_t threads = getDefaultThreadCount();
 };
 } // namespace
+
+/// The constants come from the measurements in docs/memory.md.
+int64_t CpuTarget::getWorkspaceBytes(mlir::ModuleOp module) const {
+  // Each thread's panels, in ftc and in oneDNN.
+  constexpr int64_t bytesPerThread = 4 << 20;
+  // oneDNN's code for each distinct convolution.
+  constexpr int64_t bytesPerShape = 128 << 10;
+  // Winograd's algorithm takes a filter of up to 4 times the size.
+  constexpr int64_t mostTransformedBytes = 20 << 20;
+  int64_t filters = 0, widened = 0;
+  llvm::DenseSet<std::pair<mlir::Attribute, unsigned>> shapes;
+  module.walk([&](exec::ConvolveOp op) {
+    auto getPart = [&](unsigned part) {
+      return mlir::cast<model::NamedTensorType>(
+          mlir::cast<mlir::TypeAttr>(op.getTypes()[part]).getValue());
+    };
+    auto countFloatBytes = [&](unsigned part) {
+      return 4 * getPart(part).getNumElements();
+    };
+    int64_t filter = countFloatBytes(1);
+    filters =
+        std::max({filters, filter, std::min(4 * filter, mostTransformedBytes)});
+    if (getPart(0).isHalf())
+      widened =
+          std::max(widened, countFloatBytes(0) + filter + countFloatBytes(2));
+    shapes.insert({op.getTypes(), op.getComputes()});
+  });
+  return threads * bytesPerThread + shapes.size() * bytesPerShape + filters +
+         widened;
+}
 
 std::unique_ptr<CodeTarget> createCpuTarget(const CompileOptions &options) {
   return std::make_unique<CpuTarget>(options);

@@ -53,23 +53,26 @@ class CudaTarget final : public CodeTarget {
 public:
   explicit CudaTarget(const CompileOptions &options)
       : gpu(cuda::probeGpu(options.gpu)),
-        arches(chooseArches(options.arch, gpu)),
-        nvrtc(arches, gpu ? gpu->driverVersion : 0) {}
+        arches(chooseArches(options.arch, gpu)) {
+    if (!options.onlyPlans)
+      nvrtc =
+          std::make_unique<cuda::Nvrtc>(arches, gpu ? gpu->driverVersion : 0);
+  }
 
   PipelineOptions getDefaults() const override {
     return {.target = "cuda",
             .tokens = 16384,
             .precision = arches.front() >= 80 ? "bf16" : "f16"};
   }
-  Json identify() const override { return {arches, nvrtc.getVersion()}; }
+  Json identify() const override { return {arches, nvrtc->getVersion()}; }
 
   std::optional<int64_t> getDeviceBytes() const override {
     return gpu ? std::optional<int64_t>(gpu->memoryBytes) : std::nullopt;
   }
-  int64_t getOverheadBytes(mlir::ModuleOp module) const override {
-    constexpr int64_t contextAndLibraries = int64_t(1) << 30;
-    return contextAndLibraries + cuda::getWorkspaceBytes(module);
+  int64_t getWorkspaceBytes(mlir::ModuleOp module) const override {
+    return cuda::getWorkspaceBytes(module);
   }
+  int64_t getContextBytes() const override { return 1 << 30; }
 
   std::string buildObject(mlir::ModuleOp module, const Json &recipe, Json plan,
                           const Dump &dump) const override;
@@ -77,7 +80,7 @@ public:
 private:
   std::optional<cuda::GpuInfo> gpu;
   std::vector<int> arches;
-  cuda::Nvrtc nvrtc;
+  std::unique_ptr<cuda::Nvrtc> nvrtc;
 };
 } // namespace
 
@@ -90,8 +93,9 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
   std::vector<std::future<cuda::Nvrtc::Result>> jobs;
   jobs.reserve(arches.size());
   for (int arch : arches)
-    jobs.push_back(std::async(
-        std::launch::async, [&, arch] { return nvrtc.compile(source, arch); }));
+    jobs.push_back(std::async(std::launch::async, [&, arch] {
+      return nvrtc->compile(source, arch);
+    }));
 
   cpu::ObjectContents contents{.recipeDocument = recipe.dump()};
   auto addImage = [&](const char *kind, int arch, std::string bytes) {
@@ -108,7 +112,7 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
       addImage("ptx", arch, std::move(result.ptx));
   }
   plan["cpu_features"] = Json::array();
-  plan["cuda_version"] = nvrtc.getVersion();
+  plan["cuda_version"] = nvrtc->getVersion();
   contents.planDocument = plan.dump();
   return cpu::buildObject(cpu::Target("x86-64"), contents);
 }

@@ -79,12 +79,18 @@ static int runCommandLine(int argc, char **argv) {
   check->add_flag("--keys", listKeys,
                   "List every key, its value, and whether it is compiled in");
 
+  bool planAsJson = false;
+  CLI::App *plan =
+      addCommand(app, "plan", "Show the memory and work of a step", options);
+  plan->add_flag("--json", planAsJson, "Print the plan as JSON");
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  chooseTarget(options, device, *run && cuda::probeGpu() ? "cuda" : "cpu");
+  chooseTarget(options, device,
+               (*run || *plan) && cuda::probeGpu() ? "cuda" : "cpu");
   if (*compile) {
     compileCommand(options, output);
   } else if (*run) {
@@ -92,6 +98,8 @@ static int runCommandLine(int argc, char **argv) {
     if (!device.empty())
       arguments.push_back("--device=" + device);
     runCommand(options, arguments);
+  } else if (*plan) {
+    planCommand(options, planAsJson);
   } else {
     checkCommand(options, listKeys);
   }

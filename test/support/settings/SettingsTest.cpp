@@ -196,7 +196,7 @@ TEST_F(SettingsTest, RefusesBadAssignments) {
            {"train.batch=2**63", "too large"},
            {"train.bacth=1", "did you mean 'train.batch'"},
            {"train.lr=1", "did you mean 'optimizer.lr'"},
-           {"train.batch=auto", "not supported yet"},
+           {"train.batch=most", "an integer above 0, or auto"},
            {"log.mlflow.uri=x", "not supported yet"},
            {"data.overflow=trunkate", "did you mean 'truncate'"},
            {"data.eval=1.5", "a fraction"},

@@ -1,0 +1,79 @@
+//===- StepWork.cpp - What one rank does in a step ------------------------===//
+
+#include "tools/ftc/planner/StepWork.h"
+
+#include "dialects/exec/ExecOps.h"
+#include "passes/memory/Flops.h"
+#include "tools/ftc/planner/PassShape.h"
+
+using namespace mlir;
+
+namespace ftc {
+
+static double countProgramFlops(exec::ProgramOp program, SymbolTable &symbols,
+                                int64_t length) {
+  double flops = 0;
+  for (Operation &step : *program.getBody()) {
+    flops += countFlops(&step, length);
+    if (auto launch = dyn_cast<exec::LaunchOp>(step))
+      for (Operation &op :
+           *symbols.lookup<exec::KernelOp>(launch.getKernel()).getBody())
+        flops += countFlops(&op, length);
+  }
+  return flops;
+}
+
+static double countProgramBytes(exec::ProgramOp program) {
+  auto traffic = program->getAttrOfType<DictionaryAttr>("traffic");
+  int64_t bytes = 0;
+  for (StringRef part : {"kernel_bytes", "library_bytes"})
+    bytes += traffic.getAs<IntegerAttr>(part).getInt();
+  for (exec::CopyOp copy : program.getOps<exec::CopyOp>())
+    bytes += 2 * copy.getBytesAttr().getInt();
+  return double(bytes);
+}
+
+/// Where the second chunk of rows starts, or else `rows`.
+static int64_t findLossChunk(exec::ProgramOp program, int64_t rows) {
+  for (exec::LaunchOp launch : program.getOps<exec::LaunchOp>())
+    for (auto extent : launch.getExtents().getAsRange<exec::LiveAttr>())
+      if (extent.getCount() == "rows" && extent.getStart() > 0)
+        rows = std::min(rows, extent.getStart());
+  return rows;
+}
+
+StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
+  const PipelineOptions &shape = plan.shape;
+  int64_t size = getExampleSize(recipe);
+  int64_t examples = countExamplesPerRank(recipe.settings, plan.batch);
+  int64_t asked = recipe.settings.findInteger("train.accumulate").value_or(1);
+  // Arithmetic follows the live counts, so spare room costs none.
+  double fullPasses = double(examples) * double(size) / double(shape.tokens);
+  StepWork work{
+      .passes = std::max(llvm::divideCeilSigned(examples, shape.tokens / size),
+                         std::min(asked, examples)),
+      .recomputedFlops = fullPasses * plan.recomputedFlops};
+
+  ModuleOp module = *plan.module;
+  SymbolTable symbols(module);
+  double flopsIfFull = 0;
+  for (auto program : module.getOps<exec::ProgramOp>()) {
+    StringRef name = program.getSymName();
+    if (llvm::is_contained({"prepare", "evaluate", "score", "generate"}, name))
+      continue;
+    bool isPass = name == "accumulate";
+    double runs = isPass ? double(work.passes) : 1;
+    double flops = countProgramFlops(program, symbols, shape.length);
+    work.flops += flops * (isPass ? fullPasses : 1);
+    flopsIfFull += runs * flops;
+    work.movedBytes += runs * countProgramBytes(program);
+    work.communicatedBytes +=
+        runs * double(getProgramCount(program, "communicated"));
+    if (isPass)
+      work.lossChunk = findLossChunk(program, shape.tokens);
+  }
+  work.flopsPerByte = flopsIfFull / work.movedBytes;
+  return work;
+}
+
+} // namespace ftc
