@@ -25,6 +25,7 @@ dependencies:
   - libcurl=8
   - zlib=1
   - libparquet
+  - openmpi=5
   - libpng=1.6
   - libjpeg-turbo=3
   - libtiff=4

@@ -10,6 +10,7 @@ endfunction()
 ftc_dialect(model Model)
 ftc_dialect(loss Loss)
 ftc_dialect(optimizer Optimizer)
+ftc_dialect(sharding Sharding)
 ftc_dialect(exec Exec)
 ftc_tablegen(exec/ExecOps.td exec/ExecAttrs.h.inc -gen-attrdef-decls)
 ftc_tablegen(exec/ExecOps.td exec/ExecAttrs.cpp.inc -gen-attrdef-defs)
@@ -30,4 +31,5 @@ ftc_library(ftc_dialects MLIR SOURCES
   model/ModelOps.cpp
   model/ModelTypes.cpp
   model/Verifiers.cpp
-  optimizer/OptimizerOps.cpp)
+  optimizer/OptimizerOps.cpp
+  sharding/ShardingOps.cpp)

@@ -1,5 +1,5 @@
 ftc_library(ftc_frontend MLIR
-  SOURCES huggingface/Config.cpp
+  SOURCES deepspeed/Import.cpp huggingface/Config.cpp recipe/Mesh.cpp
           recipe/Adapter.cpp recipe/AxisPrimitives.cpp recipe/Batch.cpp
           recipe/Calls.cpp recipe/Expressions.cpp recipe/Generation.cpp
           recipe/Object.cpp recipe/Parser.cpp recipe/Pointwise.cpp

@@ -44,6 +44,11 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   precision/MixPrecision.cpp
   precision/NarrowBase.cpp
   precision/ScaleLoss.cpp
+  sharding/Communication.cpp
+  sharding/Notes.cpp
+  sharding/Offload.cpp
+  sharding/Partition.cpp
+  sharding/Schedule.cpp
   specialize/BindBounds.cpp
   specialize/Decompose.cpp
   specialize/DecomposeConvolutions.cpp

@@ -85,8 +85,21 @@ def ModelCopyWeightsPass : Ftc_Pass<"model-copy-weights",
   }];
 }
 
+def ShardingPartitionPass : Ftc_Pass<"sharding-partition",
+    "Gives variables their shapes on one rank, and adds the collectives"> {
+  let description = [{
+    A weight is split along its first axis, so the optimizer's rule runs on a
+    shard. A sum or maximum over that axis gets a collective. A rule that mixes
+    rows in another way keeps its weights whole.
+  }];
+  let dependentDialects = ["::ftc::sharding::ShardingDialect"];
+}
+
 def OptimizerLowerPass : Ftc_Pass<"optimizer-lower",
     "Joins clipping, the rule and the clearing of a gradient in one function">;
+
+def ShardingOffloadPass : Ftc_Pass<"sharding-offload",
+    "Moves master weights, optimizer state and their update to the host">;
 
 def ModelRecomputePass : Ftc_Pass<"model-recompute",
     "Chooses what a backward function is given and what it recomputes"> {
@@ -127,6 +140,14 @@ def ExecFusePass : Ftc_Pass<"exec-fuse", "Groups the other ops into kernels"> {
   ];
 }
 
+def ShardingSchedulePass : Ftc_Pass<"sharding-schedule",
+    "Joins collectives in buckets, and overlaps each with other work"> {
+  let description = [{
+    Weights are gathered a bucket before they are needed, and again for the
+    backward pass. Gradients are reduced while the next bucket's are computed.
+  }];
+}
+
 def ExecOutlineKernelsPass : Ftc_Pass<"exec-outline-kernels",
     "Names each distinct fusion once, as a kernel">;
 
@@ -147,7 +168,9 @@ def CpuEmitKernelsPass : Ftc_Pass<"cpu-emit-kernels",
                            "::mlir::vector::VectorDialect"];
   let options = [
     Option<"vectorBits", "vector-bits", "int64_t", "256",
-           "The width of a vector register">
+           "The width of a vector register">,
+    Option<"hostOnly", "host-only", "bool", "false",
+           "Leave the others to a GPU">
   ];
 }
 

@@ -3,6 +3,7 @@
 #include "passes/Pipeline.h"
 
 #include "dialects/optimizer/OptimizerOps.h"
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/cpu/Object.h"
 
@@ -56,7 +57,14 @@ static void addDifferentiate(OpPassManager &passes,
     passes.addPass(createModelSimplifyPass());
     passes.addPass(createModelCopyWeightsPass());
   }
+}
+
+static void addPartition(OpPassManager &passes,
+                         const PipelineOptions &options) {
+  passes.addPass(createShardingPartitionPass());
   passes.addPass(createOptimizerLowerPass());
+  if (options.isCuda())
+    passes.addPass(createShardingOffloadPass());
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createModelSimplifyPass());
 }
@@ -79,6 +87,7 @@ static void addFuse(OpPassManager &passes, const PipelineOptions &options) {
     passes.addPass(createExecChunkRowsPass(chunks));
   passes.addPass(createExecFormProductsPass());
   passes.addPass(createExecFusePass(fusion));
+  passes.addPass(createShardingSchedulePass());
 }
 
 static void addPlan(OpPassManager &passes, const PipelineOptions &options) {
@@ -90,6 +99,7 @@ static void addPlan(OpPassManager &passes, const PipelineOptions &options) {
 static void addEmit(OpPassManager &passes, const PipelineOptions &options) {
   if (options.isCuda()) {
     passes.addPass(createCudaEmitKernelsPass());
+    passes.addPass(createCpuEmitKernelsPass({.hostOnly = true}));
   } else {
     passes.addPass(createCpuEmitKernelsPass({options.vectorBits}));
     passes.addNestedPass<ModuleOp>(createCanonicalizerPass());
@@ -98,12 +108,11 @@ static void addEmit(OpPassManager &passes, const PipelineOptions &options) {
 }
 
 ArrayRef<Phase> getPhases() {
-  static const std::array<Phase, 7> phases{{
+  static const std::array<Phase, 8> phases{{
       {"import", addImport, {"model.block", "loss.pass_sum"}},
       {"specialize", addSpecialize, {}},
-      {"differentiate",
-       addDifferentiate,
-       {"loss", "optimizer", "model.stop_gradient"}},
+      {"differentiate", addDifferentiate, {"loss", "model.stop_gradient"}},
+      {"partition", addPartition, {"optimizer"}},
       {"recompute", addRecompute, {}},
       {"fuse", addFuse, {}},
       {"plan",
@@ -126,11 +135,11 @@ void Phase::addPasses(OpPassManager &passes,
 }
 
 void registerDialects(DialectRegistry &registry) {
-  registry
-      .insert<model::ModelDialect, loss::LossDialect,
-              optimizer::OptimizerDialect, exec::ExecDialect, func::FuncDialect,
-              arith::ArithDialect, gpu::GPUDialect, math::MathDialect,
-              memref::MemRefDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<model::ModelDialect, loss::LossDialect,
+                  optimizer::OptimizerDialect, sharding::ShardingDialect,
+                  exec::ExecDialect, func::FuncDialect, arith::ArithDialect,
+                  gpu::GPUDialect, math::MathDialect, memref::MemRefDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
   cpu::registerLLVMTranslation(registry);
 }
 

@@ -53,7 +53,7 @@ struct Phase {
                  const PipelineOptions &options) const;
 };
 
-/// import, specialize, differentiate, recompute, fuse, plan and emit.
+/// import, specialize, differentiate, partition, recompute, fuse, plan, emit.
 llvm::ArrayRef<Phase> getPhases();
 
 void registerDialects(mlir::DialectRegistry &registry);

@@ -3,6 +3,7 @@
 #include "passes/PlanDocument.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Utilities.h"
 #include "passes/cpu/Object.h"
 
@@ -14,10 +15,11 @@ using namespace ftc::model;
 
 namespace ftc {
 
-int64_t getArenaBytes(ModuleOp module) {
+int64_t getArenaBytes(ModuleOp module, bool onHost) {
   int64_t bytes = 0;
   for (ProgramOp program : module.getOps<ProgramOp>())
-    bytes = std::max(bytes, program.getArenaBytesAttr().getInt());
+    if (sharding::isOnHost(program) == onHost)
+      bytes = std::max(bytes, program.getArenaBytesAttr().getInt());
   return bytes;
 }
 
@@ -29,6 +31,16 @@ static Json describeVariable(VariableOp variable) {
             {"offset", variable.getOffsetAttr().getInt()}};
   for (const Axis &axis : variable.getType().getAxes())
     json["shape"].push_back(axis.size);
+  if (auto rows =
+          variable->getAttrOfType<IntegerAttr>(sharding::rowsAttrName)) {
+    json["shape"][0] = rows.getInt();
+    json["shard_elements"] = variable.getType().getNumElements();
+  }
+  if (sharding::isOnHost(variable))
+    json["host"] = true;
+  for (StringRef link : {sharding::fetchedAttrName, sharding::sentAttrName})
+    if (auto other = variable->getAttrOfType<FlatSymbolRefAttr>(link))
+      json[link.str()] = other.getValue();
   if (isKeptChannelsLast(variable.getRole(), variable.getType())) {
     Json &shape = json["shape"];
     std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
@@ -98,6 +110,30 @@ static Json describeConvolution(ConvolveOp op) {
           {"groups", input[3].size / filter[3].size}};
 }
 
+static Json describeCollective(CollectiveOp op) {
+  int64_t ranks = sharding::findMesh(op->getParentOfType<ModuleOp>())
+                      .getRanksAttr()
+                      .getInt();
+  Json tensors = Json::array();
+  for (auto [whole, shard, any] :
+       llvm::zip(op.getWholes(), op.getShards(),
+                 op.getTypes().getAsValueRange<TypeAttr>())) {
+    auto type = cast<NamedTensorType>(any);
+    tensors.push_back(
+        {{"whole", whole},
+         {"shard", shard},
+         {"dtype", spell(type.getElementType())},
+         {"elements", type.getNumElements()},
+         {"shard_elements",
+          type.getRank() ? sharding::getShardType(type, ranks).getNumElements()
+                         : 1}});
+  }
+  return {{"kind", op.getKind()},
+          {"number", op.getNumber()},
+          {"last", op.getLast()},
+          {"tensors", std::move(tensors)}};
+}
+
 static Json describeStep(Operation *op,
                          const llvm::StringMap<size_t> &kernels) {
   if (auto launch = dyn_cast<LaunchOp>(op)) {
@@ -115,6 +151,10 @@ static Json describeStep(Operation *op,
               {"bytes", copy.getBytes()}}}};
   if (auto convolve = dyn_cast<ConvolveOp>(op))
     return {{"convolution", describeConvolution(convolve)}};
+  if (auto collective = dyn_cast<CollectiveOp>(op))
+    return {{"collective", describeCollective(collective)}};
+  if (auto await = dyn_cast<AwaitOp>(op))
+    return {{"collective", {{"kind", "await"}, {"number", await.getNumber()}}}};
   auto gemm = cast<GemmOp>(op);
   ArrayRef<int64_t> buffers = gemm.getBuffers(), strides = gemm.getStrides();
   return {{"product",
@@ -148,7 +188,10 @@ Json describePlan(ModuleOp module) {
     for (Operation &op : *program.getBody())
       steps.push_back(describeStep(&op, kernelNumbers));
   }
+  sharding::MeshOp mesh = sharding::findMesh(module);
   return {{"arena_bytes", getArenaBytes(module)},
+          {"host_arena_bytes", getArenaBytes(module, /*onHost=*/true)},
+          {"ranks", mesh ? mesh.getRanks() : 1},
           {"variables", std::move(variables)},
           {"kernels", std::move(kernels)},
           {"functions", std::move(functions)}};

@@ -9,8 +9,9 @@
 
 namespace ftc {
 
-/// The size of the arena that a planned module needs.
-int64_t getArenaBytes(mlir::ModuleOp module);
+/// The size of the arena that a planned module needs on its device, or of the
+/// one that holds what it offloads.
+int64_t getArenaBytes(mlir::ModuleOp module, bool onHost = false);
 
 /// The arena, variables, kernels and functions of docs/abi.md.
 Json describePlan(mlir::ModuleOp module);

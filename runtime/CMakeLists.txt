@@ -20,8 +20,16 @@ ftc_library(
     device/Backend.cpp
     device/ConvolutionShape.cpp
     device/DType.cpp
+    device/OffloadingDevice.cpp
     device/Plan.cpp
     device/Profile.cpp
+    distributed/Agreement.cpp
+    distributed/HostCollectives.cpp
+    distributed/LocalRanks.cpp
+    distributed/Mpi.cpp
+    distributed/Ranks.cpp
+    distributed/ShardedDevice.cpp
+    distributed/Variants.cpp
     generation/Answers.cpp
     generation/Generator.cpp
     generation/Prompts.cpp

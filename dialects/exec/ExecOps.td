@@ -165,4 +165,25 @@ def Exec_CopyOp : Exec_Step<"copy", "Copies bytes"> {
   let assemblyFormat = "$bytes `from` $from `to` $to attr-dict";
 }
 
+def Exec_CollectiveOp : Exec_Step<"collective",
+    "Begins an op of the `sharding` dialect, on offsets"> {
+  let description = [{
+    `kind` is the op's name, and `types` are those of its wholes. It runs in the
+    background, after the earlier ones, up to the `exec.await` of its `number`.
+    An `unreduce` is done at once.
+  }];
+  let arguments = (ins I64Attr:$number, StrAttr:$kind,
+                       DenseI64ArrayAttr:$wholes, DenseI64ArrayAttr:$shards,
+                       TypeArrayAttr:$types, UnitAttr:$last);
+  let assemblyFormat = [{
+    $number $kind (`last` $last^)? `wholes` $wholes `shards` $shards attr-dict
+    `:` $types
+  }];
+}
+
+def Exec_AwaitOp : Exec_Step<"await", "Waits for a collective"> {
+  let arguments = (ins I64Attr:$number);
+  let assemblyFormat = "$number attr-dict";
+}
+
 #endif // FTC_DIALECTS_EXEC_EXECOPS_TD

@@ -4,6 +4,8 @@
 
 #include "dialects/loss/LossOps.h"
 #include "dialects/optimizer/OptimizerOps.h"
+#include "frontends/deepspeed/Import.h"
+#include "frontends/recipe/Mesh.h"
 #include "frontends/recipe/Step.h"
 #include "support/Hash.h"
 #include "support/settings/Kinds.h"
@@ -94,6 +96,8 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
                       optimizer::OptimizerDialect>();
   recipe::Program program(path, library);
   recipe::Sections sections = recipe::readSections(program, overrides);
+  llvm::append_range(sections.notes,
+                     deepspeed::importConfig(sections.settings));
 
   // Each further round has more keys compiled in, so the rounds end.
   while (true) {
@@ -103,6 +107,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       recipe::Findings findings = recipe::traceStep(program, sections, *module);
       noteUnreadKeys(sections, findings);
       noteUnusedDropout(sections);
+      recipe::addMesh(sections, *module);
       return {std::move(module), sections.settings,
               buildDocument(path, sections.settings, findings),
               program.sources(), sections.notes};

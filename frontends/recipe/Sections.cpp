@@ -112,12 +112,11 @@ const Section *SectionReader::findSection(std::string_view name) const {
 
 void SectionReader::indexSections() {
   static const std::vector<std::string> names = {
-      "model",    "adapter", "data", "loss",       "optimizer",
-      "schedule", "train",   "eval", "checkpoint", "log"};
+      "model", "adapter",  "data", "loss",       "optimizer", "schedule",
+      "train", "sharding", "eval", "checkpoint", "log"};
   for (const Section &section : program.sections()) {
     const Token &name = section.name;
-    if (isUnsupported(name.text))
-      refuseAt(name.span, "the section '{}' is not supported yet", name.text);
+
     if (!std::ranges::count(names, name.text)) {
       std::string hint = didYouMean(name.text, names);
       refuseAt(name.span, "unknown section '{}'{}", name.text,

@@ -1,6 +1,7 @@
 //===- LowerOptimizer.cpp - Leaves no op of the optimizer dialect ---------===//
 
 #include "dialects/optimizer/OptimizerOps.h"
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
@@ -43,19 +44,21 @@ static func::FuncOp buildNormTerm(SymbolTable &symbols,
   return function;
 }
 
-static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
-                      SymbolTable &symbols) {
+/// Adds to `total` the terms of the gradients that are shards, or of the
+/// others.
+static Value addNormTerms(optimizer::GradientNormOp norm, SymbolTable &symbols,
+                          Value total, bool ofShards) {
   // Gradients of one shape share a reduction, which saves most of the launches.
   constexpr size_t mostAtOnce = 8;
   model::Builder b(norm);
   llvm::MapVector<Type, SmallVector<Value>> gradients;
-  for (VariableOp parameter : module.getOps<VariableOp>())
-    if (parameter.isTrainable())
+  for (VariableOp parameter :
+       norm->getParentOfType<ModuleOp>().getOps<VariableOp>())
+    if (parameter.isTrainable() && sharding::isShard(parameter) == ofShards)
       gradients[parameter.getType()].push_back(
           b.read(gradientOf(symbols, parameter)));
 
   DenseMap<std::pair<Type, size_t>, func::FuncOp> terms;
-  Value total = b.constant(0, norm.getResult());
   for (auto &[type, alike] : gradients)
     for (size_t first = 0; first < alike.size(); first += mostAtOnce) {
       SmallVector<Value> arguments(
@@ -66,7 +69,22 @@ static void lowerNorm(optimizer::GradientNormOp norm, ModuleOp module,
         term = buildNormTerm(symbols, norm, arguments);
       total = func::CallOp::create(b, term, arguments).getResult(0);
     }
-  if (double order = norm.getOrder().convertToDouble(); !std::isinf(order))
+  return total;
+}
+
+static void lowerNorm(optimizer::GradientNormOp norm, SymbolTable &symbols) {
+  model::Builder b(norm);
+  double order = norm.getOrder().convertToDouble();
+  Value zero = b.constant(0, norm.getResult());
+  Value total = addNormTerms(norm, symbols, zero, /*ofShards=*/true);
+  if (total != zero)
+    total =
+        std::isinf(order)
+            ? sharding::convert<sharding::AllMaxOp>(b, total, zero.getType())
+            : sharding::convert<sharding::AllReduceOp>(b, total,
+                                                       zero.getType());
+  total = addNormTerms(norm, symbols, total, /*ofShards=*/false);
+  if (!std::isinf(order))
     total = b.binary<PowOp>(total, b.constant(1 / order, total));
   norm.replaceAllUsesWith(total);
   norm.erase();
@@ -116,10 +134,16 @@ static void lowerApply(optimizer::ApplyOp apply, Updates &updates,
   SmallVector<VariableOp> variables{parameter, gradientOf(symbols, parameter)};
   for (auto [slot, type] :
        llvm::zip(apply.getSlots().getAsValueRange<StringAttr>(),
-                 update.getResultTypes().drop_front(2)))
-    variables.push_back(declareVariable(
+                 update.getResultTypes().drop_front(2))) {
+    VariableOp state = declareVariable(
         symbols, Role::State, "state/" + slot + "/" + parameter.getSymName(),
-        cast<NamedTensorType>(type)));
+        cast<NamedTensorType>(type));
+    if (sharding::isShard(parameter) &&
+        state.getType().isLedBy(parameter.getType().getAxes().front()))
+      state->setAttr(sharding::rowsAttrName,
+                     parameter->getAttr(sharding::rowsAttrName));
+    variables.push_back(state);
+  }
 
   model::Builder b(apply);
   auto arguments = llvm::map_to_vector(
@@ -138,9 +162,8 @@ struct OptimizerLowerPass : impl::OptimizerLowerPassBase<OptimizerLowerPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
-    module.walk([&](optimizer::GradientNormOp norm) {
-      lowerNorm(norm, module, symbols);
-    });
+    module.walk(
+        [&](optimizer::GradientNormOp norm) { lowerNorm(norm, symbols); });
     Updates updates;
     module.walk(
         [&](optimizer::ApplyOp apply) { lowerApply(apply, updates, symbols); });

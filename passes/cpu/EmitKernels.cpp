@@ -1,5 +1,6 @@
 //===- EmitKernels.cpp - Each kernel as a function on vectors -------------===//
 
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/cpu/Emitters.h"
 #include "passes/cpu/Object.h"
@@ -32,11 +33,17 @@ struct CpuEmitKernelsPass : impl::CpuEmitKernelsPassBase<CpuEmitKernelsPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    auto kernels = llvm::filter_to_vector(
+        getOperation().getOps<exec::KernelOp>(), [&](exec::KernelOp kernel) {
+          return !hostOnly || sharding::isOnHost(kernel);
+        });
+    if (hostOnly && kernels.empty())
+      return;
     auto builder = OpBuilder::atBlockEnd(getOperation().getBody());
     auto functions =
         ModuleOp::create(builder, getOperation().getLoc(), cpu::moduleName);
     builder.setInsertionPointToEnd(functions.getBody());
-    for (auto kernel : getOperation().getOps<exec::KernelOp>()) {
+    for (exec::KernelOp kernel : kernels) {
       // The prefix keeps a kernel called `exp` apart from libm's function.
       auto function = func::FuncOp::create(
           builder, kernel.getLoc(), ("kernel." + kernel.getName()).str(),

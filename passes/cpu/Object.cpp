@@ -111,7 +111,11 @@ std::string buildObject(const Target &target, const ObjectContents &contents) {
   llvm::SmallVector<llvm::Constant *> entries;
   if (module)
     for (auto kernel : module.getOps<exec::KernelOp>())
-      entries.push_back(buildEntry(*code, kernel));
+      entries.push_back(
+          kernel->hasAttr(itemsAttrName)
+              ? static_cast<llvm::Constant *>(buildEntry(*code, kernel))
+              : llvm::ConstantPointerNull::get(
+                    llvm::PointerType::get(context, 0)));
   llvm::Constant *kernels = addArray(*code, "ftcKernels", entries);
   optimize(*code, machine);
   if (contents.dumpLLVM) {

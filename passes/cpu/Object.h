@@ -30,7 +30,7 @@ std::unique_ptr<llvm::Module> translateToLLVM(mlir::ModuleOp module,
 struct ObjectContents {
   std::string recipeDocument;
   std::string planDocument;
-  /// An emitted module, if the kernels are the CPU's.
+  /// An emitted module, if any of its kernels are the CPU's.
   mlir::ModuleOp kernels;
   bool exactMath = false;
   /// Given the kernels' optimized LLVM IR, if set.

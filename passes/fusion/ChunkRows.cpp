@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
@@ -143,10 +144,18 @@ static void moveUsersBelow(const OpSet &group) {
 /// If `sum` is only added to a variable: that addition.
 static AddOp findAccumulation(Operation *sum) {
   auto add = sum->hasOneUse() ? dyn_cast<AddOp>(*sum->user_begin()) : AddOp();
-  if (add && add.getLhs().getDefiningOp<ReadOp>() &&
+  if (add && isa<ReadOp, sharding::UnreduceOp>(add.getLhs().getDefiningOp()) &&
       add.getLhs().getType() == add.getRhs().getType())
     return add;
   return {};
+}
+
+/// Builds `value` again, with all that it needs.
+static Value repeat(OpBuilder &builder, Value value) {
+  IRMapping mapping;
+  for (Value operand : value.getDefiningOp()->getOperands())
+    mapping.map(operand, repeat(builder, operand));
+  return builder.clone(*value.getDefiningOp(), mapping)->getResult(0);
 }
 
 void RowChunker::unroll(const OpSet &group) {
@@ -156,7 +165,7 @@ void RowChunker::unroll(const OpSet &group) {
   DenseMap<Operation *, Value> totals;
   for (Operation *op : group)
     if (AddOp add = sumsOverRows(op) ? findAccumulation(op) : AddOp()) {
-      totals[op] = b.clone(*add.getLhs().getDefiningOp())->getResult(0);
+      totals[op] = repeat(b, add.getLhs());
       add.replaceAllUsesWith(op->getResult(0));
       add.erase();
     }

@@ -1,5 +1,6 @@
 //===- FormProducts.cpp - Matrix products for the library -----------------===//
 
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -27,8 +28,8 @@ static bool canTakeSum(AddOp op) {
   Value base = op.getLhs();
   return base.hasOneUse() && base.getType() == op.getType() &&
          (isa<BlockArgument>(base) ||
-          isa<ReadOp, ScatterAddOp, ConvolutionOp, exec::ProductOp,
-              func::CallOp>(base.getDefiningOp()));
+          isa<ReadOp, sharding::UnreduceOp, ScatterAddOp, ConvolutionOp,
+              exec::ProductOp, func::CallOp>(base.getDefiningOp()));
 }
 
 /// c + product(a, b) -> product(a, b, c)

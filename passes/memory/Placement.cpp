@@ -2,6 +2,8 @@
 
 #include "passes/memory/Placement.h"
 
+#include "dialects/sharding/ShardingOps.h"
+
 using namespace mlir;
 using namespace ftc;
 using namespace ftc::exec;
@@ -86,6 +88,15 @@ bool Placement::isOldValueDead(WriteOp write) {
          timeOf.at(write);
 }
 
+void Placement::keepUntil(Value value, unsigned time) {
+  Value whole = resolve(value).first;
+  lastUse[whole] = std::max(lastUse[whole], time);
+  if (whole.getDefiningOp<ReadOp>()) {
+    unsigned &read = lastRead[places[whole].storage];
+    read = std::max(read, time);
+  }
+}
+
 void Placement::measureLifetimes(Block &body) {
   for (auto [time, op] : llvm::enumerate(body)) {
     timeOf[&op] = time;
@@ -95,17 +106,26 @@ void Placement::measureLifetimes(Block &body) {
       places[read] = {&getStorage(read.getVariableAttr())};
     for (Value result : op.getResults())
       lastUse[result] = time;
-    for (Value operand : op.getOperands()) {
-      Value whole = resolve(operand).first;
-      lastUse[whole] = time;
-      if (whole.getDefiningOp<ReadOp>())
-        lastRead[places[whole].storage] = time;
-    }
+    for (Value operand : op.getOperands())
+      keepUntil(operand, time);
+  }
+  // A collective goes on reading, and writing even a result that has no use.
+  for (Operation &op : body) {
+    if (!sharding::isCollective(&op))
+      continue;
+    unsigned end = timeOf.at(sharding::findAwaiter(&op));
+    for (Value result : op.getResults())
+      keepUntil(result, end);
+    if (!sharding::worksInPlace(&op))
+      for (Value operand : op.getOperands())
+        keepUntil(operand, end);
   }
 }
 
 bool Placement::canOverwrite(OpResult result, OpOperand &operand) {
   Operation *op = result.getOwner();
+  if (sharding::worksInPlace(op))
+    return operand.getOperandNumber() == result.getResultNumber();
   if (getAccumulator(op))
     return operand.getOperandNumber() == (isa<DispatchOp>(op) ? 0 : 2);
   auto dispatch = dyn_cast<DispatchOp>(op);
@@ -161,6 +181,17 @@ void Placement::steer(Value value, Place place) {
     assign(result, place);
 }
 
+/// Has an operand computed where `result` will replace it.
+void Placement::steerInto(Value operand, OpResult result) {
+  Operation *op = result.getOwner();
+  Place place = getOrCreatePlace(result);
+  Value whole = resolve(operand).first;
+  auto isSame = [&](Value x) { return resolve(x).first == whole; };
+  if (lastUse.at(whole) == timeOf.at(op) &&
+      llvm::count_if(op->getOperands(), isSame) == 1)
+    steer(operand, place);
+}
+
 void Placement::steerOperands(Operation *op) {
   if (auto write = dyn_cast<WriteOp>(op)) {
     steer(write.getValue(), {&getStorage(write.getVariableAttr())});
@@ -171,12 +202,10 @@ void Placement::steerOperands(Operation *op) {
         steer(chunk,
               {whole.storage, whole.offset + offsetOfChunk(chunk, join)});
   } else if (Value accumulator = getAccumulator(op)) {
-    Place place = getOrCreatePlace(op->getResult(0));
-    Value whole = resolve(accumulator).first;
-    auto isSame = [&](Value x) { return resolve(x).first == whole; };
-    if (lastUse.at(whole) == timeOf.at(op) &&
-        llvm::count_if(op->getOperands(), isSame) == 1)
-      steer(accumulator, place);
+    steerInto(accumulator, op->getResult(0));
+  } else if (sharding::worksInPlace(op)) {
+    for (OpResult result : op->getResults())
+      steerInto(op->getOperand(result.getResultNumber()), result);
   }
 }
 

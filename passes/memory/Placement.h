@@ -53,12 +53,14 @@ private:
 
   View resolve(mlir::Value value) const;
   Storage &getStorage(mlir::FlatSymbolRefAttr variable);
+  void keepUntil(mlir::Value value, unsigned time);
   void measureLifetimes(mlir::Block &body);
   bool canOverwrite(mlir::OpResult result, mlir::OpOperand &operand);
   bool canOverwrite(mlir::OpResult result, const Storage &storage);
   void assign(mlir::Value value, Place place);
   Place getOrCreatePlace(mlir::Value value);
   void steer(mlir::Value value, Place place);
+  void steerInto(mlir::Value operand, mlir::OpResult result);
   void steerOperands(mlir::Operation *op);
   void reuseDyingOperand(mlir::OpResult result);
 

@@ -1,9 +1,11 @@
 //===- Plan.cpp - Entry functions as launches on one arena ----------------===//
 
+#include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 #include "passes/memory/Placement.h"
 #include "passes/memory/Traffic.h"
+#include "passes/sharding/Communication.h"
 
 using namespace mlir;
 using namespace ftc::exec;
@@ -89,10 +91,14 @@ private:
   void copy(Value value, int64_t to);
   void writeProduct(ProductOp op);
   void writeConvolution(ConvolutionOp op);
+  void writeCollective(Operation *op);
 
   ImplicitLocOpBuilder b;
   Placement &placement;
   SymbolTable &symbols;
+  int64_t collectives = 0;
+  /// The numbers of those that must be done before each op.
+  DenseMap<Operation *, SmallVector<int64_t>> awaited;
 };
 } // namespace
 
@@ -129,8 +135,29 @@ void ProgramWriter::writeConvolution(ConvolutionOp op) {
       op.getPadding(), op.getDilation());
 }
 
+void ProgramWriter::writeCollective(Operation *op) {
+  if (sharding::worksInPlace(op))
+    for (auto [operand, result] :
+         llvm::zip(op->getOperands(), op->getResults()))
+      copy(operand, placement.getOffset(result));
+  auto locate = [&](ValueRange tensors) {
+    return llvm::map_to_vector(tensors,
+                               [&](Value x) { return placement.getOffset(x); });
+  };
+  CollectiveOp::create(b, collectives, op->getName().stripDialect(),
+                       locate(sharding::getWholes(op)),
+                       locate(sharding::getShards(op)),
+                       b.getTypeArrayAttr(sharding::getWholes(op).getTypes()),
+                       sharding::waitsForLastPass(op));
+  if (sharding::isCollective(op))
+    awaited[sharding::findAwaiter(op)].push_back(collectives);
+  ++collectives;
+}
+
 LogicalResult ProgramWriter::write(Operation *op) {
   b.setLoc(op->getLoc());
+  for (int64_t number : awaited.lookup(op))
+    AwaitOp::create(b, number);
   if (Value accumulator = placement.getAccumulator(op))
     copy(accumulator, placement.getOffset(op->getResult(0)));
 
@@ -143,6 +170,8 @@ LogicalResult ProgramWriter::write(Operation *op) {
     for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
       buffers.push_back(placement.getOffset(value));
     LaunchOp::create(b, dispatch.getKernel(), buffers, dispatch.getExtents());
+  } else if (isa<sharding::ShardingDialect>(op->getDialect())) {
+    writeCollective(op);
   } else if (auto join = dyn_cast<JoinOp>(op)) {
     int64_t to = placement.getOffset(join);
     for (Value chunk : join.getChunks()) {
@@ -160,6 +189,14 @@ LogicalResult ProgramWriter::write(Operation *op) {
   return success();
 }
 
+static void markAsHost(func::FuncOp function, ProgramOp program,
+                       SymbolTable &symbols) {
+  auto mark = UnitAttr::get(function.getContext());
+  program->setAttr(sharding::hostAttrName, mark);
+  for (DispatchOp dispatch : function.getOps<DispatchOp>())
+    symbols.lookup(dispatch.getKernel())->setAttr(sharding::hostAttrName, mark);
+}
+
 namespace {
 struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
   using Base::Base;
@@ -167,10 +204,15 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
-    int64_t lastingEnd =
-        placeVariables(llvm::filter_to_vector(module.getOps<VariableOp>(),
-                                              std::not_fn(isTransient)),
-                       0, alignment);
+    auto placeLasting = [&](bool onHost) {
+      auto isThere = [&](VariableOp variable) {
+        return !isTransient(variable) && sharding::isOnHost(variable) == onHost;
+      };
+      return placeVariables(
+          llvm::filter_to_vector(module.getOps<VariableOp>(), isThere), 0,
+          alignment);
+    };
+    int64_t deviceEnd = placeLasting(false), hostEnd = placeLasting(true);
     auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
     for (func::FuncOp function : functions) {
       if (function.isPrivate())
@@ -179,13 +221,17 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
       eraseDeadOps(function.front());
       mergeTinyDispatches(function.front());
       // One function runs at a time, so all share the rest of the arena.
-      int64_t variablesEnd = placeVariables(findTransients(function, symbols),
-                                            lastingEnd, alignment);
+      int64_t variablesEnd = placeVariables(
+          findTransients(function, symbols),
+          sharding::isOnHost(function) ? hostEnd : deviceEnd, alignment);
       Placement placement(function.front(), symbols, variablesEnd, alignment);
       model::Builder b(function);
       auto program =
           ProgramOp::create(b, function.getName(), placement.getEnd());
       program->setAttr("traffic", countTraffic(function.front(), symbols));
+      recordCommunication(function.front(), program);
+      if (sharding::isOnHost(function))
+        markAsHost(function, program, symbols);
       program.getRegion().emplaceBlock();
       ProgramWriter writer(program, placement, symbols);
       for (Operation &op : function.front())

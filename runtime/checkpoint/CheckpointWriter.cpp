@@ -29,7 +29,7 @@ public:
       for (const Variable &variable : plan.withRole(role)) {
         device.download(variable, 0, variable.elements(), variable.dtype, next);
         places[variable.name] = next;
-        next += variable.bytes();
+        next += variable.elements() * getByteWidth(variable.dtype);
       }
     }
   }

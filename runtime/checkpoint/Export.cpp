@@ -41,6 +41,11 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
 
 void Exporter::write(const Device &device, const fs::path &folder,
                      const Json &evaluation) const {
+  device.onFirstRank([&] { writeHere(device, folder, evaluation); });
+}
+
+void Exporter::writeHere(const Device &device, const fs::path &folder,
+                         const Json &evaluation) const {
   StagedFolder staged(folder);
   fs::path whole = staged.path() / "model.safetensors";
   if (!adapter)

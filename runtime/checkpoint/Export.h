@@ -30,6 +30,9 @@ public:
   uint64_t countBytes(const Plan &plan) const;
 
 private:
+  void writeHere(const Device &device, const std::filesystem::path &folder,
+                 const Json &evaluation) const;
+
   DType dtype;
   std::optional<PeftConfig> adapter;
   bool merges;

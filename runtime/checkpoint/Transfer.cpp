@@ -61,6 +61,8 @@ static std::vector<char> reorder(const Variable &variable, const void *values,
 void ftc::uploadTensor(Device &device, const Variable &variable,
                        const StoredTensor &tensor) {
   forEachPieceOf(variable, [&](size_t first, size_t count) {
+    if (!device.holds(variable, {first, count}))
+      return;
     readPiece(tensor, first, count, [&](DType type, const void *values) {
       std::vector<char> moved;
       if (variable.channelsLast) {
@@ -111,6 +113,8 @@ void ftc::initializeParameters(Device &device, uint64_t seed, Role role) {
   for (const Variable &parameter : device.plan.withRole(role)) {
     uint64_t key = mix({seed, hashToInteger(parameter.name)});
     forEachPiece(parameter.elements(), [&](size_t first, size_t count) {
+      if (!device.holds(parameter, {first, count}))
+        return;
       for (size_t i = 0; i < count; ++i)
         values[i] = drawValue(parameter.init, key, first + i);
       device.upload(parameter, first, count, DType::F64, values.data());

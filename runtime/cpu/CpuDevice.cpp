@@ -2,10 +2,12 @@
 
 #include "runtime/cpu/CpuDevice.h"
 
+#include "runtime/cpu/Arena.h"
 #include "runtime/cpu/Machine.h"
 #include "runtime/cpu/Product.h"
 #include "runtime/cpu/convolution/Convolver.h"
 #include "runtime/device/Profile.h"
+#include "runtime/distributed/HostCollectives.h"
 #include "runtime/logging/Units.h"
 #include "support/Environment.h"
 #include "support/Error.h"
@@ -13,54 +15,17 @@
 
 #include <cassert>
 #include <cstring>
-#include <malloc.h>
-#include <sys/mman.h>
-#include <utility>
 
 using namespace ftc;
 
 namespace {
-/// Zeroed memory, of which only the pages that get written become resident.
-class Arena {
-public:
-  explicit Arena(size_t bytes)
-      : size(std::max<size_t>(bytes, 1)),
-        base(mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
-    if (base == MAP_FAILED)
-      fail("cannot allocate {}: {}", formatBytes(size), std::strerror(errno));
-    madvise(base, size, MADV_HUGEPAGE);
-  }
-  Arena(const Arena &) = delete;
-  ~Arena() { munmap(base, size); }
-
-  char *at(size_t offset) const { return static_cast<char *>(base) + offset; }
-
-  /// Makes all of it resident, so that a lack of memory shows at the first step
-  /// and not at the one with the longest examples.
-  void commit(const Threads &threads) {
-    constexpr size_t page = 4096;
-    if (std::exchange(isCommitted, true))
-      return;
-    // What loading the tokenizer and the data has freed is no part of the plan.
-    malloc_trim(0);
-    threads.forEach(int64_t((size + page - 1) / page), [&](int64_t item, int) {
-      volatile char *byte = at(item * page);
-      *byte = *byte;
-    });
-  }
-
-private:
-  size_t size;
-  void *base;
-  bool isCommitted = false;
-};
-
 class CpuDevice final : public Device {
 public:
   CpuDevice(const Plan &plan, const FtcKernel *kernels, int threadCount)
       : Device(plan), kernels(kernels), arena(plan.arenaBytes),
         threads(threadCount), multiplier(threads), convolver(threads) {
+    if (plan.ranks > 1)
+      collectives.emplace(arena.at(0));
     if (isSwitchedOn("FTC_PROFILE"))
       profile.emplace(plan);
   }
@@ -102,8 +67,13 @@ private:
   void execute(const ConvolutionLaunch &launch, const Counts &counts);
   void execute(const CopyLaunch &launch, const Counts &counts);
 
+  void execute(const CollectiveLaunch &launch, const Counts &) {
+    collectives.value().execute(launch);
+  }
+
   const FtcKernel *kernels;
   Arena arena;
+  std::optional<HostCollectives> collectives;
   Threads threads;
   Multiplier multiplier;
   Convolver convolver;
@@ -147,7 +117,7 @@ void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
 }
 
 void CpuDevice::run(std::string_view function, const Counts &counts) {
-  if (function == "accumulate")
+  if (function.starts_with("accumulate"))
     arena.commit(threads);
   for (const Launch &launch : plan.getFunction(function)) {
     Stopwatch watch;

@@ -10,7 +10,7 @@ add_subdirectory(cudnn)
 
 ftc_library(ftc_cuda
   SOURCES Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
-          Mirror.cpp Products.cpp Staging.cpp selftest/CheckAttention.cpp
+          Mirror.cpp Nccl.cpp Products.cpp Staging.cpp selftest/CheckAttention.cpp
           selftest/CheckConvolutions.cpp
           selftest/CheckProducts.cpp selftest/Checks.cpp selftest/HostAttention.cpp
   LINK ftc_cuda_driver ftc_cudnn)

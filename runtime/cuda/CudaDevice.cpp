@@ -139,6 +139,13 @@ void CudaDevice::runTimed(const std::vector<Launch> &launches,
   }
 }
 
+/// NCCL needs all ranks to capture alike, and their passes differ in size.
+static bool communicates(const std::vector<Launch> &launches) {
+  return std::ranges::any_of(launches, [](const Launch &launch) {
+    return std::holds_alternative<CollectiveLaunch>(launch);
+  });
+}
+
 void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
   Range range{std::string(function)};
@@ -150,7 +157,7 @@ void CudaDevice::run(std::string_view function, const Counts &counts) {
   };
   if (profile)
     runTimed(launches, bucket);
-  else if (usesGraphs && !launches.empty())
+  else if (usesGraphs && !launches.empty() && !communicates(launches))
     graphs.run(function, bucket, enqueue);
   else
     enqueue();

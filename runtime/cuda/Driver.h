@@ -65,6 +65,7 @@ struct Driver {
   FTC_DRIVER_CALL(cuStreamCreate);
   FTC_DRIVER_CALL(cuStreamDestroy);
   FTC_DRIVER_CALL(cuStreamSynchronize);
+  FTC_DRIVER_CALL(cuStreamWaitEvent);
   FTC_DRIVER_CALL(cuStreamBeginCapture);
   FTC_DRIVER_CALL(cuStreamEndCapture);
   FTC_DRIVER_CALL(cuGraphInstantiate);

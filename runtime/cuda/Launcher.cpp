@@ -35,6 +35,8 @@ constexpr size_t spareDeviceBytes = 128 << 20;
 Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
                    bool deterministic)
     : gpu(gpu), plan(plan), kernels(gpu, plan, images) {
+  if (plan.ranks > 1)
+    nccl = std::make_unique<Nccl>(gpu);
   if (!isSwitchedOn("FTC_TWINS")) {
     products.emplace(gpu, plan.workspaceBytes);
     attention.emplace(plan, gpu.info, gpu.stream, deterministic);

@@ -5,6 +5,7 @@
 
 #include "runtime/cuda/Bucket.h"
 #include "runtime/cuda/Kernels.h"
+#include "runtime/cuda/Nccl.h"
 #include "runtime/cuda/Products.h"
 #include "runtime/cuda/Staging.h"
 #include "runtime/cuda/cudnn/Attention.h"
@@ -65,9 +66,15 @@ private:
   void launch(const ConvolutionLaunch &launch, const Counts &padded) const;
   void launch(const CopyLaunch &launch, const Counts &padded) const;
 
+  void launch(const CollectiveLaunch &launch, const Counts &) const {
+    nccl->enqueue(launch, arena);
+  }
+
   const Gpu &gpu;
   const Plan &plan;
   Kernels kernels;
+  /// Null for one rank.
+  std::unique_ptr<Nccl> nccl;
   std::optional<Products> products;
   std::optional<CudnnAttention> attention;
   std::optional<CudnnConvolutions> convolutions;

@@ -9,3 +9,4 @@ dependencies:
   - cuda-nvtx-dev
   - libcublas-dev
   - cudnn=9
+  - nccl=2

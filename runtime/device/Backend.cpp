@@ -2,11 +2,31 @@
 
 #include "runtime/device/Backend.h"
 
+#include "runtime/cpu/Machine.h"
+#include "runtime/device/OffloadingDevice.h"
+#include "runtime/distributed/Ranks.h"
+#include "runtime/distributed/ShardedDevice.h"
 #include "support/Error.h"
 
 #include <charconv>
 
 using namespace ftc;
+
+int DeviceRequest::countThreads() const {
+  int sharers = std::getenv("OMP_NUM_THREADS") ? 1 : Ranks::get().sharers;
+  return threads.value_or(std::max(getDefaultThreadCount() / sharers, 1));
+}
+
+std::unique_ptr<Device> ftc::openDevice(const FtcProgram &program,
+                                        const Backend &backend,
+                                        const Plan &plan,
+                                        const DeviceRequest &request) {
+  std::unique_ptr<Device> device = backend.createDevice(plan, request);
+  if (plan.hostArenaBytes > 0)
+    device = offloadFromDevice(std::move(device), program.kernels,
+                               request.countThreads());
+  return plan.ranks > 1 ? shardDevice(std::move(device)) : std::move(device);
+}
 
 DeviceName DeviceName::parse(std::string_view text) {
   if (text == "cpu" || text == "cuda")

@@ -19,6 +19,9 @@ struct DeviceRequest {
   /// The N of `cuda:N`.
   int ordinal = 0;
   bool deterministic = true;
+
+  /// `threads`, or else this rank's share of the cores.
+  int countThreads() const;
 };
 
 /// Each target has its own `main`, so a trainer links only its own back end.
@@ -29,6 +32,11 @@ struct Backend {
   /// Its own part of `self-test`, if any.
   void (*checkDevice)(SyntheticStep &, Scorecard &) = nullptr;
 };
+
+/// The back end's device, with the plan's offloading and sharding around it.
+std::unique_ptr<Device> openDevice(const FtcProgram &program,
+                                   const Backend &backend, const Plan &plan,
+                                   const DeviceRequest &request);
 
 /// The value of `--device`: `cpu`, `cuda` or `cuda:N`.
 struct DeviceName {

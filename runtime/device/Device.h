@@ -5,6 +5,7 @@
 
 #include "runtime/device/Plan.h"
 
+#include <functional>
 #include <span>
 
 namespace ftc {
@@ -27,6 +28,22 @@ public:
 class Device : public VariableSource {
 public:
   explicit Device(const Plan &plan) : VariableSource(plan) {}
+
+  /// The one that runs the kernels, beneath any sharding or offloading.
+  virtual Device &unwrap() { return *this; }
+
+  /// Whether this rank keeps any of those elements, so that they are worth
+  /// reading or drawing.
+  virtual bool holds(const Variable &variable, Stretch elements) const {
+    return true;
+  }
+
+  /// Runs `action` on the first rank, where it may download any variable whole.
+  /// The other ranks send what it asks for. Outside of this, every rank must
+  /// make the same downloads of a variable that they share.
+  virtual void onFirstRank(const std::function<void()> &action) const {
+    action();
+  }
 
   /// Whether the arena lies outside the host's memory.
   virtual bool hasOwnMemory() const { return false; }

@@ -2,6 +2,7 @@
 
 #include "runtime/device/Plan.h"
 
+#include "runtime/distributed/Variants.h"
 #include "support/Error.h"
 
 #include <numeric>
@@ -51,6 +52,10 @@ static Variable decodeVariable(const Json &json) {
       json.value("frozen", false)};
   variable.isBuffer = json.value("buffer", false);
   variable.channelsLast = json.value("channels_last", false);
+  variable.shardElements = json.value("shard_elements", size_t(0));
+  variable.isOnHost = json.value("host", false);
+  variable.fetchedFrom = json.value("fetched_from", "");
+  variable.sentTo = json.value("sent_to", "");
   if (json.contains("init")) {
     const Json &init = json.at("init");
     size_t kind =
@@ -100,7 +105,23 @@ static ConvolutionLaunch decodeConvolution(const Json &json) {
           json.value("twin", size_t(0))};
 }
 
+static CollectiveLaunch decodeCollective(const Json &json) {
+  size_t kind = decodeWord(json.at("kind"),
+                           {"all_gather", "reduce_scatter", "all_reduce",
+                            "all_max", "broadcast", "unreduce", "await"});
+  CollectiveLaunch launch{CollectiveLaunch::Kind(kind), json.at("number"),
+                          json.value("last", false)};
+  for (const Json &tensor : json.value("tensors", Json::array()))
+    launch.tensors.push_back({tensor.at("whole"), tensor.at("shard"),
+                              decodeDType(tensor.at("dtype")),
+                              tensor.at("elements"),
+                              tensor.at("shard_elements")});
+  return launch;
+}
+
 static Launch decodeLaunch(const Json &json) {
+  if (json.contains("collective"))
+    return decodeCollective(json["collective"]);
   if (json.contains("product"))
     return decodeProduct(json["product"]);
   if (json.contains("convolution"))
@@ -143,6 +164,8 @@ Plan::Plan(const Json &document)
     : target(document.value("target", "cpu")),
       arenaBytes(document.at("arena_bytes")),
       workspaceBytes(document.value("workspace_bytes", size_t(0))),
+      hostArenaBytes(document.value("host_arena_bytes", size_t(0))),
+      ranks(document.value("ranks", 1)),
       cpuFeatures(document.value("cpu_features", std::vector<std::string>())),
       cudaVersion(document.value("cuda_version", 0)),
       recompute(document.at("recompute")), optimized(document.at("optimized")) {
@@ -163,6 +186,8 @@ Plan::Plan(const Json &document)
   for (const auto &[name, launches] : document.at("functions").items())
     std::ranges::transform(launches, std::back_inserter(functions[name]),
                            decodeLaunch);
+  if (ranks > 1)
+    addVariants(*this);
 }
 
 const Variable *Plan::find(std::string_view name) const {

@@ -3,6 +3,7 @@
 #ifndef FTC_RUNTIME_DEVICE_PLAN_H
 #define FTC_RUNTIME_DEVICE_PLAN_H
 
+#include "runtime/device/Collective.h"
 #include "runtime/device/ConvolutionShape.h"
 #include "support/Json.h"
 
@@ -62,8 +63,19 @@ struct Variable {
   /// Whether the arena holds the second axis of `shape` last.
   bool channelsLast = false;
 
+  /// What each rank holds, or 0 if that is all of `shape`.
+  size_t shardElements = 0;
+  /// Whether it is in the arena that holds what a GPU offloads.
+  bool isOnHost = false;
+  /// The GPU's variables that it is copied from and to, if any.
+  std::string fetchedFrom, sentTo;
+
   size_t elements() const { return countElements(shape); }
-  size_t bytes() const { return elements() * getByteWidth(dtype); }
+  /// In one rank's arena.
+  size_t storedElements() const {
+    return shardElements ? shardElements : elements();
+  }
+  size_t bytes() const { return storedElements() * getByteWidth(dtype); }
 
   /// The name without the prefix, such as `state/`, that tells its role.
   std::string shortName() const;
@@ -110,8 +122,8 @@ struct CopyLaunch {
   size_t from, to, bytes;
 };
 
-using Launch =
-    std::variant<KernelLaunch, ProductLaunch, ConvolutionLaunch, CopyLaunch>;
+using Launch = std::variant<KernelLaunch, ProductLaunch, ConvolutionLaunch,
+                            CopyLaunch, CollectiveLaunch>;
 
 /// What lets a library stand in for an attention kernel.
 struct AttentionInfo {
@@ -155,7 +167,8 @@ public:
 
   /// `cpu` or `cuda`.
   std::string target;
-  size_t arenaBytes, workspaceBytes;
+  size_t arenaBytes, workspaceBytes, hostArenaBytes;
+  int ranks;
   std::vector<std::string> cpuFeatures;
   std::vector<ImageInfo> images;
   /// Of the compiler that made the images: 13000 for CUDA 13.0.

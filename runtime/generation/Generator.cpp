@@ -8,6 +8,7 @@
 
 #include "runtime/generation/Generator.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/generation/Sampling.h"
 #include "runtime/logging/ProgressBar.h"
 #include "support/Error.h"
@@ -121,41 +122,58 @@ void Generator::advance(Device &device, std::span<Sequence> group) const {
     extend(device, ready);
 }
 
+std::vector<Generator::Sequence>
+Generator::takeGroup(const Plan &plan, std::span<const TokenIds> prompts,
+                     size_t &next) const {
+  int64_t mostPrompts =
+      std::min(plan.find("batch/lasts")->shape[0], plan.bounds.rows);
+  std::vector<Sequence> group;
+  for (int64_t place = 0;
+       std::ssize(group) < mostPrompts && next < prompts.size();
+       next += plan.ranks) {
+    int64_t room = countRoom(prompts[next].size());
+    if (place + room > plan.bounds.keys)
+      break;
+    group.push_back({next, prompts[next], place, room});
+    place += room;
+  }
+  return group;
+}
+
 std::optional<std::vector<Completion>>
 Generator::complete(Device &device, std::span<const TokenIds> prompts,
                     const std::function<bool()> &shouldStop) const {
-  const Plan &plan = device.plan;
-  int64_t mostPrompts =
-      std::min(plan.find("batch/lasts")->shape[0], plan.bounds.rows);
-  ProgressBar bar("generating", 0, std::ssize(prompts));
-  std::vector<Completion> completions;
-  while (completions.size() < prompts.size()) {
-    std::vector<Sequence> group;
-    for (int64_t place = 0; std::ssize(group) < mostPrompts;) {
-      size_t index = completions.size() + group.size();
-      if (index == prompts.size() ||
-          place + countRoom(prompts[index].size()) > plan.bounds.keys)
-        break;
-      group.push_back(
-          {index, prompts[index], place, countRoom(prompts[index].size())});
-      place += group.back().room;
-    }
-
+  const Ranks &ranks = Ranks::get();
+  ProgressBar bar("generating", 0,
+                  int64_t(ranks.roundUp(prompts.size()) / ranks.count));
+  Json answers = Json::array();
+  for (size_t next = ranks.index; ranks.any(next < prompts.size());) {
+    std::vector<Sequence> group = takeGroup(device.plan, prompts, next);
+    auto isBusy = [&] {
+      return !std::ranges::all_of(group, &Sequence::isDone);
+    };
     device.zeroAll(Role::Scratch);
-    while (!std::ranges::all_of(group, &Sequence::isDone)) {
+    while (ranks.any(isBusy())) {
       if (shouldStop())
         return std::nullopt;
-      advance(device, group);
-      bar.update(std::ssize(completions) +
+      isBusy() ? advance(device, group) : device.run("generate.idle");
+      bar.update(std::ssize(answers) +
                      std::ranges::count_if(group, &Sequence::isDone),
                  "");
     }
     for (const Sequence &sequence : group) {
       auto answer =
           std::span(sequence.ids).subspan(prompts[sequence.index].size());
-      completions.push_back(
-          {{answer.begin(), answer.end()}, decode(answer), sequence.hasEnded});
+      answers.push_back({sequence.index, TokenIds(answer.begin(), answer.end()),
+                         sequence.hasEnded});
     }
   }
+
+  std::vector<Completion> completions(prompts.size());
+  for (const Json &ofRank : ranks.gather(answers))
+    for (const Json &answer : ofRank) {
+      TokenIds ids = answer[1];
+      completions[answer[0]] = {ids, decode(ids), answer[2]};
+    }
   return completions;
 }

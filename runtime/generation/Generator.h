@@ -32,6 +32,7 @@ public:
                    std::string_view place) const;
 
   /// Gives nothing if `shouldStop`, which is asked before each pass, says so.
+  /// Ranks share out the prompts, and each gets all the answers.
   std::optional<std::vector<Completion>>
   complete(Device &device, std::span<const TokenIds> prompts,
            const std::function<bool()> &shouldStop) const;
@@ -45,6 +46,11 @@ private:
   int64_t countRoom(size_t promptTokens) const {
     return std::min(int64_t(promptTokens) + mostNewTokens, mostPositions);
   }
+  /// Takes what the cache has room for, of the prompts from `next` on that are
+  /// this rank's.
+  std::vector<Sequence> takeGroup(const Plan &plan,
+                                  std::span<const TokenIds> prompts,
+                                  size_t &next) const;
   void advance(Device &device, std::span<Sequence> group) const;
   void extend(Device &device, std::span<Sequence *const> ready) const;
 

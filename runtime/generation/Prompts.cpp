@@ -2,6 +2,7 @@
 
 #include "runtime/generation/Prompts.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
@@ -28,7 +29,7 @@ void ftc::answerPrompts(Device &device, const Generator &generator,
                         const std::function<TokenIds(std::string_view)> &encode,
                         std::vector<std::string> prompts, bool asJson) {
   if (prompts.empty())
-    prompts = readPrompts();
+    Ranks::get().follow(readPrompts).get_to(prompts);
   std::vector<TokenIds> encoded;
   for (const std::string &prompt : prompts) {
     std::string place = std::format("prompt {}", encoded.size() + 1);

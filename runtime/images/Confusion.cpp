@@ -2,6 +2,8 @@
 
 #include "runtime/images/Confusion.h"
 
+#include "runtime/distributed/Ranks.h"
+
 #include <cmath>
 
 using namespace ftc;
@@ -15,6 +17,14 @@ void Confusion::add(const Grid<int32_t> &truth,
   for (size_t pixel = 0; pixel < truth.values.size(); ++pixel)
     if (truth.values[pixel] != Sample::ignored)
       ++counts[truth.values[pixel]][prediction.values[pixel]];
+}
+
+void Confusion::sumOverRanks() {
+  for (std::vector<uint64_t> &row : counts) {
+    std::vector<double> sums(row.begin(), row.end());
+    Ranks::get().sum(sums);
+    row.assign(sums.begin(), sums.end());
+  }
 }
 
 Confusion::Tally Confusion::tally(size_t index) const {

@@ -17,6 +17,9 @@ public:
 
   void add(const Grid<int32_t> &truth, const Grid<int32_t> &prediction);
 
+  /// Gives each rank the counts of all.
+  void sumOverRanks();
+
   /// NaN stands for a score of a class that the truth doesn't have.
   Json getScores() const;
 

@@ -4,8 +4,8 @@
 #define FTC_RUNTIME_IMAGES_SAMPLEQUEUE_H
 
 #include "runtime/images/ImageData.h"
-#include "runtime/images/Workers.h"
 #include "support/Hash.h"
+#include "support/Workers.h"
 
 namespace ftc {
 

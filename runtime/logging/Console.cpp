@@ -12,7 +12,9 @@
 
 using namespace ftc;
 
-static bool statusIsShown = false;
+static bool statusIsShown = false, consoleIsSilent = false;
+
+void ftc::setConsoleSilent(bool silent) { consoleIsSilent = silent; }
 
 void ftc::protectStandardStreams() {
   std::signal(SIGPIPE, SIG_IGN);
@@ -23,7 +25,7 @@ void ftc::protectStandardStreams() {
 }
 
 static bool writeToStream(int stream, std::string_view text) {
-  while (!text.empty()) {
+  while (!text.empty() && !consoleIsSilent) {
     ssize_t written = write(stream, text.data(), text.size());
     if (written < 0 && errno != EINTR)
       return false;

@@ -10,6 +10,9 @@ namespace ftc {
 /// Makes a closed pipe or descriptor harmless. Call it before opening a file.
 void protectStandardStreams();
 
+/// For every rank but the first. What it would write counts as written.
+void setConsoleSilent(bool silent);
+
 /// Writes a line to standard output, unbuffered. False if that failed.
 bool printOutput(std::string_view line);
 

@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Adapter.h"
 #include "runtime/checkpoint/Transfer.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
 #include "support/settings/Kinds.h"
@@ -67,7 +68,8 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
     adapterSource = named;
     checkAdapter();
   }
-  hash = computeHash();
+  // The other ranks read only their own shards.
+  hash = Ranks::get().follow([&] { return computeHash(); });
 }
 
 bool BaseModel::isPretrained() const {

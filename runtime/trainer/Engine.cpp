@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/Engine.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/ProgressBar.h"
 #include "runtime/trainer/Signals.h"
 
@@ -57,13 +58,16 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   Stopwatch watch;
   Work work = task.beginStep(device, examples, step);
   double dataSeconds = watch.seconds();
-  for (size_t pass = 0; pass < work.passes; ++pass) {
+  auto turns = Ranks::get().deal(work.passes);
+  for (const std::optional<size_t> &pass : turns) {
     if (getPendingSignal())
       return std::nullopt;
+    bool isEarly = device.plan.ranks > 1 && &pass != &turns.back();
+    std::string function = isEarly ? "accumulate.early" : "accumulate";
     watch.restart();
-    Counts counts = task.loadPass(device, pass);
+    Counts counts = pass ? task.loadPass(device, *pass) : Counts();
     dataSeconds += watch.seconds();
-    device.run("accumulate", counts);
+    device.run(pass ? function : function + ".idle", counts);
   }
   device.run("measure");
   device.run("update");
@@ -79,13 +83,19 @@ std::optional<Measurement> Engine::evaluate() {
   device.zeroAll(Role::Metric);
   Work work = task.beginEvaluation(device);
   ProgressBar bar("evaluating", 0, int64_t(work.passes));
-  for (size_t pass = 0; pass < work.passes; ++pass) {
-    if (getPendingSignal())
+  for (std::optional<size_t> pass : Ranks::get().deal(work.passes)) {
+    if (agreeOnSignal())
       return std::nullopt;
-    device.run("evaluate", task.loadPass(device, pass));
-    task.scorePass(device, pass);
-    bar.update(int64_t(pass + 1), "");
+    if (!pass) {
+      device.run("evaluate.idle");
+      continue;
+    }
+    device.run("evaluate", task.loadPass(device, *pass));
+    task.scorePass(device, *pass);
+    bar.update(int64_t(*pass + 1), "");
   }
+  if (device.plan.ranks > 1)
+    device.run("combine");
   Json metrics = readMetrics();
   metrics.erase("grad_norm");
   metrics.erase("lr");

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/ImageTask.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/images/Confusion.h"
 #include "runtime/images/ImagePass.h"
 #include "runtime/images/Picture.h"
@@ -39,12 +40,15 @@ public:
 
   int64_t getLookahead() const override { return lookahead; }
   void expectStep(std::span<const size_t> examples, int64_t number) override {
-    for (size_t index : examples)
-      queue.request(number, index);
+    for (size_t place : listOwnPlaces(examples.size()))
+      queue.request(number, examples[place]);
   }
 
   std::string getDefaultMonitor() const override { return "dice"; }
-  Json finishEvaluation(Device &) override { return confusion.toJson(); }
+  Json finishEvaluation(Device &) override {
+    confusion.sumOverRanks();
+    return confusion.toJson();
+  }
   void saveEvaluation(const std::filesystem::path &stem) const override {
     picture.write(stem.string() + ".png");
   }
@@ -66,10 +70,18 @@ public:
 private:
   Confusion makeConfusion() const;
   size_t countPasses(size_t examples) const {
-    return std::max((examples + bound - 1) / bound,
-                    std::min(leastPasses, examples));
+    size_t needed = Ranks::get().roundUp((examples + bound - 1) / bound);
+    return std::min(std::max(needed, leastPasses), examples);
   }
-  Sample takeEvaluationSample(size_t index);
+  /// The places in a step of so many examples that a pass takes.
+  Stretch getPlaces(size_t examples, size_t pass) const {
+    size_t count = countPasses(examples), first = pass * examples / count;
+    return {first, (pass + 1) * examples / count - first};
+  }
+  /// Those of all this rank's passes.
+  std::vector<size_t> listOwnPlaces(size_t examples) const;
+  /// `place` is one among `ownEvaluation`.
+  Sample takeEvaluationSample(size_t place);
   Work begin(Device &device, size_t examples,
              const std::vector<double> &pixels);
 
@@ -82,6 +94,8 @@ private:
   size_t bound = 1;
   /// Of each class in the evaluation set, once they have been counted.
   std::vector<double> evaluationPixels;
+  /// The evaluation examples of this rank's passes.
+  std::vector<size_t> ownEvaluation;
 
   // The work in progress: all of a step, or one pass of an evaluation.
   int64_t step = 0;
@@ -107,7 +121,8 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
     : settings(settings), shape(shape),
       data(settings, ImageFormat(settings, shape, earlier)),
       queue(data, settings),
-      leastPasses(settings.findInteger("train.accumulate").value_or(1)),
+      leastPasses(settings.findInteger("train.accumulate").value_or(1) *
+                  Ranks::get().count),
       lookahead(settings.getInteger("data.prefetch")),
       confusion(makeConfusion()), picture(data.labels) {
   if (earlier.contains("labels"))
@@ -159,10 +174,12 @@ void ImageTask::checkBatches() const {
         std::format("this trainer was compiled for {} at once, and its "
                     "BatchNorm or batch Dice needs them together; recompile "
                     "it for this train.batch, or set train.accumulate = {}",
-                    formatCount(bound, "image"), countPasses(batch)));
+                    formatCount(bound, "image"),
+                    countPasses(batch) / Ranks::get().count));
   if (isCoupled && countPasses(batch) > 1)
-    say("note: train.accumulate splits each batch, and BatchNorm and batch "
-        "Dice see one part at a time, so it changes the result");
+    say("note: {} splits each batch, and BatchNorm and batch Dice see one part "
+        "at a time, so it changes the result",
+        Ranks::get().count > 1 ? "sharding.ranks" : "train.accumulate");
 
   if (shape.value("least_values_per_channel", 2) > 1)
     return;
@@ -195,26 +212,37 @@ Work ImageTask::begin(Device &device, size_t examples,
   return {passes, {{"images", examples}, {"pixels", uint64_t(total)}}};
 }
 
+std::vector<size_t> ImageTask::listOwnPlaces(size_t examples) const {
+  std::vector<size_t> places;
+  for (std::optional<size_t> pass : Ranks::get().deal(countPasses(examples))) {
+    auto [first, count] = pass ? getPlaces(examples, *pass) : Stretch();
+    for (size_t place = first; place < first + count; ++place)
+      places.push_back(place);
+  }
+  return places;
+}
+
 Work ImageTask::beginStep(Device &device, std::span<const size_t> examples,
                           int64_t number) {
   step = number;
   passes = countPasses(examples.size());
   indices.assign(examples.begin(), examples.end());
   expectStep(examples, step);
-  samples.clear();
+  samples.assign(examples.size(), {});
   std::vector<double> pixels(data.format.countClasses());
-  for (size_t index : examples)
-    countPixels(samples.emplace_back(queue.take(step, index)), pixels);
+  for (size_t place : listOwnPlaces(examples.size()))
+    countPixels(samples[place] = queue.take(step, examples[place]), pixels);
+  Ranks::get().sum(pixels);
   return begin(device, examples.size(), pixels);
 }
 
-Sample ImageTask::takeEvaluationSample(size_t index) {
-  size_t size = data.eval->items.size();
+Sample ImageTask::takeEvaluationSample(size_t place) {
+  size_t size = ownEvaluation.size();
   size_t end =
-      std::min(index + bound * std::min<size_t>(lookahead, size), size);
-  for (size_t later = index; later < end; ++later)
-    queue.request(SampleQueue::evaluation, later);
-  return queue.take(SampleQueue::evaluation, index);
+      std::min(place + bound * std::min<size_t>(lookahead, size), size);
+  for (size_t later = place; later < end; ++later)
+    queue.request(SampleQueue::evaluation, ownEvaluation[later]);
+  return queue.take(SampleQueue::evaluation, ownEvaluation[place]);
 }
 
 Work ImageTask::beginEvaluation(Device &device) {
@@ -225,8 +253,13 @@ Work ImageTask::beginEvaluation(Device &device) {
   picture.clear();
   if (evaluationPixels.empty()) {
     evaluationPixels.resize(data.format.countClasses());
+    const Ranks &ranks = Ranks::get();
     for (size_t index = 0; index < size; ++index)
-      countPixels(takeEvaluationSample(index), evaluationPixels);
+      if (int(index / bound % ranks.count) == ranks.index)
+        ownEvaluation.push_back(index);
+    for (size_t place = 0; place < ownEvaluation.size(); ++place)
+      countPixels(takeEvaluationSample(place), evaluationPixels);
+    ranks.sum(evaluationPixels);
   }
   return begin(device, size, evaluationPixels);
 }
@@ -234,26 +267,28 @@ Work ImageTask::beginEvaluation(Device &device) {
 Counts ImageTask::loadPass(Device &device, size_t index) {
   if (step == SampleQueue::evaluation) {
     samples.clear();
-    size_t end = std::min((index + 1) * bound, data.eval->items.size());
-    for (size_t example = index * bound; example < end; ++example)
-      pass.add(samples.emplace_back(takeEvaluationSample(example)), 0);
+    size_t first = index / Ranks::get().count * bound;
+    size_t end = std::min(first + bound, ownEvaluation.size());
+    for (size_t place = first; place < end; ++place)
+      pass.add(samples.emplace_back(takeEvaluationSample(place)), 0);
   } else {
-    size_t end = (index + 1) * samples.size() / passes;
-    for (size_t place = index * samples.size() / passes; place < end; ++place)
+    auto [first, count] = getPlaces(samples.size(), index);
+    for (size_t place = first; place < first + count; ++place)
       pass.add(samples[place], queue.getSeed(step, indices[place]));
   }
   return pass.upload(device);
 }
 
 void ImageTask::scorePass(Device &device, size_t index) {
-  size_t size = data.eval->items.size();
+  size_t size = ownEvaluation.size(),
+         first = index / Ranks::get().count * bound;
   size_t shown = std::min<size_t>(settings.getInteger("eval.pictures"), size);
   for (size_t place = 0; place < samples.size(); ++place) {
     Grid<int32_t> prediction =
         data.format.classify(downloadLogits(device, data.format, place));
     confusion.add(samples[place].labels, prediction);
     // Evenly spaced, since neighbours tend to look alike.
-    if ((index * bound + place) * shown % size < shown)
+    if ((first + place) * shown % size < shown)
       picture.addRow(samples[place], &prediction);
   }
 }

@@ -2,16 +2,17 @@
 
 #include "runtime/trainer/Predict.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/images/ImageData.h"
 #include "runtime/images/ImageFolder.h"
 #include "runtime/images/ImagePass.h"
-#include "runtime/images/Workers.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/ProgressBar.h"
 #include "runtime/trainer/Engine.h"
 #include "runtime/trainer/TrainedWeights.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Workers.h"
 
 using namespace ftc;
 
@@ -110,8 +111,8 @@ public:
         labels(session.earlierTask.at("labels")),
         workers(ImageData::countWorkers(session.settings)) {}
 
-  /// Takes up to a pass of them, and says how many it could not read.
-  size_t predict(std::span<const Request> requests);
+  /// Takes up to a pass of them, and says why it could not read any.
+  std::vector<std::string> predict(std::span<const Request> requests);
 
 private:
   Device &device;
@@ -122,7 +123,8 @@ private:
 };
 } // namespace
 
-size_t Predictor::predict(std::span<const Request> requests) {
+std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
+  std::vector<std::string> problems;
   std::vector<std::future<GivenImage>> reads;
   for (const Request &request : requests)
     reads.push_back(workers.submit(
@@ -134,11 +136,14 @@ size_t Predictor::predict(std::span<const Request> requests) {
                    .second.sample,
                0);
     } catch (const InputError &error) {
-      reportError(error);
+      problems.emplace_back(error.what());
     }
   }
-  if (inputs.empty())
-    return requests.size();
+  if (inputs.empty()) {
+    if (device.plan.ranks > 1)
+      device.run("evaluate.idle");
+    return problems;
+  }
 
   device.run("evaluate", pass.upload(device));
   std::vector<std::future<void>> writes;
@@ -153,7 +158,7 @@ size_t Predictor::predict(std::span<const Request> requests) {
   }
   for (std::future<void> &write : writes)
     write.get();
-  return requests.size() - inputs.size();
+  return problems;
 }
 
 int ftc::predictMasks(const Session &session) {
@@ -176,9 +181,18 @@ int ftc::predictMasks(const Session &session) {
   Predictor predictor(session);
   ProgressBar bar("predicting", 0, int64_t(requests.size()));
   size_t unread = 0, bound = session.plan.bounds.examples;
-  for (size_t first = 0; first < requests.size(); first += bound) {
+  const Ranks &ranks = Ranks::get();
+  // No rank writes a mask while another looks at what the folder holds.
+  ranks.meet();
+  for (auto pass : ranks.deal((requests.size() + bound - 1) / bound)) {
+    size_t first = pass ? *pass * bound : requests.size();
     size_t count = std::min(bound, requests.size() - first);
-    unread += predictor.predict(std::span(requests).subspan(first, count));
+    for (const Json &problems : ranks.gather(
+             predictor.predict(std::span(requests).subspan(first, count))))
+      for (std::string problem : problems) {
+        reportError(InputError(problem));
+        ++unread;
+      }
     bar.update(int64_t(first + count), "");
   }
   say("wrote {} to {}{}", formatCount(requests.size() - unread, "mask"),

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/ReferenceScores.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/ProgressBar.h"
 #include "runtime/trainer/TextPass.h"
 #include "support/CacheFolder.h"
@@ -32,14 +33,16 @@ void ReferenceScores::obtain(Device &device, const ReferenceModel &model,
   CacheFolder cache("reference");
   std::string key =
       model.identity + data.hash() + hashBytes(viewBytes(examples));
-  if (auto entry = cache.find(key);
-      entry && entry->contents.size() == rows * sizeof(float)) {
+  auto entry = cache.find(key);
+  bool isCached = entry && entry->contents.size() == rows * sizeof(float);
+  if (!Ranks::get().any(!isCached) && entry) {
     std::memcpy(scores.data(), entry->contents.data(), entry->contents.size());
     return;
   }
   model.load();
   compute(device, data, examples);
-  cache.store(key, viewBytes<float>(scores));
+  if (Ranks::get().localIndex == 0)
+    cache.store(key, viewBytes<float>(scores));
 }
 
 void ReferenceScores::compute(Device &device, const Dataset &data,
@@ -48,7 +51,13 @@ void ReferenceScores::compute(Device &device, const Dataset &data,
       splitInOrder(data, examples, getPassBounds(device.plan.bounds));
   ProgressBar bar("reference", 0, std::ssize(passes));
   PackedPass packed;
-  for (const Pass &pass : passes) {
+  std::ranges::fill(scores, 0);
+  for (std::optional<size_t> turn : Ranks::get().deal(passes.size())) {
+    if (!turn) {
+      device.run("score.idle");
+      continue;
+    }
+    const Pass &pass = passes[*turn];
     packed.pack(data, pass, /*seed=*/0, /*step=*/0);
     device.run("score", loadPackedPass(device, packed));
     float *results = &scores[starts[pass.front()]];
@@ -59,8 +68,9 @@ void ReferenceScores::compute(Device &device, const Dataset &data,
         fail("{}: the reference model's log-probability is not finite; check "
              "its weights, or set a wider train.precision",
              data.placeOf(pass[packed.examples[row]]));
-    bar.update(&pass - passes.data() + 1, "");
+    bar.update(int64_t(*turn + 1), "");
   }
+  Ranks::get().sum(scores);
 }
 
 void ReferenceScores::load(Device &device, const Dataset &data,

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/Reporter.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
 
@@ -17,6 +18,10 @@ static std::vector<Interval> getLineIntervals(const Settings &settings) {
   if (settings.hasValue("log.every"))
     return settings.getIntervals("log.every");
   return {{10, Interval::Unit::Steps}};
+}
+
+static size_t countOwnPasses(const Work &work) {
+  return Ranks::get().deal(work.passes).size();
 }
 
 Reporter::Reporter(const Session &session, const Course &course,
@@ -42,7 +47,8 @@ LineFields Reporter::getFields(const Json &metrics) const {
   double rate = progress.step ? double(progress.step) / progress.seconds : 0;
   LineFields fields = {{"step", progress.step},
                        {"total", totalSteps},
-                       {"epoch", progress.epoch + (endedEpoch ? 0 : 1)},
+                       {"epoch", double(progress.step) / double(stepsPerEpoch)},
+                       {"epoch_number", progress.epoch + (endedEpoch ? 0 : 1)},
                        {"total_epochs", totalEpochs},
                        {"mean_loss", progress.lineLoss.count
                                          ? progress.lineLoss.get()
@@ -101,7 +107,7 @@ void Reporter::reportStart(std::string_view origin,
       formatCount(totalSteps, "step"),
       formatCount(session.settings.getInteger("train.batch"), "example"),
       formatCount(totalEpochs, "epoch"), formatCount(stepsPerEpoch, "step"),
-      formatCount(firstStep.passes, "pass"),
+      formatCount(countOwnPasses(firstStep), "pass"),
       firstStep.sizes.contains("tokens")
           ? formatCount(plan.bounds.tokens, "token")
           : formatCount(plan.bounds.examples, "example"));
@@ -117,13 +123,13 @@ void Reporter::reportStepZero(const Measurement &firstStep) {
 
 void Reporter::noteExtraPasses(const Work &work) {
   auto asked = session.settings.findInteger("train.accumulate");
-  if (notedExtraPasses || !asked || int64_t(work.passes) <= *asked)
+  if (notedExtraPasses || !asked || countOwnPasses(work) <= size_t(*asked))
     return;
   notedExtraPasses = true;
   say("note: train.accumulate is {}, but step {} needs {} of the size that was "
       "compiled in; the result is the same. For fewer, recompile with a larger "
       "train.micro_tokens",
-      *asked, progress.step, formatCount(work.passes, "pass"));
+      *asked, progress.step, formatCount(countOwnPasses(work), "pass"));
 }
 
 void Reporter::reportStep(const Work &work, const Json &event) {

@@ -3,6 +3,8 @@
 #include "runtime/trainer/Session.h"
 
 #include "runtime/data/chat/ChatTemplate.h"
+#include "runtime/distributed/Agreement.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/images/ImageFormat.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/ImageTask.h"
@@ -20,6 +22,7 @@ static Json identifyAllInputs(const Session &session) {
     inputs.update(session.reference->identifyInputs());
   if (session.task)
     inputs.update(session.task->identifyInputs());
+  requireSameInputs(inputs);
   return inputs;
 }
 
@@ -57,8 +60,10 @@ Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Json record = readRecord();
   Json::json_pointer date("/settings/" + key);
   bool isRecorded = record.contains(date) && record[date].is_string();
-  settings.set(key + "=" +
-               (isRecorded ? record[date].get<std::string>() : formatToday()));
+  // Ranks may be in different time zones.
+  settings.set(key + "=" + std::string(Ranks::get().follow([&] {
+                 return isRecorded ? record[date] : Json(formatToday());
+               })));
   return settings;
 }
 
@@ -105,7 +110,8 @@ Session::Session(const FtcProgram &program, const Backend &backend,
     : recipe(recipe), options(options),
       settings(readRunSettings(recipe, options)),
       plan(Json::parse(program.plan)), planHash(hashBytes(program.plan)),
-      device(backend.createDevice(plan, options.requestDevice(settings))),
+      device(
+          openDevice(program, backend, plan, options.requestDevice(settings))),
       base(settings, recipe),
       reference(
           settings.hasValue("loss.reference")
@@ -119,6 +125,7 @@ Session::Session(const FtcProgram &program, const Backend &backend,
                : createTask(settings, recipe, earlierTask)),
       identity(settings, identifyAllInputs(*this), options.allowedChanges),
       folder(options.out) {
+  requireSameSettings(settings, planHash);
   base.loadBase(*device);
 }
 

@@ -2,6 +2,8 @@
 
 #include "runtime/trainer/Signals.h"
 
+#include "runtime/distributed/Ranks.h"
+
 #include <atomic>
 #include <csignal>
 #include <unistd.h>
@@ -9,9 +11,10 @@
 using namespace ftc;
 
 static std::atomic<int> pendingSignal = 0;
+static int agreedSignal = 0;
 
 static void handleStopSignals(void (*handler)(int)) {
-  for (int number : {SIGINT, SIGTERM, SIGHUP}) {
+  for (int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) {
     struct sigaction action{};
     sigaction(number, nullptr, &action);
     // `nohup` asks that the run outlive its terminal.
@@ -36,4 +39,13 @@ void ftc::deferSignals() {
   });
 }
 
-int ftc::getPendingSignal() { return pendingSignal; }
+int ftc::getPendingSignal() {
+  return Ranks::get().count > 1 ? agreedSignal : int(pendingSignal);
+}
+
+int ftc::agreeOnSignal() {
+  const Ranks &ranks = Ranks::get();
+  if (ranks.any(pendingSignal != 0))
+    agreedSignal = std::ranges::max(ranks.gather(int(pendingSignal)));
+  return agreedSignal;
+}

@@ -5,14 +5,19 @@
 
 namespace ftc {
 
-/// From now on SIGINT, SIGTERM and SIGHUP end the process with 128 + signal.
+/// From now on SIGINT, SIGTERM, SIGHUP and SIGUSR1 end the process with
+/// 128 + signal.
 void exitOnSignals();
 
 /// From now on they are only recorded, for the caller to save and then exit.
 void deferSignals();
 
-/// The first signal that was recorded, or 0.
+/// The first signal that was recorded, or 0. Ranks must stop at the same point,
+/// so among several it is what they last agreed on.
 int getPendingSignal();
+
+/// Every rank learns of any rank's signal, and gets it back.
+int agreeOnSignal();
 
 } // namespace ftc
 

@@ -6,6 +6,7 @@
 #include "runtime/data/Preference.h"
 #include "runtime/data/PrintExamples.h"
 #include "runtime/data/StopIds.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/generation/Answers.h"
 #include "runtime/generation/Prompts.h"
 #include "runtime/logging/Console.h"
@@ -55,7 +56,11 @@ public:
   Work beginStep(Device &device, std::span<const size_t> examples,
                  int64_t number) override {
     step = number;
-    passes = splitIntoPasses(data.train, examples, bounds, leastPasses);
+    const Ranks &ranks = Ranks::get();
+    passes = splitIntoPasses(data.train, examples, bounds,
+                             leastPasses * ranks.count);
+    if (size_t even = ranks.roundUp(passes.size()); even > passes.size())
+      passes = splitIntoPasses(data.train, examples, bounds, even);
     return begin(device, data.train, examples);
   }
 
@@ -79,7 +84,7 @@ public:
   }
 
   Json finishEvaluation(Device &device) override {
-    return answers ? answers->run(device, getPendingSignal) : Json::object();
+    return answers ? answers->run(device, agreeOnSignal) : Json::object();
   }
 
   void saveEvaluation(const std::filesystem::path &stem) const override {

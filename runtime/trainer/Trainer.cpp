@@ -2,6 +2,8 @@
 
 #include "runtime/trainer/Trainer.h"
 
+#include "runtime/distributed/LocalRanks.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "runtime/selftest/SelfTest.h"
 #include "runtime/trainer/Predict.h"
@@ -16,7 +18,7 @@ using namespace ftc;
 
 namespace fs = std::filesystem;
 
-static bool isComplete(const Json &record) {
+static bool recordsEnd(const Json &record) {
   return !record.is_null() && record.at("complete") == true;
 }
 
@@ -55,7 +57,9 @@ static void checkResumeTarget(const RunFolder &folder, const fs::path &given) {
            folder.path.string(), given.string());
 }
 
-static int train(Session &session) {
+/// Claims the run's folder. Gives the checkpoint to go on from, true to start
+/// afresh, or false if nothing is left to do.
+static Json chooseStart(Session &session) {
   RunFolder &folder = session.folder;
   const std::optional<fs::path> &given = session.options.resume;
   folder.claim();
@@ -64,13 +68,13 @@ static int train(Session &session) {
     discardSmokeTest(session);
     record = nullptr;
   }
-  if (isComplete(record))
+  if (recordsEnd(record))
     checkOrigin(session, record);
-  if (!given && isComplete(record) && isStillComplete(session, record)) {
+  if (!given && recordsEnd(record) && isStillComplete(session, record)) {
     say("the run is complete, and its model is in {}; choose another --out to "
         "train again",
         folder.getFinalPath().string());
-    return 0;
+    return false;
   }
 
   std::optional<Checkpoint> checkpoint = folder.findCheckpoint(given);
@@ -79,7 +83,7 @@ static int train(Session &session) {
   if (checkpoint) {
     checkOrigin(session, checkpoint->manifest);
     session.identity.checkAgainst(checkpoint->manifest, checkpoint->folder);
-  } else if (isComplete(record)) {
+  } else if (recordsEnd(record)) {
     refuse("the run in {} has ended, with no checkpoint to go on from; choose "
            "another --out",
            folder.path.string());
@@ -87,6 +91,18 @@ static int train(Session &session) {
     say("note: the last run in {} saved no checkpoint; starting afresh",
         folder.path.string());
   }
+  return checkpoint ? Json(checkpoint->folder) : Json(true);
+}
+
+static int train(Session &session) {
+  Json start = Ranks::get().follow([&] { return chooseStart(session); });
+  if (start == false)
+    return 0;
+  std::optional<Checkpoint> checkpoint;
+  if (start.is_string() &&
+      checkpoint.emplace(start.get<std::string>()).manifest.is_null())
+    refuse("cannot read {}; every rank must see the run's folder",
+           checkpoint->folder.string());
   int status = TrainingLoop(session, std::move(checkpoint)).run();
   if (status == 0 && session.options.smoke)
     finishSmokeTest(session);
@@ -107,7 +123,8 @@ static int evaluate(Session &session) {
   if (!printOutput(engine.evaluate()->toEvent("eval", progress.step).dump()))
     fail("cannot write to standard output");
   try {
-    session.task->saveEvaluation(session.folder.path / "eval" / "latest");
+    if (Ranks::get().isFirst())
+      session.task->saveEvaluation(session.folder.path / "eval" / "latest");
   } catch (const std::runtime_error &error) {
     // The run may be someone else's, and the scores stand without this.
     say("warning: {}", error.what());
@@ -140,7 +157,7 @@ static int exportModel(Session &session) {
   if (!weights)
     refuse("{} holds no checkpoint; give a run's --out, or --resume CHECKPOINT",
            folder.path.string());
-  if (!to)
+  if (!to && Ranks::get().isFirst())
     folder.claim();
 
   fs::path target =
@@ -149,6 +166,18 @@ static int exportModel(Session &session) {
   session.createExporter().write(*session.device, target, weights->evaluation);
   say("the model is in {}", target.string());
   return 0;
+}
+
+/// A rank that fails must end the job before it frees its device, which would
+/// wait for collectives that the others may never join.
+static int orAbandon(const std::function<int()> &work) {
+  try {
+    return work();
+  } catch (const std::exception &error) {
+    if (Ranks::get().count > 1)
+      Ranks::get().abandon(error);
+    throw;
+  }
 }
 
 /// Needs no device and no weights.
@@ -171,8 +200,32 @@ static int testSelf(const FtcProgram &program, const Backend &backend,
       Settings::fromJson(recipe.at("settings"), options.overrides);
   Plan plan(Json::parse(program.plan));
   std::unique_ptr<Device> device =
-      backend.createDevice(plan, options.requestDevice(settings));
-  return runSelfTest(*device, backend, settings, recipe);
+      openDevice(program, backend, plan, options.requestDevice(settings));
+  return orAbandon(
+      [&] { return runSelfTest(*device, backend, settings, recipe); });
+}
+
+static int runSession(Session &session) {
+  using enum Options::Command;
+  Options::Command command = session.options.command;
+  int status = command == Train      ? train(session)
+               : command == Evaluate ? evaluate(session)
+               : command == Generate ? generate(session)
+               : command == Predict  ? predictMasks(session)
+                                     : exportModel(session);
+  if (std::string profile = session.device->getProfile(); !profile.empty())
+    printMessage(profile);
+  return status;
+}
+
+static int runAsRank(const FtcProgram &program, const Backend &backend,
+                     const Json &recipe, Options &options) {
+  if (options.command == Options::Command::SelfTest)
+    return testSelf(program, backend, recipe, options);
+  if (options.smoke)
+    prepareSmokeTest(recipe, options);
+  Session session(program, backend, recipe, options);
+  return orAbandon([&] { return runSession(session); });
 }
 
 static int runCommand(const FtcProgram &program, const Backend &backend,
@@ -184,22 +237,19 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
       parseOptions(argc, argv, recipe.at("name"), backend.target);
   if (!options)
     return 0;
-  using enum Options::Command;
-  if (options->command == Data)
+  if (options->command == Options::Command::Data)
     return showData(recipe, *options);
-  if (options->command == SelfTest)
-    return testSelf(program, backend, recipe, *options);
 
-  if (options->smoke)
-    prepareSmokeTest(recipe, *options);
-  Session session(program, backend, recipe, *options);
-  int status = options->command == Train      ? train(session)
-               : options->command == Evaluate ? evaluate(session)
-               : options->command == Generate ? generate(session)
-               : options->command == Predict  ? predictMasks(session)
-                                              : exportModel(session);
-  if (std::string profile = session.device->getProfile(); !profile.empty())
-    printMessage(profile);
+  // This refuses another sharding.ranks, before any rank could.
+  int ranks = int(Settings::fromJson(recipe.at("settings"), options->overrides)
+                      .getInteger("sharding.ranks"));
+  if (ranks > 1 && !Ranks::wereLaunched())
+    return runLocalRanks(ranks, std::span(argv, argc).subspan(1));
+  int status = orAbandon([&] {
+    Ranks::join(ranks);
+    return runAsRank(program, backend, recipe, *options);
+  });
+  Ranks::get().leave();
   return status;
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/trainer/TrainingLoop.h"
 
 #include "runtime/checkpoint/Transfer.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
@@ -100,7 +101,7 @@ void TrainingLoop::openOutputs() {
 }
 
 int TrainingLoop::run() {
-  checkDiskSpace();
+  onFirstRank([&] { checkDiskSpace(); });
   double referenceSeconds = consultReference(
       session,
       !start && session.given ? session.given->identify() : progress.origin,
@@ -108,7 +109,7 @@ int TrainingLoop::run() {
                           session.task->countTrainingExamples()));
   if (start) {
     // A folder with a model and no record would not count as a run.
-    writeRecord(/*complete=*/false);
+    onFirstRank([&] { writeRecord(/*complete=*/false); });
     restoreBest(session, exporter, *start, progress);
   }
   loadWeights();
@@ -121,38 +122,47 @@ int TrainingLoop::run() {
   if (start)
     say("resuming after step {}", progress.step);
   deferSignals();
-  openOutputs();
+  onFirstRank([&] { openOutputs(); });
   if (referenceSeconds > 0)
-    metrics->write({{"event", "reference"},
-                    {"step", progress.step},
-                    {"seconds", referenceSeconds}});
+    log({{"event", "reference"},
+         {"step", progress.step},
+         {"seconds", referenceSeconds}});
   clock.restart();
 
   concludeStep();
-  while (!isOver() && !getPendingSignal()) {
+  while (!isOver() && !agreeOnSignal()) {
     takeStep();
     concludeStep();
     checkpoints.poll();
-    if (checkpointTimes.isDue(progress))
-      beginCheckpoint();
+    if (isDue(checkpointTimes))
+      onFirstRank([&] { beginCheckpoint(); });
   }
 
   if (int signal = getPendingSignal()) {
     say("stopping at step {} on a signal ({})", progress.step,
         strsignal(signal));
-    saveCheckpoint();
-    say("saved {}; run again to continue", saved->string());
+    onFirstRank([&] {
+      saveCheckpoint();
+      say("saved {}; run again to continue", saved->string());
+    });
     return 128 + signal;
   }
   if (progress.step < totalSteps)
     reporter.reportEarlyStop();
-  if (!checkpointTimes.isNever())
-    saveCheckpoint();
-  exporter.write(*session.device, session.folder.getFinalPath());
-  metrics->sync();
-  writeRecord(/*complete=*/true);
-  reporter.reportEnd();
+  onFirstRank([&] {
+    if (!checkpointTimes.isNever())
+      saveCheckpoint();
+    exporter.write(*session.device, session.folder.getFinalPath());
+    metrics->sync();
+    writeRecord(/*complete=*/true);
+    reporter.reportEnd();
+  });
   return 0;
+}
+
+bool TrainingLoop::isDue(const Timetable &times) const {
+  const Ranks &ranks = Ranks::get();
+  return ranks.any(ranks.isFirst() && times.isDue(progress));
 }
 
 void TrainingLoop::announceSteps() {
@@ -194,7 +204,7 @@ void TrainingLoop::takeStep() {
       noteFault(*step);
   }
   progress.epochEventIsDue = course.advance(progress);
-  progress.evaluationIsDue = evaluationTimes.isDue(progress);
+  progress.evaluationIsDue = isDue(evaluationTimes);
   saved.reset();
 
   event["seconds"] = watch.seconds();
@@ -203,7 +213,7 @@ void TrainingLoop::takeStep() {
       session.device->hasOwnMemory()
           ? session.plan.arenaBytes + session.plan.workspaceBytes
           : getPeakResidentBytes();
-  metrics->write(event);
+  log(event);
   updateClock();
   reporter.reportStep(step->work, event);
 }
@@ -257,8 +267,11 @@ void TrainingLoop::concludeStep() {
 
 void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
   Json event = evaluation.toEvent("eval", progress.step);
-  metrics->write(event);
-  session.task->saveEvaluation(session.folder.getEvaluationStem(progress.step));
+  log(event);
+  onFirstRank([&] {
+    session.task->saveEvaluation(
+        session.folder.getEvaluationStem(progress.step));
+  });
   bool isBest = monitor.observe(event, progress);
   reporter.reportEvaluation(event, isBest);
   if (isBest)
@@ -274,13 +287,13 @@ void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
 void TrainingLoop::recordEpoch() {
   updateClock();
   Json best = progress.bestEvaluation;
-  metrics->write({{"event", "epoch"},
-                  {"step", progress.step},
-                  {"epoch", progress.epoch},
-                  {"loss", progress.epochLoss.get()},
-                  {"seconds", progress.seconds - progress.epochStartSeconds},
-                  {"best", Json(best[monitor.getName()])},
-                  {"best_step", Json(best["step"])}});
+  log({{"event", "epoch"},
+       {"step", progress.step},
+       {"epoch", progress.epoch},
+       {"loss", progress.epochLoss.get()},
+       {"seconds", progress.seconds - progress.epochStartSeconds},
+       {"best", Json(best[monitor.getName()])},
+       {"best_step", Json(best["step"])}});
   progress.epochLoss = {};
   progress.epochStartSeconds = progress.seconds;
   progress.epochEventIsDue = false;

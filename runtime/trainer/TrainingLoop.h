@@ -26,6 +26,16 @@ private:
   bool isOver() const {
     return progress.step >= totalSteps || monitor.isOutOfPatience(progress);
   }
+  /// Every rank goes by the first one's clock.
+  bool isDue(const Timetable &times) const;
+  /// What only the first rank does: all writing to the run's folder.
+  void onFirstRank(const std::function<void()> &action) const {
+    session.device->onFirstRank(action);
+  }
+  void log(const Json &event) {
+    if (metrics)
+      metrics->write(event);
+  }
   void announceSteps();
 
   /// A signal makes these return early.

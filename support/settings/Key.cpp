@@ -74,6 +74,13 @@ const std::vector<Key> &getBuiltInKeys() {
       incidental(
           compiled({"train.loss_chunk", Integer, "auto", positive, {"auto"}})),
 
+      incidental(compiled({"sharding.ranks", Integer, "1", positive})),
+      incidental(
+          compiled({"sharding.zero", Integer, "0", KeyRange::NonNegative})),
+      incidental(compiled({"sharding.offload", Bool, "false"})),
+      incidental(compiled({"sharding.bucket", Memory, "auto", any, {"auto"}})),
+      incidental(compiled({"sharding.deepspeed", Path, "none", any, {"none"}})),
+
       incidental({"eval.every", Intervals, "1 epoch"}),
       incidental({"eval.limit", Integer, "none", positive, {"none", "all"}}),
       incidental({"eval.metrics", Strings, "all", any, {"all"}}),
@@ -198,8 +205,7 @@ std::vector<Key> getAdapterKeys() {
 }
 
 bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"sharding", "log.tensorboard",
-                                               "log.mlflow"};
+  static constexpr std::string_view names[] = {"log.tensorboard", "log.mlflow"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');

@@ -30,7 +30,7 @@ def test_no_kernel_spills(shared_data, tmp_path, model, arch):
         *("--arch", f"sm_{arch}", "--dump-ir", tmp_path),
         env={"FTC_CUDA_PATH": NVRTC_12} if arch == 70 else {},
     )
-    text = (tmp_path / "8-kernels.cu").read_text()
+    text = (tmp_path / "9-kernels.cu").read_text()
     assert ("const bf16 *" in text) == (arch >= 80)
     spills = re.findall(
         r"properties for (\w+)\n.* (\d+) bytes spill stores, (\d+) bytes spill loads",

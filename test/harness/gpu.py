@@ -12,6 +12,9 @@ from harness.trainer import Run, Trainer, execute
 DOUBLES = BUILD / "test" / "cuda" / "doubles"
 CUDNN = DOUBLES / "cudnn"
 
+needs_nccl = pytest.mark.skipif(
+    not (DOUBLES / "libnccl.so.2").exists(), reason="the toolkit has no nccl.h"
+)
 needs_cudnn = pytest.mark.skipif(
     not (CUDNN / "libcudnn.so.9").exists(), reason="ftc was built without cuDNN"
 )
@@ -62,8 +65,12 @@ class CudaTrainer(Trainer):
         return library | kernels.environment() | gpu.environment()
 
     def train(self, out, settings=None, flags=(), gpu=None, **options):
-        with tempfile.NamedTemporaryFile("r") as log:
+        with (
+            tempfile.NamedTemporaryFile("r") as log,
+            tempfile.TemporaryDirectory() as network,
+        ):
             env = self.environment(gpu or Gpu()) | {"FTC_SIM_LOG": log.name}
+            env["FTC_SIM_NETWORK"] = network
             run = super().train(out, settings, flags, env=env, **options)
             return GpuRun(run.out, run.stdout, run.stderr, log.read().splitlines())
 

@@ -111,10 +111,15 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
     if (arch == arches.back())
       addImage("ptx", arch, std::move(result.ptx));
   }
-  plan["cpu_features"] = Json::array();
+  // An offloaded update is bound by memory, so AVX2 is all that it needs.
+  bool offloads = module.lookupSymbol(cpu::moduleName);
+  cpu::Target host(offloads ? "x86-64-v3" : "x86-64");
+  if (offloads)
+    contents.kernels = module;
+  plan["cpu_features"] = offloads ? Json(host.getFeatures()) : Json::array();
   plan["cuda_version"] = nvrtc->getVersion();
   contents.planDocument = plan.dump();
-  return cpu::buildObject(cpu::Target("x86-64"), contents);
+  return cpu::buildObject(host, contents);
 }
 
 std::unique_ptr<CodeTarget> createCudaTarget(const CompileOptions &options) {

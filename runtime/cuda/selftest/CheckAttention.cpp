@@ -233,7 +233,7 @@ static void forEachKind(const Plan &plan, auto visit) {
 }
 
 void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
-  auto &device = static_cast<CudaDevice &>(step.device);
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   const Plan &plan = device.plan;
   forEachKind(plan, [&](const KernelLaunch &launch, size_t forward) {
     for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {

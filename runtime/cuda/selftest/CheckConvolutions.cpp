@@ -93,7 +93,7 @@ void ConvolutionTrial::check(Scorecard &card) const {
 }
 
 void cuda::checkConvolutions(SyntheticStep &step, Scorecard &card) {
-  auto &device = static_cast<CudaDevice &>(step.device);
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   std::set<std::pair<ConvolutionShape, int64_t>> seen;
   for (int64_t size : {step.getFullSize(), step.getRaggedSize()}) {
     Counts counts = step.loadPass(size);

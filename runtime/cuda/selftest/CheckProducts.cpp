@@ -118,7 +118,7 @@ void ProductTrial::check(Scorecard &card) {
 }
 
 void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
-  auto &device = static_cast<CudaDevice &>(step.device);
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   const Plan &plan = device.plan;
   std::set<std::pair<ProductProblem, bool>> seen;
   for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {

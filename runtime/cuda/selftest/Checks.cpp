@@ -9,7 +9,7 @@ using namespace ftc;
 using namespace ftc::cuda;
 
 static void checkReplay(SyntheticStep &step, Scorecard &card) {
-  auto &device = static_cast<CudaDevice &>(step.device);
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   const char *what = "a graph's replay against direct launches";
   if (!device.usesGraphs)
     return card.skip(what);

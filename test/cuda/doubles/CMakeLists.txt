@@ -21,6 +21,10 @@ ftc_double(cuda 1 Devices.cpp Memory.cpp Modules.cpp Streams.cpp)
 ftc_double(cublasLt 13 CublasLt.cpp Matrix.cpp)
 set_source_files_properties(Matrix.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
+if(EXISTS ${FTC_CUDA_INCLUDE}/nccl.h)
+  ftc_double(nccl 2 Nccl.cpp)
+endif()
+
 add_executable(ftc-misuse MisuseMain.cpp)
 target_link_libraries(ftc-misuse PRIVATE ftc_cublasLt_double pthread)
 

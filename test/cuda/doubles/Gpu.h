@@ -42,6 +42,9 @@ using Work = std::function<void()>;
 /// `kind` is recorded, after `captured` in that case.
 void enqueue(CUstream stream, std::string_view kind, Work work);
 
+/// Runs what `stream` holds, as a GPU would have by now. It is no `sync`.
+void catchUp(CUstream stream);
+
 /// Where the host finds device memory, whose own addresses can't be read.
 /// Faults unless all the bytes lie in one allocation.
 char *reach(CUdeviceptr address, size_t bytes, const char *what);

@@ -85,6 +85,13 @@ void doubles::synchronize(const char *caller) {
     stream->finish();
 }
 
+void doubles::catchUp(CUstream stream) {
+  Call call;
+  if (isCapturing(stream))
+    fault("the double lacks captured collectives");
+  stream->finish();
+}
+
 void doubles::enqueue(CUstream stream, std::string_view kind, Work work) {
   Call call;
   if (isCapturing(stream)) {
@@ -199,6 +206,18 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     mark->isReached = true;
     mark->time = Clock::now();
   });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  Call call;
+  if (flags || isCapturing(stream))
+    fault("the double lacks waits with flags, or in a capture");
+  if (event->mark)
+    stream->queue.emplace_back([mark = event->mark] {
+      while (!mark->isReached)
+        mark->stream->runNext();
+    });
   return CUDA_SUCCESS;
 }
 

@@ -59,14 +59,16 @@ def test_never(trainer, out):
 
 
 def test_log_line(trainer, out):
-    line = "{step:>3}/{total} e{epoch}/{total_epochs} {loss:.5f} {mean_loss:.3e} {lr}"
+    line = "{step:>3}/{total} e{epoch_number}/{total_epochs} {epoch:.2f}"
+    line += " {loss:.5f} {mean_loss:.3e} {lr}"
     run = trainer.train(out, {"log.line": line, "log.every": 5, "train.steps": 12})
     losses, rates = run.column("loss"), run.column("lr")
     expected = [
         line.format(
             step=step,
             total=12,
-            epoch=epoch,
+            epoch=step / 5,
+            epoch_number=epoch,
             total_epochs=3,
             loss=losses[last - 1],
             mean_loss=fmean(losses[first:last]),

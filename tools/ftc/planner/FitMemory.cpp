@@ -1,5 +1,6 @@
 //===- FitMemory.cpp - Fits a compilation into its memory -----------------===//
 
+#include "passes/sharding/Notes.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "tools/ftc/Compilation.h"
@@ -64,6 +65,9 @@ void Compilation::fitMemory() {
   if (!shortage.empty())
     say("warning: this machine can give {}, and {}", formatBytes(bound.bytes),
         shortage);
+  for (const std::string &note :
+       listShardingNotes(*plan.module, shape.isCuda()))
+    say("note: {}", note);
   recordPlan(recipe, plan);
   memoryReport = reportPlan(recipe, plan, bound.bytes);
   shape = plan.shape;

@@ -8,6 +8,7 @@
 #include "tools/ftc/planner/Footprint.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/sharding/ShardingOps.h"
 #include "tools/ftc/planner/PassShape.h"
 
 using namespace mlir;
@@ -23,9 +24,13 @@ static MemoryUse measureArena(ModuleOp module, bool onHost) {
   using model::Role;
   MemoryUse use;
   for (auto variable : module.getOps<model::VariableOp>()) {
-    int64_t bytes =
-        isOnHost(variable) == onHost ? variable.getType().getNumBytes() : 0;
-    Role role = variable.getRole();
+    int64_t bytes = sharding::isOnHost(variable) == onHost
+                        ? variable.getType().getNumBytes()
+                        : 0;
+    // What the host fetches is gradients, and a few scalars.
+    Role role = variable->hasAttr(sharding::fetchedAttrName)
+                    ? Role::Gradient
+                    : variable.getRole();
     if (role == Role::Parameter || role == Role::Base || role == Role::Copy)
       use.weights += bytes;
     else if (role == Role::Gradient)
@@ -35,7 +40,7 @@ static MemoryUse measureArena(ModuleOp module, bool onHost) {
   }
   int64_t rest = 0, buffers = 0;
   for (auto program : module.getOps<exec::ProgramOp>()) {
-    if (isOnHost(program) != onHost)
+    if (sharding::isOnHost(program) != onHost)
       continue;
     rest =
         std::max(rest, program.getArenaBytesAttr().getInt() - use.getTotal());
@@ -92,6 +97,12 @@ Footprint measureFootprint(ModuleOp module, const PipelineOptions &shape,
       (recipe.document.contains("images")
            ? estimateImageBytes(recipe, batch, shape.tokens)
            : estimateTextBytes(recipe));
+
+  if (countRanks(recipe.settings) > 1) {
+    // MPI with its mailboxes, and a guess at NCCL's buffers.
+    (shape.isCuda() ? host : device).communication += 24 << 20;
+    device.communication += shape.isCuda() ? 512 << 20 : 0;
+  }
 
   int64_t bytes = device.getTotal() + (shape.isCuda() ? 0 : host.getTotal());
   auto generate = module.lookupSymbol<exec::ProgramOp>("generate");

@@ -27,9 +27,6 @@ struct Footprint {
   int64_t generationBytes = 0;
 };
 
-/// Whether a planned variable or program is in the host's arena.
-inline bool isOnHost(mlir::Operation *op) { return op->hasAttr("host"); }
-
 /// An integer attribute of a program, which is 0 if absent.
 int64_t getProgramCount(mlir::Operation *program, llvm::StringRef name);
 

@@ -18,8 +18,10 @@ static MemoryBound findMemoryBound(const Settings &settings,
   if (!settings.hasValue("train.memory")) {
     if (!deviceBytes)
       return {INT64_MAX, false};
-    // A CPU shares its memory with the system.
-    return {isCuda ? *deviceBytes : *deviceBytes / 10 * 9, false};
+    // A CPU shares its memory with the system, and perhaps with every rank.
+    return {isCuda ? *deviceBytes
+                   : *deviceBytes / 10 * 9 / countRanks(settings),
+            false};
   }
   auto [amount, isFraction] = settings.getMemory("train.memory");
   if (!isFraction)

@@ -11,7 +11,9 @@ using llvm::divideCeilSigned;
 /// With no max_length, the longest example is known only to the trainer.
 constexpr int64_t usualLongest = 1024;
 
-int64_t countRanks(const Settings &) { return 1; }
+int64_t countRanks(const Settings &settings) {
+  return settings.getInteger("sharding.ranks");
+}
 
 int64_t countExamplesPerRank(const Settings &settings, int64_t batch) {
   return divideCeilSigned(batch, countRanks(settings));

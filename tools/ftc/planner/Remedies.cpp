@@ -25,6 +25,8 @@ static std::vector<Remedy> listRemedies(const ImportedRecipe &recipe,
   Json images = recipe.document.value("images", Json::object());
   bool isText = images.empty();
   auto half = [](int64_t count) { return std::to_string((count + 1) / 2); };
+  int64_t ranks = countRanks(settings),
+          zero = settings.getInteger("sharding.zero");
   int64_t passes = settings.findInteger("train.accumulate").value_or(1);
   return {
       {"train.recompute", "auto"},
@@ -41,6 +43,10 @@ static std::vector<Remedy> listRemedies(const ImportedRecipe &recipe,
       {"adapter.base_dtype", "bf16",
        hasAdapter(settings) && !plan.shape.baseType.ends_with("16")},
       {"optimizer.kind", "sgd"},
+      {"sharding.offload", "true",
+       plan.shape.isCuda() && !settings.getBool("sharding.offload")},
+      {"sharding.zero", "3", ranks > 1 && zero < 3},
+      {"sharding.ranks", std::to_string(2 * ranks), zero > 0},
   };
 }
 

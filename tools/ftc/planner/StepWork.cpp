@@ -59,7 +59,8 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
   double flopsIfFull = 0;
   for (auto program : module.getOps<exec::ProgramOp>()) {
     StringRef name = program.getSymName();
-    if (llvm::is_contained({"prepare", "evaluate", "score", "generate"}, name))
+    if (llvm::is_contained(
+            {"prepare", "prepare.host", "evaluate", "score", "generate"}, name))
       continue;
     bool isPass = name == "accumulate";
     double runs = isPass ? double(work.passes) : 1;
@@ -68,7 +69,8 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
     flopsIfFull += runs * flops;
     work.movedBytes += runs * countProgramBytes(program);
     work.communicatedBytes +=
-        runs * double(getProgramCount(program, "communicated"));
+        runs * double(getProgramCount(program, "communicated")) +
+        double(getProgramCount(program, "communicated_last"));
     if (isPass)
       work.lossChunk = findLossChunk(program, shape.tokens);
   }

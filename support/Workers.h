@@ -1,7 +1,7 @@
 //===- Workers.h - Threads that work ahead of their caller ----------------===//
 
-#ifndef FTC_RUNTIME_IMAGES_WORKERS_H
-#define FTC_RUNTIME_IMAGES_WORKERS_H
+#ifndef FTC_SUPPORT_WORKERS_H
+#define FTC_SUPPORT_WORKERS_H
 
 #include <condition_variable>
 #include <deque>
@@ -56,4 +56,4 @@ private:
 
 } // namespace ftc
 
-#endif // FTC_RUNTIME_IMAGES_WORKERS_H
+#endif // FTC_SUPPORT_WORKERS_H

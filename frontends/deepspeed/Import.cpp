@@ -1,0 +1,214 @@
+//===- Import.cpp - A DeepSpeed JSON, as settings -------------------------===//
+
+#include "frontends/deepspeed/Import.h"
+
+#include "support/Error.h"
+#include "support/Suggest.h"
+
+#include <cmath>
+
+namespace ftc::deepspeed {
+
+/// Lists the values of `json` under dotted keys. "auto" defers to the recipe,
+/// and so is as good as absent.
+static void flatten(const Json &json, const std::string &key,
+                    std::map<std::string, Json> &values) {
+  if (!json.is_structured() && json != "auto" && !json.is_null())
+    values[key] = json;
+  if (json.is_structured())
+    for (const auto &[name, item] : json.items())
+      flatten(item, key.empty() ? name : key + "." + name, values);
+}
+
+namespace {
+class ConfigReader {
+public:
+  explicit ConfigReader(Settings &settings)
+      : settings(settings), path(settings.getPath("sharding.deepspeed")) {
+    flatten(readJsonObject(path), "", unread);
+  }
+
+  std::vector<std::string> read();
+
+private:
+  /// Null if the key is absent.
+  Json take(const std::string &key);
+  std::optional<double> takeNumber(const std::string &key);
+  std::optional<bool> takeSwitch(const std::string &key);
+  /// Gives `setting` a value in recipe syntax, because of `key`.
+  void assign(const std::string &key, const std::string &setting,
+              const std::string &value);
+  void copyNumber(const std::string &key, const std::string &setting) {
+    if (std::optional<double> number = takeNumber(key))
+      assign(key, setting, std::format("{}", *number));
+  }
+
+  void readZero();
+  void readPrecision();
+  void readBatch();
+  void readOptimizer();
+
+  Settings &settings;
+  std::string path;
+  std::map<std::string, Json> unread;
+};
+} // namespace
+
+Json ConfigReader::take(const std::string &key) {
+  auto node = unread.extract(key);
+  return node ? node.mapped() : Json();
+}
+
+std::optional<double> ConfigReader::takeNumber(const std::string &key) {
+  Json value = take(key);
+  if (value.is_null())
+    return std::nullopt;
+  if (!value.is_number())
+    refuse("{}: {} must be a number or \"auto\", not {}", path, key,
+           abbreviate(value));
+  return value.get<double>();
+}
+
+std::optional<bool> ConfigReader::takeSwitch(const std::string &key) {
+  Json value = take(key);
+  if (value.is_null())
+    return std::nullopt;
+  if (!value.is_boolean())
+    refuse("{}: {} must be true, false or \"auto\", not {}", path, key,
+           abbreviate(value));
+  return value.get<bool>();
+}
+
+void ConfigReader::assign(const std::string &key, const std::string &setting,
+                          const std::string &value) {
+  Settings changed = settings;
+  try {
+    changed.set(setting + "=" + value);
+    changed.get(setting);
+  } catch (const InputError &error) {
+    refuse("{}: {} is as {}", path, key, error.what());
+  }
+  if (!settings.isSetByUser(setting))
+    settings = std::move(changed);
+  else if (settings.resolved()[setting] != changed.resolved()[setting])
+    settings.reject(setting,
+                    std::format("{} is {}, but {} of {} makes it {}; make them "
+                                "agree, or write \"auto\" there",
+                                setting, settings.get(setting).str(), key, path,
+                                value));
+}
+
+void ConfigReader::readZero() {
+  copyNumber("zero_optimization.stage", "sharding.zero");
+  std::string key = "zero_optimization.cpu_offload";
+  if (std::optional<bool> isOn = takeSwitch(key))
+    assign(key, "sharding.offload", *isOn ? "true" : "false");
+  key = "zero_optimization.offload_optimizer.device";
+  if (Json device = take(key); device == "cpu" || device == "none")
+    assign(key, "sharding.offload", device == "cpu" ? "true" : "false");
+  else if (!device.is_null())
+    refuse("{}: {} is {}, but ftc offloads only to \"cpu\"; write that, or "
+           "\"none\"",
+           path, key, abbreviate(device));
+  // ftc does all of these anyway.
+  std::erase_if(unread, [](const auto &entry) {
+    const auto &[name, value] = entry;
+    return (name == "zero_optimization.offload_param.device" &&
+            value == "none") ||
+           (value == true && (name == "zero_optimization.overlap_comm" ||
+                              name == "zero_optimization.reduce_scatter" ||
+                              name.ends_with("_weights_on_model_save")));
+  });
+}
+
+void ConfigReader::readPrecision() {
+  int off = 0;
+  for (auto [key, type] : {std::pair("fp16.enabled", "f16"),
+                           {"bf16.enabled", "bf16"},
+                           {"bfloat16.enabled", "bf16"}}) {
+    std::optional<bool> isOn = takeSwitch(key);
+    off += isOn == false;
+    if (isOn == true)
+      assign(key, "train.precision", type);
+    else if (isOn && settings.findString("train.precision") == type)
+      assign(key, "train.precision", "f32");
+  }
+  if (off > 1 && !settings.hasValue("train.precision"))
+    assign("fp16.enabled", "train.precision", "f32");
+  if (settings.findString("train.precision").value_or("f16") != "f16") {
+    std::erase_if(unread, [](const auto &entry) {
+      return entry.first.starts_with("fp16.");
+    });
+    return;
+  }
+  if (std::optional<double> scale = takeNumber("fp16.loss_scale"))
+    assign("fp16.loss_scale", "train.loss_scale",
+           *scale == 0 ? "dynamic" : std::format("{}", *scale));
+  if (std::optional<double> power = takeNumber("fp16.initial_scale_power"))
+    assign("fp16.initial_scale_power", "train.loss_scale_initial",
+           std::format("{}", std::exp2(*power)));
+  copyNumber("fp16.loss_scale_window", "train.loss_scale_window");
+  copyNumber("fp16.min_loss_scale", "train.loss_scale_min");
+}
+
+void ConfigReader::readBatch() {
+  const std::string microKey = "train_micro_batch_size_per_gpu";
+  std::optional<double> passes = takeNumber("gradient_accumulation_steps");
+  copyNumber("train_batch_size", "train.batch");
+  if (!passes)
+    return;
+  assign("gradient_accumulation_steps", "train.accumulate",
+         std::format("{}", *passes));
+  if (std::optional<double> micro = takeNumber(microKey))
+    assign(microKey, "train.batch",
+           std::format("{}", *micro * *passes *
+                                 settings.getNumber("sharding.ranks")));
+}
+
+void ConfigReader::readOptimizer() {
+  if (std::optional<double> limit = takeNumber("gradient_clipping"))
+    assign("gradient_clipping", "optimizer.clip_norm",
+           *limit == 0 ? "off" : std::format("{}", *limit));
+  if (Json type = take("optimizer.type"); !type.is_null()) {
+    std::string kind = type.is_string() ? type.get<std::string>() : "";
+    for (char &letter : kind)
+      letter = char(std::tolower(letter));
+    // DeepSpeed's Adam decays its weights as AdamW does.
+    if ((kind == "adam" ? "adamw" : kind) !=
+        settings.getString("optimizer.kind"))
+      refuse("{}: optimizer.type is {}, but the recipe's optimizer is {}; make "
+             "them agree, or remove the optimizer there",
+             path, abbreviate(type), settings.getString("optimizer.kind"));
+  }
+  for (auto [name, setting] : {std::pair("lr", "optimizer.lr"),
+                               {"betas.0", "optimizer.beta1"},
+                               {"betas.1", "optimizer.beta2"},
+                               {"eps", "optimizer.eps"},
+                               {"weight_decay", "optimizer.weight_decay"},
+                               {"momentum", "optimizer.momentum"}})
+    if (settings.contains(setting))
+      copyNumber(std::string("optimizer.params.") + name, setting);
+}
+
+std::vector<std::string> ConfigReader::read() {
+  readZero();
+  readPrecision();
+  readBatch();
+  readOptimizer();
+  std::vector<std::string> names;
+  for (const auto &[name, value] : unread)
+    names.push_back(name);
+  if (names.empty())
+    return {};
+  return {std::format("{}: ftc can't honour {}, and goes by the recipe and its "
+                      "own plan instead",
+                      path, quotedList(names))};
+}
+
+std::vector<std::string> importConfig(Settings &settings) {
+  if (!settings.hasValue("sharding.deepspeed"))
+    return {};
+  return ConfigReader(settings).read();
+}
+
+} // namespace ftc::deepspeed

@@ -1,0 +1,33 @@
+//===- DeviceWrapper.h - A device that adds to another --------------------===//
+
+#ifndef FTC_RUNTIME_DEVICE_DEVICEWRAPPER_H
+#define FTC_RUNTIME_DEVICE_DEVICEWRAPPER_H
+
+#include "runtime/device/Device.h"
+
+#include <memory>
+
+namespace ftc {
+
+/// Leaves everything to the device within, unless a subclass does otherwise.
+class DeviceWrapper : public Device {
+public:
+  explicit DeviceWrapper(std::unique_ptr<Device> device)
+      : Device(device->plan), inner(std::move(device)) {}
+
+  Device &unwrap() override { return inner->unwrap(); }
+  bool hasOwnMemory() const override { return inner->hasOwnMemory(); }
+  std::string describe() const override { return inner->describe(); }
+  std::string describeKernels() const override {
+    return inner->describeKernels();
+  }
+  void zero(const Variable &variable) override { inner->zero(variable); }
+  std::string getProfile() const override { return inner->getProfile(); }
+
+protected:
+  const std::unique_ptr<Device> inner;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_DEVICE_DEVICEWRAPPER_H
