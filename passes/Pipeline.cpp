@@ -57,6 +57,8 @@ static void addDifferentiate(OpPassManager &passes,
     passes.addPass(createModelSimplifyPass());
     passes.addPass(createModelCopyWeightsPass());
   }
+  passes.addPass(createSymbolDCEPass());
+  passes.addPass(createModelSimplifyPass());
 }
 
 static void addPartition(OpPassManager &passes,
