@@ -16,3 +16,5 @@ include(cmake/Libraries.cmake)
 foreach(part support runtime dialects passes frontends tools test)
   add_subdirectory(${part})
 endforeach()
+
+include(cmake/Install.cmake)

@@ -25,8 +25,8 @@ SETTINGS = ROOT / ".clang-tidy"
 # A file joins the group with its nearest folder. Those whose `using` directives
 # would clash are apart. The slowest come first, so that the cores end together.
 GROUPS = [
-    ["passes", "dialects"],
-    ["frontends", "tools"],
+    ["passes", "dialects", "examples"],
+    ["frontends", "tools", "test/passes"],
     ["runtime/cuda/cudnn"],
     ["passes/cpu"],
     ["passes/cuda"],

@@ -24,8 +24,7 @@ endfunction()
 
 set(arguments -pie --eh-frame-hdr --gc-sections --as-needed -z relro -z now
               --dynamic-linker=/lib64/ld-linux-x86-64.so.2
-              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES}
-              --rpath=${share})
+              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES})
 if(EXISTS ${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
   list(APPEND arguments
        --sysroot=${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
@@ -40,7 +39,9 @@ ftc_append_compiler_files(arguments Scrt1.o crti.o crtbeginS.o)
 function(ftc_trainer_arguments target)
   cmake_parse_arguments(ARG "" "" "PARTS;LIBRARIES" ${ARGN})
   foreach(part ${ARG_PARTS} runtime data template tokenizer settings support)
-    list(APPEND arguments $<TARGET_FILE:ftc_${part}>)
+    # ftc gives the folder, so that an installation can be moved.
+    list(APPEND arguments -lftc_${part})
+    install(FILES $<TARGET_FILE:ftc_${part}> DESTINATION lib)
     # Linking ftc again tells its cache of trainers that the runtime changed.
     set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:ftc_${part}>)
     add_dependencies(ftc ftc_${part})

@@ -28,6 +28,12 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   cuda/Geometry.cpp
   cuda/Printer.cpp
   cuda/Source.cpp
+  extension/ApplyPatterns.cpp
+  extension/Extensions.cpp
+  extension/Natives.cpp
+  extension/PluginFile.cpp
+  extension/ReadPatterns.cpp
+  extension/RunExtensions.cpp
   fusion/ChunkRows.cpp
   fusion/FormProducts.cpp
   fusion/Fuse.cpp

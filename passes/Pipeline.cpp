@@ -6,6 +6,7 @@
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/cpu/Object.h"
+#include "passes/extension/Extensions.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -128,7 +129,13 @@ ArrayRef<Phase> getPhases() {
 
 void Phase::addPasses(OpPassManager &passes,
                       const PipelineOptions &options) const {
+  auto addHook = [&](const std::string &hook) {
+    if (options.extensions && options.extensions->isUsedAt(hook))
+      passes.addPass(createRunExtensionsPass(*options.extensions, hook));
+  };
+  addHook("before-" + name.str());
   addOwnPasses(passes, options);
+  addHook("after-" + name.str());
   CheckLegalityPassOptions check{.phase = name.str()};
   for (const Phase &phase : ArrayRef(getPhases().begin(), this + 1))
     for (StringRef illegal : phase.removes)
@@ -158,18 +165,20 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
 };
 } // namespace
 
-void registerPasses() {
+void registerPasses(Extensions &extensions) {
   generated::registerPasses();
+  registerPass([&] { return createRunExtensionsPass(extensions, ""); });
   registerCSEPass();
   registerSymbolDCEPass();
   PassPipelineRegistration<PipelineFlags>(
       "ftc-pipeline", "Every phase, from an imported recipe to vector code",
-      [](OpPassManager &passes, const PipelineFlags &flags) {
+      [&](OpPassManager &passes, const PipelineFlags &flags) {
         for (const Phase &phase : getPhases())
           phase.addPasses(passes, {.target = flags.target,
                                    .tokens = flags.tokens,
                                    .precision = flags.precision,
-                                   .fused = flags.fuse});
+                                   .fused = flags.fuse,
+                                   .extensions = &extensions});
       });
 }
 

@@ -8,6 +8,8 @@
 
 namespace ftc {
 
+struct Extensions;
+
 struct PipelineOptions {
   /// cpu or cuda.
   std::string target = "cpu";
@@ -33,6 +35,8 @@ struct PipelineOptions {
   /// Without this, each op gets a kernel of its own.
   bool fused = true;
   int64_t vectorBits = 256;
+  /// The user's patterns and passes, which count what they do.
+  Extensions *extensions = nullptr;
 
   bool isCuda() const { return target == "cuda"; }
   int64_t getKeys() const { return tokens * keysPerToken; }
@@ -48,7 +52,8 @@ struct Phase {
   /// Dialects and ops that may not be left afterwards, nor in any later phase.
   llvm::SmallVector<llvm::StringLiteral> removes;
 
-  /// Its own passes, and then the check that it left nothing illegal.
+  /// Its own passes between its hooks, and then the check that it left nothing
+  /// illegal.
   void addPasses(mlir::OpPassManager &passes,
                  const PipelineOptions &options) const;
 };
@@ -59,7 +64,7 @@ llvm::ArrayRef<Phase> getPhases();
 void registerDialects(mlir::DialectRegistry &registry);
 
 /// Makes each pass, and `--ftc-pipeline`, known by name.
-void registerPasses();
+void registerPasses(Extensions &extensions);
 
 } // namespace ftc
 

@@ -16,6 +16,9 @@ config.excludes = ["Inputs"]
 config.test_source_root = str(root / "test")
 config.test_exec_root = str(build / "lit")
 config.substitutions.append(("%{root}", str(root)))
+config.substitutions.append(("%{plugins}", str(build / "test" / "plugins")))
+config.substitutions.append(("%{python}", str(toolchain / "bin" / "python")))
+config.environment["FTC_BUILD"] = str(build)
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), str(toolchain / "libexec" / "llvm"), os.environ["PATH"]]
 )

@@ -1,4 +1,4 @@
-add_executable(ftc-opt ftc-opt/ftc-opt.cpp)
+add_executable(ftc-opt ftc-opt/ftc-opt.cpp ftc/Installation.cpp)
 target_link_libraries(ftc-opt PRIVATE ftc_passes)
 
 ftc_library(ftc_driver MLIR
@@ -24,3 +24,4 @@ target_link_libraries(ftc PRIVATE ftc_driver)
 target_link_options(ftc PRIVATE -Wl,--as-needed)
 
 include(${PROJECT_SOURCE_DIR}/cmake/TrainerLink.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Extensions.cmake)

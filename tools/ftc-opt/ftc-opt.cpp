@@ -1,13 +1,76 @@
 //===- ftc-opt.cpp - Runs passes on IR, for tests and study ---------------===//
 
 #include "passes/Pipeline.h"
+#include "passes/extension/Extensions.h"
+#include "support/Error.h"
+#include "tools/ftc/Installation.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace cl = llvm::cl;
+
+/// A line for each: its name, passes, hooks and what it removes, between tabs.
+static void listPhases() {
+  for (const ftc::Phase &phase : ftc::getPhases()) {
+    mlir::OpPassManager passes(mlir::ModuleOp::getOperationName());
+    phase.addOwnPasses(passes, {});
+    std::vector<std::string> names, hooks;
+    for (mlir::Pass &pass : passes.getPasses())
+      if (!pass.getArgument().empty())
+        names.push_back(pass.getArgument().str());
+    for (const std::string &hook : ftc::hookNames)
+      if (llvm::StringRef(hook).split('-').second == phase.name)
+        hooks.push_back(hook);
+    llvm::outs() << phase.name << "\t" << llvm::join(names, " ") << "\t"
+                 << llvm::join(hooks, " ") << "\t"
+                 << llvm::join(phase.removes, " ") << "\n";
+  }
+}
+
+static int runOptimizer(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  ftc::Extensions extensions;
+  ftc::registerDialects(registry);
+  ftc::registerPasses(extensions);
+
+  // MLIR's flag of this name knows no hooks, and ignores a plugin that fails.
+  mlir::MlirOptMainConfig::registerCLOptions(registry);
+  cl::getRegisteredOptions().lookup("load-pass-plugin")->removeArgument();
+  cl::list<std::string> plugins(
+      "load-pass-plugin", cl::value_desc("file"),
+      cl::desc("C++ passes for --run-extensions and --ftc-pipeline"));
+  cl::list<std::string> patterns(
+      "patterns", cl::value_desc("file"),
+      cl::desc("PDLL patterns for --run-extensions and --ftc-pipeline"));
+  cl::opt<bool> onlyList(
+      "list-phases",
+      cl::desc("List each phase's passes, hooks and removed ops, and exit"));
+
+  auto [input, output] = mlir::registerAndParseCLIOptions(
+      argc, argv, "Runs ftc's passes on IR\n", registry);
+  if (onlyList) {
+    listPhases();
+    return 0;
+  }
+  if (!patterns.empty() || !plugins.empty()) {
+    const ftc::Installation &installation = ftc::Installation::get();
+    extensions = ftc::Extensions::load(
+        patterns, plugins,
+        {installation.patternCompiler, installation.headers});
+  }
+  if (failed(mlir::MlirOptMain(argc, argv, input, output, registry)))
+    return 1;
+  llvm::errs() << extensions.describeFirings();
+  return 0;
+}
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  ftc::registerDialects(registry);
-  ftc::registerPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "Runs ftc's passes on IR\n", registry));
+  try {
+    return runOptimizer(argc, argv);
+  } catch (const std::exception &error) {
+    llvm::errs() << "error: " << error.what() << "\n";
+    return dynamic_cast<const ftc::InputError *>(&error) ? 2 : 1;
+  }
 }

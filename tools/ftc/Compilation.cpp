@@ -28,6 +28,9 @@ Compilation::Compilation(CompileOptions given)
     : options(std::move(given)),
       target(options.target == "cuda" ? createCudaTarget(options)
                                       : createCpuTarget(options)),
+      extensions(Extensions::load(
+          options.patterns, options.plugins,
+          {Installation::get().patternCompiler, Installation::get().headers})),
       context(getRegistry(), MLIRContext::Threading::DISABLED),
       recipe(readRecipe(options.overrides)) {
   for (const std::string &note : recipe.notes)
@@ -68,14 +71,18 @@ static void throwingDiagnostics(MLIRContext &context,
     blamesRecipe |= isRecipeError(diagnostic);
     return failure();
   });
-  if (succeeded(work()))
+  if (succeeded(work())) {
+    // A plugin may have left remarks.
+    llvm::errs() << messages;
     return;
+  }
   if (blamesRecipe)
     refuse("{}", StringRef(messages).rtrim().str());
   fail("{}This is a bug in ftc, not in the recipe. -O0 may avoid it", messages);
 }
 
 void Compilation::runPhases(ArrayRef<Phase> phases) {
+  shape.extensions = &extensions;
   for (const Phase &phase : phases) {
     PassManager passes(&context);
     phase.addPasses(passes, shape);
@@ -90,6 +97,7 @@ void Compilation::runPhases(ArrayRef<Phase> phases) {
 void Compilation::plan() {
   throwingDiagnostics(context, [&] { return verify(*recipe.module); });
   fitMemory();
+  llvm::errs() << extensions.describeFirings();
 }
 
 void Compilation::writeTrainer(const std::filesystem::path &path) {
@@ -118,11 +126,12 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
 std::string Compilation::getFingerprint() const {
   // The build relinks ftc whenever it changes the runtime.
   auto built = std::filesystem::last_write_time(Installation::get().program);
-  return hashBytes(Json{toText(*recipe.module), recipe.document,
-                        target->identify(), options.optimized,
-                        target->getDeviceBytes().value_or(0),
-                        built.time_since_epoch().count()}
-                       .dump());
+  return hashBytes(
+      Json{toText(*recipe.module), recipe.document, target->identify(),
+           options.optimized, target->getDeviceBytes().value_or(0),
+           extensions.fingerprint, Installation::get().program.string(),
+           built.time_since_epoch().count()}
+          .dump());
 }
 
 } // namespace ftc

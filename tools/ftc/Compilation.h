@@ -4,6 +4,7 @@
 #define FTC_TOOLS_FTC_COMPILATION_H
 
 #include "frontends/recipe/Recipe.h"
+#include "passes/extension/Extensions.h"
 #include "tools/ftc/CodeTarget.h"
 
 namespace ftc {
@@ -15,6 +16,7 @@ public:
   explicit Compilation(CompileOptions options);
 
   const ImportedRecipe &getRecipe() const { return recipe; }
+  const Extensions &getExtensions() const { return extensions; }
 
   /// Runs every phase that can find fault with a recipe, which includes
   /// fitting it into memory.
@@ -35,6 +37,7 @@ private:
 
   CompileOptions options;
   std::unique_ptr<CodeTarget> target;
+  Extensions extensions;
   mlir::MLIRContext context;
   ImportedRecipe recipe;
   PipelineOptions shape;

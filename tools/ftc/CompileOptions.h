@@ -21,6 +21,8 @@ struct CompileOptions {
   bool optimized = true;
   /// No code will be made, so none of the target's tools is needed.
   bool onlyPlans = false;
+  /// PDLL files, and shared libraries of passes.
+  std::vector<std::string> patterns, plugins;
   /// Empty for no dumps.
   std::filesystem::path dumpFolder;
 };

@@ -2,14 +2,21 @@
 
 #include "tools/ftc/Installation.h"
 
+#include <format>
+
 const ftc::Installation &ftc::Installation::get() {
   static const Installation installation = [] {
     auto program = std::filesystem::canonical("/proc/self/exe");
-    auto share = program.parent_path().parent_path() / "share" / "ftc";
+    auto prefix = program.parent_path().parent_path();
+    auto share = prefix / "share" / "ftc";
     return Installation{.program = program,
                         .library = std::filesystem::canonical(share / "std"),
                         .cudaPrelude = share / "cuda",
-                        .linker = share / "ld.lld"};
+                        .linker = share / "ld.lld",
+                        .archives = prefix / "lib",
+                        .modules = share,
+                        .headers = prefix / "include",
+                        .patternCompiler = share / "mlir-pdll"};
   }();
   return installation;
 }

@@ -17,6 +17,13 @@ struct Installation {
   /// The headers that CUDA kernels are written on.
   std::filesystem::path cudaPrelude;
   std::filesystem::path linker;
+  /// The runtime's static libraries.
+  std::filesystem::path archives;
+  /// The libraries that a trainer loads on first use.
+  std::filesystem::path modules;
+  /// What plugins and patterns include.
+  std::filesystem::path headers;
+  std::filesystem::path patternCompiler;
 
   /// The linker's arguments for everything in a trainer but its own object.
   std::filesystem::path getLinkArguments(std::string_view target) const;

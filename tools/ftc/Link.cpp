@@ -29,9 +29,11 @@ void ftc::linkTrainer(std::string_view object, std::string_view target,
   const Installation &installation = Installation::get();
   std::string linker = installation.linker, problem;
   std::string rest = "@" + installation.getLinkArguments(target).string();
-  if (llvm::sys::ExecuteAndWait(linker,
-                                {linker, "-o", staged, objectPath, rest},
-                                std::nullopt, {}, 0, 0, &problem) != 0)
+  std::string archives = "-L" + installation.archives.string(),
+              modules = "--rpath=" + installation.modules.string();
+  if (llvm::sys::ExecuteAndWait(
+          linker, {linker, "-o", staged, objectPath, archives, rest, modules},
+          std::nullopt, {}, 0, 0, &problem) != 0)
     fail("{} could not link {}. {}", linker, trainer.string(), problem);
   renameDurably(staged, trainer);
 }

@@ -22,6 +22,16 @@ static CLI::App *addCommand(CLI::App &app, const std::string &name,
       ->check(CLI::IsMember({"cpu", "cuda"}));
   command->add_option("--arch", options.arch,
                       "native, a CPU (x86-64-v3), or GPUs (sm_80,sm_90)");
+  command
+      ->add_option("--patterns", options.patterns,
+                   "Rewrite with these PDLL patterns")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  command
+      ->add_option("--load-pass-plugin", options.plugins,
+                   "Run the passes of this shared library")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   return command;
 }
 

@@ -3,6 +3,7 @@
 #include "tools/ftc/TrainerCache.h"
 
 #include "support/Error.h"
+#include "support/Files.h"
 
 #include "llvm/Support/Path.h"
 
@@ -30,8 +31,13 @@ fs::path ftc::getCachedTrainer(Compilation &compilation, bool mayReuse) {
   fs::path cache = fs::path(root.c_str()) / "ftc" / "trainers";
   fs::path folder = cache / compilation.getFingerprint();
   fs::path trainer = folder / "trainer";
-  if (!mayReuse || !fs::exists(trainer))
+  fs::path firings = folder / "firings.txt";
+  if (!mayReuse || !fs::exists(trainer) || !fs::exists(firings)) {
     compilation.writeTrainer(trainer);
+    replaceFile(firings, compilation.getExtensions().describeFirings());
+  } else {
+    llvm::errs() << readBytes(firings);
+  }
   std::error_code ignored;
   fs::last_write_time(folder, fs::file_time_type::clock::now(), ignored);
   prune(cache);
