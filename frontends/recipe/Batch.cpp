@@ -38,6 +38,8 @@ Value Tracer::readBatch(const std::string &name, const Span &span) {
   requirePass(span);
   if (findings.images)
     return readImageBatch(name, span);
+  if (name == "images" || name == "labels")
+    refuseAt(span, "batch.{} needs images and masks; use 'data images'", name);
   const auto *field = std::ranges::find(textFields, name, &BatchField::name);
   if (field == std::end(textFields)) {
     std::vector<std::string> names;

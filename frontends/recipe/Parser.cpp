@@ -25,6 +25,7 @@ public:
   Signature parseSignature();
 
 private:
+  void refuseOtherFormats() const;
   Section parseSection();
   Definition parseDefinition();
   Argument parseDeclaredArgument();
@@ -53,6 +54,7 @@ private:
 File Parser::parseFile() {
   File file;
   for (skipNewlines(); peek().kind != Token::Kind::End; skipNewlines()) {
+    refuseOtherFormats();
     if (accept("import"))
       file.imports.push_back(expect(Token::Kind::String, "a quoted file name"));
     else if (accept("def"))
@@ -63,14 +65,48 @@ File Parser::parseFile() {
   return file;
 }
 
+/// Refuses the start of a section in a format that other trainers use.
+void Parser::refuseOtherFormats() const {
+  bool isPython = (at("from") && peek(1).kind == Token::Kind::Name) ||
+                  (at("import") && peek(1).kind == Token::Kind::Name &&
+                   !at("/", 2) && !at("ftc", 3));
+  std::string_view format = at("{")      ? "JSON"
+                            : at("[")    ? "TOML"
+                            : at(":", 1) ? "YAML"
+                            : isPython   ? "Python"
+                                         : "";
+  if (!format.empty())
+    refuseAt(peek().span,
+             "a recipe is not {}, but sections such as train {{ batch = 8 }}; "
+             "`ftc init sft` writes one to start from",
+             format);
+}
+
 Section Parser::parseSection() {
   Section section{expect(Token::Kind::Name, "a section, 'def' or 'import'")};
-  if (at("=") || at(".") || at(":"))
+  const std::string &name = section.name.text;
+  bool hasKinds = std::ranges::count(definitionKinds, name) || name == "data";
+  size_t skipped = at("=");
+  if (name == "model" && peek(skipped).kind == Token::Kind::String)
+    refuseAt(peek(skipped).span,
+             "name the model with a key: model causal_lm {{ from = {} }}",
+             peek(skipped).span.text());
+  if (at("=") && (hasKinds || at("{", 1)))
+    refuseAt(peek().span, "a section has no '='; write {} {}{{ ... }}", name,
+             !hasKinds                           ? ""
+             : peek(1).kind == Token::Kind::Name ? peek(1).text + " "
+                                                 : "KIND ");
+  if (at("=") || at("."))
     refuseAt(section.name.span, "keys go between a section's braces, as in "
                                 "train {{ batch = 8 }}");
   if (peek().kind == Token::Kind::Name)
     section.kind = next();
+  Span header = since(section.name.span);
   skipNewlines();
+  if (!at("{"))
+    refuseAt(header,
+             "a section needs braces, even with no keys: {} {{ key = value }}",
+             header.text());
   section.entries = parseMap().operands;
   return section;
 }

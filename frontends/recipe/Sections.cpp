@@ -4,6 +4,7 @@
 
 #include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
+#include "support/settings/Habits.h"
 #include "support/settings/Kinds.h"
 
 namespace fs = std::filesystem;
@@ -119,6 +120,8 @@ void SectionReader::indexSections() {
 
     if (!std::ranges::count(names, name.text)) {
       std::string hint = didYouMean(name.text, names);
+      if (auto advice = translateForeignSection(name.text))
+        hint = std::format("; {}", *advice);
       refuseAt(name.span, "unknown section '{}'{}", name.text,
                hint.empty() ? "; the sections are " + quotedList(names) : hint);
     }

@@ -3,6 +3,7 @@
 #include "support/settings/Key.h"
 
 #include "support/Suggest.h"
+#include "support/syntax/ExprParser.h"
 
 #include <algorithm>
 #include <array>
@@ -106,6 +107,8 @@ const std::vector<Key> &getBuiltInKeys() {
       incidental({"log.every", Intervals, "auto", any, {"auto"}}),
       incidental({"log.line", String, "none", any, {"none"}}),
       incidental({"log.summary", Bool, "true"}),
+      incidental({"log.tensorboard", Bool, "false"}),
+      incidental({"log.mlflow", Any, "false", any, {"none", "off"}}),
   };
   return keys;
 }
@@ -205,7 +208,7 @@ std::vector<Key> getAdapterKeys() {
 }
 
 bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"log.tensorboard", "log.mlflow"};
+  static constexpr std::string_view names[] = {"sharding"};
   return std::ranges::any_of(names, [&](std::string_view planned) {
     return name == planned ||
            (name.starts_with(planned) && name[planned.size()] == '.');
@@ -362,9 +365,54 @@ static std::string describeType(const Key &key) {
   return "a word";
 }
 
+static std::optional<std::string> findMlflowProblem(const Constant &value) {
+  static const std::vector<std::string> names = {"uri", "experiment", "run"};
+  const auto *entries = value.as<Constant::Map>();
+  if (value.as<bool>())
+    return std::nullopt;
+  if (!entries)
+    return R"(must be true, false, or a map such as { uri = "http://HOST:PORT" })";
+  for (const auto &[name, entry] : *entries) {
+    if (!std::ranges::count(names, name))
+      return std::format("has no entry '{}'; there are {}{}", name,
+                         quotedList(names), didYouMean(name, names));
+    if (!entry.text())
+      return std::format("needs a string for '{}', not {}", name, entry.str());
+  }
+  return std::nullopt;
+}
+
+/// A recipe's spelling of one of Python's or JSON's constants.
+static std::optional<std::string_view> respell(const Constant &value) {
+  static const std::map<std::string, std::string_view> spellings = {
+      {"True", "true"}, {"False", "false"}, {"None", "none"}, {"null", "none"}};
+  const auto *word = value.as<Word>();
+  if (!word || !spellings.contains(word->text))
+    return std::nullopt;
+  return spellings.at(word->text);
+}
+
+/// Whether the key would take a string's text, were it not quoted.
+static bool isNeedlesslyQuoted(const Key &key, const Constant &value) {
+  const auto *text = value.as<std::string>();
+  try {
+    return text &&
+           hasType(key, evaluateConstant(syntax::ExprParser::parseText(*text)));
+  } catch (const InputError &) {
+    return false;
+  }
+}
+
 std::optional<std::string> Key::findProblem(const Constant &value) const {
   std::optional<std::string> text = value.text();
-  if ((text && std::ranges::count(words, *text)) || hasType(*this, value))
+  if (text && std::ranges::count(words, *text))
+    return std::nullopt;
+  if (std::optional<std::string_view> spelling = respell(value))
+    return std::format("can't be {}; a recipe writes {}", value.str(),
+                       *spelling);
+  if (name == "log.mlflow")
+    return findMlflowProblem(value);
+  if (hasType(*this, value))
     return std::nullopt;
   std::string expected = describeType(*this);
   if (!words.empty())
@@ -375,7 +423,9 @@ std::optional<std::string> Key::findProblem(const Constant &value) const {
     return std::format("= {} is not supported yet; it must be {}", *text,
                        expected);
   return std::format("must be {}, not {}{}", expected, value.str(),
-                     text ? didYouMean(*text, words) : "");
+                     isNeedlesslyQuoted(*this, value) ? "; drop the quotes"
+                     : text                           ? didYouMean(*text, words)
+                                                      : "");
 }
 
 bool Key::takesText() const {

@@ -4,6 +4,7 @@
 
 #include "support/Files.h"
 #include "support/Suggest.h"
+#include "support/settings/Habits.h"
 #include "support/syntax/ExprParser.h"
 
 #include <charconv>
@@ -54,7 +55,9 @@ std::string Settings::explainUnknown(std::string_view key) const {
       siblings.push_back(other.substr(section.size()));
   }
   std::string hint;
-  if (auto nearest = nearestName(name, siblings))
+  if (auto advice = translateForeignKey(name))
+    hint = std::format("; {}", *advice);
+  else if (auto nearest = nearestName(name, siblings))
     hint = std::format("; did you mean '{}{}'?", section, *nearest);
   else if (!namesakes.empty())
     hint = std::format("; did you mean '{}'?", namesakes.front());
@@ -180,9 +183,10 @@ void Settings::set(std::string_view assignment) {
   std::string_view text = assignment.substr(assignment.find('=') + 1);
   Entry &entry = getEntry(*owner);
   if (owner != key)
-    entry.expression =
-        setInMap(syntax::ExprParser::parseText(entry.expression),
-                 key.substr(owner->size() + 1), quoteUnlessValue(text));
+    entry.expression = setInMap(syntax::ExprParser::parseText(entry.expression),
+                                key.substr(owner->size() + 1),
+                                owner == "log.mlflow" ? quoteString(text)
+                                                      : quoteUnlessValue(text));
   else if (entry.key.takesText() && !isRecipeSyntax(entry.key, text))
     entry.expression = quoteString(text);
   else

@@ -87,7 +87,11 @@ Constant Settings::get(std::string_view name) const {
     expr = syntax::ExprParser::parseText(entry.expression);
     value = evaluateConstant(expr);
   } catch (const InputError &error) {
-    reject(name, error.what());
+    bool isBare =
+        key.takesText() && entry.expression.find('"') == std::string::npos;
+    reject(name, isBare ? std::format("put this text between double quotes: {}",
+                                      quoteString(entry.expression))
+                        : error.what());
   }
 
   std::optional<std::string> problem = key.findProblem(value);

@@ -190,6 +190,8 @@ Expr ExprParser::parsePrimary() {
     return parseMap();
   if (accept("(")) {
     Expr inner = parseExpr();
+    if (at(","))
+      refuseAt(token.span, "a list has square brackets, as in [1, 2]");
     expect(")");
     inner.span = since(token.span);
     return inner;
@@ -237,7 +239,19 @@ Expr ExprParser::parseArgument() {
 }
 
 Expr ExprParser::parseNamed() {
+  if (peek().kind == Token::Kind::String)
+    refuseAt(peek().span, "a key has no quotes; write {} = VALUE", peek().text);
+  if (peek().kind == Token::Kind::Number && position > 1 &&
+      tokens[position - 2].kind == Token::Kind::Number)
+    refuseAt(tokens[position - 2].span.through(peek().span),
+             "a comma ends an entry; write a number as 1000 or 0.001, and a "
+             "list as [1, 2]");
   const Token &name = expect(Token::Kind::Name, "a key");
+  if (at("{", 1) && peek().kind == Token::Kind::Name)
+    refuseAt(name.span, "sections don't nest; close the one above with '}}'");
+  if (at(":"))
+    refuseAt(peek().span, "expected '=', found ':'; write {} = VALUE",
+             name.text);
   expect("=");
   return makeExpr(Expr::Kind::Named, name.span, name.text, parseExpr());
 }

@@ -191,6 +191,10 @@ void Lexer::refuseCharacter() {
     cure = "; put a string between plain double quotes";
   else if (found == ";")
     cure = "; part entries with commas or line ends";
+  else if (found == "$")
+    cure = R"(; read a variable with env("NAME", default))";
+  else if (found == "~" || found == "\\")
+    cure = "; put a path between double quotes";
   else if (found == "^")
     cure = "; a power is written **";
   else if (found == "@")

@@ -197,7 +197,7 @@ TEST_F(SettingsTest, RefusesBadAssignments) {
            {"train.bacth=1", "did you mean 'train.batch'"},
            {"train.lr=1", "did you mean 'optimizer.lr'"},
            {"train.batch=most", "an integer above 0, or auto"},
-           {"log.mlflow.uri=x", "not supported yet"},
+           {"log.mlflow.url=x", "did you mean 'uri'"},
            {"data.overflow=trunkate", "did you mean 'truncate'"},
            {"data.eval=1.5", "a fraction"},
            {"data.train=", "must be a path"},
