@@ -7,6 +7,7 @@ ftc_library(ftc_driver MLIR
     ftc/Compilation.cpp
     ftc/CpuTarget.cpp
     ftc/CudaTarget.cpp
+    ftc/Init.cpp
     ftc/Installation.cpp
     ftc/Link.cpp
     ftc/TrainerCache.cpp

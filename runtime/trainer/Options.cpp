@@ -3,6 +3,7 @@
 #include "runtime/trainer/Options.h"
 
 #include "runtime/cpu/Machine.h"
+#include "runtime/trainer/Help.h"
 #include "support/Error.h"
 
 #include <CLI/CLI.hpp>
@@ -110,6 +111,18 @@ static void addCommands(CLI::App &app, Options &options) {
                  "Add the adapter to its base, for a whole model");
 }
 
+static void addLessons(CLI::App &app) {
+  // `ftc run` answers --help itself, and passes this on.
+  app.add_subcommand("help", "Print this help message")->callback([&app] {
+    app.clear();
+    throw CLI::CallForHelp();
+  });
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer(getTrainerLesson(""));
+  for (CLI::App *command : app.get_subcommands({}))
+    command->footer(getTrainerLesson(command->get_name()));
+}
+
 std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
                                          const std::string &recipeName,
                                          std::string_view target) {
@@ -120,6 +133,7 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
   addFlags(app, options, device);
   addStartFlags(app, options);
   addCommands(app, options);
+  addLessons(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success &answer) {

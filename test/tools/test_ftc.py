@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from harness import BUILD
 from harness.models import write_examples
 from harness.trainer import Run, Trainer, execute, ftc
 
@@ -46,6 +47,31 @@ def edit(path, old, new):
 def test_help_and_version():
     assert re.fullmatch(r"ftc \d+\.\d+\.\d+\n", ftc("--version").stdout)
     assert {"compile", "run", "check"} <= set(ftc("--help").stdout.split())
+
+
+def test_every_command_teaches(recipe, tmp_path):
+    def assert_teaches(*program):
+        overview = execute(*program, "--help").stdout
+        commands = re.findall(
+            r"^  ([a-z-]+) ", overview.split("SUBCOMMANDS:")[1].split("\n\n")[0], re.M
+        )
+        assert len(commands) > 3
+        lessons = {
+            execute(*program, command, "--help").stdout.strip().split("\n\n")[-1]
+            for command in commands
+            if command != "help"
+        }
+        # With no lesson of its own, a command's help would end in its flags.
+        assert not any("--help  " in lesson for lesson in lessons)
+        return overview
+
+    assert "ftc init sft" in assert_teaches(BUILD / "bin" / "ftc")
+    ftc("compile", recipe, "-o", tmp_path / "trainer")
+    assert (
+        assert_teaches(tmp_path / "trainer")
+        == execute(tmp_path / "trainer", "help").stdout
+    )
+    assert execute(tmp_path / "trainer", "--version").stdout.startswith("ftc trainer ")
 
 
 @pytest.mark.parametrize(

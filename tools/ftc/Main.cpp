@@ -4,6 +4,8 @@
 #include "runtime/device/Backend.h"
 #include "runtime/logging/Console.h"
 #include "tools/ftc/Commands.h"
+#include "tools/ftc/Help.h"
+#include "tools/ftc/Init.h"
 
 #include <CLI/CLI.hpp>
 
@@ -63,14 +65,26 @@ static void chooseTarget(CompileOptions &options, const std::string &device,
                                                                       : "cpu";
 }
 
+static void addLessons(CLI::App &app) {
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer(getCommandLesson(app.get_name()));
+  for (CLI::App *command : app.get_subcommands({}))
+    addLessons(*command);
+}
+
 static int runCommandLine(int argc, char **argv) {
   CLI::App app("Compiles a training recipe into a program that trains.", "ftc");
   app.set_version_flag("--version", "ftc " FTC_VERSION);
   app.require_subcommand(1);
-  app.footer("To begin: ftc run recipes/quickstart.ftc");
 
   CompileOptions options;
   std::filesystem::path output;
+  std::string starter;
+  CLI::App *init = app.add_subcommand("init", "Write a starter recipe");
+  init->add_option("kind", starter, "sft, chat, dpo or segmentation");
+  init->add_option("-o,--output", output, "The file to write, not KIND.ftc")
+      ->type_name("FILE");
+
   CLI::App *compile = addCommand(app, "compile", "Write a trainer", options);
   compile->add_option("-o,--output", output, "The trainer to write")
       ->type_name("FILE")
@@ -82,7 +96,6 @@ static int runCommandLine(int argc, char **argv) {
   std::string device;
   run->add_option("--device", device, "cpu, cuda or cuda:N");
   run->allow_extras();
-  run->footer("Other arguments, such as --out DIR, go to the trainer.");
 
   bool listKeys = false;
   CLI::App *check = addCommand(app, "check", "Look for mistakes", options);
@@ -94,6 +107,7 @@ static int runCommandLine(int argc, char **argv) {
       addCommand(app, "plan", "Show the memory and work of a step", options);
   plan->add_flag("--json", planAsJson, "Print the plan as JSON");
 
+  addLessons(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {
@@ -101,7 +115,9 @@ static int runCommandLine(int argc, char **argv) {
   }
   chooseTarget(options, device,
                (*run || *plan) && cuda::probeGpu() ? "cuda" : "cpu");
-  if (*compile) {
+  if (*init) {
+    initCommand(starter, output);
+  } else if (*compile) {
     compileCommand(options, output);
   } else if (*run) {
     std::vector<std::string> arguments = run->remaining();
