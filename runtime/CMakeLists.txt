@@ -17,6 +17,16 @@ ftc_library(
     checkpoint/Transfer.cpp
     checkpoint/Weights.cpp
     cpu/Machine.cpp
+    dashboards/Chart.cpp
+    dashboards/Dashboards.cpp
+    dashboards/Encoding.cpp
+    dashboards/EventReader.cpp
+    dashboards/Follower.cpp
+    dashboards/Mlflow.cpp
+    dashboards/MlflowServer.cpp
+    dashboards/Report.cpp
+    dashboards/ReportSamples.cpp
+    dashboards/TensorBoard.cpp
     device/Backend.cpp
     device/ConvolutionShape.cpp
     device/DType.cpp

@@ -164,12 +164,9 @@ void SectionReader::choose(Definition::Kind kind) {
   if (!definition) {
     std::string hint = didYouMean(name, names);
     settings.reject(
-        key, isUnsupported(key + "=" + name)
-                 ? std::format("the {} '{}' is not supported yet", nameOf(kind),
-                               name)
-                 : std::format("unknown {} '{}'{}", nameOf(kind), name,
-                               hint.empty() ? "; there are " + quotedList(names)
-                                            : hint));
+        key,
+        std::format("unknown {} '{}'{}", nameOf(kind), name,
+                    hint.empty() ? "; there are " + quotedList(names) : hint));
   }
   bool isWritten = section && section->kind;
   result.choices[kind] = {definition,

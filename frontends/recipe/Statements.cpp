@@ -255,7 +255,7 @@ void Tracer::report(const std::string &name, Value value, const Span &span) {
   bool isTaken = llvm::is_contained(
       {"event", "step", "total", "epoch", "total_epochs", "loss", "mean_loss",
        "grad_norm", "lr", "tokens", "trained_tokens", "examples", "skipped",
-       "seconds", "elapsed", "steps_per_second"},
+       "seconds", "elapsed", "steps_per_second", "timestamp"},
       StringRef(name));
   if (isTaken || !reports.insert(name).second)
     refuseAt(span, "there is already a metric '{}'", name);

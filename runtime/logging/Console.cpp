@@ -4,6 +4,7 @@
 
 #include "support/Error.h"
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <fcntl.h>
@@ -12,7 +13,7 @@
 
 using namespace ftc;
 
-static bool statusIsShown = false, consoleIsSilent = false;
+static std::atomic<bool> statusIsShown = false, consoleIsSilent = false;
 
 void ftc::setConsoleSilent(bool silent) { consoleIsSilent = silent; }
 

@@ -23,3 +23,14 @@ MetricsLog::MetricsLog(const std::filesystem::path &path,
   replaceFile(path, resumedStep ? readEventsUpTo(path, *resumedStep) : "");
   file.emplace(path, OutputFile::Mode::Append);
 }
+
+void MetricsLog::write(Json event) {
+  event["timestamp"] = getTimestamp();
+  file->write(event.dump() + "\n");
+}
+
+double ftc::getTimestamp() {
+  using namespace std::chrono;
+  auto now = floor<milliseconds>(system_clock::now().time_since_epoch());
+  return double(now.count()) / 1000;
+}

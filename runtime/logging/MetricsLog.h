@@ -8,6 +8,9 @@
 
 namespace ftc {
 
+/// Seconds since 1970, in whole milliseconds.
+double getTimestamp();
+
 class MetricsLog {
 public:
   /// Keeps the events up to `resumedStep`, if there is one. Later ones, and a
@@ -15,8 +18,8 @@ public:
   MetricsLog(const std::filesystem::path &path,
              std::optional<int64_t> resumedStep);
 
-  /// A number that is not finite becomes null.
-  void write(const Json &event) { file->write(event.dump() + "\n"); }
+  /// Adds the `timestamp`. A number that is not finite becomes null.
+  void write(Json event);
 
   void sync() { file->sync(); }
 

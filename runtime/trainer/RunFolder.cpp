@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Export.h"
 #include "runtime/checkpoint/StagedFolder.h"
+#include "runtime/dashboards/Report.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
@@ -38,7 +39,8 @@ void RunFolder::claim() {
 
   if (readRecord().is_null() && checkpoints.list().empty())
     for (const fs::path &file :
-         {getRecordPath(), getMetricsPath(), getFinalPath(), getBestPath()})
+         {getRecordPath(), getMetricsPath(), getFinalPath(), getBestPath(),
+          path / reportFileName})
       if (fs::exists(file))
         refuse("{} exists, and is not part of a run; move it, or choose "
                "another --out",
@@ -61,6 +63,7 @@ void RunFolder::clear() const {
       discardFolder(model);
   removeEvaluationsAfter(-1);
   fs::remove(getMetricsPath());
+  fs::remove(path / reportFileName);
   fs::remove(getRecordPath());
 }
 

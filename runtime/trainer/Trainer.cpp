@@ -71,6 +71,9 @@ static Json chooseStart(Session &session) {
   if (recordsEnd(record))
     checkOrigin(session, record);
   if (!given && recordsEnd(record) && isStillComplete(session, record)) {
+    Dashboards(session, record.at("total_steps"),
+               Monitor(session.settings, session.plan, *session.task).getName())
+        .catchUp();
     say("the run is complete, and its model is in {}; choose another --out to "
         "train again",
         folder.getFinalPath().string());

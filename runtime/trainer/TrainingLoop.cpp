@@ -38,6 +38,7 @@ TrainingLoop::TrainingLoop(Session &session,
       monitor(session.settings, session.plan, *session.task),
       engine(*session.device, *session.task, session.settings, totalSteps),
       reporter(session, course, monitor, progress),
+      dashboards(session, totalSteps, monitor.getName()),
       exporter(session.createExporter()),
       evaluationTimes(getEvaluationIntervals(session)),
       checkpointTimes(session.settings.getIntervals("checkpoint.every")),
@@ -98,6 +99,7 @@ void TrainingLoop::openOutputs() {
   metrics.emplace(session.folder.getMetricsPath(),
                   saved ? std::optional(progress.step) : std::nullopt);
   session.folder.removeEvaluationsAfter(saved ? progress.step : -1);
+  dashboards.start(progress.step, /*continues=*/saved.has_value());
 }
 
 int TrainingLoop::run() {
@@ -144,6 +146,7 @@ int TrainingLoop::run() {
     onFirstRank([&] {
       saveCheckpoint();
       say("saved {}; run again to continue", saved->string());
+      dashboards.finish(/*isComplete=*/false);
     });
     return 128 + signal;
   }
@@ -155,6 +158,7 @@ int TrainingLoop::run() {
     exporter.write(*session.device, session.folder.getFinalPath());
     metrics->sync();
     writeRecord(/*complete=*/true);
+    dashboards.finish(/*isComplete=*/true);
     reporter.reportEnd();
   });
   return 0;
@@ -267,11 +271,12 @@ void TrainingLoop::concludeStep() {
 
 void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
   Json event = evaluation.toEvent("eval", progress.step);
-  log(event);
+  // A dashboard that reads the event looks for this file.
   onFirstRank([&] {
     session.task->saveEvaluation(
         session.folder.getEvaluationStem(progress.step));
   });
+  log(event);
   bool isBest = monitor.observe(event, progress);
   reporter.reportEvaluation(event, isBest);
   if (isBest)

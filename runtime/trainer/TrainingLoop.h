@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_TRAININGLOOP_H
 
 #include "runtime/checkpoint/CheckpointWriter.h"
+#include "runtime/dashboards/Dashboards.h"
 #include "runtime/logging/MetricsLog.h"
 #include "runtime/trainer/LossScaler.h"
 #include "runtime/trainer/Reporter.h"
@@ -65,6 +66,7 @@ private:
   const Monitor monitor;
   Engine engine;
   Reporter reporter;
+  Dashboards dashboards;
   const Exporter exporter;
   Timetable evaluationTimes, checkpointTimes;
   CheckpointWriter checkpoints;

@@ -55,16 +55,24 @@ static size_t takeHeader(char *data, size_t, size_t size, Exchange *exchange) {
 }
 
 static size_t takeBody(char *data, size_t, size_t size, Exchange *exchange) {
+  constexpr size_t longestErrorBody = 1 << 16;
   long status = 0;
   exchange->curl.get(exchange->handle, CURLINFO_RESPONSE_CODE, &status);
   try {
     if (status / 100 == 2)
       exchange->request.receive(status, {data, size});
+    else if (exchange->reply.errorBody.size() < longestErrorBody)
+      exchange->reply.errorBody.append(data, size);
     return size;
   } catch (...) {
     exchange->thrown = std::current_exception();
     return 0;
   }
+}
+
+static int askToStop(Exchange *exchange, curl_off_t, curl_off_t, curl_off_t,
+                     curl_off_t) {
+  return exchange->request.shouldStop();
 }
 
 /// Applies the variables that Python's clients read and libcurl doesn't.
@@ -97,6 +105,15 @@ static void configureExchange(Exchange &exchange, curl_slist *headers) {
   set(CURLOPT_HEADERDATA, &exchange);
   set(CURLOPT_WRITEFUNCTION, takeBody);
   set(CURLOPT_WRITEDATA, &exchange);
+  if (!exchange.request.body.empty())
+    set(CURLOPT_POSTFIELDS, exchange.request.body.c_str());
+  if (exchange.request.shouldStop) {
+    set(CURLOPT_NOPROGRESS, 0L);
+    set(CURLOPT_XFERINFOFUNCTION, askToStop);
+    set(CURLOPT_XFERINFODATA, &exchange);
+    // Or it would still wait for a name lookup that hangs.
+    set(CURLOPT_QUICK_EXIT, 1L);
+  }
   applyNetworkVariables(exchange);
 }
 

@@ -20,6 +20,10 @@ struct HttpRequest {
   /// Takes the body of a 2xx reply, piece by piece, and may throw. Without
   /// one, the request is a HEAD.
   std::function<void(long status, std::string_view bytes)> receive;
+  /// With one, the request is a POST.
+  std::string body;
+  /// Asked about once a second. True ends the exchange with a failure.
+  std::function<bool()> shouldStop;
 };
 
 struct HttpReply {
@@ -30,6 +34,8 @@ struct HttpReply {
   std::map<std::string, std::string> headers;
   /// The absolute address that a redirect points to.
   std::string redirect;
+  /// The start of the body of a reply that is not 2xx.
+  std::string errorBody;
 
   /// Empty if the header is absent.
   std::string header(const std::string &name) const {

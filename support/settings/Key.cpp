@@ -207,14 +207,6 @@ std::vector<Key> getAdapterKeys() {
   };
 }
 
-bool isUnsupported(std::string_view name) {
-  static constexpr std::string_view names[] = {"sharding"};
-  return std::ranges::any_of(names, [&](std::string_view planned) {
-    return name == planned ||
-           (name.starts_with(planned) && name[planned.size()] == '.');
-  });
-}
-
 static bool isWithin(KeyRange range, double number) {
   switch (range) {
   case KeyRange::Any:
@@ -419,9 +411,6 @@ std::optional<std::string> Key::findProblem(const Constant &value) const {
     expected = type == KeyType::Word
                    ? "one of " + quotedList(words)
                    : std::format("{}, or {}", expected, words.front());
-  if (text && isUnsupported(name + "=" + *text))
-    return std::format("= {} is not supported yet; it must be {}", *text,
-                       expected);
   return std::format("must be {}, not {}{}", expected, value.str(),
                      isNeedlesslyQuoted(*this, value) ? "; drop the quotes"
                      : text                           ? didYouMean(*text, words)

@@ -41,8 +41,6 @@ const Key &Settings::getKey(std::string_view key) const {
 }
 
 std::string Settings::explainUnknown(std::string_view key) const {
-  if (isUnsupported(key))
-    return std::format("'{}' is not supported yet", key);
   std::string_view section = key.substr(0, key.find('.') + 1);
   std::string_view name = key.substr(section.size());
   std::vector<std::string> all, siblings, namesakes;

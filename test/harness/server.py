@@ -15,10 +15,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {"Content-Length": len(body), **headers}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             self.wfile.write(body[: self.server.cut_after])
 
-    do_GET = do_HEAD
+    do_GET = do_POST = do_HEAD
 
 
 class Server(http.server.ThreadingHTTPServer):

@@ -1,5 +1,6 @@
 """Compiles recipes, runs trainers and reads what they write."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import BUILD, read_jsonl
+
+PIPE_BYTES = 4096
 
 
 def execute(*command, status=0, env=None, cwd=None):
@@ -36,7 +39,8 @@ def set_flags(settings):
 
 def without_costs(event):
     """An event, less the fields that differ between two equal runs."""
-    return event | dict.fromkeys(["seconds", "data_seconds", "memory_bytes"])
+    costs = ["seconds", "data_seconds", "memory_bytes", "timestamp"]
+    return event | dict.fromkeys(costs)
 
 
 @dataclass
@@ -48,7 +52,10 @@ class Run:
     stderr: str = ""
 
     def events(self, kind):
+        """Without their timestamps, so that those of two runs compare."""
         rows = read_jsonl(self.out / "metrics.jsonl")
+        for row in rows:
+            del row["timestamp"]
         return [row for row in rows if row["event"] == kind]
 
     def column(self, name, event="step"):
@@ -74,6 +81,29 @@ class Trainer:
         """The `ids` and `trained` of each training example."""
         result = execute(*self.command("data", "--json", settings=settings))
         return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@contextlib.contextmanager
+def running(trainer, out, step, settings=None):
+    """A trainer that has taken `step`, and that can't get two steps further.
+
+    Each of its log lines overfills the pipe, so it waits for them to be read.
+    """
+    line = {"log.every": 1, "log.line": "{step}" + " " * (PIPE_BYTES + 1)}
+    command = trainer.command("--out", out, settings=line | (settings or {}))
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        pipesize=PIPE_BYTES,
+    ) as process:
+        try:
+            while int(process.stdout.readline()) < step:
+                pass
+            yield process
+        finally:
+            process.kill()
 
 
 class Compiler:

@@ -1,6 +1,5 @@
 """However a run is stopped, it ends as if it had been left alone."""
 
-import contextlib
 import resource
 import shutil
 import signal
@@ -11,38 +10,13 @@ import pytest
 
 from harness import read_jsonl, write_jsonl
 from harness.models import write_model
-from harness.trainer import Run, execute, without_costs
-
-PIPE_BYTES = 4096
+from harness.trainer import Run, execute, running, without_costs
 
 
 def outcome(run):
     events = read_jsonl(run.out / "metrics.jsonl")
     timeless = [without_costs(event) for event in events]
     return timeless, (run.out / "final" / "model.safetensors").read_bytes()
-
-
-@contextlib.contextmanager
-def running(trainer, out, step, settings=None):
-    """A trainer that has taken `step`, and that can't get two steps further.
-
-    Each of its log lines overfills the pipe, so it waits for them to be read.
-    """
-    line = {"log.every": 1, "log.line": "{step}" + " " * (PIPE_BYTES + 1)}
-    command = trainer.command("--out", out, settings=line | (settings or {}))
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        pipesize=PIPE_BYTES,
-    ) as process:
-        try:
-            while int(process.stdout.readline()) < step:
-                pass
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.fixture

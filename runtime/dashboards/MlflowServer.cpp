@@ -1,0 +1,103 @@
+//===- MlflowServer.cpp - MLflow's REST interface -------------------------===//
+
+#include "runtime/dashboards/MlflowServer.h"
+
+#include "runtime/dashboards/Encoding.h"
+#include "support/Environment.h"
+#include "support/Error.h"
+#include "support/Terminal.h"
+#include "support/hub/Http.h"
+
+using namespace ftc;
+
+/// As in MLflow's own client, a user name and password come before a token.
+static std::optional<std::string> findMlflowAuthorization() {
+  auto user = findVariable({"MLFLOW_TRACKING_USERNAME"});
+  auto password = findVariable({"MLFLOW_TRACKING_PASSWORD"});
+  if (user && password)
+    return "Basic " + encodeBase64(*user + ":" + *password);
+  auto variable = findVariable({"MLFLOW_TRACKING_TOKEN"});
+  if (!variable)
+    return std::nullopt;
+  std::string token = trimSpace(*variable);
+  if (token.find_first_of("\r\n") != token.npos)
+    refuse(
+        "MLFLOW_TRACKING_TOKEN has several lines; set it to the token alone");
+  return "Bearer " + token;
+}
+
+MlflowServer::MlflowServer(std::string uri) : url(std::move(uri)) {
+  bool isFromRecipe = !url.empty();
+  if (!isFromRecipe)
+    url = trimSpace(findVariable({"MLFLOW_TRACKING_URI"}).value_or(""));
+  if (url.empty())
+    refuse("log.mlflow names no server; set MLFLOW_TRACKING_URI, or give "
+           "--set log.mlflow.uri=http://HOST:PORT");
+  // The messages leave the address out, as it may hold a password.
+  if (!url.starts_with("http://") && !url.starts_with("https://"))
+    refuse("{} must start with http:// or https://; for a folder or a "
+           "database, start `mlflow server` on it",
+           isFromRecipe ? "log.mlflow.uri" : "MLFLOW_TRACKING_URI");
+  url.erase(url.find_last_not_of('/') + 1);
+
+  address = url;
+  if (size_t at = url.rfind('@'); at != url.npos) {
+    if (isFromRecipe)
+      refuse("log.mlflow.uri holds a login, which run.json and checkpoints "
+             "would store; set MLFLOW_TRACKING_USERNAME and "
+             "MLFLOW_TRACKING_PASSWORD instead");
+    size_t host = url.find("//") + 2;
+    address.erase(host, at + 1 - host);
+  }
+  headers = {"Content-Type: application/json"};
+  if (std::optional<std::string> authorization = findMlflowAuthorization())
+    headers.push_back("Authorization: " + *authorization);
+}
+
+static std::string describeMlflowRefusal(long status, const Json &answer) {
+  constexpr size_t longestMessage = 300;
+  std::string problem = std::format("it answered {}", status);
+  if (status == 401 || status == 403)
+    return problem + "; check MLFLOW_TRACKING_TOKEN, or "
+                     "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD";
+  if (status / 100 == 3)
+    return problem + ", a redirect; give the address that it leads to";
+  if (answer.contains("message") && answer["message"].is_string())
+    return problem + ": " +
+           withVisibleControls(shortenText(answer["message"].get<std::string>(),
+                                           longestMessage));
+  return status >= 500 ? problem : problem + ", but not as MLflow does";
+}
+
+Json MlflowServer::exchange(std::string_view call, const Json &body) const {
+  std::string text;
+  HttpRequest request{
+      .url = std::format("{}/api/2.0/mlflow/{}", url, call),
+      .headers = headers,
+      .receive = [&](long, std::string_view bytes) { text += bytes; },
+      .shouldStop = shouldStop};
+  if (!body.is_null())
+    request.body = body.dump(-1, ' ', false, Json::error_handler_t::replace);
+  HttpReply reply =
+      shouldStop() ? HttpReply{.failure = "stopped"} : sendHttp(request);
+  if (!reply.failure.empty())
+    fail("{}", shouldStop() ? "it is too slow" : reply.failure);
+
+  bool agreed = reply.status / 100 == 2;
+  Json answer = Json::parse(agreed ? text : reply.errorBody, nullptr,
+                            /*allow_exceptions=*/false);
+  if (agreed && answer.is_object())
+    return answer;
+  if (body.is_null() && answer.contains("error_code") &&
+      answer["error_code"] == "RESOURCE_DOES_NOT_EXIST")
+    return nullptr;
+  fail("{}", describeMlflowRefusal(reply.status, answer));
+}
+
+Json MlflowServer::post(std::string_view call, const Json &body) const {
+  return exchange(call, body);
+}
+
+Json MlflowServer::find(std::string_view call) const {
+  return exchange(call, nullptr);
+}
