@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness.dashboards import MlflowMock, curve, wait_until
+from harness.dashboards import MlflowMock, curve, read_events, read_report, wait_until
 from harness.trainer import Run, running
 
 
@@ -139,6 +139,15 @@ def test_metrics_wait_out_an_outage(trainer, server, on, out):
         wait_until(lambda: len(server.history("train/loss")) >= 8)
         process.communicate()
     assert_has_all_of(server, Run(out))
+
+
+def test_one_rank_speaks_for_all(compiler, trainer, server, on, out):
+    sharding = {"sharding.ranks": 2, "sharding.zero": 3}
+    sharded = compiler.compile(trainer.path.with_suffix(".ftc"), sharding)
+    run = sharded.train(out, on | {"log.tensorboard": True})
+    assert_has_all_of(server, run)
+    assert len(read_events(out)["train/loss"]) == 12
+    assert read_report(out).values("i") == ["complete"]
 
 
 def test_a_dead_server(trainer, out):
