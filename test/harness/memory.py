@@ -16,9 +16,9 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
 def plan(recipe, settings=None, *flags):
-    return json.loads(
-        ftc("plan", recipe, "--json", *flags, *set_flags(settings)).stdout
-    )
+    """For the CPU, unless the flags name another target."""
+    flags = (*(flags or ("--target", "cpu")), *set_flags(settings))
+    return json.loads(ftc("plan", recipe, "--json", *flags).stdout)
 
 
 def train_measured(trainer, out, settings=None):

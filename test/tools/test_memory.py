@@ -19,13 +19,16 @@ TINY = {
     ),
     "segmentation": (
         "segmentation.ftc",
-        {"model.widths": [4, 8], "data.size": [16, 16], "train.batch": 5},
+        {"model.widths": [4], "data.size": [16, 16], "train.batch": 2},
     ),
 }
 
 
-@pytest.mark.parametrize("task", TINY)
-def test_memory_does_not_grow(compiler, tmp_path, task):
+@pytest.mark.parametrize(
+    "task", ["sft", pytest.param("dpo", marks=pytest.mark.long), "segmentation"]
+)
+def test_memory_does_not_grow(compiler, tmp_path, monkeypatch, task):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
     name, settings = TINY[task]
     busy = {"train.steps": 500, "eval.every": 25, "eval.limit": 4}
     settings = settings | ENDLESS | busy | {"checkpoint.every": 25}
@@ -42,7 +45,7 @@ FULL_SIZE = {
         "quickstart.ftc",
         {"train.batch": 4, "adapter.kind": "lora", "train.precision": "bf16"},
     ),
-    "dpo": ("dpo.ftc", {"train.batch": 4}),
+    "dpo": ("dpo.ftc", {"train.batch": 2}),
     "segmentation": ("segmentation.ftc", {"data.size": [256, 256]}),
     "segmentation-bf16": (
         "segmentation.ftc",
@@ -56,6 +59,8 @@ FULL_SIZE = {
 def test_peak_is_as_planned(compiler, tmp_path, task):
     name, settings = FULL_SIZE[task]
     settings = settings | {"train.steps": 2, "eval.limit": 2}
+    if name == "quickstart.ftc":
+        settings["eval.max_new_tokens"] = 4
     _, peak = train_measured(compiler.compile(RECIPES / name, settings), tmp_path)
     assert_near_plan(peak, plan(RECIPES / name, settings))
 

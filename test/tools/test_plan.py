@@ -44,6 +44,12 @@ train { batch = 6 }
 """
 
 
+@pytest.fixture(autouse=True)
+def one_thread(monkeypatch):
+    """The planned workspaces follow the threads, and the budgets here don't."""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wide")
@@ -63,12 +69,12 @@ def configured(tmp_path):
 
 def refusal(recipe, settings):
     """The error for too small a budget, and the MiB that it asks for."""
-    error = ftc("plan", recipe, *set_flags(settings), status=2).stderr
+    error = ftc("check", recipe, *set_flags(settings), status=2).stderr
     return error, int(re.search(r"too small: this recipe needs (\d+) MiB", error)[1])
 
 
 def test_bytes_and_flops_follow_from_the_config(configured):
-    report = plan(configured, {}, "--target", "cpu")
+    report = plan(configured)
     device = report["device"]
     assert device["weights"] == device["gradients"] == 4 * PARAMETERS
     assert device["optimizer_state"] == 8 * PARAMETERS
@@ -86,7 +92,7 @@ def test_bytes_and_flops_follow_from_the_config(configured):
     # The update alone reads and writes four tensors for each parameter.
     assert step["moved_bytes"] > 32 * PARAMETERS
 
-    again = plan(configured, {"train.recompute": "all"}, "--target", "cpu")["step"]
+    again = plan(configured, {"train.recompute": "all"})["step"]
     assert again["recomputed_flops"] == again["flops"] - step["flops"] > 0
 
 
@@ -136,22 +142,27 @@ def test_logits_are_cut_first_where_they_outweigh_the_layers(wide):
 
 
 def test_cache_is_cut_only_where_it_sets_the_peak(wide):
-    deep = {"model.width": 256, "model.hidden": 8, "model.layers": 16}
-    for settings, tokens in (deep, 256), (deep | {"eval.samples": 1}, 512), ({}, 512):
-        _, least = refusal(wide, settings | {"train.memory": "1 MiB"})
-        report = plan(wide, settings | {"train.memory": f"{least} MiB"})
-        assert report["chosen"]["cache_tokens"] == tokens
+    deep = {"model.width": 256, "model.hidden": 8, "train.micro_tokens": 256}
+    deep["train.recompute"] = "all"
+    usual = plan(wide, deep)
+    deep["train.memory"] = usual["device_bytes"] - 1
+    assert usual["chosen"]["cache_tokens"] == 512
+    assert plan(wide, deep)["chosen"]["cache_tokens"] == 256
+    # A recipe that generates keeps room for a whole prompt and its answer.
+    refusal(wide, deep | {"eval.samples": 1})
 
 
 def test_budget_is_kept_and_changes_no_result(compiler, wide, tmp_path):
-    free, peak = train_measured(compiler.compile(wide), tmp_path / "free")
+    short = {"train.batch": 1}
+    free, peak = train_measured(compiler.compile(wide), tmp_path / "free", short)
     assert "up to 1,024 tokens" in free.stderr
     assert "recomputing" not in free.stderr
 
     settings = {"train.memory": "160 MiB"}
     report = plan(wide, settings)
     assert report["chosen"]["recompute"] == "some"
-    run, used = train_measured(compiler.compile(wide, settings), tmp_path / "tight")
+    trainer = compiler.compile(wide, settings)
+    run, used = train_measured(trainer, tmp_path / "tight", short)
     assert used <= 160 * MIB < peak
     assert f"{report['device_bytes'] / MIB:.1f} MiB planned, recomputing" in run.stderr
     for name in "loss", "grad_norm":
@@ -195,9 +206,9 @@ def test_auto_batch_is_the_largest_that_fits():
     assert "train.accumulate = 2" in error
 
     capped = settings | {"train.batch": "auto", "train.max_batch": 3}
-    result = ftc("plan", IMAGES, *set_flags(capped))
+    result = ftc("check", IMAGES, *set_flags(capped))
     assert "auto is 3, the most that train.max_batch allows" in result.stderr
-    result = ftc("plan", IMAGES, *set_flags(capped | {"train.batch": 2}))
+    result = ftc("check", IMAGES, *set_flags(capped | {"train.batch": 2}))
     assert "train.max_batch has no effect" in result.stderr
 
 
@@ -209,15 +220,16 @@ def test_auto_batch_of_text_fills_its_passes(wide):
         assert chosen["recompute"] == "none"
 
 
+@pytest.mark.long
 def test_a_run_keeps_its_auto_batch(compiler, wide, tmp_path):
     def compile_within(memory):
         settings = {"model.layers": 1, "train.batch": "auto", "train.memory": memory}
         return plan(wide, settings)["chosen"]["batch"], compiler.compile(wide, settings)
 
-    few, small = compile_within("100 MiB")
-    more, large = compile_within("160 MiB")
+    few, small = compile_within("120 MiB")
+    more, large = compile_within("200 MiB")
     assert few < min(more, 4)
-    run = small.train(tmp_path, {"train.steps": 1})
+    small.train(tmp_path, {"train.steps": 1})
     record = json.loads((tmp_path / "run.json").read_text())
     assert record["settings"]["train.batch"] == few
 

@@ -44,12 +44,21 @@ private:
 };
 } // namespace
 
+/// More threads get smaller tiles, so oneDNN's packed copies soon stop growing.
+static int64_t estimateProductBytes(mlir::ModuleOp module, int64_t threads) {
+  constexpr int64_t packedBytes = 6 << 20, mostPacked = 4;
+  int64_t panelBytes = 512 << 10;
+  module.walk([&](exec::GemmOp op) {
+    if (op.getInput().getIntOrFloatBitWidth() == 16)
+      panelBytes = 3 << 20;
+  });
+  return std::min(threads, mostPacked) * packedBytes + threads * panelBytes;
+}
+
 /// The constants come from the measurements in docs/memory.md.
 int64_t CpuTarget::getWorkspaceBytes(mlir::ModuleOp module) const {
-  // Each thread's panels, in ftc and in oneDNN.
-  constexpr int64_t bytesPerThread = 4 << 20;
-  // oneDNN's code for each distinct convolution.
-  constexpr int64_t bytesPerShape = 128 << 10;
+  // oneDNN's code for convolutions, and for each distinct one.
+  constexpr int64_t sharedCodeBytes = 16 << 20, bytesPerShape = 128 << 10;
   // Winograd's algorithm takes a filter of up to 4 times the size.
   constexpr int64_t mostTransformedBytes = 20 << 20;
   int64_t filters = 0, widened = 0;
@@ -70,8 +79,8 @@ int64_t CpuTarget::getWorkspaceBytes(mlir::ModuleOp module) const {
           std::max(widened, countFloatBytes(0) + filter + countFloatBytes(2));
     shapes.insert({op.getTypes(), op.getComputes()});
   });
-  return threads * bytesPerThread + shapes.size() * bytesPerShape + filters +
-         widened;
+  return estimateProductBytes(module, threads) + filters + widened +
+         (shapes.empty() ? 0 : sharedCodeBytes) + shapes.size() * bytesPerShape;
 }
 
 std::unique_ptr<CodeTarget> createCpuTarget(const CompileOptions &options) {

@@ -52,14 +52,21 @@ static MemoryUse measureArena(ModuleOp module, bool onHost) {
   return use;
 }
 
-/// The tables of a tokenizer that fills the model's vocabulary, and the pages
-/// of tokens that are mapped at once.
+static bool readsParquet(const Settings &settings) {
+  return llvm::any_of(settings.getStrings("data.train"), [](StringRef path) {
+    return path.ends_with_insensitive(".parquet");
+  });
+}
+
+/// The tables of a tokenizer that fills the model's vocabulary, the pages of
+/// tokens that are mapped at once, and Arrow's libraries.
 static int64_t estimateTextBytes(const ImportedRecipe &recipe) {
-  constexpr int64_t bytesPerToken = 256, tokenPages = 8 << 20;
-  if (recipe.settings.findString("model.tokenizer") == "bytes")
-    return tokenPages;
-  return tokenPages +
-         bytesPerToken * recipe.document["limits"].value("ids", int64_t(0));
+  constexpr int64_t bytesPerId = 256, tokenPages = 32 << 20, arrow = 32 << 20;
+  int64_t ids = recipe.settings.findString("model.tokenizer") == "bytes"
+                    ? 0
+                    : recipe.document["limits"].value("ids", int64_t(0));
+  return bytesPerId * ids + tokenPages +
+         (readsParquet(recipe.settings) ? arrow : 0);
 }
 
 /// The samples of this step and those made ahead, and the pass being filled.
