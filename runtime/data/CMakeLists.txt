@@ -23,6 +23,7 @@ ftc_library(
     formats/JsonRows.cpp
     formats/OpenRows.cpp
     formats/ParquetRows.cpp
+    formats/Recode.cpp
     formats/Records.cpp
     formats/TableRows.cpp
   LINK ftc_settings ftc_template ftc_tokenizer ${FTC_ZLIB})

@@ -3,6 +3,7 @@
 #include "runtime/data/ExampleLoader.h"
 
 #include "runtime/data/InOrder.h"
+#include "runtime/data/formats/Recode.h"
 #include "support/Error.h"
 #include "support/Hash.h"
 #include "support/settings/Settings.h"
@@ -30,8 +31,8 @@ struct ExampleLoader::Batch {
 
 class ExampleLoader::BatchReader {
 public:
-  BatchReader(const std::vector<DataFile> &files, const ColumnNames &likely)
-      : files(files), likely(likely) {}
+  BatchReader(const std::vector<DataFile> &files, const ExampleLoader &loader)
+      : files(files), loader(loader) {}
 
   Batch next() {
     Batch batch;
@@ -49,7 +50,7 @@ private:
   void fill(Batch &batch) {
     constexpr size_t mostBytes = 64 << 10;
     if (!reader)
-      reader = openRows(files[file], likely);
+      reader = openRows(files[file], loader.likelyColumns, loader.encoding);
     batch.file = file;
     for (size_t bytes = 0; bytes < mostBytes;) {
       std::optional<RowText> row = reader->next();
@@ -64,7 +65,7 @@ private:
   }
 
   const std::vector<DataFile> &files;
-  const ColumnNames &likely;
+  const ExampleLoader &loader;
   size_t file = 0;
   std::unique_ptr<RowReader> reader;
 };
@@ -122,11 +123,17 @@ static ColumnNames findLikelyColumns(const Settings &settings) {
 ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
                              const RowEncoder &encoder)
     : encoder(encoder), likelyColumns(findLikelyColumns(settings)),
+      encoding(settings.findString("data.encoding")),
       idLimit(findLimit(limits, "ids")),
       maxLength(chooseMaxLength(settings, limits)),
       workers(chooseWorkers(settings)),
       overflow(settings.getString("data.overflow")),
       skipsBadRows(settings.getString("data.on_error") == "skip") {
+  if (encoding && !isKnownEncoding(*encoding))
+    settings.reject("data.encoding",
+                    std::format("this system has no encoding '{}'; give one "
+                                "that `iconv -l` lists, such as windows-1252",
+                                *encoding));
   if (std::optional<std::string> pattern = settings.findString("data.group_by"))
     groupPattern.emplace(*pattern, "data.group_by");
 }
@@ -220,7 +227,7 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
   using namespace std::chrono;
   Dataset data;
   data.files = files;
-  BatchReader reader(files, likelyColumns);
+  BatchReader reader(files, *this);
   auto encodeBatch = [&](Batch &batch) {
     try {
       for (const RowText &text : batch.rows)

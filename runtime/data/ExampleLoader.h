@@ -39,6 +39,7 @@ private:
 
   const RowEncoder &encoder;
   ColumnNames likelyColumns;
+  std::optional<std::string> encoding;
   std::optional<int64_t> idLimit;
   size_t maxLength, workers;
   std::string overflow;

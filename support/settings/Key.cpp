@@ -125,6 +125,7 @@ static std::vector<Key> getTextKeys() {
       {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
       incidental(
           {"data.workers", Integer, "auto", KeyRange::NonNegative, {"auto"}}),
+      {"data.encoding", String, "auto", any, {"auto"}},
       incidental(
           {"data.prefetch", Integer, "none", KeyRange::NonNegative, {"none"}}),
   };

@@ -7,6 +7,8 @@
 #include "support/Peft.h"
 #include "support/settings/Settings.h"
 
+#include <strings.h>
+
 namespace fs = std::filesystem;
 
 namespace ftc {
@@ -16,7 +18,7 @@ using jinja::Value;
 constexpr const char *chatTemplateKey = "data.chat_template";
 
 static ChatTemplate::Found readTemplateFile(const fs::path &path) {
-  if (path.extension() == ".json")
+  if (strcasecmp(path.extension().c_str(), ".json") == 0)
     return {readJsonObject(path)["chat_template"],
             path.string() + ": chat_template"};
   std::string text = readText(path);

@@ -1,5 +1,6 @@
 //===- OpenRows.cpp - Unpacking a file, and telling its format ------------===//
 
+#include "runtime/data/formats/Recode.h"
 #include "runtime/data/formats/RowReader.h"
 #include "support/Error.h"
 #include "support/Text.h"
@@ -68,10 +69,30 @@ static void decompress(Contents &contents) {
   replaceSpool(contents, std::move(output));
 }
 
-static void decodeText(Contents &contents) {
+static bool isUtf8(const Contents &contents) {
+  // By blocks, so that little of the file stays resident.
+  constexpr size_t longestCharacter = 4;
+  for (std::string_view rest = contents.bytes; !rest.empty();) {
+    std::string_view block = rest.substr(0, blockBytes);
+    size_t valid = std::min(findInvalidUtf8(block), block.size());
+    if (valid == 0 || block.size() - valid >= longestCharacter)
+      return false;
+    contents.spool->noteRead(block);
+    rest.remove_prefix(valid);
+  }
+  return true;
+}
+
+static void decodeText(Contents &contents,
+                       const std::optional<std::string> &named) {
+  size_t size = contents.bytes.size();
   TextEncoding encoding = takeEncoding(contents.bytes);
-  if (encoding == TextEncoding::Utf8)
+  if (encoding == TextEncoding::Utf8) {
+    bool hasMark = contents.bytes.size() < size;
+    if (named && !hasMark && !isUtf8(contents))
+      replaceSpool(contents, recode(contents, *named));
     return;
+  }
   auto output = std::make_unique<Spool>();
   decodeUtf16(contents.bytes, encoding, contents.file,
               [&](std::string_view text, std::string_view source) {
@@ -124,7 +145,8 @@ static bool isTable(std::string_view text, std::string_view extension) {
 }
 
 std::unique_ptr<RowReader> ftc::openRows(const DataFile &file,
-                                         const ColumnNames &likely) {
+                                         const ColumnNames &likely,
+    const std::optional<std::string> &encoding) {
   Contents contents{file.name};
   replaceSpool(contents, mapOrDrain(file.path));
   if (contents.bytes.starts_with(gzipSignature))
@@ -132,7 +154,7 @@ std::unique_ptr<RowReader> ftc::openRows(const DataFile &file,
   if (contents.bytes.starts_with("PAR1"))
     return openParquetRows(std::move(contents));
   refuseOtherFormats(contents);
-  decodeText(contents);
+  decodeText(contents, encoding);
   if (isTable(contents.bytes, file.getExtension()))
     return openTableRows(std::move(contents), likely);
   return openJsonRows(std::move(contents));

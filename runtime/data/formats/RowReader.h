@@ -33,8 +33,10 @@ struct Contents {
 using ColumnNames = std::set<std::string>;
 
 /// The file's contents decide its format. Its name only settles doubts.
+/// `encoding` is that of text that is neither UTF-8 nor UTF-16.
 std::unique_ptr<RowReader> openRows(const DataFile &file,
-                                    const ColumnNames &likely);
+                                    const ColumnNames &likely,
+                                    const std::optional<std::string> &encoding);
 
 /// An object on each line, a list of objects, or indented objects in sequence.
 std::unique_ptr<RowReader> openJsonRows(Contents contents);

@@ -137,7 +137,8 @@ void TableRows::readHeader(const ColumnNames &likely) {
 std::string TableRows::findProblem(const Record &record) const {
   if (size_t at = findInvalidUtf8(record.source); at != std::string_view::npos)
     return std::format("the byte 0x{:02X} is not valid UTF-8; save the file as "
-                       "UTF-8 (in Excel, \"CSV UTF-8\")",
+                       "UTF-8 (in Excel, \"CSV UTF-8\"), or name its encoding, as in "
+"data.encoding = \"windows-1252\"",
                        static_cast<uint8_t>(record.source[at]));
   if (record.hasStrayQuote)
     return "a cell starts with a quote, but doesn't end with one; write a "

@@ -124,6 +124,26 @@ def test_a_cell_is_kept_as_written(trainer, tmp_path, text, prompt, response):
     ]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("windows-1252", "\u201ccaf\u00e9\u201d 5\u20ac"), ("cp932", "\u8868\u30dd")],
+)
+def test_another_encoding_is_named_and_never_guessed(trainer, tmp_path, encoding, text):
+    """The second bytes of the Japanese letters are those of a backslash and a bar."""
+    rows = [{"prompt": "a" * (n % 7), "response": text * 60} for n in range(200)]
+    named = {"data.encoding": encoding}
+    old = write(tmp_path / "old.csv", as_table(rows).encode(encoding))
+    new = write(tmp_path / "new.csv", as_table(rows))
+    assert read_ids(trainer, [str(old), str(new)], named) == [*map(ids_of, rows)] * 2
+    assert "data.encoding =" in show(trainer, old, status=2).stderr
+
+    write(old, b"prompt,response\na,\x81\n")
+    error = show(trainer, old, named, status=2).stderr
+    assert f"old.csv:2: is not text in {encoding}" in error
+    error = show(trainer, new, {"data.encoding": "ansi"}, status=2).stderr
+    assert "no encoding 'ansi'" in error
+
+
 GOOD = {"prompt": "a", "response": "b"}
 TABLE = b'prompt,response\n"a",b\n\n%s\n"a",b\n'
 
