@@ -117,9 +117,17 @@ std::vector<Pair> Matcher::matchList(const fs::path &list) const {
   while (std::optional<std::string_view> text = reader.next()) {
     std::string line = normalizeName(*text);
     std::string_view cell = stripCell(line);
-    if (std::optional<std::string> name = findListed(line))
+    std::optional<std::string> name = findListed(line);
+    if (!name && (cell.empty() || cell.starts_with('#')))
+      continue;
+    if (name)
       pairs.push_back(match(*name));
-    else if (!cell.empty() && !cell.starts_with('#'))
+    else if (findInvalidUtf8(*text) != text->npos)
+      pairs.push_back({.name = line,
+                       .problem = std::format(
+                           "{}:{}: is not valid UTF-8; save the list as UTF-8",
+                           list.string(), reader.lineNumber())});
+    else
       pairs.push_back({.name = line,
                        .problem = std::format(
                            "{}:{}: {} has no image named {}; a list holds "

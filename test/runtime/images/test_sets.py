@@ -39,6 +39,12 @@ def test_list_files(binary, text):
     assert binary.names(eval="list.txt") == ["other"]
 
 
+def test_a_list_in_another_encoding(filled):
+    path = filled.folder / "train.txt"
+    path.write_text("# é\np0_0\ncafé\n", encoding="cp1252")
+    assert f"{path}:3: is not valid UTF-8" in filled.refusal(train=path)
+
+
 def test_unknown_name_in_a_list(filled):
     path = filled.folder / "train.txt"
     path.write_text("p0_0\np9_9\n")
