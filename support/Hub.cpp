@@ -42,6 +42,26 @@ ModelSource::ModelSource(std::string name) : spelling(std::move(name)) {
   repository = HubRepository::open({HubId::Kind::Model, id}, revision);
 }
 
+static bool liesIn(const fs::path &path, const fs::path &folder) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// A link in someone else's folder could lead to a private file, which an
+/// export would then copy. The hub's cache links `snapshots` to `blobs`.
+static void checkBelongsTo(const fs::path &folder, const fs::path &file) {
+  fs::path home = fs::canonical(folder), target = fs::canonical(file);
+  bool belongs = liesIn(target, home);
+  for (; home.has_relative_path(); home = home.parent_path())
+    belongs |= home.filename() == "snapshots" &&
+               target.parent_path() == home.parent_path() / "blobs";
+  if (!belongs)
+    refuse("{}: is a link to {}, outside the model's folder; if you trust it, "
+           "put a copy or a hard link (`ln`) in its place",
+           file.string(), target.string());
+  if (!fs::is_regular_file(target))
+    refuse("{}: is not a regular file", file.string());
+}
+
 std::optional<fs::path> ModelSource::find(const std::string &file) const {
   // An index of shards, which anyone may have written, also names files.
   if (!staysInsideFolder(file))
@@ -49,7 +69,13 @@ std::optional<fs::path> ModelSource::find(const std::string &file) const {
   if (repository)
     return repository->find(file);
   fs::path path = fs::path(spelling) / file;
-  return fs::exists(path) ? std::optional(path) : std::nullopt;
+  std::error_code error;
+  if (fs::status(path, error).type() == fs::file_type::not_found)
+    return std::nullopt;
+  if (error)
+    refuse("{}: can't be read: {}", path.string(), error.message());
+  checkBelongsTo(spelling, path);
+  return path;
 }
 
 fs::path ModelSource::require(const std::string &file) const {

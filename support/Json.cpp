@@ -4,25 +4,44 @@
 
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Text.h"
 
 namespace ftc {
 
-/// The offset of the first bracket that nests too deeply, or `npos`.
-static size_t findExcessiveNesting(std::string_view text) {
-  size_t depth = 0;
+namespace {
+/// Where a document passes a limit, and how.
+struct Excess {
+  size_t offset;
+  std::string problem;
+};
+} // namespace
+
+/// Looks at quotes, brackets and commas alone, before any memory is spent.
+static std::optional<Excess> findExcess(std::string_view text, size_t maxKeys) {
+  constexpr size_t maxValues = 8'000'000;
+  std::array<size_t, maxJsonDepth + 2> keys;
+  keys[0] = 0;
+  size_t depth = 0, values = 0;
   bool inString = false;
   for (size_t i = 0; i < text.size(); ++i) {
     char c = text[i];
-    if (c == '"')
-      inString = !inString;
-    else if (inString)
+    if (inString || c == '"') {
+      inString ^= c == '"';
       i += c == '\\';
-    else if ((c == '[' || c == '{') && ++depth > maxJsonDepth)
-      return i;
-    else if ((c == ']' || c == '}') && depth > 0)
-      --depth;
+      continue;
+    }
+    bool opens = c == '[' || c == '{';
+    if (opens)
+      keys[++depth] = 0;
+    depth -= (c == ']' || c == '}') && depth > 0;
+    if (depth > maxJsonDepth)
+      return {{i, std::format("is nested more than {} deep", maxJsonDepth)}};
+    if ((opens || c == ',') && ++values > maxValues)
+      return {{i, std::format("has more than {} values", maxValues)}};
+    if (c == ':' && ++keys[depth] > maxKeys)
+      return {{i, std::format("has an object of more than {} keys", maxKeys)}};
   }
-  return std::string_view::npos;
+  return std::nullopt;
 }
 
 /// The cause in one of the library's messages, without its own idea of the
@@ -61,6 +80,9 @@ Value parseJson(std::string_view text, std::string_view origin, size_t line,
         "{}:{}:{}", origin, line + std::ranges::count(before, '\n'),
         lineBreak == text.npos ? column + offset : offset - lineBreak);
   };
+  if (text.size() > maxDocumentBytes)
+    refuse("{}: the JSON is larger than {} MiB", place(0),
+           maxDocumentBytes >> 20);
   if (text.find_first_not_of(" \t\r\n") == text.npos)
     refuse("{}: is empty, but should hold JSON", origin);
   if (size_t at = findInvalidUtf8(text); at != text.npos)
@@ -69,8 +91,10 @@ Value parseJson(std::string_view text, std::string_view origin, size_t line,
   // The library takes a zero byte for the end, and would ignore the rest.
   if (size_t at = text.find('\0'); at != text.npos)
     refuse("{}: invalid JSON: a zero byte", place(at));
-  if (size_t at = findExcessiveNesting(text); at != text.npos)
-    refuse("{}: the JSON is nested more than {} deep", place(at), maxJsonDepth);
+  // `Json` compares each key with all before it.
+  size_t maxKeys = std::is_same_v<Value, Json> ? 100'000 : SIZE_MAX;
+  if (std::optional<Excess> excess = findExcess(text, maxKeys))
+    refuse("{}: the JSON {}", place(excess->offset), excess->problem);
   try {
     return Value::parse(text.data(), text.data() + text.size());
   } catch (const Json::parse_error &error) {

@@ -34,6 +34,13 @@ struct InputDescriptor {
 
 } // namespace
 
+static void checkDocumentSize(const fs::path &path, size_t bytes) {
+  if (bytes > maxDocumentBytes)
+    refuse("{}: is larger than {} MiB, which no file of its kind is; check "
+           "that it is the right file",
+           path.string(), maxDocumentBytes >> 20);
+}
+
 std::string readBytes(const fs::path &path) {
   InputDescriptor file(path);
   std::string bytes;
@@ -43,6 +50,7 @@ std::string readBytes(const fs::path &path) {
       bytes.append(block.data(), count);
     else if (errno != EINTR)
       fail("{}: reading failed: {}", path.string(), std::strerror(errno));
+    checkDocumentSize(path, bytes.size());
   }
   return bytes;
 }
@@ -161,6 +169,7 @@ LineReader::LineReader(const fs::path &path) {
     rest = mapped.emplace(path).bytes();
   else
     rest = decoded = readBytes(path);
+  checkDocumentSize(path, rest.size());
   TextEncoding encoding = takeEncoding(rest);
   if (encoding == TextEncoding::Utf8)
     return;

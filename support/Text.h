@@ -9,6 +9,9 @@
 
 namespace ftc {
 
+/// The most that is read into memory whole: a file, or a JSON document.
+constexpr size_t maxDocumentBytes = 128 << 20;
+
 enum class TextEncoding { Utf8, Utf16Little, Utf16Big };
 
 /// Also removes the byte order mark. Without one, UTF-16 shows by the zero

@@ -103,9 +103,12 @@ Json Row::list(const std::string &column, std::string_view key) const {
 double Row::weight(const std::string &column) const {
   const Json &value = field(column, "data.weight");
   // Exports from spreadsheets put numbers in quotes.
-  Json number = value.is_string()
-                    ? Json::parse(value.get<std::string>(), nullptr, false)
-                    : value;
+  constexpr size_t longestNumber = 400;
+  Json number =
+      value.is_string() &&
+              value.get_ref<const std::string &>().size() <= longestNumber
+          ? Json::parse(value.get<std::string>(), nullptr, false)
+          : value;
   if (!number.is_number() || number < 0 || !std::isfinite(number.get<float>()))
     reject(std::format("the weight in column '{}' is {}; it must be a finite "
                        "number, 0 or more",

@@ -69,9 +69,9 @@ static Raster decodeAnyFormat(const std::filesystem::path &path,
 }
 
 Raster ftc::readRaster(const std::filesystem::path &path) {
-  std::string bytes = readBytes(path);
+  MappedFile file(path);
   try {
-    Raster raster = decodeAnyFormat(path, bytes);
+    Raster raster = decodeAnyFormat(path, file.bytes());
     if (!raster.palette.empty())
       for (size_t pixel = 0; pixel < raster.pixels.countPixels(); ++pixel)
         if (*raster.pixels.at(pixel) >= raster.palette.size())

@@ -157,6 +157,9 @@ void TiffReader::readBlock(const Block &block) {
   int width = std::min(block.width, pixels.width - block.left);
   if (stride * 8 < int64_t(width) * block.channels * bits)
     refuseDamage();
+  constexpr double mostPadding = 256 << 20;
+  if (double(stride) * height > 2.0 * double(pixels.countBytes()) + mostPadding)
+    refuse("it is damaged: its tiles are far larger than the image");
   std::vector<uint8_t> bytes(stride * height);
   auto size = tmsize_t(bytes.size());
   uint32_t index =

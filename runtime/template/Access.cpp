@@ -8,6 +8,7 @@ Value::Items
 Arguments::bind(std::span<const std::string_view> parameters) const {
   if (positional.size() > parameters.size())
     throw Problem("a call has too many arguments");
+  Budget::spend(named.size() * parameters.size() * sizeof(Value));
   Value::Items values = positional;
   values.resize(parameters.size());
   for (const auto &[name, value] : named) {
@@ -114,7 +115,8 @@ Value getSlice(const Value &object, const Value &start, const Value &stop,
       items.push_back(object.items()[index]);
     return {object.kind(), std::move(items)};
   }
-  std::vector<std::string_view> characters = splitCharacters(object.asBytes());
+  BudgetedVector<std::string_view> characters =
+      splitCharacters(object.asBytes());
   Text text;
   for (size_t index :
        listSliceIndices(std::ssize(characters), start, stop, step))
@@ -149,9 +151,11 @@ Value::Items listEntries(const Value &dict) {
 }
 
 int64_t getLength(const Value &object) {
-  if (object.is(Kind::String))
+  if (object.is(Kind::String)) {
+    Budget::spend(object.weight());
     return std::ranges::count_if(object.asBytes(),
                                  [](char c) { return (c & 0xC0) != 0x80; });
+  }
   if (object.isSequence() || object.is(Kind::Dict))
     return std::ssize(object.items());
   if (!object.is(Kind::Undefined))

@@ -9,7 +9,7 @@ namespace ftc::jinja {
 
 struct Arguments {
   Value::Items positional;
-  std::vector<std::pair<std::string, Value>> named;
+  BudgetedVector<std::pair<std::string, Value>> named;
 
   /// A value for each parameter, undefined where none was given. Refuses
   /// arguments that match no parameter.
@@ -58,7 +58,7 @@ Value callFunction(const Value &function, const Arguments &arguments,
 
 // Strings.cpp
 
-std::vector<std::string_view> splitCharacters(std::string_view text);
+BudgetedVector<std::string_view> splitCharacters(std::string_view text);
 /// Without Python's white space, or else `characters`, at one end.
 std::string_view stripStart(std::string_view text,
                             const Value &characters = {});

@@ -171,6 +171,7 @@ static std::optional<double> readNumber(const Value &value) {
     return value.asNumber();
   if (!value.is(Kind::String))
     return std::nullopt;
+  Budget::spend(value.weight());
   string_view text = stripEnd(stripStart(value.asBytes()));
   double number = 0;
   auto [end, error] = std::from_chars(text.begin(), text.end(), number);
@@ -274,6 +275,7 @@ Value applyFilter(string_view name, const Value &value,
       {"sum", sumFilter},           {"title", titleFilter},
       {"tojson", printFilter},      {"trim", methodFilter},
       {"unique", uniqueFilter},     {"upper", methodFilter}};
+  Budget::spend(Budget::step);
   auto found = filters.find(name);
   if (found == filters.end())
     throw Problem("the filter '" + std::string(name) + "' isn't implemented");

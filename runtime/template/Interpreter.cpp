@@ -11,7 +11,7 @@ namespace {
 /// What is set in the template, or in a loop's round, a macro or a capture.
 struct Scope {
   std::shared_ptr<Scope> outer;
-  std::vector<std::pair<std::string_view, Value>> names;
+  BudgetedVector<std::pair<std::string_view, Value>> names;
 };
 
 class Interpreter {
@@ -30,7 +30,8 @@ private:
     Entered(std::shared_ptr<Scope> &current, std::shared_ptr<Scope> outer)
         : current(current),
           previous(std::exchange(
-              current, std::make_shared<Scope>(Scope{std::move(outer)}))) {}
+              current, std::allocate_shared<Scope>(Budgeted<Scope>(),
+                                                   Scope{std::move(outer)}))) {}
     ~Entered() { current = std::move(previous); }
     std::shared_ptr<Scope> &current, previous;
   };
@@ -55,35 +56,30 @@ private:
   Value evaluateDict(const Node &node);
   Value lookUp(std::string_view name) const;
   Value callMacro(size_t index, const Arguments &arguments);
-  Value charge(Value value);
 
   const Variables &variables;
   const std::tm &now;
   size_t &line;
   std::shared_ptr<Scope> scope;
   /// Each with the scope that it was defined in.
-  std::vector<std::pair<const Node *, std::shared_ptr<Scope>>> macros;
-  size_t steps = 0, depth = 0;
+  BudgetedVector<std::pair<const Node *, std::shared_ptr<Scope>>> macros;
+  size_t depth = 0;
 };
 
 } // namespace
 
 Interpreter::Visit::Visit(Interpreter &interpreter, const Node &node)
     : depth(interpreter.depth) {
-  constexpr size_t maxSteps = 20'000'000;
   interpreter.line = node.line;
-  if (++interpreter.steps > maxSteps)
-    throw Problem("the template takes too many steps");
+  Budget::spend(Budget::step);
   if (++depth > 4 * maxNesting)
     throw Problem("macros call each other too deeply");
 }
 
-/// Counts the work of making or scanning a large value.
-Value Interpreter::charge(Value value) {
+/// Counts the work of scanning a long string.
+static Value charge(Value value) {
   if (value.is(Kind::String))
-    steps += value.weight() / 256;
-  else if (value.isSequence() || value.is(Kind::Generator))
-    steps += value.items().size() / 16;
+    Budget::spend(value.weight());
   return value;
 }
 
@@ -154,6 +150,7 @@ void Interpreter::executeFor(const Node &node, Text &out) {
 }
 
 void Interpreter::define(std::string_view name, Value value) {
+  Budget::spend(scope->names.size() * name.size());
   for (auto &[known, old] : scope->names) {
     if (known == name) {
       old = std::move(value);
@@ -177,10 +174,12 @@ void Interpreter::assign(const Node &target, Value value) {
 }
 
 Value Interpreter::lookUp(std::string_view name) const {
-  for (const Scope *inner = scope.get(); inner; inner = inner->outer.get())
+  for (const Scope *inner = scope.get(); inner; inner = inner->outer.get()) {
+    Budget::spend(inner->names.size() * name.size());
     for (const auto &[known, value] : inner->names)
       if (known == name)
         return value;
+  }
   if (auto found = variables.find(name); found != variables.end())
     return found->second;
   if (isGlobalFunction(name))
@@ -222,13 +221,13 @@ Value Interpreter::evaluate(const Node &node) {
   case Form::Not:
     return Value::boolean(!evaluate(children[0]).isTrue());
   case Form::Binary:
-    return charge(evaluateBinary(node));
+    return evaluateBinary(node);
   case Form::Conditional:
     return evaluate(children[evaluate(children[0]).isTrue() ? 1 : 2]);
   case Form::Capture:
-    return charge(capture(children[0]));
+    return capture(children[0]);
   default:
-    return charge(evaluateCall(node));
+    return evaluateCall(node);
   }
 }
 
@@ -249,7 +248,7 @@ Value Interpreter::evaluateBinary(const Node &node) {
 
 void Interpreter::addArgument(const Node &node, Arguments &arguments) {
   if (node.form != Form::Keyword && node.form != Form::Unpacked)
-    return arguments.positional.push_back(evaluate(node));
+    return arguments.positional.push_back(charge(evaluate(node)));
   Value value = charge(evaluate(node.children[0]));
   if (node.form == Form::Keyword)
     arguments.named.emplace_back(node.name, value);
@@ -306,6 +305,11 @@ Value Interpreter::callMacro(size_t index, const Arguments &arguments) {
 
 Template::Template(std::string_view source, std::string name)
     : name(std::move(name)) {
+  constexpr size_t maxBytes = 1 << 20;
+  if (source.size() > maxBytes)
+    refuse("{}: is larger than {} MiB, the limit for a template; check that it "
+           "is the right file",
+           this->name, maxBytes >> 20);
   size_t line = 1;
   try {
     root = std::make_shared<Node>(parse(lex(source, line), line));
@@ -314,7 +318,9 @@ Template::Template(std::string_view source, std::string name)
   }
 }
 
-Text Template::render(const Variables &variables, const std::tm &now) const {
+Text Template::render(const Variables &variables, const std::tm &now,
+                      size_t maxSteps) const {
+  Budget budget(maxSteps);
   size_t line = 1;
   try {
     return Interpreter(variables, now, line).capture(*root);

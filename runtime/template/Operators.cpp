@@ -7,8 +7,10 @@
 namespace ftc::jinja {
 
 static bool containsValue(const Value &whole, const Value &part) {
-  if (whole.is(Kind::String))
+  if (whole.is(Kind::String)) {
+    Budget::spendOnSearch(whole.asBytes().size(), part.asBytes().size());
     return whole.asBytes().find(part.asBytes()) != std::string_view::npos;
+  }
   Value::Items items = iterate(whole);
   return std::find(items.begin(), items.end(), part) != items.end();
 }
@@ -49,6 +51,7 @@ static Value addSequences(const Value &left, const Value &right) {
 static Value repeatSequence(const Value &sequence, int64_t times) {
   if (times > int64_t(Text::maxBytes / sequence.weight()))
     throw Problem("a repetition is too long");
+  Budget::spend(std::max<int64_t>(times, 0) * sizeof(Value));
   Text text;
   Value::Items items;
   for (; times > 0; --times)

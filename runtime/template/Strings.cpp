@@ -9,8 +9,8 @@ namespace ftc::jinja {
 
 using std::string_view;
 
-std::vector<string_view> splitCharacters(string_view text) {
-  std::vector<string_view> characters;
+BudgetedVector<string_view> splitCharacters(string_view text) {
+  BudgetedVector<string_view> characters;
   for (; !text.empty(); text.remove_prefix(characters.back().size()))
     characters.push_back(firstCharacter(text));
   return characters;
@@ -20,6 +20,7 @@ std::vector<string_view> splitCharacters(string_view text) {
 static bool isStripped(string_view character, const Value &characters = {}) {
   if (character.empty())
     return false;
+  Budget::spend(characters.weight());
   if (!characters.isNothing())
     return characters.asBytes().find(character) != string_view::npos;
   return stripLeft(character).empty() ||
@@ -67,6 +68,7 @@ static Value affixMethod(string_view name, const Text &text,
       given.is(Kind::Tuple) ? given.items() : Value::Items{given},
       [&](const Value &affix) {
         length = affix.asBytes().size();
+        Budget::spend(affix.weight());
         return atStart ? bytes.starts_with(affix.asBytes())
                        : bytes.ends_with(affix.asBytes());
       });
@@ -99,6 +101,7 @@ static Value::Items splitAtText(const Text &text, string_view separator,
                                 int64_t limit, bool fromEnd = false) {
   if (separator.empty())
     throw Problem("an empty separator isn't implemented");
+  Budget::spendOnSearch(text.size(), separator.size());
   Value::Items parts;
   string_view rest = text.bytes();
   for (; limit > 0; --limit) {
@@ -140,6 +143,7 @@ static Value searchMethod(string_view name, const Text &text,
     return Value::integer(
         std::ssize(splitAtText(text, part.asBytes(), INT64_MAX)) - 1);
   string_view bytes = text.bytes();
+  Budget::spendOnSearch(bytes.size(), part.asBytes().size());
   size_t at =
       name == "find" ? bytes.find(part.asBytes()) : bytes.rfind(part.asBytes());
   return Value::integer(

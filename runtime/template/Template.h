@@ -20,7 +20,8 @@ public:
   Template(std::string_view source, std::string name);
 
   /// `now` is what `strftime_now` prints.
-  Text render(const Variables &variables, const std::tm &now) const;
+  Text render(const Variables &variables, const std::tm &now,
+              size_t maxSteps = 20'000'000) const;
 
   /// Whether it has a `{% generation %}` tag.
   bool marksGeneration() const;

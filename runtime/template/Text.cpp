@@ -7,6 +7,7 @@
 namespace ftc::jinja {
 
 void Text::append(std::string_view bytes, Origin origin) {
+  Budget::spend(sizeof(Run));
   if (bytes.empty() && origin.source == 0)
     return;
   if (size() + bytes.size() > maxBytes || pieces.size() > maxBytes / 16)

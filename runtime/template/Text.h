@@ -3,11 +3,13 @@
 #ifndef FTC_RUNTIME_TEMPLATE_TEXT_H
 #define FTC_RUNTIME_TEMPLATE_TEXT_H
 
+#include "runtime/template/Budget.h"
+
 #include <cstdint>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace ftc::jinja {
 
@@ -42,7 +44,7 @@ public:
 
   std::string_view bytes() const { return contents; }
   size_t size() const { return contents.size(); }
-  const std::vector<Run> &runs() const { return pieces; }
+  std::span<const Run> runs() const { return pieces; }
 
   void append(std::string_view bytes, Origin origin = {});
   void append(const Text &other);
@@ -53,8 +55,8 @@ public:
   void markGenerated();
 
 private:
-  std::string contents;
-  std::vector<Run> pieces;
+  std::basic_string<char, std::char_traits<char>, Budgeted<char>> contents;
+  BudgetedVector<Run> pieces;
 };
 
 } // namespace ftc::jinja

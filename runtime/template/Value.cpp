@@ -15,13 +15,15 @@ struct Value::Contents {
 };
 
 Value::Value(Text text)
-    : tag(Kind::String), contents(std::make_shared<Contents>()) {
+    : tag(Kind::String),
+      contents(std::allocate_shared<Contents>(Budgeted<Contents>())) {
   contents->weight = text.size();
   contents->text = std::move(text);
 }
 
 Value::Value(Kind kind, Items items, Items keys)
-    : tag(kind), contents(std::make_shared<Contents>()) {
+    : tag(kind),
+      contents(std::allocate_shared<Contents>(Budgeted<Contents>())) {
   for (const Items *list : {&items, &keys}) {
     for (const Value &item : *list) {
       contents->weight += item.weight();
@@ -112,6 +114,7 @@ const Value *Value::find(const Value &key) const {
 }
 
 const Value *Value::find(std::string_view key) const {
+  Budget::spend(keys().size() * (sizeof(Value) + key.size()));
   for (size_t index = 0; index < keys().size(); ++index)
     if (keys()[index].is(Kind::String) && keys()[index].asBytes() == key)
       return &items()[index];
@@ -154,7 +157,14 @@ static bool haveSameEntries(const Value &left, const Value &right) {
   return left.keys().size() == right.keys().size();
 }
 
+static void spendOnComparing(const Value &left, const Value &right) {
+  Budget::spend(
+      2 * sizeof(Value) +
+      (left.is(Kind::String) ? std::min(left.weight(), right.weight()) : 0));
+}
+
 bool operator==(const Value &left, const Value &right) {
+  spendOnComparing(left, right);
   if (left.isWhole() && right.isWhole())
     return left.asInteger() == right.asInteger();
   if (left.isNumber() && right.isNumber())
@@ -173,6 +183,7 @@ bool operator==(const Value &left, const Value &right) {
 }
 
 bool operator<(const Value &left, const Value &right) {
+  spendOnComparing(left, right);
   if (left.is(Kind::String))
     return left.asBytes() < right.asBytes();
   if (left.isSequence() && left.kind() == right.kind())

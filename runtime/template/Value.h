@@ -34,7 +34,7 @@ enum class Kind {
 /// A Python value. All but namespaces are immutable, so copies share contents.
 class Value {
 public:
-  using Items = std::vector<Value>;
+  using Items = BudgetedVector<Value>;
 
   Value() = default;
   Value(Text text);

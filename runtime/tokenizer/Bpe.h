@@ -11,7 +11,7 @@
 namespace ftc {
 
 /// Far above any real vocabulary, and low enough for a table indexed by id.
-constexpr TokenId maxTokenId = (1 << 24) - 1;
+constexpr TokenId maxTokenId = (1 << 22) - 1;
 
 inline bool isTokenId(const SortedJson &value) {
   return value.is_number_integer() && value >= 0 && value <= maxTokenId;

@@ -22,6 +22,14 @@ std::string Component::text() const {
   return value->get<std::string>();
 }
 
+std::string Component::insertion() const {
+  constexpr size_t maxBytes = 64;
+  std::string inserted = text();
+  if (inserted.size() > maxBytes)
+    reject(std::format("expected a string of at most {} bytes", maxBytes));
+  return inserted;
+}
+
 bool Component::flag(bool fallback) const {
   if (*this && !value->is_boolean())
     reject("expected true or false");
@@ -37,6 +45,9 @@ int32_t Component::count() const {
 std::vector<Component> Component::items() const {
   if (*this && !value->is_array())
     reject("expected a list");
+  constexpr size_t maxItems = 1'000'000;
+  if (value->size() > maxItems)
+    reject(std::format("expected at most {} items", maxItems));
   std::vector<Component> entries;
   for (const SortedJson &entry : *value)
     entries.emplace_back(entry, file,
@@ -55,9 +66,13 @@ std::vector<Component> Component::flatten(const std::string &key) const {
     return {};
   if (type() != "Sequence")
     return {*this};
+  constexpr size_t maxStages = 100;
   std::vector<Component> members;
-  for (const Component &item : (*this)[key].items())
+  for (const Component &item : (*this)[key].items()) {
     std::ranges::move(item.flatten(key), std::back_inserter(members));
+    if (members.size() > maxStages)
+      reject(std::format("expected at most {} stages", maxStages));
+  }
   return members;
 }
 

@@ -20,6 +20,8 @@ public:
   const SortedJson &json() const { return *value; }
 
   std::string text() const;
+  /// A string that a stage puts into texts, so of at most 64 bytes.
+  std::string insertion() const;
   bool flag(bool fallback) const;
   /// A whole number that is small enough to be a token's id.
   int32_t count() const;

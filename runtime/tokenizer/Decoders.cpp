@@ -64,6 +64,8 @@ static Decoder stripDecoder(const Component &component) {
   return [content = component["content"].text(),
           start = component["start"].count(),
           stop = component["stop"].count()](TokenTexts &tokens) {
+    if (content.empty())
+      return;
     for (std::string &token : tokens) {
       for (int32_t i = 0; i < start && token.starts_with(content); ++i)
         token.erase(0, content.size());
@@ -96,7 +98,7 @@ static Decoder parseDecoder(const Component &component) {
     return metaspaceDecoder(Metaspace(component));
   if (type == "Replace")
     return [pattern = component["pattern"].pattern(),
-            content = component["content"].text()](TokenTexts &tokens) {
+            content = component["content"].insertion()](TokenTexts &tokens) {
       for (std::string &token : tokens)
         token = pattern.replaceAll(token, content);
     };

@@ -61,13 +61,13 @@ static Normalizer parseNormalizer(const Component &component) {
     return stripNormalizer(component["strip_left"].flag(true),
                            component["strip_right"].flag(true));
   if (type == "Prepend")
-    return [prefix = component["prepend"].text()](Piece &piece) {
+    return [prefix = component["prepend"].insertion()](Piece &piece) {
       if (!piece.text.empty())
         piece.text.insert(0, prefix);
     };
   if (type == "Replace")
     return [pattern = component["pattern"].pattern(),
-            content = component["content"].text()](Piece &piece) {
+            content = component["content"].insertion()](Piece &piece) {
       piece.text = pattern.replaceAll(piece.text, content);
     };
   component.rejectType("NFC, NFD, NFKC, NFKD, Lowercase, Strip, Prepend, "

@@ -27,6 +27,11 @@ struct TokenizerPipeline {
   void encodeNormalized(const Piece &piece, const StaysText &staysText,
                         std::vector<TokenId> &ids) const;
 
+  /// Refuses stages that multiply a text's size, as a chain of them soon can.
+  void checkGrowth(size_t bytesBefore, size_t bytesNow) const;
+
+  /// For messages.
+  std::string file;
   std::vector<Normalizer> normalizers;
   std::vector<PreTokenizer> preTokenizers;
   std::vector<Decoder> decoders;

@@ -99,7 +99,7 @@ static PreTokenizer byteLevelPreTokenizer(const Component &component) {
 }
 
 Metaspace::Metaspace(const Component &component)
-    : marker(component["replacement"].text()) {
+    : marker(component["replacement"].insertion()) {
   Component scheme = component["prepend_scheme"];
   std::string name = scheme ? scheme.text() : "always";
   if (name == "never" || !component["add_prefix_space"].flag(true))

@@ -27,6 +27,7 @@ struct MatchMemory {
   MatchMemory() {
     pcre2_jit_stack_assign(context, nullptr, stack);
     pcre2_set_match_limit(context, 1'000'000'000);
+    pcre2_set_heap_limit(context, /*KiB=*/1 << 18);
   }
   MatchMemory(const MatchMemory &) = delete;
   ~MatchMemory() {

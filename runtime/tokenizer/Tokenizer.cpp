@@ -9,7 +9,8 @@
 namespace ftc {
 
 TokenizerPipeline::TokenizerPipeline(const Component &document, Bpe bpe)
-    : normalizers(parseNormalizers(document["normalizer"])),
+    : file(document.place()),
+      normalizers(parseNormalizers(document["normalizer"])),
       preTokenizers(parsePreTokenizers(document["pre_tokenizer"])),
       decoders(parseDecoders(document["decoder"])), bpe(std::move(bpe)) {
   for (const auto &[token, id] : this->bpe.vocabulary()) {
@@ -37,19 +38,37 @@ std::optional<TokenId> TokenizerPipeline::find(const std::string &token) const {
   return added == addedIds.end() ? bpe.find(token) : added->second;
 }
 
+void TokenizerPipeline::checkGrowth(size_t bytesBefore, size_t bytesNow) const {
+  // NFKD, the most that a real stage does, can make 33 bytes of 3.
+  constexpr size_t maxFactor = 16, allowance = 1024;
+  if (bytesNow > maxFactor * bytesBefore + allowance)
+    refuse("{}: its stages make a text more than {} times as long; use the "
+           "model's original tokenizer",
+           file, maxFactor);
+}
+
 Piece TokenizerPipeline::normalize(Piece piece) const {
-  for (const Normalizer &normalizer : normalizers)
+  size_t bytes = piece.text.size();
+  for (const Normalizer &normalizer : normalizers) {
     normalizer(piece);
+    checkGrowth(bytes, piece.text.size());
+  }
   return piece;
 }
 
 void TokenizerPipeline::encodeWords(Piece piece,
                                     std::vector<TokenId> &ids) const {
   std::vector<Piece> words;
+  size_t bytesBefore = piece.text.size();
   words.push_back(std::move(piece));
-  for (const PreTokenizer &preTokenizer : preTokenizers)
+  for (const PreTokenizer &preTokenizer : preTokenizers) {
     for (Piece &word : std::exchange(words, {}))
       preTokenizer(std::move(word), words);
+    size_t bytes = 0;
+    for (const Piece &word : words)
+      bytes += word.text.size();
+    checkGrowth(bytesBefore, bytes);
+  }
   for (const Piece &word : words)
     bpe.encode(word.text, ids);
 }
@@ -93,8 +112,18 @@ std::string Tokenizer::decode(std::span<const TokenId> ids) const {
   for (TokenId id : ids)
     if (id >= 0 && std::cmp_less(id, size()))
       tokens.push_back(pipeline->spellings[id]);
-  for (const Decoder &decoder : pipeline->decoders)
+  // Each with a space, which a decoder may put between them.
+  auto countBytes = [&] {
+    size_t bytes = 0;
+    for (const std::string &token : tokens)
+      bytes += token.size() + 1;
+    return bytes;
+  };
+  size_t bytesBefore = countBytes();
+  for (const Decoder &decoder : pipeline->decoders) {
     decoder(tokens);
+    pipeline->checkGrowth(bytesBefore, countBytes());
+  }
   std::string text;
   for (const std::string &token : tokens)
     text += token;

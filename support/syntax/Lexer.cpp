@@ -203,6 +203,11 @@ void Lexer::refuseCharacter() {
 }
 
 std::vector<Token> tokenize(const std::shared_ptr<const Source> &source) {
+  constexpr size_t maxBytes = 4 << 20;
+  if (source->text.size() > maxBytes)
+    refuse("{}: is larger than {} MiB, the limit for a recipe; check that it "
+           "is the right file",
+           source->name.empty() ? "a value" : source->name, maxBytes >> 20);
   return Lexer(source).run();
 }
 

@@ -217,7 +217,7 @@ void ReplyFinder::addUnmarked(const Conversation &conversation, size_t index,
 void ReplyFinder::addMarked(const Conversation &conversation,
                             const Rendering &rendering, bool withEnds,
                             Replies &replies) const {
-  const std::vector<Run> &runs = rendering.text.runs();
+  std::span<const Run> runs = rendering.text.runs();
   auto isGenerated = [](const Run &run) { return run.origin.isGenerated; };
   for (auto next = runs.begin();;) {
     auto first = std::find_if(next, runs.end(), isGenerated);

@@ -38,7 +38,8 @@ JsonRows::JsonRows(Contents source) : contents(std::move(source)) {
     form = Form::List;
     return;
   }
-  std::string_view copy = rest, firstLine = takeLine(copy);
+  std::string_view copy = rest.substr(0, maxRowBytes),
+                   firstLine = takeLine(copy);
   if (firstLine.starts_with('{') && firstLine.find_last_not_of(jsonSpace) == 0)
     form = Form::Sequence;
 }
@@ -54,7 +55,10 @@ std::optional<RowText> JsonRows::next() {
 
 std::optional<RowText> JsonRows::nextLine() {
   while (!rest.empty()) {
-    std::string_view text = takeLine(rest);
+    std::string_view window = rest.substr(0, maxRowBytes + 2);
+    std::string_view text = takeLine(window);
+    checkRowSize(contents, line, text.size());
+    rest = {window.begin(), rest.end()};
     contents.spool->noteRead(text);
     RowText row{std::string(text), line++, std::exchange(column, 1)};
     if (text.find_first_not_of(jsonSpace) != text.npos)
@@ -83,7 +87,7 @@ RowText JsonRows::takeValue() {
   skipSpace();
   size_t length = 0, depth = 0;
   bool inString = false;
-  for (; length < rest.size(); ++length) {
+  for (; length < rest.size() && length <= maxRowBytes; ++length) {
     char c = rest[length];
     bool closes = c == '}' || c == ']';
     if (inString && (c == '\n' || c == '\r')) {
@@ -104,6 +108,7 @@ RowText JsonRows::takeValue() {
       break;
     }
   }
+  checkRowSize(contents, line, length);
   if (inString || depth > 0)
     reject("this row never ends; the file may have been cut short");
   if (length == 0)

@@ -16,6 +16,13 @@ using namespace ftc;
 constexpr size_t blockBytes = 1 << 16;
 constexpr std::string_view gzipSignature = "\x1F\x8B";
 
+void ftc::checkRowSize(const Contents &contents, size_t line, size_t bytes) {
+  if (bytes > maxRowBytes)
+    refuse("{}:{}: this row is longer than {} MiB; shorten it or, if it holds "
+           "many examples, give each a row",
+           contents.file, line, maxRowBytes >> 20);
+}
+
 static void replaceSpool(Contents &contents, std::unique_ptr<Spool> spool) {
   contents.spool = std::move(spool);
   contents.bytes = contents.spool->bytes();
@@ -144,9 +151,9 @@ static bool isTable(std::string_view text, std::string_view extension) {
          start.find_first_of(",;\t|") < start.find('{');
 }
 
-std::unique_ptr<RowReader> ftc::openRows(const DataFile &file,
-                                         const ColumnNames &likely,
-    const std::optional<std::string> &encoding) {
+std::unique_ptr<RowReader>
+ftc::openRows(const DataFile &file, const ColumnNames &likely,
+              const std::optional<std::string> &encoding) {
   Contents contents{file.name};
   replaceSpool(contents, mapOrDrain(file.path));
   if (contents.bytes.starts_with(gzipSignature))

@@ -30,6 +30,7 @@ public:
       refuse("{}: the Parquet file is damaged or cut short; copy or download "
              "it again ({})",
              contents.file, problem);
+    checkRowSize(contents, rows, row.text.size());
     // Only Arrow knows which bytes it has read.
     if ((bytesDecoded += row.text.size()) > releaseEvery) {
       bytesDecoded = 0;

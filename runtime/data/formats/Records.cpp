@@ -79,7 +79,8 @@ Record takeRecord(std::string_view &text, const Dialect &dialect) {
     }
     record.cells.push_back(cell ? std::move(*cell)
                                 : takePlainCell(text, dialect));
-    if (!text.starts_with(dialect.separator))
+    if (!text.starts_with(dialect.separator) ||
+        record.cells.size() > Record::maxCells)
       break;
     text.remove_prefix(1);
   }

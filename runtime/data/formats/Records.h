@@ -18,6 +18,9 @@ struct Dialect {
 
 /// A line of a table, or several if a quoted cell holds line breaks.
 struct Record {
+  static constexpr size_t maxCells = 20'000;
+
+  /// At most one more than `maxCells`, after which its line is passed over.
   std::vector<std::string> cells;
   /// What it was made from, with the line end.
   std::string_view source;

@@ -29,6 +29,12 @@ struct Contents {
   std::string_view bytes;
 };
 
+/// Readers look no further than this for a row's end.
+constexpr size_t maxRowBytes = 32 << 20;
+
+/// Refuses the file if its row at `line` has more than `maxRowBytes`.
+void checkRowSize(const Contents &contents, size_t line, size_t bytes);
+
 /// The names that a table's header is likely to hold.
 using ColumnNames = std::set<std::string>;
 

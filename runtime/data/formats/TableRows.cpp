@@ -33,6 +33,7 @@ public:
 
 private:
   void readHeader(const ColumnNames &likely);
+  Record peekRecord() const;
   std::string findProblem(const Record &record) const;
 
   Contents contents;
@@ -71,7 +72,7 @@ static Candidate findHeader(std::string_view text, char separator,
   Candidate best{separator, text};
   std::vector<Record> sample;
   std::map<size_t, size_t> widths;
-  for (std::string_view rest = text;
+  for (std::string_view rest = text.substr(0, maxRowBytes);
        !rest.empty() && sample.size() < sampleSize;) {
     Record record = takeRecord(rest, {separator, true});
     if (record.countFilledCells() == 0 || record.hasStrayQuote)
@@ -108,16 +109,27 @@ TableRows::TableRows(Contents source, const ColumnNames &likely)
   readHeader(likely);
 }
 
+Record TableRows::peekRecord() const {
+  std::string_view window = rest.substr(0, maxRowBytes + 1);
+  Record record = takeRecord(window, dialect);
+  checkRowSize(contents, line, record.source.size());
+  if (record.cells.size() > Record::maxCells)
+    refuse("{}:{}: this row has more than {} cells; keep only the columns "
+           "that the recipe names",
+           contents.file, line, Record::maxCells);
+  return record;
+}
+
 void TableRows::readHeader(const ColumnNames &likely) {
-  std::string_view copy = rest;
-  std::vector<std::string> unpadded = takeRecord(copy, dialect).cells;
+  std::vector<std::string> unpadded = peekRecord().cells;
   dialect.isPadded = dialect.separator != '\t' && unpadded.size() > 1 &&
                      std::all_of(unpadded.begin() + 1, unpadded.end(),
                                  [](const std::string &cell) {
                                    return cell.starts_with(' ');
                                  });
 
-  Record record = takeRecord(rest, dialect);
+  Record record = peekRecord();
+  rest.remove_prefix(record.source.size());
   if (std::string problem = findProblem(record); !problem.empty())
     refuse("{}:{}: {}", contents.file, line, problem);
   for (const std::string &name : readNames(record, likely)) {
@@ -136,10 +148,11 @@ void TableRows::readHeader(const ColumnNames &likely) {
 
 std::string TableRows::findProblem(const Record &record) const {
   if (size_t at = findInvalidUtf8(record.source); at != std::string_view::npos)
-    return std::format("the byte 0x{:02X} is not valid UTF-8; save the file as "
-                       "UTF-8 (in Excel, \"CSV UTF-8\"), or name its encoding, as in "
-"data.encoding = \"windows-1252\"",
-                       static_cast<uint8_t>(record.source[at]));
+    return std::format(
+        "the byte 0x{:02X} is not valid UTF-8; save the file as "
+        "UTF-8 (in Excel, \"CSV UTF-8\"), or name its encoding, as in "
+        "data.encoding = \"windows-1252\"",
+        static_cast<uint8_t>(record.source[at]));
   if (record.hasStrayQuote)
     return "a cell starts with a quote, but doesn't end with one; write a "
            "quote "
@@ -160,7 +173,8 @@ std::optional<RowText> TableRows::next() {
   while (!rest.empty()) {
     // Joined files keep their byte order marks, and their headers.
     rest.remove_prefix(rest.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-    Record record = takeRecord(rest, dialect);
+    Record record = peekRecord();
+    rest.remove_prefix(record.source.size());
     contents.spool->noteRead(record.source);
     RowText row{.text = "{",
                 .line = line,

@@ -1,0 +1,177 @@
+"""Past each limit of docs/limits.md, the refusal is quick and fits in 1 GB."""
+
+import json
+import os
+import struct
+import zlib
+
+import pytest
+
+from harness import BUILD, ROOT, write_jsonl
+from harness.trainer import execute, set_flags
+
+MIB = 1 << 20
+CONFINED = ["sh", "-c", 'ulimit -d 976562 && ulimit -t 10 && exec "$@"', "sh"]
+RECIPE = ROOT / "test" / "frontends" / "Inputs" / "recipe.ftc"
+HUGE = {"vocab_size": 1 << 30, "hidden_size": 3 << 20}
+CONFIG = json.loads((RECIPE.parent / "llama" / "config.json").read_text())
+
+
+def refusal(*command):
+    return execute(*CONFINED, *command, status=2).stderr
+
+
+def write_sparse(path, start, size):
+    path.write_bytes(start)
+    os.truncate(path, size)
+    return path
+
+
+def refuse_model(folder, command="check"):
+    flags = set_flags({"model.from": folder})
+    return refusal(BUILD / "bin" / "ftc", command, RECIPE, *flags)
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("a.jsonl", b'\n{"a": "'), ("a.json", b'[\n{"a": "'), ("a.csv", b"prompt,b\nc")],
+)
+def test_a_row_without_end(trainer, tmp_path, name, start):
+    path = write_sparse(tmp_path / name, start, 40 * MIB)
+    error = refusal(*trainer.command("data", settings={"data.train": path}))
+    assert f"{name}:2: this row is longer than 32 MiB" in error
+
+
+def test_a_row_of_commas(trainer, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("prompt,response\n" + "," * 31 * MIB)
+    error = refusal(*trainer.command("data", settings={"data.train": path}))
+    assert "a.csv:2: this row has more than 20000 cells" in error
+
+
+@pytest.mark.parametrize(
+    ("size", "error"), [(5 * MIB, "than 4 MiB"), (1 << 40, "than 128 MiB")]
+)
+def test_a_large_recipe(tmp_path, size, error):
+    path = write_sparse(tmp_path / "a.ftc", b"# ", size)
+    assert f"a.ftc: is larger {error}" in refusal(BUILD / "bin" / "ftc", "check", path)
+
+
+def test_an_endless_recipe():
+    assert "larger than 128 MiB" in refusal(BUILD / "bin" / "ftc", "check", "/dev/zero")
+
+
+@pytest.mark.parametrize(
+    ("make", "error"),
+    [
+        (lambda: "[" * 201, "nested more than 200 deep"),
+        (lambda: "[" + "{}," * 4_000_001, "more than 8000000 values"),
+        (lambda: json.dumps(dict.fromkeys(range(100_001))), "more than 100000 keys"),
+        (lambda: json.dumps(CONFIG | {"num_hidden_layers": 10**9}), "10000"),
+        (lambda: json.dumps(CONFIG | {"vocab_size": 10**12}), "below 2^31"),
+        (lambda: json.dumps(CONFIG | HUGE), "too large to store"),
+    ],
+    ids=["depth", "values", "keys", "layers", "axis", "tensor"],
+)
+def test_a_config(tmp_path, make, error):
+    (tmp_path / "config.json").write_text(make())
+    assert error in refuse_model(tmp_path)
+
+
+def test_a_link_leaves_a_model_folder_only_for_the_hub_cache(tmp_path):
+    snapshot, other = tmp_path / "snapshots" / "commit", tmp_path / "model"
+    for folder in snapshot, other, tmp_path / "blobs":
+        folder.mkdir(parents=True)
+    (tmp_path / "blobs" / "hash").write_text(json.dumps(CONFIG))
+    for folder in snapshot, other:
+        (folder / "config.json").symlink_to(tmp_path / "blobs" / "hash")
+    (tmp_path / "alias").symlink_to(snapshot)
+    flags = set_flags({"model.from": tmp_path / "alias"})
+    execute(BUILD / "bin" / "ftc", "check", RECIPE, *flags)
+    assert "outside the model's folder" in refuse_model(other)
+
+    (other / "config.json").unlink()
+    os.mkfifo(other / "config.json")
+    assert "config.json: is not a regular file" in refuse_model(other)
+
+
+DOUBLE = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
+BYTE_LEVEL = {"type": "ByteLevel", "use_regex": False}
+BACKTRACK = {"type": "Split", "pattern": {"Regex": "(*LIMIT_MATCH=99)(a|a)+$"}}
+
+
+def chain(key, stage, count):
+    return {"type": "Sequence", key: [stage] * count}
+
+
+@pytest.mark.parametrize(
+    ("parts", "error"),
+    [
+        ({"model": {"vocab": {"a": 1 << 22}, "merges": []}}, "from 0 to 4194303"),
+        ({"normalizer": chain("normalizers", DOUBLE, 101)}, "at most 100 stages"),
+        ({"normalizer": DOUBLE | {"content": "a" * 65}}, "at most 64 bytes"),
+        ({"normalizer": chain("normalizers", DOUBLE, 99)}, "16 times as long"),
+        ({"pre_tokenizer": chain("pretokenizers", BYTE_LEVEL, 99)}, "16 times as long"),
+        ({"pre_tokenizer": BACKTRACK}, "match limit exceeded"),
+    ],
+    ids=["id", "stages", "insertion", "normalizers", "pre-tokenizers", "pattern"],
+)
+def test_a_tokenizer(trainer, tmp_path, parts, error):
+    usual = {"model": {"vocab": {"a": 0}, "merges": []}}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(usual | parts))
+    rows = write_jsonl(
+        tmp_path / "a.jsonl", [{"prompt": "a" * 30 + "!", "response": "a"}]
+    )
+    settings = {
+        "data.train": rows,
+        "model.tokenizer": tmp_path,
+        "data.append_eos": False,
+    }
+    message = refusal(*trainer.command("data", settings=settings))
+    assert "tokenizer.json" in message
+    assert error in message
+
+
+def test_an_export_copies_no_file_from_outside(trainer, tmp_path):
+    model = tmp_path / "model"
+    model.mkdir()
+    (model / "tokenizer.json").write_text(
+        '{"model": {"vocab": {"a": 0}, "merges": []}}'
+    )
+    rows = write_jsonl(tmp_path / "a.jsonl", [{"prompt": "a", "response": "a"}])
+    (model / "tokenizer.model").symlink_to("../a.jsonl")
+    settings = {"data.train": rows, "model.tokenizer": model, "data.append_eos": False}
+    run = trainer.train(tmp_path / "out", settings, status=2)
+    assert f"tokenizer.model: is a link to {rows}, outside" in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("template", "error"),
+    [
+        ("a" * (MIB + 1), "larger than 1 MiB"),
+        ("{{ range(100000) | unique | list }}", "too many steps"),
+        ("{{ ('a' * 1000 * 9000 + 'b') in 'a' * 1000 * 20000 }}", "too many steps"),
+        ("{{ (['a'] * 999) | map('replace', 'a', 'b' * 999 * 9999) }}", "512 MiB"),
+    ],
+    ids=["size", "comparisons", "search", "memory"],
+)
+def test_a_template(tmp_path, template, error):
+    path = tmp_path / "request.jsonl"
+    write_jsonl(path, [{"template": template, "variables": {}}])
+    command = ["sh", "-c", 'exec "$0" < "$1"', BUILD / "bin" / "ftc-render", path]
+    assert error in json.loads(execute(*CONFINED, *command).stdout)["error"]
+
+
+def test_an_image(tmp_path):
+    def chunk(body):
+        return (
+            struct.pack(">I", len(body) - 4)
+            + body
+            + struct.pack(">I", zlib.crc32(body))
+        )
+
+    header = b"IHDR" + struct.pack(">IIB4x", 32768, 32769, 8)
+    path = tmp_path / "a.png"
+    write_sparse(path, b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT"), 1 << 32)
+    output = execute(*CONFINED, BUILD / "bin" / "ftc-decode-images", path).stdout
+    assert "at 32769 x 32768 pixels it is too large" in json.loads(output)["error"]
