@@ -38,6 +38,7 @@ GROUPS = [
     ["runtime/images"],
     ["runtime/template"],
     ["support"],
+    ["test/fuzz"],
     ["test/cuda"],
     ["test/cuda/doubles"],
     ["test/cuda/doubles/cudnn"],

@@ -9,6 +9,7 @@ target_compile_definitions(
   ftc-unit-tests PRIVATE FTC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_cpu)
 
+add_subdirectory(fuzz)
 add_subdirectory(passes/extension)
 add_subdirectory(runtime/images)
 add_subdirectory(runtime/template)
