@@ -28,6 +28,7 @@ ftc_library(ftc_dialects MLIR SOURCES
   model/Builder.cpp
   model/Gradients.cpp
   model/ImageOps.cpp
+  model/Locations.cpp
   model/ModelOps.cpp
   model/ModelTypes.cpp
   model/Verifiers.cpp

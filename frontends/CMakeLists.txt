@@ -5,7 +5,7 @@ ftc_library(ftc_frontend MLIR
           recipe/Object.cpp recipe/Parser.cpp recipe/Pointwise.cpp
           recipe/Primitives.cpp recipe/Program.cpp recipe/Recipe.cpp
           recipe/Sections.cpp recipe/Statements.cpp recipe/Step.cpp
-          recipe/Tracer.cpp
+          recipe/Tracer.cpp recipe/ValueNames.cpp
           recipe/Groups.cpp recipe/ImagePrimitives.cpp recipe/Images.cpp
           recipe/LayerState.cpp recipe/Terms.cpp
   LINK ftc_dialects ftc_settings)

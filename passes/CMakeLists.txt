@@ -34,11 +34,18 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   extension/PluginFile.cpp
   extension/ReadPatterns.cpp
   extension/RunExtensions.cpp
+  fusion/Boundaries.cpp
   fusion/ChunkRows.cpp
   fusion/FormProducts.cpp
   fusion/Fuse.cpp
   import/OutlineBlocks.cpp
   import/SplitTerms.cpp
+  inspect/DumpText.cpp
+  inspect/FusionReport.cpp
+  inspect/KernelFacts.cpp
+  inspect/LayerGraph.cpp
+  inspect/OriginsDocument.cpp
+  inspect/Repeats.cpp
   memory/Flops.cpp
   memory/OutlineKernels.cpp
   memory/Placement.cpp

@@ -168,6 +168,7 @@ struct PipelineFlags : PassPipelineOptions<PipelineFlags> {
 void registerPasses(Extensions &extensions) {
   generated::registerPasses();
   registerPass([&] { return createRunExtensionsPass(extensions, ""); });
+  registerCanonicalizerPass();
   registerCSEPass();
   registerSymbolDCEPass();
   PassPipelineRegistration<PipelineFlags>(

@@ -3,11 +3,11 @@
 #include "passes/PlanDocument.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/model/Locations.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Utilities.h"
 #include "passes/cpu/Object.h"
-
-#include "llvm/Support/Path.h"
+#include "passes/inspect/OriginsDocument.h"
 
 using namespace mlir;
 using namespace ftc::exec;
@@ -56,20 +56,9 @@ static Json describeVariable(VariableOp variable) {
   return json;
 }
 
-/// A line of the library is followed by the user's line that led to it.
-static std::string describeLocation(Location location) {
-  if (auto call = dyn_cast<CallSiteLoc>(location))
-    return describeLocation(call.getCallee()) + " from " +
-           describeLocation(call.getCaller());
-  auto line = location->findInstanceOf<FileLineColLoc>();
-  return line ? llvm::sys::path::filename(line.getFilename()).str() + ":" +
-                    std::to_string(line.getLine())
-              : "";
-}
-
 static Json describeKernel(KernelOp kernel) {
   Json json{{"name", kernel.getSymName()},
-            {"location", describeLocation(kernel.getLoc())}};
+            {"location", describeLine(kernel.getLoc())}};
   if (auto items = kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName))
     json["items"] = items.getInt();
   return json;
@@ -194,7 +183,8 @@ Json describePlan(ModuleOp module) {
           {"ranks", mesh ? mesh.getRanks() : 1},
           {"variables", std::move(variables)},
           {"kernels", std::move(kernels)},
-          {"functions", std::move(functions)}};
+          {"functions", std::move(functions)},
+          {"origins", describeOrigins(module)}};
 }
 
 } // namespace ftc

@@ -32,7 +32,6 @@ ftc_library(
     device/DType.cpp
     device/OffloadingDevice.cpp
     device/Plan.cpp
-    device/Profile.cpp
     distributed/Agreement.cpp
     distributed/HostCollectives.cpp
     distributed/LocalRanks.cpp
@@ -62,6 +61,14 @@ ftc_library(
     images/Resample.cpp
     images/ShowSamples.cpp
     images/Tiff.cpp
+    inspect/ArenaTensor.cpp
+    inspect/Culprit.cpp
+    inspect/FiniteDifferences.cpp
+    inspect/LaunchWork.cpp
+    inspect/Origins.cpp
+    inspect/Profile.cpp
+    inspect/Replay.cpp
+    inspect/TrialStep.cpp
     logging/Console.cpp
     logging/LineFormat.cpp
     logging/MetricsLog.cpp
@@ -74,6 +81,7 @@ ftc_library(
     selftest/SelfTest.cpp
     selftest/SyntheticStep.cpp
     trainer/BaseModel.cpp
+    trainer/BundledPaths.cpp
     trainer/Engine.cpp
     trainer/GivenWeights.cpp
     trainer/Identity.cpp

@@ -7,10 +7,15 @@ ftc_library(ftc_driver MLIR
     ftc/Compilation.cpp
     ftc/CpuTarget.cpp
     ftc/CudaTarget.cpp
+    ftc/DumpFolder.cpp
     ftc/Init.cpp
     ftc/Installation.cpp
     ftc/Link.cpp
+    ftc/PhaseFile.cpp
+    ftc/Reproducer.cpp
     ftc/TrainerCache.cpp
+    ftc/TrialChecks.cpp
+    ftc/Verify.cpp
     ftc/planner/FitMemory.cpp
     ftc/planner/Footprint.cpp
     ftc/planner/MemorySearch.cpp

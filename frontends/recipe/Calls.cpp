@@ -137,6 +137,7 @@ Object Tracer::callLayer(const Layer &layer, const Expr &call) {
           ? *sharedResult
           : invoke(*layer.definition, std::move(arguments), layer.path,
                    isChosen ? layer.chosenAt : call.span);
+  nameResult(result, layer.path);
   if (isShared)
     sharedResult = result;
   if (isChosen && findings.images)

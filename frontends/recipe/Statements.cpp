@@ -92,8 +92,10 @@ void Tracer::executeAssign(const Statement &statement) {
   if (items.size() != statement.names.size())
     refuseAt(value.span, "expected {} values, found {}", statement.names.size(),
              items.size());
-  for (auto [name, item] : llvm::zip(statement.names, items))
+  for (auto [name, item] : llvm::zip(statement.names, items)) {
+    nameLocal(item, name.text);
     frame().locals[name.text] = item;
+  }
 }
 
 void Tracer::executeDim(const Statement &statement) {

@@ -253,6 +253,11 @@ private:
   mlir::Value asDeclared(mlir::Value stored);
   model::NamedTensorType evaluateStoredType(const Expr &shape);
 
+  // ValueNames.cpp
+  void nameLocal(const Object &object, llvm::StringRef name);
+  /// `path` is that of the layer which returned it.
+  void nameResult(const Object &result, llvm::StringRef path);
+
   // LayerState.cpp
   model::VariableOp getChange(model::VariableOp state);
   mlir::Value readLayerState(model::VariableOp state);

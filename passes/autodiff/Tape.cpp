@@ -2,6 +2,7 @@
 
 #include "passes/autodiff/Tape.h"
 
+#include "dialects/model/Locations.h"
 #include "passes/Utilities.h"
 
 using namespace mlir;
@@ -47,7 +48,9 @@ void Tape::run() {
     if (llvm::none_of(op->getResults(),
                       [&](Value result) { return bool(getGradient(result)); }))
       continue;
-    b.setLoc(op->getLoc());
+    StringRef name = getRecipeName(op->getLoc());
+    b.setLoc(withRecipeName(op->getLoc(),
+                            name + (name.empty() ? "backward" : ".backward")));
     if (auto call = dyn_cast<func::CallOp>(op))
       pullBack(call);
     else

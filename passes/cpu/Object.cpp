@@ -11,6 +11,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace ftc::cpu {
 
@@ -98,6 +99,21 @@ static void addProgram(llvm::Module &module, llvm::Constant *kernels,
                    addArray(module, "ftcImages", images)}));
 }
 
+static std::string generateCode(llvm::Module &module,
+                                llvm::TargetMachine &machine,
+                                llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  {
+    // Assembly is flushed only when the passes are destroyed.
+    llvm::legacy::PassManager passes;
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
+      fail("LLVM can't write code for this CPU");
+    passes.run(module);
+  }
+  return std::string(bytes);
+}
+
 std::string buildObject(const Target &target, const ObjectContents &contents) {
   llvm::LLVMContext context;
   llvm::TargetMachine &machine = target.getMachine();
@@ -118,21 +134,16 @@ std::string buildObject(const Target &target, const ObjectContents &contents) {
                     llvm::PointerType::get(context, 0)));
   llvm::Constant *kernels = addArray(*code, "ftcKernels", entries);
   optimize(*code, machine);
-  if (contents.dumpLLVM) {
+  if (contents.dump) {
     std::string text;
     llvm::raw_string_ostream(text) << *code;
-    contents.dumpLLVM(text);
+    contents.dump("llvm.ll", text);
+    contents.dump("assembly.s",
+                  generateCode(*llvm::CloneModule(*code), machine,
+                               llvm::CodeGenFileType::AssemblyFile));
   }
   addProgram(*code, kernels, contents);
-
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr,
-                                  llvm::CodeGenFileType::ObjectFile))
-    fail("LLVM can't write an object file for this CPU");
-  passes.run(*code);
-  return std::string(bytes);
+  return generateCode(*code, machine, llvm::CodeGenFileType::ObjectFile);
 }
 
 } // namespace ftc::cpu

@@ -33,8 +33,8 @@ struct ObjectContents {
   /// An emitted module, if any of its kernels are the CPU's.
   mlir::ModuleOp kernels;
   bool exactMath = false;
-  /// Given the kernels' optimized LLVM IR, if set.
-  std::function<void(llvm::StringRef)> dumpLLVM;
+  /// If set, it is given the kernels as `llvm.ll` and as `assembly.s`.
+  std::function<void(const std::string &, const std::string &)> dump;
   /// Code for another device.
   std::vector<std::string> images;
 };

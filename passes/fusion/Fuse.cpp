@@ -10,6 +10,7 @@
 #include "dialects/exec/KernelSchedule.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
+#include "passes/fusion/Boundaries.h"
 
 using namespace mlir;
 using namespace ftc::exec;
@@ -67,7 +68,8 @@ static void copyReturnedArguments(Operation *terminator) {
 namespace {
 class Fuser {
 public:
-  Fuser(Block &body, bool separate) : body(body), separate(separate) {}
+  Fuser(Block &body, bool separate, bool explains)
+      : body(body), separate(separate), explains(explains) {}
   void run();
 
 private:
@@ -91,19 +93,26 @@ private:
     return {op, [&](Value value) { return isInMemory(value); }};
   }
   bool isWorthStoring(Operation *op) const;
+  void addReason(Value root, const std::string &reason) {
+    reasons[root].insert(StringAttr::get(root.getContext(), reason));
+  }
   void chooseRoots();
+  Obstacle findObstacle(Operation *root, const Expression &expression,
+                        const Node &node) const;
   void placeRoot(Operation *root);
   void buildKernel(const Node &node, ArrayRef<Value> results);
   void moveToEnd(Operation *op);
   void rewrite();
 
   Block &body;
-  bool separate;
+  bool separate, explains;
   DenseSet<Operation *> roots;
   std::vector<Node> nodes;
   DenseMap<Value, unsigned> nodeOf;
   /// The kernel result that stands for each root.
   IRMapping stored;
+  /// Why each root is a result, if the fuser `explains`.
+  DenseMap<Value, SetVector<Attribute>> reasons;
 };
 } // namespace
 
@@ -136,40 +145,73 @@ void Fuser::chooseRoots() {
       roots.insert(&op);
 }
 
+/// A partial sum is complete only when its kernel is.
+static Obstacle findObstacleToSharing(Value input, Access access) {
+  if (input.getDefiningOp<PartialSumOp>())
+    return Obstacle::PartialSum;
+  return access.withinRow ? Obstacle::None : Obstacle::CrossesRows;
+}
+
+/// For a node that is late enough to have all that the root needs.
+Obstacle Fuser::findObstacle(Operation *root, const Expression &expression,
+                             const Node &node) const {
+  ArrayRef<Axis> rowAxes = rowAxesOf(root);
+  if (separate || node.alone)
+    return Obstacle::Separate;
+  if (node.rowAxes != rowAxes)
+    return Obstacle::OtherRows;
+  if (!node.hasRoom())
+    return Obstacle::Full;
+  // Without rows, work of one shape stays together. A GPU can then spread a sum
+  // over its columns, and scalars that many calls share are worked out once.
+  if (rowAxes.empty())
+    return axesOf(node.roots.front()) == axesOf(root->getResult(0))
+               ? Obstacle::None
+               : Obstacle::OtherShape;
+  bool sharesData =
+      llvm::any_of(llvm::make_first_range(expression.inputs), [&](Value input) {
+        return typeOf(input).getRank() > 0 &&
+               (node.roots.contains(input) || node.inputs.contains(input));
+      });
+  return expression.inputs.empty() || sharesData ? Obstacle::None
+                                                 : Obstacle::NoSharedData;
+}
+
 void Fuser::placeRoot(Operation *root) {
   Expression expression = expressionOf(root);
-  ArrayRef<Axis> rowAxes = rowAxesOf(root);
   // A constant joins the kernel that was made just before it.
   unsigned first =
       expression.inputs.empty() && !nodes.empty() ? nodes.size() - 1 : 0;
+  Value awaited;
   for (auto [input, access] : expression.inputs)
     if (auto found = nodeOf.find(input); found != nodeOf.end()) {
-      // A partial sum is complete only when its kernel is.
-      bool canShare = access.withinRow && !input.getDefiningOp<PartialSumOp>();
-      first = std::max(first, found->second + !canShare);
+      unsigned earliest =
+          found->second +
+          (findObstacleToSharing(input, access) != Obstacle::None);
+      if (earliest > first) {
+        first = earliest;
+        awaited = input;
+      }
     }
-
-  auto sharesData = [&](const Node &node) {
-    return llvm::any_of(
-        llvm::make_first_range(expression.inputs), [&](Value input) {
-          return typeOf(input).getRank() > 0 &&
-                 (node.roots.contains(input) || node.inputs.contains(input));
-        });
-  };
-  // Without rows, work of one shape stays together. A GPU can then spread a sum
-  // over its columns, and scalars that many calls share are worked out once.
-  auto belongsWith = [&](const Node &node) {
-    return rowAxes.empty()
-               ? axesOf(node.roots.front()) == axesOf(root->getResult(0))
-               : expression.inputs.empty() || sharesData(node);
-  };
   auto node =
       std::find_if(nodes.begin() + first, nodes.end(), [&](const Node &other) {
-        return !separate && !other.alone && other.rowAxes == rowAxes &&
-               other.hasRoom() && belongsWith(other);
+        return findObstacle(root, expression, other) == Obstacle::None;
       });
+
+  for (auto [input, access] : expression.inputs) {
+    if (!explains || !roots.contains(input.getDefiningOp()))
+      continue;
+    unsigned source = nodeOf.at(input);
+    Obstacle obstacle = findObstacleToSharing(input, access);
+    if (obstacle == Obstacle::None || separate)
+      obstacle = findObstacle(root, expression, nodes[source]);
+    if (obstacle == Obstacle::None && source < first)
+      obstacle = Obstacle::LaterInput;
+    if (obstacle != Obstacle::None)
+      addReason(input, explainObstacle(obstacle, input, root, awaited));
+  }
   if (node == nodes.end())
-    node = nodes.insert(node, Node{.rowAxes = rowAxes});
+    node = nodes.insert(node, Node{.rowAxes = rowAxesOf(root)});
 
   for (Value input : llvm::make_first_range(expression.inputs))
     if (!node->roots.contains(input))
@@ -189,6 +231,12 @@ void Fuser::buildKernel(const Node &node, ArrayRef<Value> results) {
                          return stored.lookupOrDefault(input);
                        }));
   stored.map(results, fusion.getResults());
+  if (explains)
+    fusion->setAttr(
+        reasonsAttrName,
+        b.getArrayAttr(llvm::map_to_vector(results, [&](Value x) -> Attribute {
+          return b.getArrayAttr(reasons[x].getArrayRef());
+        })));
 
   Block *inside = b.createBlock(&fusion.getRegion());
   IRMapping mapping;
@@ -244,7 +292,11 @@ void Fuser::rewrite() {
       llvm::make_pointer_range(body.without_terminator()));
   for (Operation &op : body)
     if (!isFusable(&op))
-      escaping.insert_range(llvm::map_range(op.getOperands(), beforeReshapes));
+      for (Value operand : llvm::map_range(op.getOperands(), beforeReshapes)) {
+        escaping.insert(operand);
+        if (explains)
+          addReason(operand, explainLoneUser(&op));
+      }
 
   for (const Node &node : nodes) {
     if (node.alone) {
@@ -254,9 +306,14 @@ void Fuser::rewrite() {
     // In f64, this is 32 of the 48 KiB that a GPU's block may declare.
     int64_t scratch = 4096;
     SmallVector<Value> results;
-    for (Value root : node.roots)
-      if (escaping.contains(root) || !reserveScratch(root, scratch))
-        results.push_back(root);
+    for (Value root : node.roots) {
+      bool escapes = escaping.contains(root);
+      if (!escapes && reserveScratch(root, scratch))
+        continue;
+      results.push_back(root);
+      if (explains && !escapes)
+        addReason(root, "a row of it is too long for the kernel's own memory");
+    }
     buildKernel(node, results);
   }
   moveToEnd(body.getTerminator());
@@ -303,7 +360,9 @@ struct ExecFusePass : impl::ExecFusePassBase<ExecFusePass> {
           splitSumOverLines(sum);
           splitSumOverRows(sum, parts);
         }
-      Fuser(function.front(), separate).run();
+      Fuser(function.front(), separate,
+            getOperation()->hasAttr(explainAttrName))
+          .run();
       for (Operation &op : llvm::make_early_inc_range(function.front()))
         if (isa<AttentionOp, AttentionGradOp, ScatterAddOp>(op))
           wrapInFusion(&op);

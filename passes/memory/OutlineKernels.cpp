@@ -1,5 +1,6 @@
 //===- OutlineKernels.cpp - Names each distinct fusion once ---------------===//
 
+#include "dialects/model/Locations.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
@@ -36,6 +37,25 @@ static std::string describe(ArrayRef<Operation *> ops) {
   if (words.empty())
     return "fill";
   return llvm::join(words.getArrayRef().take_front(mostWords), "_");
+}
+
+/// Equal fusions from other lines share a kernel, so each keeps its ops'
+/// places. Its own is the line of the most telling op, and the last name that
+/// it has.
+static Location locateDispatch(FusionOp fusion, ArrayRef<Operation *> ranked) {
+  SmallVector<Location> places{ranked.empty() ? fusion.getLoc()
+                                              : ranked[0]->getLoc()};
+  StringRef name;
+  for (Operation &op : fusion.getBody()->without_terminator()) {
+    places.push_back(op.getLoc());
+    StringRef own = getRecipeName(op.getLoc());
+    // A reshape has the name of its operand, which may be another kernel's.
+    if (!own.empty() && !isa<model::ReshapeOp>(op) &&
+        (name.empty() || own != "backward"))
+      name = own;
+  }
+  places[0] = withRecipeName(places[0], name);
+  return FusedLoc::get(fusion.getContext(), places, Attribute());
 }
 
 /// Makes each dynamic axis follow one of the kernel's own counts, so that all
@@ -80,6 +100,7 @@ struct ExecOutlineKernelsPass
     llvm::StringMap<SmallVector<KernelOp>> kernelsByName;
     for (FusionOp fusion : fusions) {
       SmallVector<Operation *> ops = rankOps(*fusion.getBody());
+      Location place = locateDispatch(fusion, ops);
       std::string name = describe(ops);
       SmallVector<KernelOp> &namesakes = kernelsByName[name];
       if (!namesakes.empty())
@@ -102,10 +123,12 @@ struct ExecOutlineKernelsPass
         kernel = *same;
       }
 
-      model::Builder b(fusion);
-      fusion.replaceAllUsesWith(
+      model::Builder b(place, fusion);
+      auto dispatch =
           DispatchOp::create(b, fusion.getResultTypes(), kernel.getSymName(),
-                             fusion.getInputs(), extents));
+                             fusion.getInputs(), extents);
+      dispatch->setDiscardableAttrs(fusion->getDiscardableAttrDictionary());
+      fusion.replaceAllUsesWith(dispatch);
       fusion.erase();
     }
   }

@@ -6,10 +6,8 @@
 #include "runtime/cpu/Machine.h"
 #include "runtime/cpu/Product.h"
 #include "runtime/cpu/convolution/Convolver.h"
-#include "runtime/device/Profile.h"
 #include "runtime/distributed/HostCollectives.h"
 #include "runtime/logging/Units.h"
-#include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
 
@@ -26,8 +24,6 @@ public:
         threads(threadCount), multiplier(threads), convolver(threads) {
     if (plan.ranks > 1)
       collectives.emplace(arena.at(0));
-    if (isSwitchedOn("FTC_PROFILE"))
-      profile.emplace(plan);
   }
 
   std::string describe() const override {
@@ -51,10 +47,8 @@ public:
   }
 
   void run(std::string_view function, const Counts &counts) override;
-
-  std::string getProfile() const override {
-    return profile ? profile->report() : "";
-  }
+  std::vector<double> runTimed(std::span<const Launch> launches,
+                               const Counts &counts) override;
 
 private:
   char *locate(const Variable &variable, size_t first, size_t count) const {
@@ -77,7 +71,6 @@ private:
   Threads threads;
   Multiplier multiplier;
   Convolver convolver;
-  std::optional<Profile> profile;
   /// The arguments of the current kernel. Their memory is reused.
   std::vector<void *> buffers;
   std::vector<int64_t> extents;
@@ -119,12 +112,22 @@ void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
 void CpuDevice::run(std::string_view function, const Counts &counts) {
   if (function.starts_with("accumulate"))
     arena.commit(threads);
-  for (const Launch &launch : plan.getFunction(function)) {
+  const std::vector<Launch> &launches = plan.getFunction(function);
+  if (timesListener)
+    return timesListener(function, counts, runTimed(launches, counts));
+  for (const Launch &launch : launches)
+    std::visit([&](const auto &kind) { execute(kind, counts); }, launch);
+}
+
+std::vector<double> CpuDevice::runTimed(std::span<const Launch> launches,
+                                        const Counts &counts) {
+  std::vector<double> seconds;
+  for (const Launch &launch : launches) {
     Stopwatch watch;
     std::visit([&](const auto &kind) { execute(kind, counts); }, launch);
-    if (profile)
-      profile->add(launch, counts, watch.seconds());
+    seconds.push_back(watch.seconds());
   }
+  return seconds;
 }
 
 std::unique_ptr<Device>

@@ -11,7 +11,6 @@
 namespace ftc {
 
 /// Refuses a plan that needs instructions or memory that this machine lacks.
-/// With `FTC_PROFILE=1` in the environment, it times every launch.
 std::unique_ptr<Device> createCpuDevice(const Plan &plan,
                                         const FtcKernel *kernels, int threads);
 

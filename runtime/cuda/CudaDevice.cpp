@@ -20,10 +20,7 @@ CudaDevice::CudaDevice(const Plan &plan, const FtcImage *images,
       graphs(gpu), inputs(plan, {Role::Input, Role::Setting}),
       metrics(plan, {Role::Metric}),
       staging(gpu, inputs.countBytes() + launcher.getPassParcel().bytes.size()),
-      summary(launcher.describe()) {
-  if (isSwitchedOn("FTC_PROFILE"))
-    profile.emplace(plan);
-}
+      summary(launcher.describe()) {}
 
 CudaDevice::~CudaDevice() {
   gpu.driver.cuStreamSynchronize.unchecked(gpu.stream);
@@ -122,8 +119,9 @@ Bucket CudaDevice::beginPass(const Counts &counts) {
   return bucket;
 }
 
-void CudaDevice::runTimed(const std::vector<Launch> &launches,
-                          const Bucket &bucket) {
+std::vector<double> CudaDevice::runTimed(std::span<const Launch> launches,
+                                         const Counts &counts) {
+  Bucket bucket = beginPass(counts);
   while (timers.size() <= launches.size())
     timers.push_back(gpu.createEvent(CU_EVENT_DEFAULT));
   gpu.driver.cuEventRecord(timers[0], gpu.stream);
@@ -132,11 +130,13 @@ void CudaDevice::runTimed(const std::vector<Launch> &launches,
     gpu.driver.cuEventRecord(timers[i + 1], gpu.stream);
   }
   gpu.driver.cuStreamSynchronize(gpu.stream);
+  std::vector<double> seconds;
   for (size_t i = 0; i < launches.size(); ++i) {
     float milliseconds = 0;
     gpu.driver.cuEventElapsedTime(&milliseconds, timers[i], timers[i + 1]);
-    profile->add(launches[i], bucket.padded, milliseconds / 1e3);
+    seconds.push_back(milliseconds / 1e3);
   }
+  return seconds;
 }
 
 /// NCCL needs all ranks to capture alike, and their passes differ in size.
@@ -149,15 +149,15 @@ static bool communicates(const std::vector<Launch> &launches) {
 void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
   Range range{std::string(function)};
+  if (timesListener)
+    return timesListener(function, counts, runTimed(launches, counts));
   Bucket bucket = beginPass(counts);
   bucket.padded = keepUsedCounts(bucket.padded, launches);
   auto enqueue = [&] {
     for (const Launch &launch : launches)
       launcher.enqueue(launch, bucket);
   };
-  if (profile)
-    runTimed(launches, bucket);
-  else if (usesGraphs && !launches.empty() && !communicates(launches))
+  if (usesGraphs && !launches.empty() && !communicates(launches))
     graphs.run(function, bucket, enqueue);
   else
     enqueue();

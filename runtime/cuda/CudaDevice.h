@@ -7,7 +7,6 @@
 #include "runtime/cuda/Launcher.h"
 #include "runtime/cuda/Mirror.h"
 #include "runtime/device/Backend.h"
-#include "runtime/device/Profile.h"
 
 namespace ftc::cuda {
 
@@ -30,10 +29,8 @@ public:
                 DType type, void *values) const override;
   void zero(const Variable &variable) override;
   void run(std::string_view function, const Counts &counts = {}) override;
-
-  std::string getProfile() const override {
-    return profile ? profile->report() : "";
-  }
+  std::vector<double> runTimed(std::span<const Launch> launches,
+                               const Counts &counts) override;
 
   /// Sends the inputs and the counts, after which launches may be queued.
   Bucket beginPass(const Counts &counts);
@@ -49,7 +46,6 @@ private:
   DeviceArray locate(const Variable &variable, size_t first,
                      size_t count) const;
   void fetchMetrics() const;
-  void runTimed(const std::vector<Launch> &launches, const Bucket &bucket);
 
   Gpu gpu;
   Launcher launcher;
@@ -62,7 +58,6 @@ private:
   mutable Staging staging;
   bool hasSentCounts = false;
   std::string summary;
-  std::optional<Profile> profile;
   std::vector<Event> timers;
 };
 

@@ -61,8 +61,14 @@ public:
 
   virtual void run(std::string_view function, const Counts &counts = {}) = 0;
 
-  /// Where the time went, if the device was asked to measure that.
-  virtual std::string getProfile() const = 0;
+  /// Runs some of a function's launches, waits, and gives each one's seconds.
+  virtual std::vector<double> runTimed(std::span<const Launch> launches,
+                                       const Counts &counts) = 0;
+  /// While it is set on the device that `unwrap` gives, `run` goes through
+  /// `runTimed` and tells it the result.
+  std::function<void(std::string_view function, const Counts &,
+                     std::span<const double> seconds)>
+      timesListener;
 
   // These do nothing to an input that no function uses.
   void setInput(std::string_view name, std::span<const int32_t> values) {

@@ -22,7 +22,10 @@ public:
     return inner->describeKernels();
   }
   void zero(const Variable &variable) override { inner->zero(variable); }
-  std::string getProfile() const override { return inner->getProfile(); }
+  std::vector<double> runTimed(std::span<const Launch> launches,
+                               const Counts &counts) override {
+    return inner->runTimed(launches, counts);
+  }
 
 protected:
   const std::unique_ptr<Device> inner;

@@ -178,6 +178,7 @@ Plan::Plan(const Json &document)
     places[variable.name] = {variable.role, peers.size()};
     peers.push_back(std::move(variable));
   }
+  origins = document.value("origins", Json());
   for (const Json &json : document.at("kernels"))
     kernels.push_back(decodeKernel(json));
   for (const Json &json : document.value("images", Json::array()))

@@ -178,6 +178,8 @@ public:
   bool optimized;
   std::vector<KernelInfo> kernels;
   std::map<std::string, std::vector<Launch>, std::less<>> functions;
+  /// Left for `Origins` to decode, as few runs need it.
+  Json origins;
 
 private:
   std::array<std::vector<Variable>, size_t(Role::Metric) + 1> variables;

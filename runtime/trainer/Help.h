@@ -20,6 +20,7 @@ Examples:
   TRAINER --out run --set optimizer.lr=1e-4 --set log.tensorboard=true
   TRAINER --out run --set train.epochs=3 --allow-change train.epochs
   TRAINER --out second --init-from run/final
+  TRAINER --out timed --profile --set train.steps=5
 
 The run's folder holds:
   report.html      curves and samples, kept up to date

@@ -64,6 +64,11 @@ public:
                  int64_t number) override;
   Work beginEvaluation(Device &device) override;
   Counts loadPass(Device &device, size_t index) override;
+  std::string describeEntry(size_t number, int64_t Counts::*,
+                            int64_t index) const override {
+    size_t first = getPlaces(samples.size(), number).first;
+    return data.train.items[indices[first + index]]->pair.image;
+  }
   std::vector<std::string> getScoreNames() const override;
   void scorePass(Device &device, size_t index) override;
 

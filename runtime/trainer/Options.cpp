@@ -41,6 +41,8 @@ static void addFlags(CLI::App &app, Options &options, std::string &device) {
       ->allow_extra_args(false)
       ->delimiter(',')
       ->take_all();
+  app.add_flag("--profile", options.profile,
+               "Time each kernel, and write trace.json under --out");
 }
 
 static void addStartFlags(CLI::App &app, Options &options) {
@@ -157,6 +159,11 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
            app.get_subcommands()[0]->get_name());
   if (options.command != Train && (options.smoke || options.keepOptimizer))
     refuse("`{}` trains nothing, so it takes no --smoke or --keep-optimizer",
+           app.get_subcommands()[0]->get_name());
+  if (options.profile &&
+      (options.command == Data || options.command == Export ||
+       options.command == SelfTest))
+    refuse("`{}` takes no --profile; training, eval, generate and predict do",
            app.get_subcommands()[0]->get_name());
   return options;
 }

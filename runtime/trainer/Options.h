@@ -35,7 +35,7 @@ struct Options {
   int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
   std::vector<std::string> prompts;
-  bool merge = false;
+  bool merge = false, profile = false;
   bool json = false, partial = false, keepOptimizer = false, smoke = false;
 
   DeviceRequest requestDevice(const Settings &settings) const {

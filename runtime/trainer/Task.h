@@ -59,6 +59,10 @@ public:
 
   /// Gives the device a pass of the work begun last.
   virtual Counts loadPass(Device &device, size_t index) = 0;
+  /// The example that holds a token, row or the like of a step's pass, which
+  /// was the last one loaded.
+  virtual std::string describeEntry(size_t pass, int64_t Counts::*count,
+                                    int64_t index) const = 0;
 
   /// The scores that it adds to an evaluation. One of a single class is named
   /// as in `dice/road`.

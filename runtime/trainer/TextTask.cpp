@@ -97,6 +97,8 @@ public:
   Json identifyInputs() const override;
   void setBounds(const Counts &most) override;
   Counts loadPass(Device &device, size_t index) override;
+  std::string describeEntry(size_t pass, int64_t Counts::*count,
+                            int64_t index) const override;
   void printExamples(bool asJson) const override;
 
 private:
@@ -181,6 +183,21 @@ Counts TextTask::loadPass(Device &device, size_t index) {
   (current == &data.train ? trainScores : evalScores)
       .load(device, *current, passes[index]);
   return loadPackedPass(device, packed);
+}
+
+std::string TextTask::describeEntry(size_t pass, int64_t Counts::*count,
+                                    int64_t index) const {
+  const Pass &examples = passes[pass];
+  if (count == &Counts::examples)
+    return current->placeOf(examples[index]);
+  size_t token = count == &Counts::rows   ? packed.rows[index]
+                 : count == &Counts::keys ? packed.keys[index]
+                                          : index;
+  auto example = examples.begin();
+  for (; token >= (*current)[*example].tokens(); ++example)
+    token -= (*current)[*example].tokens();
+  return std::format("{}, token {} of {}", current->placeOf(*example),
+                     token + 1, (*current)[*example].tokens());
 }
 
 void TextTask::generate(Device &device, std::vector<std::string> prompts,

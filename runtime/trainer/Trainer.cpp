@@ -4,8 +4,11 @@
 
 #include "runtime/distributed/LocalRanks.h"
 #include "runtime/distributed/Ranks.h"
+#include "runtime/inspect/Profile.h"
+#include "runtime/inspect/TrialStep.h"
 #include "runtime/logging/Console.h"
 #include "runtime/selftest/SelfTest.h"
+#include "runtime/trainer/BundledPaths.h"
 #include "runtime/trainer/Predict.h"
 #include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
@@ -211,13 +214,16 @@ static int testSelf(const FtcProgram &program, const Backend &backend,
 static int runSession(Session &session) {
   using enum Options::Command;
   Options::Command command = session.options.command;
+  std::optional<Profile> profile;
+  if (session.options.profile && Ranks::get().isFirst())
+    profile.emplace(session.device->unwrap());
   int status = command == Train      ? train(session)
                : command == Evaluate ? evaluate(session)
                : command == Generate ? generate(session)
                : command == Predict  ? predictMasks(session)
                                      : exportModel(session);
-  if (std::string profile = session.device->getProfile(); !profile.empty())
-    printMessage(profile);
+  if (profile)
+    profile->report(session.folder.path);
   return status;
 }
 
@@ -235,7 +241,10 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
                       int argc, const char *const *argv) {
   if (program.abiVersion != FTC_ABI_VERSION)
     fail("the compiler and the runtime are from different builds of ftc");
+  if (argc == 3 && argv[1] == trialFlag)
+    return runTrial(program, backend, argv[2]);
   Json recipe = Json::parse(program.recipe);
+  anchorBundledPaths(recipe);
   std::optional<Options> options =
       parseOptions(argc, argv, recipe.at("name"), backend.target);
   if (!options)

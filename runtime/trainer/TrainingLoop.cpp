@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/distributed/Ranks.h"
+#include "runtime/inspect/Replay.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
@@ -203,7 +204,7 @@ void TrainingLoop::takeStep() {
     event["skipped"] = true;
     // The scale touches only the gradients, so it can't cure the loss.
     if (std::isfinite(loss) && scaler.lower(progress))
-      noteOverflow();
+      noteOverflow(*step);
     else
       noteFault(*step);
   }
@@ -222,18 +223,25 @@ void TrainingLoop::takeStep() {
   reporter.reportStep(step->work, event);
 }
 
-void TrainingLoop::noteOverflow() {
+void TrainingLoop::replay(const Measurement &step) {
+  replayFault(*session.device, *session.task, step, progress.step + 1);
+}
+
+void TrainingLoop::noteOverflow(const Measurement &step) {
   ++progress.overflowedSteps;
-  if (progress.skippedSteps == totalSteps)
+  if (progress.skippedSteps == totalSteps) {
+    replay(step);
     fail("no step was applied, so the run learnt nothing: the last one's f16 "
          "gradients overflowed at a loss scale of {}; lower "
          "train.loss_scale_initial, or set train.precision = bf16",
          2 * progress.lossScale);
+  }
   say("note: step {} overflowed f16, and is skipped; the loss scale is now {}",
       progress.step + 1, progress.lossScale);
 }
 
 void TrainingLoop::noteFault(const Measurement &step) {
+  replay(step);
   std::string problem =
       std::format("step {} is not finite: its loss is {} and its gradient's "
                   "norm {}",

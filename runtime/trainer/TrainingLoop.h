@@ -44,8 +44,10 @@ private:
   void concludeStep();
 
   /// One of these follows a skipped step, and may end the run.
-  void noteOverflow();
+  void noteOverflow(const Measurement &step);
   void noteFault(const Measurement &step);
+  /// Says where a step stopped being finite.
+  void replay(const Measurement &step);
 
   void recordEvaluation(const Measurement &evaluation);
   void recordEpoch();

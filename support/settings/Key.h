@@ -72,9 +72,6 @@ std::vector<Key> getDataKeys(std::string_view kind);
 /// Those of `adapter lora`.
 std::vector<Key> getAdapterKeys();
 
-/// Whether a key or section is planned, but not implemented.
-bool isUnsupported(std::string_view name);
-
 } // namespace ftc
 
 #endif // FTC_SUPPORT_SETTINGS_KEY_H

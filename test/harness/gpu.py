@@ -43,6 +43,10 @@ class Gpu:
         return switches | folders | self.variables
 
 
+# For ftc itself, which must find the real NVRTC as well as the doubles.
+WITH_NVRTC = Gpu(variables={"FTC_CUDA_PATH": ""})
+
+
 @dataclass
 class GpuRun(Run):
     log: list = field(default_factory=list)

@@ -2,12 +2,18 @@
 
 #include "passes/Pipeline.h"
 #include "passes/extension/Extensions.h"
+#include "passes/inspect/Repeats.h"
 #include "support/Error.h"
+#include "support/Files.h"
 #include "tools/ftc/Installation.h"
 
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 namespace cl = llvm::cl;
 
@@ -27,6 +33,15 @@ static void listPhases() {
                  << llvm::join(hooks, " ") << "\t"
                  << llvm::join(phase.removes, " ") << "\n";
   }
+}
+
+/// With a dump's repeats written out.
+static std::unique_ptr<llvm::MemoryBuffer> readInput(const std::string &path) {
+  bool isPiped = path == "-";
+  std::string name = isPiped ? "<stdin>" : path;
+  std::string text = ftc::readText(isPiped ? "/dev/stdin" : path);
+  return llvm::MemoryBuffer::getMemBufferCopy(ftc::expandRepeats(text, name),
+                                              name);
 }
 
 static int runOptimizer(int argc, char **argv) {
@@ -60,13 +75,25 @@ static int runOptimizer(int argc, char **argv) {
         patterns, plugins,
         {installation.patternCompiler, installation.headers});
   }
-  if (failed(mlir::MlirOptMain(argc, argv, input, output, registry)))
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  bool needsInput = !config.shouldShowDialects() && !config.shouldListPasses();
+  auto buffer =
+      needsInput ? readInput(input) : llvm::MemoryBuffer::getMemBuffer("");
+  std::string problem;
+  std::unique_ptr<llvm::ToolOutputFile> file =
+      mlir::openOutputFile(output, &problem);
+  if (!file)
+    ftc::fail("{}", problem);
+  if (failed(
+          mlir::MlirOptMain(file->os(), std::move(buffer), registry, config)))
     return 1;
+  file->keep();
   llvm::errs() << extensions.describeFirings();
   return 0;
 }
 
 int main(int argc, char **argv) {
+  llvm::InitLLVM stackTraces(argc, argv);
   try {
     return runOptimizer(argc, argv);
   } catch (const std::exception &error) {

@@ -21,14 +21,17 @@ void ftc::compileCommand(const CompileOptions &options,
       (fs::exists(output) && !fs::is_regular_file(output)))
     refuse("-o {}: the trainer would replace this. Give it another name",
            output.string());
-  Compilation(options).writeTrainer(output);
+  if (options.compileTo.empty())
+    Compilation(options).writeTrainer(output);
+  else
+    Compilation(options).writePhase(output);
 }
 
 void ftc::runCommand(const CompileOptions &options,
                      std::vector<std::string> trainerArguments) {
   Compilation compilation(options);
   std::string trainer =
-      getCachedTrainer(compilation, /*mayReuse=*/options.dumpFolder.empty());
+      getCachedTrainer(compilation, /*mayReuse=*/!options.showsPhases());
   std::vector<char *> arguments{trainer.data()};
   for (std::string &argument : trainerArguments)
     arguments.push_back(argument.data());

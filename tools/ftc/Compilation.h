@@ -6,8 +6,15 @@
 #include "frontends/recipe/Recipe.h"
 #include "passes/extension/Extensions.h"
 #include "tools/ftc/CodeTarget.h"
+#include "tools/ftc/DumpFolder.h"
+#include "tools/ftc/PhaseFile.h"
 
 namespace ftc {
+
+class Reproducer;
+
+/// The recipe's, after the overrides and any DeepSpeed file.
+Settings readSettings(const CompileOptions &options);
 
 class Compilation {
 public:
@@ -24,6 +31,8 @@ public:
   /// After `plan`: the document of `ftc plan --json`.
   const Json &getMemoryReport() const { return memoryReport; }
   void writeTrainer(const std::filesystem::path &path);
+  /// Writes the IR after the phase `compileTo`.
+  void writePhase(const std::filesystem::path &path);
 
   /// Equal for compilations that give the same trainer.
   std::string getFingerprint() const;
@@ -32,8 +41,18 @@ private:
   ImportedRecipe readRecipe(std::span<const std::string> overrides);
   /// Leaves `shape` and `module` as the plan that was chosen.
   void fitMemory();
-  void runPhases(llvm::ArrayRef<Phase> phases);
-  void dump(const std::string &name, const std::string &text);
+  void readResumedFile();
+  /// Takes that file through the rest of the phases that `own` has been.
+  mlir::OwningOpRef<mlir::ModuleOp> resume(mlir::ModuleOp own);
+  /// Sets `module` to what the phases make of a copy of `input`.
+  void runPhases(mlir::ModuleOp input, llvm::ArrayRef<Phase> phases);
+  void runPhase(const Phase &phase, mlir::ModuleOp subject,
+                Reproducer &reproducer);
+  void showPhase(const Phase &phase);
+  /// The last phase, unless a resumed file has been through it.
+  void emit();
+  std::string describeShape() const;
+  std::string blameFailure() const;
 
   CompileOptions options;
   std::unique_ptr<CodeTarget> target;
@@ -43,6 +62,10 @@ private:
   PipelineOptions shape;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   Json memoryReport;
+  std::optional<DumpFolder> dumps;
+  std::optional<PhaseFile> resumed;
+  /// What `compileTo` and `explainsFusion` ask for.
+  std::string stoppedText, fusionReport;
   /// While the search for a plan tries a shape that may not be kept.
   bool isTrial = false;
 };

@@ -25,6 +25,15 @@ struct CompileOptions {
   std::vector<std::string> patterns, plugins;
   /// Empty for no dumps.
   std::filesystem::path dumpFolder;
+  /// If not empty: the phase to stop after, and the dump to go on from.
+  std::string compileTo;
+  std::filesystem::path compileFrom;
+  bool explainsFusion = false;
+
+  /// Whether anything is made of the IR between phases.
+  bool showsPhases() const {
+    return !dumpFolder.empty() || !compileTo.empty() || explainsFusion;
+  }
 };
 
 } // namespace ftc

@@ -31,10 +31,7 @@ public:
                                  .planDocument = plan.dump(),
                                  .kernels = module,
                                  .exactMath = plan["optimized"] == false};
-    if (dump)
-      contents.dumpLLVM = [&](llvm::StringRef text) {
-        dump("llvm.ll", text.str());
-      };
+    contents.dump = dump;
     return cpu::buildObject(cpu, contents);
   }
 

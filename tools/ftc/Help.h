@@ -50,7 +50,13 @@ memory budget are compiled in.
 Examples:
   ftc compile sft.ftc -o trainer && ./trainer --help
   ftc compile sft.ftc -o trainer --arch sm_80,sm_90    for GPUs elsewhere
-  ftc compile sft.ftc -o trainer --dump-ir ir          read what each phase did)"},
+  ftc compile sft.ftc -o trainer --dump-ir ir          read what each phase did
+
+To edit the IR between two phases:
+  ftc compile sft.ftc --compile-to fuse -o fused.mlir
+  ftc compile sft.ftc --compile-from fused.mlir -o trainer
+The phases are import, specialize, differentiate, partition, recompute, fuse,
+plan and emit.)"},
 
       {"run",
        R"(It uses a GPU if there is one. Other arguments go to the trainer, and
@@ -67,7 +73,8 @@ Examples:
 
 Examples:
   ftc plan sft.ftc
-  ftc plan sft.ftc --arch sm_80 --set train.memory=24GiB    would it fit there?)"},
+  ftc plan sft.ftc --arch sm_80 --set train.memory=24GiB    would it fit there?
+  ftc plan sft.ftc --explain-fusion                         what shares a kernel?)"},
 
       {"verify",
        R"(Use it after writing a layer, a loss or a fusion. It exits 1 if a check fails.

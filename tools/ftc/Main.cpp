@@ -6,6 +6,7 @@
 #include "tools/ftc/Commands.h"
 #include "tools/ftc/Help.h"
 #include "tools/ftc/Init.h"
+#include "tools/ftc/Verify.h"
 
 #include <CLI/CLI.hpp>
 
@@ -37,8 +38,17 @@ static CLI::App *addCommand(CLI::App &app, const std::string &name,
   return command;
 }
 
-static void addCodeOptions(CLI::App *command, CompileOptions &options) {
+static CLI::Option *addFusionFlag(CLI::App *command, CompileOptions &options) {
+  return command->add_flag("--explain-fusion", options.explainsFusion,
+                           "Say what each kernel fuses, and why it ends");
+}
 
+static void addCodeOptions(CLI::App *command, CompileOptions &options) {
+  addFusionFlag(command, options);
+  command
+      ->add_option("--compile-from", options.compileFrom,
+                   "Go on from this dump, which may have been edited")
+      ->type_name("FILE");
   command
       ->add_option("--dump-ir", options.dumpFolder,
                    "Write the IR after each phase to this folder")
@@ -90,6 +100,10 @@ static int runCommandLine(int argc, char **argv) {
       ->type_name("FILE")
       ->required();
   addCodeOptions(compile, options);
+  compile
+      ->add_option("--compile-to", options.compileTo,
+                   "Write the IR after this phase, instead of a trainer")
+      ->type_name("PHASE");
 
   CLI::App *run = addCommand(app, "run", "Compile, cached, and train", options);
   addCodeOptions(run, options);
@@ -105,7 +119,13 @@ static int runCommandLine(int argc, char **argv) {
   bool planAsJson = false;
   CLI::App *plan =
       addCommand(app, "plan", "Show the memory and work of a step", options);
-  plan->add_flag("--json", planAsJson, "Print the plan as JSON");
+  plan->add_flag("--json", planAsJson, "Print the plan as JSON")
+      ->excludes(addFusionFlag(plan, options));
+
+  CLI::App *verify = addCommand(
+      app, "verify", "Compare a step with -O0 and finite differences", options);
+  addCodeOptions(verify, options);
+  verify->add_option("--device", device, "cpu, cuda or cuda:N");
 
   addLessons(app);
   try {
@@ -115,6 +135,8 @@ static int runCommandLine(int argc, char **argv) {
   }
   chooseTarget(options, device,
                (*run || *plan) && cuda::probeGpu() ? "cuda" : "cpu");
+  if (*verify)
+    return verifyCommand(options);
   if (*init) {
     initCommand(starter, output);
   } else if (*compile) {

@@ -32,6 +32,8 @@ struct Detour
   void runOnOperation() override {
     if (hasFault("fails"))
       return signalPassFailure();
+    if (hasFault("crashes"))
+      std::abort();
     getOperation().walk([](ftc::model::ExpOp op) {
       if (hasFault("invalid"))
         op.getResult().setType(op.getType().with(ftc::model::Axes()));

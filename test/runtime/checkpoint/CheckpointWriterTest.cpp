@@ -37,7 +37,11 @@ public:
   }
 
   std::string describe() const override { return "separate"; }
-  std::string getProfile() const override { return ""; }
+  std::vector<double> runTimed(std::span<const Launch>,
+                               const Counts &) override {
+    ADD_FAILURE();
+    return {};
+  }
   void upload(const Variable &, size_t, size_t, DType, const void *) override {
     FAIL();
   }

@@ -131,17 +131,23 @@ TEST_P(Conformance, RunsLaunchesInOrder) {
                                              [&] { device->run("g"); }));
 }
 
-TEST_P(Conformance, ProfilesOnRequest) {
-  size_t x = builder.add("x", "input", 2);
-  builder.call("f", TestPlan::Sum, 2, x,
-               builder.add("total", "metric", 1, "f64"));
-  setenv("FTC_PROFILE", "1", 1);
+TEST_P(Conformance, RunsAndTimesSomeLaunches) {
+  size_t x = builder.add("x", "input", 2),
+         total = builder.add("total", "metric", 1, "f64");
+  builder.call("f", TestPlan::Sum, 1, x, total);
+  builder.call("f", TestPlan::Sum, TestPlan::follow("tokens"), x, total);
   start();
-  unsetenv("FTC_PROFILE");
   set("x", {1, 2});
-  device->run("f");
-  device->run("f");
-  EXPECT_EQ(get("total", 1)[0], 6);
-  EXPECT_NE(device->getProfile().find("2           sum ("), std::string::npos)
-      << device->getProfile();
+  std::span<const Launch> launches = plan->getFunction("f");
+  EXPECT_EQ(device->runTimed(launches.last(1), {.tokens = 2}).size(), 1U);
+  EXPECT_EQ(get("total", 1)[0], 3);
+
+  size_t timed = 0;
+  device->timesListener = [&](std::string_view, const Counts &,
+                              std::span<const double> seconds) {
+    timed += seconds.size();
+  };
+  device->run("f", {.tokens = 2});
+  EXPECT_EQ(get("total", 1)[0], 7);
+  EXPECT_EQ(timed, 2U);
 }

@@ -104,11 +104,6 @@ def test_accumulate_that_cannot_hold_a_step(trainer, out):
     assert run.stderr.count("note: train.accumulate") == 1
 
 
-def test_profile(trainer, out):
-    run = trainer.train(out, {"train.steps": 1}, env={"FTC_PROFILE": "1"})
-    assert "product NT" in run.stderr
-
-
 @pytest.fixture
 def rows_run(trainer, inputs, tmp_path):
     """Trains on one example again and again, with these weights."""

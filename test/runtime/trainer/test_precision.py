@@ -136,6 +136,9 @@ LOWEST = {"train.loss_scale_initial": 4 * TOO_HIGH, "train.loss_scale_min": TOO_
 def test_endless_overflow_is_an_error(f16, out, settings, steps, message):
     run = f16.train(out, settings, status=1)
     assert message in run.stderr.splitlines()[-1]
+    assert "in the gradient, though the loss is finite" in run.stderr
+    assert "inf in f16" in run.stderr
+    assert ("replaying step 1," in run.stderr) == (steps == 0)
     assert skips(run) == [True] * steps
     assert not (out / "final").exists()
 

@@ -30,11 +30,12 @@ static void recordPlan(ImportedRecipe &recipe, const MemoryPlan &plan) {
 
 void Compilation::fitMemory() {
   int runs = 0;
+  // A resumed file needs the options that the recipe itself would get.
+  isTrial = resumed.has_value();
   auto runOnCopy = [&](ModuleOp from, const PipelineOptions &trial,
                        ArrayRef<Phase> phases) {
     shape = trial;
-    module = from.clone();
-    runPhases(phases);
+    runPhases(from, phases);
     // The first trial has two parts. Its dumps are enough to show a fault.
     if (++runs == 2)
       isTrial = true;
@@ -45,6 +46,17 @@ void Compilation::fitMemory() {
   MemoryBound bound = search.getBound();
   bool wasFirstTrial = runs == 2;
 
+  isTrial = false;
+  shape = plan.shape;
+  if (resumed) {
+    plan.module = resume(*plan.module);
+    plan.footprint =
+        measureFootprint(*plan.module, shape, plan.batch, recipe, *target);
+  } else if (!wasFirstTrial && options.showsPhases()) {
+    runPhases(*recipe.module, getPhases().drop_back());
+  }
+
+  isTrial = true;
   std::string shortage;
   if (plan.footprint.bytes > bound.bytes)
     shortage = explainShortage(
@@ -57,8 +69,6 @@ void Compilation::fitMemory() {
         });
 
   isTrial = false;
-  if (!wasFirstTrial && !options.dumpFolder.empty())
-    runOnCopy(*recipe.module, plan.shape, getPhases().drop_back());
   if (!shortage.empty() && bound.isFromRecipe)
     recipe.settings.reject("train.memory",
                            "train.memory is too small: " + shortage);

@@ -1,0 +1,181 @@
+//===- Verify.cpp - Holds a trainer to the plain mathematics --------------===//
+//
+// Two trainers take the same made-up step: the one that `ftc compile` would
+// write, and a reference at -O0 in f64 on the CPU.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tools/ftc/Verify.h"
+
+#include "dialects/model/ModelOps.h"
+#include "runtime/inspect/TrialStep.h"
+#include "runtime/logging/Console.h"
+#include "runtime/logging/Units.h"
+#include "runtime/selftest/Scorecard.h"
+#include "support/Error.h"
+#include "support/Files.h"
+#include "tools/ftc/Compilation.h"
+#include "tools/ftc/TrialChecks.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
+
+namespace fs = std::filesystem;
+
+namespace ftc {
+
+/// The tokens or images of the pass. They fill no tile exactly, and a large
+/// model gets fewer, since the reference is slow.
+static int64_t chooseTrialSize(const ImportedRecipe &recipe) {
+  if (recipe.document.contains("images"))
+    return 2;
+  int64_t weights = 1;
+  for (auto variable : recipe.module.get().getOps<model::VariableOp>())
+    if (variable.getInit())
+      weights += variable.getType().getNumElements();
+  return std::clamp<int64_t>(2'000'000'000 / weights, 19, 149) | 1;
+}
+
+/// It takes the recipe and its overrides alone, so no pattern or plugin.
+static CompileOptions getReferenceOptions(const CompileOptions &options,
+                                          const ImportedRecipe &recipe,
+                                          int64_t size) {
+  CompileOptions reference;
+  reference.recipe = options.recipe;
+  reference.overrides = options.overrides;
+  reference.target = "cpu";
+  reference.optimized = false;
+  bool hasImages = recipe.document.contains("images");
+  reference.overrides.insert(
+      reference.overrides.end(),
+      {"train.precision=f64", "train.memory=auto", "train.recompute=none",
+       "train.loss_chunk=auto", "train.accumulate=auto",
+       std::format("train.{}={}", hasImages ? "batch" : "micro_tokens", size)});
+  return reference;
+}
+
+static Json askTrainer(const fs::path &trainer, const Json &request) {
+  std::string program = trainer, file = program + ".json", problem;
+  writeFile(file, request.dump());
+  int status = llvm::sys::ExecuteAndWait(program, {program, trialFlag, file},
+                                         std::nullopt, {}, 0, 0, &problem);
+  if (status == 2)
+    refuse("the {} trainer can't run here. To verify a smaller model of the "
+           "same kind, shrink it with --set",
+           trainer.filename().string());
+  if (status != 0)
+    fail("the {} trainer failed. {}", trainer.filename().string(), problem);
+  return readJson(file);
+}
+
+/// Returns whether there were any.
+static bool removeStopGradients(mlir::ModuleOp module) {
+  bool found = false;
+  module.walk([&](model::StopGradientOp op) {
+    op.replaceAllUsesWith(op.getOperand());
+    op.erase();
+    found = true;
+  });
+  return found;
+}
+
+static bool allHold(std::span<const TrialCheck> checks) {
+  return std::ranges::all_of(checks, &TrialCheck::holds);
+}
+
+/// Takes the whole model onto one device. A DeepSpeed file would contradict
+/// that, so what it has set becomes overrides.
+static CompileOptions withoutSharding(CompileOptions options) {
+  Settings settings = readSettings(options);
+  if (settings.hasValue("sharding.deepspeed")) {
+    for (const char *key :
+         {"train.precision", "train.batch", "optimizer.clip_norm",
+          "optimizer.lr", "optimizer.beta1", "optimizer.beta2", "optimizer.eps",
+          "optimizer.weight_decay", "optimizer.momentum"})
+      if (settings.contains(key) && settings.isSetByUser(key))
+        options.overrides.push_back(
+            std::format("{}={}", key, settings.get(key).str()));
+    options.overrides.emplace_back("sharding.deepspeed=none");
+  }
+  if (settings.getInteger("sharding.ranks") == 1 &&
+      !settings.getBool("sharding.offload"))
+    return options;
+  say("note: this is verified on one rank, with nothing offloaded");
+  options.overrides.insert(options.overrides.end(),
+                           {"sharding.ranks=1", "sharding.zero=0",
+                            "sharding.offload=false", "sharding.bucket=auto",
+                            "train.memory=auto"});
+  return options;
+}
+
+static int verifyInFolder(const CompileOptions &options,
+                          const fs::path &folder) {
+  fs::path optimized = folder / "optimized", reference = folder / "reference";
+  Compilation compilation(options);
+  compilation.writeTrainer(optimized);
+  const ImportedRecipe &recipe = compilation.getRecipe();
+  std::string precision = recipe.settings.getString("train.precision");
+
+  Json request = {
+      {"size", chooseTrialSize(recipe)}, {"ordinal", options.gpu}, {"seed", 0}};
+  Json actual = askTrainer(optimized, request);
+  int64_t size = actual.at("size");
+  say("comparing {} on {} with -O0 in f64, on a pass of {}", precision,
+      actual.at("device").get<std::string>(),
+      formatCount(size,
+                  recipe.document.contains("images") ? "image" : "token"));
+  CompileOptions plain = getReferenceOptions(options, recipe, size);
+  Compilation(plain).writeTrainer(reference);
+  request["shake"] = getRoundingShake(precision);
+  auto withDifferences = [&] {
+    Json extended = request;
+    extended["differences"] = true;
+    return extended;
+  };
+  Json expected = askTrainer(reference, withDifferences());
+  std::vector<TrialCheck> checks = compareTrials(actual, expected, precision);
+  // A value may round to the other side of a kink, but hardly twice.
+  if (!allHold(checks)) {
+    say("they differ; trying other weights");
+    request["seed"] = 1;
+    std::vector<TrialCheck> again =
+        compareTrials(askTrainer(optimized, request),
+                      askTrainer(reference, request), precision);
+    if (allHold(again))
+      checks = again;
+  }
+
+  TrialCheck differences = readDifferences(expected);
+  if (!differences.holds()) {
+    Compilation whole(plain);
+    if (removeStopGradients(*whole.getRecipe().module)) {
+      say("taking finite differences again, without stop_gradient");
+      whole.writeTrainer(reference);
+      differences = readDifferences(askTrainer(reference, withDifferences()));
+    }
+  }
+  checks.push_back(differences);
+
+  Scorecard card;
+  for (const TrialCheck &check : checks)
+    card.expectWithin(check.what, check.error, check.limit);
+  if (precision.ends_with("16"))
+    say("note: 16 bits hide small mistakes; --set train.precision=f32 makes "
+        "this strict");
+  return card.finish();
+}
+
+int verifyCommand(const CompileOptions &options) {
+  llvm::SmallString<128> folder;
+  if (std::error_code error =
+          llvm::sys::fs::createUniqueDirectory("ftc-verify", folder))
+    fail("can't make a temporary folder: {}. Set TMPDIR", error.message());
+  auto cleanUp = llvm::make_scope_exit([&] {
+    std::error_code ignored;
+    fs::remove_all(folder.c_str(), ignored);
+  });
+  return verifyInFolder(withoutSharding(options), folder.c_str());
+}
+
+} // namespace ftc
