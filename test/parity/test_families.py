@@ -1,5 +1,7 @@
 """Every model family matches transformers."""
 
+import json
+
 import pytest
 
 from parity.cases import ADAMW, SGD
@@ -32,3 +34,14 @@ def test_transformers_loads_the_export(family, name):
     loss = run.column("loss", "eval")[-1]
     assert_losses_match(loss, case.evaluate_oracle(run.out / "final"))
     assert loss < 0.99 * case.evaluate_oracle(case.model)
+
+
+def test_the_export_keeps_the_layout_of_rope(family, name):
+    """transformers 4 takes its default for a base that only version 5 can find."""
+    case = family(name)
+    exported, source = (
+        json.loads((folder / "config.json").read_text())
+        for folder in (case.run(SGD.settings).out / "final", case.model)
+    )
+    for key in ("rope_theta", "rope_scaling", "rope_parameters"):
+        assert exported.get(key) == source.get(key)
