@@ -125,6 +125,20 @@ void HubCache::recordAbsent(const std::string &commit,
   recordIfWritable(folder / ".no_exist" / commit / file, "");
 }
 
+/// Its suffix keeps a search for the file from finding this instead.
+static fs::path locateUnfinishedMark(const fs::path &folder,
+                                     const std::string &commit,
+                                     const std::string &file) {
+  return folder / ".unfinished" / commit / (file + ".mark");
+}
+
+bool HubCache::isUnfinished(const std::string &commit,
+                            const std::string &file) const {
+  std::error_code ignored;
+  return fs::is_regular_file(locateUnfinishedMark(folder, commit, file),
+                             ignored);
+}
+
 fs::path
 HubCache::addFile(const std::string &commit, const std::string &file,
                   const std::string &etag,
@@ -134,7 +148,9 @@ HubCache::addFile(const std::string &commit, const std::string &file,
   BlobLock lock(locks / (etag + ".lock"));
   if (fs::exists(link))
     return link;
+  fs::path mark = locateUnfinishedMark(folder, commit, file);
   if (!fs::exists(blob)) {
+    recordIfWritable(mark, "");
     createFolders(blob.parent_path());
     fs::path partial = blob;
     partial += lock.isHeld() ? "" : std::format(".{}", getpid());
@@ -149,6 +165,7 @@ HubCache::addFile(const std::string &commit, const std::string &file,
   fs::create_symlink(blob.lexically_relative(link.parent_path()), link, error);
   if (error && !fs::exists(link)) // The file system has no links.
     renameDurably(blob, link);
+  fs::remove(mark, error);
   return link;
 }
 

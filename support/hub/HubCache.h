@@ -53,6 +53,8 @@ public:
 
   bool isKnownAbsent(const std::string &commit, const std::string &file) const;
   void recordAbsent(const std::string &commit, const std::string &file) const;
+  /// Whether a download of the file began, and never ended.
+  bool isUnfinished(const std::string &commit, const std::string &file) const;
 
   /// Adds a file to a commit. Unless its blob is here, `download` is called to
   /// complete a partial file, which may hold an earlier attempt's bytes.

@@ -7,6 +7,7 @@
 #include "support/Files.h"
 #include "support/Json.h"
 #include "support/hub/HubCache.h"
+#include "support/hub/Sha256.h"
 
 #include <charconv>
 #include <iostream>
@@ -134,7 +135,10 @@ static RemoteFile readDescription(const HttpReply &reply) {
   if (!isCommitHash(commit) || !size || etag.size() > 128 ||
       !staysInsideFolder(etag) || !std::ranges::all_of(etag, isUnreserved))
     throw HubUnreachable("its reply has no valid commit, ETag or size");
-  return {true, commit, etag, *size};
+  bool isSha256 = reply.headers.contains("x-linked-etag") &&
+                  etag.size() == 64 &&
+                  etag.find_first_not_of("0123456789abcdef") == etag.npos;
+  return {true, commit, etag, *size, isSha256};
 }
 
 HubClient::HubClient(HubId id)
@@ -261,8 +265,31 @@ RemoteFile HubClient::describe(const std::string &revision,
   return readDescription(reply);
 }
 
+static bool hasAnnouncedContents(const RemoteFile &remote,
+                                 const fs::path &path) {
+  if (!remote.etagIsSha256)
+    return true;
+  std::optional<std::string> checksum = computeSha256(path);
+  if (!checksum)
+    std::cerr << "note: this libcurl has no OpenSSL, so the download is "
+                 "checked by its size alone\n";
+  return !checksum || checksum == remote.etag;
+}
+
 void HubClient::download(const RemoteFile &remote, const std::string &file,
                          const fs::path &partial) const {
+  // A power cut may have spoilt an earlier part, so one mismatch is forgiven.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    downloadRest(remote, file, partial);
+    if (hasAnnouncedContents(remote, partial))
+      return;
+    fs::remove(partial);
+  }
+  throw HubUnreachable(file + " arrived twice with the wrong checksum");
+}
+
+void HubClient::downloadRest(const RemoteFile &remote, const std::string &file,
+                             const fs::path &partial) const {
   OutputFile output(partial, OutputFile::Mode::Append);
   uint64_t done = fs::file_size(partial);
   auto startOver = [&] { fs::resize_file(partial, done = 0); };

@@ -24,6 +24,8 @@ struct RemoteFile {
   /// that doesn't exist.
   std::string commit, etag;
   uint64_t size = 0;
+  /// As it is for a large file.
+  bool etagIsSha256 = false;
 };
 
 struct RemoteListing {
@@ -44,7 +46,7 @@ public:
   /// Of a data set.
   RemoteListing list(const std::string &revision) const;
 
-  /// Completes `partial`, resuming when a connection breaks.
+  /// Completes `partial`, resuming when a connection breaks, and checks it.
   void download(const RemoteFile &remote, const std::string &file,
                 const std::filesystem::path &partial) const;
 
@@ -57,6 +59,8 @@ private:
   HttpReply follow(HttpRequest request) const;
   HttpReply lookUp(const std::function<HttpRequest()> &makeRequest,
                    const std::string &revision) const;
+  void downloadRest(const RemoteFile &remote, const std::string &file,
+                    const std::filesystem::path &partial) const;
   void refuseIfDenied(const HttpReply &reply,
                       const std::string &revision) const;
 

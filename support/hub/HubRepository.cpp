@@ -48,6 +48,7 @@ void HubRepository::pinToCachedCommit() {
 }
 
 void HubRepository::pinTo(const std::string &answered) {
+  hubHasAnswered |= !answered.empty();
   if (commit.empty() && !answered.empty()) {
     commit = answered;
     cache.recordCommit(revision, commit);
@@ -60,7 +61,8 @@ std::optional<fs::path> HubRepository::find(const std::string &file) {
   if (!commit.empty())
     if (std::optional<fs::path> cached = cache.findFile(commit, file))
       return cached;
-  if (isOffline && commit.empty())
+  // A file whose download broke off exists, and mustn't pass for absent.
+  if (isOffline && (commit.empty() || cache.isUnfinished(commit, file)))
     reportMissing(file);
   if (isOffline || isKnownAbsent(file))
     return std::nullopt;
@@ -70,7 +72,7 @@ std::optional<fs::path> HubRepository::find(const std::string &file) {
     trouble = error.what();
   }
   fallBackToCache(file);
-  return cache.findFile(commit, file);
+  return find(file);
 }
 
 std::optional<fs::path> HubRepository::fetch(const std::string &file) {
@@ -120,7 +122,6 @@ std::vector<std::string> HubRepository::list() {
 /// Once the hub has answered, losing it says nothing of whether a file exists,
 /// so only a run that never reached it goes on from the cache.
 void HubRepository::fallBackToCache(const std::string &file) {
-  bool hubHasAnswered = !commit.empty() && commit != revision;
   pinToCachedCommit();
   if (hubHasAnswered || commit.empty() || !cache.hasSnapshot(commit))
     reportMissing(file);

@@ -45,7 +45,7 @@ private:
   HubCache cache;
   HubClient client;
   std::set<std::string> absent;
-  bool isOffline;
+  bool isOffline, hubHasAnswered = false;
   /// Why the hub was given up on, unless it was switched off.
   std::string trouble;
 };

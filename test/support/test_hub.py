@@ -167,6 +167,31 @@ def test_a_file_of_the_wrong_size_is_not_kept(fetch, hub, tmp_path, body):
     assert fetch("model.safetensors")[0].read_bytes() == WEIGHTS
 
 
+def test_a_file_with_the_wrong_checksum_is_not_kept(fetch, hub, tmp_path):
+    hub.store.body = b"!" + WEIGHTS[1:]
+    assert "wrong checksum" in fetch("model.safetensors", status=1)
+    assert not list(tmp_path.glob("hub/*/blobs/*"))
+
+
+def test_a_spoilt_part_of_an_earlier_download_is_fetched_again(fetch, hub, tmp_path):
+    blobs = tmp_path / "hub" / "models--owner--model" / "blobs"
+    blobs.mkdir(parents=True)
+    partial = blobs / f"{hashlib.sha256(WEIGHTS).hexdigest()}.incomplete"
+    partial.write_bytes(bytes(5000))
+    assert fetch("model.safetensors")[0].read_bytes() == WEIGHTS
+
+
+@pytest.mark.parametrize("source", ["owner/model", f"owner/model@{OLD}"])
+def test_a_download_that_broke_off_is_not_taken_for_absent(fetch, hub, source):
+    hub.store.cut_after = 0
+    error = fetch("config.json", "model.safetensors", source=source, status=1)
+    assert "stopped at 0 of" in error
+    error = fetch("model.safetensors", source=source, status=2, HF_HUB_OFFLINE="1")
+    assert "not in the cache" in error
+    hub.store.cut_after = None
+    assert fetch("model.safetensors", source=source)[0].read_bytes() == WEIGHTS
+
+
 @pytest.mark.parametrize("header", ["ETag", "X-Repo-Commit"])
 def test_a_reply_cannot_name_a_path(fetch, hub, tmp_path, header):
     hub.headers = {header: "../../../outside"}
