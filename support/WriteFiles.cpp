@@ -12,8 +12,16 @@ namespace fs = std::filesystem;
 
 namespace ftc {
 
+static std::string explainWriteError(int error) {
+  std::string cause = std::strerror(error);
+  if (error == ENOSPC || error == EDQUOT)
+    return cause + "; make room, and run the command again";
+  return error == EIO ? cause + "; check the disk, and run the command again"
+                      : cause;
+}
+
 [[noreturn]] static void failWriting(const fs::path &path, int error = errno) {
-  fail("{}: can't be written: {}", path.string(), std::strerror(error));
+  fail("{}: can't be written: {}", path.string(), explainWriteError(error));
 }
 
 /// Returns the error, or 0. Pipes and some network folders can't be synced,
@@ -62,7 +70,8 @@ void createFolders(const fs::path &path) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error)
-    fail("{}: the folder can't be created: {}", path.string(), error.message());
+    fail("{}: the folder can't be created: {}", path.string(),
+         explainWriteError(error.value()));
 }
 
 void writeFile(const fs::path &path, std::string_view bytes) {
@@ -72,7 +81,9 @@ void writeFile(const fs::path &path, std::string_view bytes) {
 }
 
 void replaceFile(const fs::path &path, std::string_view bytes) {
-  fs::path staged = std::format("{}.{}.tmp", path.string(), getpid());
+  // A run's folder is cleared of such names, should a crash leave one.
+  fs::path staged = path.parent_path() / std::format(".ftc-{}-{}", getpid(),
+                                                     path.filename().string());
   try {
     writeFile(staged, bytes);
     renameDurably(staged, path);

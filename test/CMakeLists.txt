@@ -11,6 +11,7 @@ target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_cpu)
 
 add_subdirectory(fuzz)
 add_subdirectory(passes/extension)
+add_subdirectory(runtime/checkpoint)
 add_subdirectory(runtime/images)
 add_subdirectory(runtime/template)
 add_subdirectory(runtime/tokenizer)

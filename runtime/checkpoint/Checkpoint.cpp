@@ -5,6 +5,7 @@
 #include "runtime/checkpoint/StagedFolder.h"
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/checkpoint/Weights.h"
+#include "runtime/logging/Console.h"
 #include "support/Error.h"
 
 using namespace ftc;
@@ -26,12 +27,16 @@ Checkpoint::Checkpoint(fs::path path) : folder(std::move(path)) {
   Json json = Json::parse(file, nullptr, /*allow_exceptions=*/false);
   if (!json.is_object())
     return;
+  bool hasChecksum = json.contains("xxh3_128");
+  // A flipped bit can raise the version too, and is no reason to stop.
+  if (hasChecksum && json["xxh3_128"] != hashManifest(json))
+    return;
   if (json["format_version"].is_number() &&
       json["format_version"] > formatVersion)
     refuse("{} has format version {}, and this trainer reads up to {}; "
            "recompile it with a newer ftc",
            folder.string(), json["format_version"].dump(), formatVersion);
-  if (json["xxh3_128"] == hashManifest(json))
+  if (hasChecksum)
     manifest = std::move(json);
 }
 
@@ -77,6 +82,10 @@ void Checkpoint::loadOptimizerState(Device &device) const {
 
 fs::path Checkpoint::getOptimizerFile() const { return folder / optimizerFile; }
 
+std::vector<fs::path> Checkpoint::listFiles() const {
+  return {folder / manifestFile, folder / modelFile, folder / optimizerFile};
+}
+
 int64_t Checkpoint::sequence() const {
   return manifest.is_null() ? 0 : manifest.at("sequence").get<int64_t>();
 }
@@ -119,6 +128,17 @@ void CheckpointStore::setAside(const Damaged &checkpoint) {
   renameDurably(checkpoint.folder, aside);
 }
 
+/// A reader on a network folder can hold up a removal, which is no reason to
+/// end a run.
+static void pruneCheckpoint(const fs::path &folder) {
+  try {
+    discardFolder(folder);
+  } catch (const fs::filesystem_error &error) {
+    say("warning: the old checkpoint {} can't be removed: {}", folder.string(),
+        error.code().message());
+  }
+}
+
 fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
                                const Json &contents,
                                std::optional<int64_t> keep) const {
@@ -126,6 +146,9 @@ fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
   int64_t sequence = checkpoints.empty() ? 1 : checkpoints[0].sequence() + 1;
   fs::path path = getPath(step);
   Checkpoint::write(path, source, sequence, contents);
+  // The store's own name is new too.
+  if (checkpoints.empty())
+    syncPath(folder / "..");
 
   Json::json_pointer field("/progress/best_checkpoint");
   fs::path best =
@@ -134,6 +157,6 @@ fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
   for (size_t i = keep.value_or(checkpoints.size()); i < checkpoints.size();
        ++i)
     if (checkpoints[i].folder != best)
-      discardFolder(checkpoints[i].folder);
+      pruneCheckpoint(checkpoints[i].folder);
   return path;
 }

@@ -24,6 +24,8 @@ public:
   void loadParameters(Device &device) const;
   void loadOptimizerState(Device &device) const;
   std::filesystem::path getOptimizerFile() const;
+  /// The manifest among them.
+  std::vector<std::filesystem::path> listFiles() const;
 
   /// Its place in the order of saving, or 0 if the manifest is damaged.
   int64_t sequence() const;

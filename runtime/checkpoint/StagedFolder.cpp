@@ -13,6 +13,7 @@ using namespace ftc;
 namespace fs = std::filesystem;
 
 constexpr std::string_view leftoverPrefix = ".ftc-";
+constexpr std::string_view replacedPurpose = "replaced";
 
 /// A path beside `path` where nothing is.
 static fs::path makeRoomBeside(const fs::path &path, std::string_view purpose) {
@@ -43,11 +44,13 @@ void StagedFolder::commit() {
   if (renameat2(AT_FDCWD, staging.c_str(), AT_FDCWD, target.c_str(),
                 RENAME_EXCHANGE) == 0)
     return syncPath(target.parent_path());
-  // Not every file system can exchange two names.
-  fs::path old = makeRoomBeside(target, "old");
-  fs::rename(target, old);
+  // Not every file system can exchange two names. If the second of these never
+  // happens, `recoverFolder` undoes the first.
+  fs::path replaced = makeRoomBeside(target, replacedPurpose);
+  renameDurably(target, replaced);
   renameDurably(staging, target);
-  staging = old;
+  // Under its present name, a half-removed folder would pass for a whole one.
+  renameDurably(replaced, staging);
 }
 
 void ftc::discardFolder(const fs::path &path) {
@@ -56,10 +59,17 @@ void ftc::discardFolder(const fs::path &path) {
   fs::remove_all(old);
 }
 
-void ftc::removeLeftovers(const fs::path &folder) {
-  std::error_code absent;
+void ftc::recoverFolder(const fs::path &folder) {
+  std::string replaced = std::format("{}{}-", leftoverPrefix, replacedPurpose);
+  std::error_code ignored;
   for (const fs::path &path : std::vector<fs::path>(
-           fs::directory_iterator(folder, absent), fs::directory_iterator()))
-    if (path.filename().string().starts_with(leftoverPrefix))
-      fs::remove_all(path);
+           fs::directory_iterator(folder, ignored), fs::directory_iterator())) {
+    std::string name = path.filename();
+    if (name.starts_with(replaced))
+      if (fs::path home = folder / name.substr(replaced.size());
+          !fs::exists(home))
+        renameDurably(path, home);
+    if (name.starts_with(leftoverPrefix))
+      fs::remove_all(path, ignored);
+  }
 }

@@ -27,8 +27,9 @@ private:
 /// Removes a folder so that a crash leaves no part of it under its name.
 void discardFolder(const std::filesystem::path &path);
 
-/// Removes from `folder` what a crash left half written or half removed.
-void removeLeftovers(const std::filesystem::path &folder);
+/// Removes from `folder` what a crash left half written or half removed, and
+/// puts back what it left half replaced.
+void recoverFolder(const std::filesystem::path &folder);
 
 } // namespace ftc
 

@@ -6,21 +6,22 @@
 
 using namespace ftc;
 
-static std::string readEventsUpTo(const std::filesystem::path &path,
-                                  int64_t step) {
+static std::string readSavedEvents(const std::filesystem::path &path,
+                                   const MetricsLog::Filter &isSaved) {
   std::string kept;
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {
     Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (event.is_object() && event["step"].is_number() && event["step"] <= step)
+    if (event.is_object() && event["event"].is_string() &&
+        event["step"].is_number() && isSaved(event["event"], event["step"]))
       kept += line + "\n";
   }
   return kept;
 }
 
 MetricsLog::MetricsLog(const std::filesystem::path &path,
-                       std::optional<int64_t> resumedStep) {
-  replaceFile(path, resumedStep ? readEventsUpTo(path, *resumedStep) : "");
+                       const Filter &isSaved) {
+  replaceFile(path, readSavedEvents(path, isSaved));
   file.emplace(path, OutputFile::Mode::Append);
 }
 

@@ -6,6 +6,8 @@
 #include "support/Files.h"
 #include "support/Json.h"
 
+#include <functional>
+
 namespace ftc {
 
 /// Seconds since 1970, in whole milliseconds.
@@ -13,10 +15,11 @@ double getTimestamp();
 
 class MetricsLog {
 public:
-  /// Keeps the events up to `resumedStep`, if there is one. Later ones, and a
-  /// torn line, are from work that a checkpoint didn't save.
-  MetricsLog(const std::filesystem::path &path,
-             std::optional<int64_t> resumedStep);
+  using Filter = std::function<bool(const std::string &kind, int64_t step)>;
+
+  /// Keeps the events for which `isSaved` holds. Others, and a torn line, are
+  /// from work that no checkpoint saved.
+  MetricsLog(const std::filesystem::path &path, const Filter &isSaved);
 
   /// Adds the `timestamp`. A number that is not finite becomes null.
   void write(Json event);

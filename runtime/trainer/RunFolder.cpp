@@ -37,6 +37,8 @@ void RunFolder::claim() {
     refuse("another trainer is using {}; wait for it, or choose another --out",
            path.string());
 
+  for (const fs::path &folder : {path, checkpoints.folder, path / "eval"})
+    recoverFolder(folder);
   if (readRecord().is_null() && checkpoints.list().empty())
     for (const fs::path &file :
          {getRecordPath(), getMetricsPath(), getFinalPath(), getBestPath(),
@@ -45,8 +47,6 @@ void RunFolder::claim() {
         refuse("{} exists, and is not part of a run; move it, or choose "
                "another --out",
                file.string());
-  removeLeftovers(path);
-  removeLeftovers(checkpoints.folder);
 }
 
 bool RunFolder::holdsRun() const {

@@ -85,6 +85,16 @@ void TrainingLoop::loadWeights() {
   }
 }
 
+/// A signal can have a step saved before its evaluation and its epoch's event.
+static bool includesEvent(const Progress &progress, const std::string &kind,
+                          int64_t step) {
+  if (step != progress.step)
+    return step < progress.step;
+  if (kind == "eval")
+    return getMetric(progress.lastEvaluation, "step") == double(step);
+  return kind != "epoch" || !progress.epochEventIsDue;
+}
+
 void TrainingLoop::openOutputs() {
   std::vector<Checkpoint> present = session.folder.checkpoints.list();
   if (!start)
@@ -98,7 +108,9 @@ void TrainingLoop::openOutputs() {
       saveCheckpoint();
   }
   metrics.emplace(session.folder.getMetricsPath(),
-                  saved ? std::optional(progress.step) : std::nullopt);
+                  [&](const std::string &kind, int64_t step) {
+                    return saved && includesEvent(progress, kind, step);
+                  });
   session.folder.removeEvaluationsAfter(saved ? progress.step : -1);
   dashboards.start(progress.step, /*continues=*/saved.has_value());
 }
@@ -231,6 +243,7 @@ void TrainingLoop::noteOverflow(const Measurement &step) {
   ++progress.overflowedSteps;
   if (progress.skippedSteps == totalSteps) {
     replay(step);
+    finishCheckpoint();
     fail("no step was applied, so the run learnt nothing: the last one's f16 "
          "gradients overflowed at a loss scale of {}; lower "
          "train.loss_scale_initial, or set train.precision = bf16",
@@ -250,6 +263,7 @@ void TrainingLoop::noteFault(const Measurement &step) {
     problem += std::format(" ({})", scaler.explainLimit());
   else if (scaler.isActive())
     problem += " (if activations overflow f16, set train.precision = bf16)";
+  finishCheckpoint();
   if (session.settings.getString("train.on_nonfinite") != "skip")
     fail("{}. It was not applied. Lower optimizer.lr, set optimizer.clip_norm, "
          "or set train.on_nonfinite = skip",

@@ -57,6 +57,11 @@ private:
   /// The first may return before the checkpoint is on the disk.
   void beginCheckpoint();
   void saveCheckpoint();
+  /// Before an error that every rank meets, since the first to report it ends
+  /// the others.
+  void finishCheckpoint() {
+    onFirstRank([&] { checkpoints.finish(); });
+  }
   void updateClock() { progress.seconds = earlierSeconds + clock.seconds(); }
 
   Session &session;

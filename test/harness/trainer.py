@@ -65,6 +65,13 @@ class Run:
         return self.out / "checkpoints" / f"step-{step}"
 
 
+def outcome(run):
+    """What a run that was disturbed must share, bit for bit, with a calm one."""
+    events = read_jsonl(run.out / "metrics.jsonl")
+    timeless = [without_costs(event) for event in events]
+    return timeless, (run.out / "final" / "model.safetensors").read_bytes()
+
+
 @dataclass
 class Trainer:
     path: Path

@@ -105,7 +105,8 @@ TEST_F(Checkpoints, FallBackPastEveryKindOfDamage) {
 }
 
 TEST_F(Checkpoints, RefuseANewerFormat) {
-  replaceText(save(1) / "manifest.json", "version\": 1", "version\": 2");
+  Checkpoint::write(folder / "step-1", *test.device, 1,
+                    {{"format_version", 2}});
   EXPECT_TRUE(throwsWith("format version 2", [&] { loadNewest(); }));
 }
 
@@ -114,6 +115,6 @@ TEST_F(Checkpoints, IgnoreAndThenRemoveWhatACrashLeft) {
   StagedFolder unfinished(folder / "step-2");
   EXPECT_EQ(loadNewest(), 1);
   EXPECT_TRUE(damaged.empty());
-  removeLeftovers(folder);
+  recoverFolder(folder);
   EXPECT_EQ(listNames(), Names{"step-1"});
 }

@@ -10,13 +10,7 @@ import pytest
 
 from harness import read_jsonl, write_jsonl
 from harness.models import write_model
-from harness.trainer import Run, execute, running, without_costs
-
-
-def outcome(run):
-    events = read_jsonl(run.out / "metrics.jsonl")
-    timeless = [without_costs(event) for event in events]
-    return timeless, (run.out / "final" / "model.safetensors").read_bytes()
+from harness.trainer import Run, execute, outcome, running
 
 
 @pytest.fixture
