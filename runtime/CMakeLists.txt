@@ -38,6 +38,7 @@ ftc_library(
     distributed/Mpi.cpp
     distributed/Ranks.cpp
     distributed/ShardedDevice.cpp
+    distributed/Starter.cpp
     distributed/Variants.cpp
     generation/Answers.cpp
     generation/Generator.cpp

@@ -3,9 +3,11 @@
 #include "frontends/deepspeed/Import.h"
 
 #include "support/Error.h"
+#include "support/Files.h"
 #include "support/Suggest.h"
 
 #include <cmath>
+#include <ranges>
 
 namespace ftc::deepspeed {
 
@@ -24,17 +26,20 @@ namespace {
 class ConfigReader {
 public:
   explicit ConfigReader(Settings &settings)
-      : settings(settings), path(settings.getPath("sharding.deepspeed")) {
-    flatten(readJsonObject(path), "", unread);
+      : settings(settings), path(settings.getPath("sharding.deepspeed")),
+        document(readJsonObject(path)) {
+    flatten(document, "", unread);
   }
 
-  std::vector<std::string> read();
+  ImportedConfig read();
 
 private:
   /// Null if the key is absent.
   Json take(const std::string &key);
   std::optional<double> takeNumber(const std::string &key);
   std::optional<bool> takeSwitch(const std::string &key);
+  /// `value`, as if it were written at `key`, for errors to point there.
+  syntax::Expr placeAt(const std::string &key, const std::string &value) const;
   /// Gives `setting` a value in recipe syntax, because of `key`.
   void assign(const std::string &key, const std::string &setting,
               const std::string &value);
@@ -50,7 +55,9 @@ private:
 
   Settings &settings;
   std::string path;
+  Json document;
   std::map<std::string, Json> unread;
+  ImportedConfig result;
 };
 } // namespace
 
@@ -79,18 +86,35 @@ std::optional<bool> ConfigReader::takeSwitch(const std::string &key) {
   return value.get<bool>();
 }
 
+syntax::Expr ConfigReader::placeAt(const std::string &key,
+                                   const std::string &value) const {
+  std::string text = readText(path);
+  size_t end = 0;
+  for (auto part : std::views::split(key, '.')) {
+    std::string name =
+        std::format("\"{}\"", std::string(part.begin(), part.end()));
+    if (size_t found = text.find(name, end); found != text.npos)
+      end = found + name.size();
+  }
+  text = text.substr(0, end) + ": ";
+  syntax::Expr placed{};
+  placed.span.begin = text.size();
+  placed.span.end = text.size() + value.size();
+  placed.span.source =
+      std::make_shared<syntax::Source>(syntax::Source{path, text + value});
+  return placed;
+}
+
 void ConfigReader::assign(const std::string &key, const std::string &setting,
                           const std::string &value) {
   Settings changed = settings;
-  try {
-    changed.set(setting + "=" + value);
-    changed.get(setting);
-  } catch (const InputError &error) {
-    refuse("{}: {} is as {}", path, key, error.what());
-  }
+  changed.assign(setting, placeAt(key, value), {});
+  Json wanted = changed.resolved()[setting];
+  result.fixed[setting] = {{"value", wanted},
+                           {"origin", std::format("{} of {}", key, path)}};
   if (!settings.isSetByUser(setting))
     settings = std::move(changed);
-  else if (settings.resolved()[setting] != changed.resolved()[setting])
+  else if (settings.resolved()[setting] != wanted)
     settings.reject(setting,
                     std::format("{} is {}, but {} of {} makes it {}; make them "
                                 "agree, or write \"auto\" there",
@@ -122,19 +146,26 @@ void ConfigReader::readZero() {
 }
 
 void ConfigReader::readPrecision() {
-  int off = 0;
+  std::string switchedOff;
   for (auto [key, type] : {std::pair("fp16.enabled", "f16"),
                            {"bf16.enabled", "bf16"},
                            {"bfloat16.enabled", "bf16"}}) {
     std::optional<bool> isOn = takeSwitch(key);
-    off += isOn == false;
+    if (isOn == false)
+      switchedOff = key;
     if (isOn == true)
       assign(key, "train.precision", type);
     else if (isOn && settings.findString("train.precision") == type)
       assign(key, "train.precision", "f32");
   }
-  if (off > 1 && !settings.hasValue("train.precision"))
-    assign("fp16.enabled", "train.precision", "f32");
+  // DeepSpeed computes in f32 unless told otherwise, and a GPU trainer in bf16.
+  auto isAuto = [&](const char *pointer) {
+    Json::json_pointer place(pointer);
+    return document.contains(place) && document.at(place) == "auto";
+  };
+  if (!switchedOff.empty() && !settings.hasValue("train.precision") &&
+      !isAuto("/bf16/enabled") && !isAuto("/bfloat16/enabled"))
+    assign(switchedOff, "train.precision", "f32");
   if (settings.findString("train.precision").value_or("f16") != "f16") {
     std::erase_if(unread, [](const auto &entry) {
       return entry.first.starts_with("fp16.");
@@ -173,9 +204,12 @@ void ConfigReader::readOptimizer() {
     std::string kind = type.is_string() ? type.get<std::string>() : "";
     for (char &letter : kind)
       letter = char(std::tolower(letter));
-    // DeepSpeed's Adam decays its weights as AdamW does.
-    if ((kind == "adam" ? "adamw" : kind) !=
-        settings.getString("optimizer.kind"))
+    // DeepSpeed's Adam, by any of its names, decays its weights as AdamW does.
+    for (const char *name :
+         {"adam", "fusedadam", "cpuadam", "deepspeedcpuadam"})
+      if (kind == name)
+        kind = "adamw";
+    if (kind != settings.getString("optimizer.kind"))
       refuse("{}: optimizer.type is {}, but the recipe's optimizer is {}; make "
              "them agree, or remove the optimizer there",
              path, abbreviate(type), settings.getString("optimizer.kind"));
@@ -190,7 +224,7 @@ void ConfigReader::readOptimizer() {
       copyNumber(std::string("optimizer.params.") + name, setting);
 }
 
-std::vector<std::string> ConfigReader::read() {
+ImportedConfig ConfigReader::read() {
   readZero();
   readPrecision();
   readBatch();
@@ -198,14 +232,15 @@ std::vector<std::string> ConfigReader::read() {
   std::vector<std::string> names;
   for (const auto &[name, value] : unread)
     names.push_back(name);
-  if (names.empty())
-    return {};
-  return {std::format("{}: ftc can't honour {}, and goes by the recipe and its "
-                      "own plan instead",
-                      path, quotedList(names))};
+  if (!names.empty())
+    result.notes.push_back(
+        std::format("{}: ftc can't honour {}, and goes by the recipe and its "
+                    "own plan instead",
+                    path, quotedList(names)));
+  return result;
 }
 
-std::vector<std::string> importConfig(Settings &settings) {
+ImportedConfig importConfig(Settings &settings) {
   if (!settings.hasValue("sharding.deepspeed"))
     return {};
   return ConfigReader(settings).read();

@@ -7,9 +7,17 @@
 
 namespace ftc::deepspeed {
 
+struct ImportedConfig {
+  /// On the keys that have no effect.
+  std::vector<std::string> notes;
+  /// From each setting that the file fixes to its `value` and the `origin` of
+  /// that, so that a trainer can refuse another.
+  Json fixed = Json::object();
+};
+
 /// Applies the file that `sharding.deepspeed` names, if any, and refuses one
-/// that contradicts the recipe. Returns notes on the keys that have no effect.
-std::vector<std::string> importConfig(Settings &settings);
+/// that contradicts the recipe.
+ImportedConfig importConfig(Settings &settings);
 
 } // namespace ftc::deepspeed
 

@@ -96,8 +96,8 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
                       optimizer::OptimizerDialect>();
   recipe::Program program(path, library);
   recipe::Sections sections = recipe::readSections(program, overrides);
-  llvm::append_range(sections.notes,
-                     deepspeed::importConfig(sections.settings));
+  deepspeed::ImportedConfig config = deepspeed::importConfig(sections.settings);
+  llvm::append_range(sections.notes, config.notes);
 
   // Each further round has more keys compiled in, so the rounds end.
   while (true) {
@@ -108,8 +108,9 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       noteUnreadKeys(sections, findings);
       noteUnusedDropout(sections);
       recipe::addMesh(sections, *module);
-      return {std::move(module), sections.settings,
-              buildDocument(path, sections.settings, findings),
+      Json document = buildDocument(path, sections.settings, findings);
+      document["deepspeed"] = config.fixed;
+      return {std::move(module), sections.settings, std::move(document),
               program.sources(), sections.notes};
     } catch (const recipe::KeysNeeded &needed) {
       for (const std::string &key : needed.keys)

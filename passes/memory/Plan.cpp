@@ -189,6 +189,28 @@ LogicalResult ProgramWriter::write(Operation *op) {
   return success();
 }
 
+/// A rank with no examples runs a pass's collectives alone, with no kernel or
+/// copy to fill a temporary. So what it puts in must lie among the variables,
+/// which end at `end`.
+static LogicalResult checkIdleRanks(func::FuncOp function, Placement &placement,
+                                    int64_t end) {
+  if (!llvm::is_contained({"accumulate", "evaluate", "score", "generate"},
+                          function.getName()))
+    return success();
+  for (Operation &op : function.front()) {
+    if (!sharding::isCollective(&op))
+      continue;
+    SmallVector<Value> lasting(sharding::getShards(&op));
+    // In any other pass, the runtime makes the whole from the shard.
+    if (sharding::waitsForLastPass(&op))
+      llvm::append_range(lasting, sharding::getWholes(&op));
+    if (llvm::any_of(lasting,
+                     [&](Value x) { return placement.getOffset(x) >= end; }))
+      return op.emitOpError("takes a temporary, which an idle rank would lack");
+  }
+  return success();
+}
+
 static void markAsHost(func::FuncOp function, ProgramOp program,
                        SymbolTable &symbols) {
   auto mark = UnitAttr::get(function.getContext());
@@ -225,6 +247,8 @@ struct ExecPlanPass : impl::ExecPlanPassBase<ExecPlanPass> {
           findTransients(function, symbols),
           sharding::isOnHost(function) ? hostEnd : deviceEnd, alignment);
       Placement placement(function.front(), symbols, variablesEnd, alignment);
+      if (failed(checkIdleRanks(function, placement, deviceEnd)))
+        return signalPassFailure();
       model::Builder b(function);
       auto program =
           ProgramOp::create(b, function.getName(), placement.getEnd());

@@ -43,6 +43,7 @@ struct Driver {
   FTC_DRIVER_CALL(cuDeviceGetCount);
   FTC_DRIVER_CALL(cuDeviceGet);
   FTC_DRIVER_CALL(cuDeviceGetName);
+  FTC_DRIVER_CALL(cuDeviceGetUuid);
   FTC_DRIVER_CALL(cuDeviceGetAttribute);
   FTC_DRIVER_CALL(cuDeviceTotalMem);
   FTC_DRIVER_CALL(cuDevicePrimaryCtxRetain);

@@ -35,8 +35,6 @@ constexpr size_t spareDeviceBytes = 128 << 20;
 Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
                    bool deterministic)
     : gpu(gpu), plan(plan), kernels(gpu, plan, images) {
-  if (plan.ranks > 1)
-    nccl = std::make_unique<Nccl>(gpu);
   if (!isSwitchedOn("FTC_TWINS")) {
     products.emplace(gpu, plan.workspaceBytes);
     attention.emplace(plan, gpu.info, gpu.stream, deterministic);
@@ -45,12 +43,14 @@ Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
   passWords.resize(firstTableWord +
                    (attention ? attention->getTableSize() : 0));
   allocate();
+  if (plan.ranks > 1)
+    nccl = std::make_unique<Nccl>(gpu);
 }
 
 void Launcher::allocate() {
   size_t passBytes = std::span(passWords).size_bytes(), free = 0, total = 0;
-  size_t needed =
-      plan.arenaBytes + plan.workspaceBytes + passBytes + spareDeviceBytes;
+  size_t needed = plan.arenaBytes + plan.workspaceBytes + passBytes +
+                  spareDeviceBytes + (plan.ranks > 1 ? ncclBufferBytes : 0);
   gpu.driver.cuMemGetInfo(&free, &total);
   if (needed > free)
     refuse("this trainer needs {} of GPU memory, and cuda:{} ({}) has {} free "

@@ -8,13 +8,19 @@
 
 using namespace ftc;
 
-/// A machine's ranks take its GPUs in order, unless a scheduler has given each
-/// one of its own.
+/// Ranks that see the same GPUs take them in order. A scheduler may show each
+/// rank, or each group of them, others.
 static int chooseGpu(int first) {
-  int count = 0;
-  cuda::Driver::get().cuDeviceGetCount(&count);
-  bool isAssigned = count == 1 && std::getenv("SLURM_STEP_GPUS");
-  return first + (isAssigned ? 0 : Ranks::get().localIndex);
+  const cuda::Driver &driver = cuda::Driver::get();
+  CUdevice device = 0;
+  CUuuid id{};
+  driver.cuDeviceGet(&device, 0);
+  driver.cuDeviceGetUuid(&id, device);
+  const Ranks &ranks = Ranks::get();
+  std::vector<Json> ids =
+      ranks.gather(std::vector<int>(std::begin(id.bytes), std::end(id.bytes)));
+  return first + int(std::count(ids.begin(), ids.begin() + ranks.index,
+                                ids[ranks.index]));
 }
 
 int main(int argc, char **argv) {

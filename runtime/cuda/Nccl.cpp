@@ -22,9 +22,10 @@ struct Nccl::Calls {
   /// A call that fails in NCCL's words.
   template <typename... Args>
   struct Call {
-    void operator()(Args... args) const {
-      if (int result = function(args...))
-        fail("NCCL failed in {}: {}; NCCL_DEBUG=WARN shows more", name,
+    void operator()(Args... args) const { check(function(args...), name); }
+    void check(int result, const char *what) const {
+      if (result != 0)
+        fail("NCCL failed in {}: {}; NCCL_DEBUG=WARN shows more", what,
              library.get<const char *(int)>("ncclGetErrorString")(result));
     }
 
@@ -39,7 +40,9 @@ struct Nccl::Calls {
   SharedLibrary library = loadNvidiaLibrary("NCCL", {"libnccl.so.2"});
   Call<NcclId *> getId{library, "ncclGetUniqueId"};
   Call<void **, int, NcclId, int> join{library, "ncclCommInitRank"};
+  Call<void *> destroy{library, "ncclCommDestroy"};
   Call<void *> abort{library, "ncclCommAbort"};
+  Call<void *, int *> getFault{library, "ncclCommGetAsyncError"};
   Call<> beginGroup{library, "ncclGroupStart"};
   Call<> endGroup{library, "ncclGroupEnd"};
   Collective<> allGather{library, "ncclAllGather"};
@@ -59,11 +62,30 @@ Nccl::Nccl(const Gpu &gpu)
   mpi::broadcast(id.bytes, 0);
   calls->join(&communicator, ranks.count, id, ranks.index);
   gpu.driver.cuStreamCreate(stream.receive(), CU_STREAM_NON_BLOCKING);
+  watchdog = std::async(std::launch::async, &Nccl::watch, this,
+                        stopWatching.get_future());
 }
 
-// ncclCommDestroy would wait for the other ranks, which after an error never
-// come. All that was awaited is done by now.
-Nccl::~Nccl() { calls->abort.function(communicator); }
+Nccl::~Nccl() {
+  stopWatching.set_value();
+  watchdog.wait();
+  // An orderly end waits for the other ranks, which after an error never come.
+  (std::uncaught_exceptions() ? calls->abort : calls->destroy)
+      .function(communicator);
+}
+
+void Nccl::watch(std::future<void> stop) const {
+  try {
+    while (stop.wait_for(std::chrono::milliseconds(100)) ==
+           std::future_status::timeout) {
+      int fault = 0;
+      calls->getFault(communicator, &fault);
+      calls->getFault.check(fault, "a collective");
+    }
+  } catch (const std::exception &error) {
+    Ranks::get().abandon(error);
+  }
+}
 
 void Nccl::add(CollectiveLaunch::Kind kind,
                const CollectiveLaunch::Tensor &tensor,

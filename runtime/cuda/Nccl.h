@@ -6,6 +6,7 @@
 #include "runtime/cuda/Gpu.h"
 #include "runtime/device/Collective.h"
 
+#include <future>
 #include <map>
 
 namespace ftc::cuda {
@@ -24,6 +25,9 @@ public:
 private:
   struct Calls;
 
+  /// Until `stop`. After a fault of the network, every wait for the GPU would
+  /// last for ever, so this ends the job.
+  void watch(std::future<void> stop) const;
   void add(CollectiveLaunch::Kind kind, const CollectiveLaunch::Tensor &tensor,
            CUdeviceptr arena) const;
   void unreduce(const CollectiveLaunch::Tensor &tensor,
@@ -36,6 +40,8 @@ private:
   Event ready;
   /// By a collective's number.
   std::map<size_t, Event> done;
+  std::promise<void> stopWatching;
+  std::future<void> watchdog;
 };
 
 } // namespace ftc::cuda

@@ -9,6 +9,9 @@
 
 namespace ftc::cuda {
 
+/// A guess at the buffers that NCCL takes on each GPU.
+constexpr int64_t ncclBufferBytes = 512 << 20;
+
 struct GpuInfo {
   std::string name;
   /// 86 for compute capability 8.6.

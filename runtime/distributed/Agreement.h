@@ -8,9 +8,15 @@
 namespace ftc {
 
 /// Each refuses to go on unless every rank has the same as the first.
-void requireSameSettings(const Settings &settings, const std::string &planHash);
+void requireSameTrainer(std::string_view plan);
+/// `choices` is an object, from the names of flags to their values.
+void requireSameCommand(const Json &choices);
+void requireSameSettings(const Settings &settings);
 /// `inputs` are those of an `Identity`.
 void requireSameInputs(const Json &inputs);
+/// These are too large for every rank to read whole, so their sizes and samples
+/// of their bytes are compared.
+void requireSameWeights(std::span<const std::filesystem::path> files);
 
 } // namespace ftc
 

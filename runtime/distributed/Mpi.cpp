@@ -3,6 +3,7 @@
 #include "runtime/distributed/Mpi.h"
 
 #include "runtime/logging/Units.h"
+#include "support/Environment.h"
 #include "support/Error.h"
 #include "support/SharedLibrary.h"
 
@@ -95,6 +96,10 @@ std::filesystem::path mpi::findLauncher() {
 
 mpi::World mpi::start() {
   const MpiCalls &calls = MpiCalls::get();
+  // Ranks of one machine share memory, and need hear nothing of its network.
+  if (auto local = findVariable({"OMPI_COMM_WORLD_LOCAL_SIZE"});
+      local && local == findVariable({"OMPI_COMM_WORLD_SIZE"}))
+    setenv("OMPI_MCA_btl", "^tcp", /*overwrite=*/0);
   int level = 0;
   calls.MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
   if (level < MPI_THREAD_SERIALIZED)

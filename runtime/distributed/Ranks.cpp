@@ -2,6 +2,7 @@
 
 #include "runtime/distributed/Ranks.h"
 
+#include "runtime/distributed/Starter.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
@@ -56,6 +57,7 @@ void Ranks::join(int count) {
     return;
   }
   auto [rank, size] = mpi::start();
+  borrowStarterStreams(/*takesInput=*/rank == 0);
   theRanks = {.index = rank, .count = size, .localCount = 0, .sharers = 0};
   setConsoleSilent(rank != 0);
   if (size != count)
@@ -77,6 +79,7 @@ void Ranks::leave() const {
   if (count == 1)
     return;
   meet();
+  tellStarterOfEnd();
   mpi::finish();
 }
 
@@ -88,7 +91,9 @@ void Ranks::abandon(const std::exception &error) const {
   setConsoleSilent(false);
   if (!isFirst())
     say("rank {} of {} failed:", index, count);
-  mpi::abort(reportError(error));
+  int status = reportError(error);
+  tellStarterOfEnd();
+  mpi::abort(status);
 }
 
 std::vector<std::optional<size_t>> Ranks::deal(size_t passes) const {

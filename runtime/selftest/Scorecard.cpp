@@ -2,6 +2,7 @@
 
 #include "runtime/selftest/Scorecard.h"
 
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 
@@ -32,7 +33,8 @@ Scorecard::Scorecard() { printRow("result", "error", "limit", "check"); }
 void Scorecard::add(std::string_view what, bool holds, const std::string &error,
                     const std::string &limit) {
   ++checks;
-  failures += !holds;
+  if (!holds)
+    failures.push_back({error, limit, std::string(what)});
   printRow(holds ? "ok" : "FAILED", error, limit, what);
 }
 
@@ -51,9 +53,20 @@ void Scorecard::skip(std::string_view what) const {
 }
 
 int Scorecard::finish() const {
-  printOutput(failures
-                  ? std::format("{} of {} failed", failures,
-                                formatCount(checks, "check"))
-                  : std::format("all {} passed", formatCount(checks, "check")));
-  return failures ? 1 : 0;
+  std::vector<Json> cards =
+      Ranks::get().gather({{"checks", checks}, {"failures", failures}});
+  size_t all = 0, failed = 0;
+  for (size_t rank = 0; rank < cards.size(); ++rank) {
+    all += size_t(cards[rank]["checks"]);
+    failed += cards[rank]["failures"].size();
+    if (rank > 0)
+      for (auto [error, limit, what] :
+           cards[rank]["failures"].get<decltype(failures)>())
+        printRow("FAILED", error, limit,
+                 std::format("on rank {}: {}", rank, what));
+  }
+  std::string total = formatCount(all, "check");
+  printOutput(failed ? std::format("{} of {} failed", failed, total)
+                     : std::format("all {} passed", total));
+  return failed ? 1 : 0;
 }

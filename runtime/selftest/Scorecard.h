@@ -3,8 +3,10 @@
 #ifndef FTC_RUNTIME_SELFTEST_SCORECARD_H
 #define FTC_RUNTIME_SELFTEST_SCORECARD_H
 
+#include <array>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace ftc {
 
@@ -23,14 +25,17 @@ public:
   /// For what doesn't apply on this device.
   void skip(std::string_view what) const;
 
-  /// Prints the totals, and gives the exit status.
+  /// Prints what failed on other ranks and the totals, and gives the exit
+  /// status.
   int finish() const;
 
 private:
   void add(std::string_view what, bool holds, const std::string &error,
            const std::string &limit);
 
-  size_t checks = 0, failures = 0;
+  size_t checks = 0;
+  /// The error, limit and name of each check that failed.
+  std::vector<std::array<std::string, 3>> failures;
 };
 
 } // namespace ftc

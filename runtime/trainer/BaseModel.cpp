@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Adapter.h"
 #include "runtime/checkpoint/Transfer.h"
+#include "runtime/distributed/Agreement.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
@@ -70,6 +71,12 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
   }
   // The other ranks read only their own shards.
   hash = Ranks::get().follow([&] { return computeHash(); });
+  std::vector<std::filesystem::path> files;
+  if (isPretrained())
+    files = findWeightFiles(*source);
+  if (adapterSource)
+    files.push_back(adapterSource->require(PeftConfig::weightsName));
+  requireSameWeights(files);
 }
 
 bool BaseModel::isPretrained() const {

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/GivenWeights.h"
 
+#include "runtime/distributed/Agreement.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/Progress.h"
 #include "support/Error.h"
@@ -30,6 +31,7 @@ GivenWeights::GivenWeights(const Options &options)
   files = fs::is_directory(path)
               ? findWeightFiles(ModelSource(fs::absolute(path)))
               : std::vector{path};
+  requireSameWeights(files);
 }
 
 Json GivenWeights::identify() const {

@@ -44,6 +44,18 @@ static int64_t chooseBatch(const Settings &settings, const Json &recipe,
   return record[earlier];
 }
 
+void ftc::checkDeepSpeedValues(const Settings &settings, const Json &recipe) {
+  Json values = settings.resolved();
+  for (const auto &[key, fixed] : recipe.at("deepspeed").items())
+    if (values[key] != fixed.at("value"))
+      settings.reject(
+          key, std::format("{} is {}, but {} makes it {}; make them agree, or "
+                           "write \"auto\" there and recompile",
+                           key, values[key].dump(),
+                           fixed.at("origin").get<std::string>(),
+                           fixed.at("value").dump()));
+}
+
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Settings settings =
       Settings::fromJson(recipe.at("settings"), options.overrides);
@@ -125,7 +137,7 @@ Session::Session(const FtcProgram &program, const Backend &backend,
                : createTask(settings, recipe, earlierTask)),
       identity(settings, identifyAllInputs(*this), options.allowedChanges),
       folder(options.out) {
-  requireSameSettings(settings, planHash);
+  requireSameSettings(settings);
   base.loadBase(*device);
 }
 

@@ -2,6 +2,8 @@
 
 #include "runtime/trainer/TrainedWeights.h"
 
+#include "runtime/distributed/Agreement.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 
 using namespace ftc;
@@ -26,22 +28,39 @@ static bool isSameEvaluation(const Json &first, const Json &second) {
   return first.dump() == second.dump();
 }
 
-/// Loads the weights that gave `evaluation`, if the checkpoint has them.
-static bool loadEvaluated(const Session &session, const Checkpoint &checkpoint,
-                          const Json &evaluation) {
+static bool holdsEvaluated(const Checkpoint &checkpoint,
+                           const Json &evaluation) {
   if (checkpoint.manifest.is_null())
     return false;
   const Json &progress = checkpoint.manifest.at("progress");
-  if (progress.at("step") != evaluation.at("step") ||
-      !isSameEvaluation(progress.at("last_eval"), evaluation) ||
-      checkpoint.findDamage())
-    return false;
-  checkpoint.loadParameters(*session.device);
-  return true;
+  return progress.at("step") == evaluation.at("step") &&
+         isSameEvaluation(progress.at("last_eval"), evaluation) &&
+         !checkpoint.findDamage();
 }
 
-static TrainedWeights loadBest(const Session &session, const Json &record,
-                               const Json &evaluation) {
+// The first rank chooses the weights, lest ranks that look at other moments or
+// on other disks mix several. A choice is null, or has the `files` to load.
+
+static Json chooseFolder(const fs::path &folder) {
+  return {{"files", findWeightFiles(ModelSource(fs::absolute(folder)))}};
+}
+
+static void loadChoice(const Session &session, const Json &choice) {
+  auto files = choice.at("files").get<std::vector<fs::path>>();
+  requireSameWeights(files);
+  loadVariables(*session.device, Role::Parameter, files);
+}
+
+static Json chooseFolder(const fs::path &folder, const Progress &progress,
+                         const Json &evaluation = nullptr) {
+  Json choice = chooseFolder(folder);
+  choice["progress"] = progress.toJson();
+  choice["evaluation"] = evaluation;
+  return choice;
+}
+
+static Json chooseBest(const Session &session, const Json &record,
+                       const Json &evaluation) {
   const RunFolder &folder = session.folder;
   Progress progress = useRecord(session, record, folder.path);
   progress.step = evaluation.at("step");
@@ -50,24 +69,18 @@ static TrainedWeights loadBest(const Session &session, const Json &record,
       folder.getBestPath().string(), progress.step,
       progress.step == 0 ? ", before any training" : "");
   // best/ may be rounded to 16 bits, and the checkpoint of its step never is.
-  if (!loadEvaluated(session,
-                     Checkpoint(folder.checkpoints.getPath(progress.step)),
-                     evaluation))
-    session.loadExported(folder.getBestPath());
-  return {progress, evaluation};
+  Checkpoint exact(folder.checkpoints.getPath(progress.step));
+  return chooseFolder(holdsEvaluated(exact, evaluation) ? exact.folder
+                                                        : folder.getBestPath(),
+                      progress, evaluation);
 }
 
-std::optional<TrainedWeights> ftc::loadTrainedWeights(const Session &session) {
-  if (session.given) {
-    say("using {}", session.given->path.string());
-    session.given->load(*session.device, session.base);
-    return TrainedWeights{};
-  }
+static Json chooseTrainedWeights(const Session &session) {
   const RunFolder &folder = session.folder;
   Json record = session.options.resume ? Json() : folder.readRecord();
   if (Json best = Exporter::readEvaluation(folder.getBestPath());
       !record.is_null() && !best.is_null())
-    return loadBest(session, record, best);
+    return chooseBest(session, record, best);
 
   std::optional<Checkpoint> checkpoint =
       folder.findCheckpoint(session.options.resume);
@@ -78,16 +91,29 @@ std::optional<TrainedWeights> ftc::loadTrainedWeights(const Session &session) {
   if (finalIsFurther) {
     Progress progress = useRecord(session, record, folder.path);
     say("using {}", folder.getFinalPath().string());
-    session.loadExported(folder.getFinalPath());
-    return TrainedWeights{progress};
+    return chooseFolder(folder.getFinalPath(), progress);
   }
   if (!checkpoint)
-    return std::nullopt;
+    return nullptr;
   Progress progress =
       useRecord(session, checkpoint->manifest, checkpoint->folder);
   say("using {}", checkpoint->folder.string());
-  checkpoint->loadParameters(*session.device);
-  return TrainedWeights{progress};
+  return chooseFolder(checkpoint->folder, progress);
+}
+
+std::optional<TrainedWeights> ftc::loadTrainedWeights(const Session &session) {
+  if (session.given) {
+    say("using {}", session.given->path.string());
+    session.given->load(*session.device, session.base);
+    return TrainedWeights{};
+  }
+  Json choice =
+      Ranks::get().follow([&] { return chooseTrainedWeights(session); });
+  if (choice.is_null())
+    return std::nullopt;
+  loadChoice(session, choice);
+  return TrainedWeights{Progress::fromJson(choice.at("progress")),
+                        choice.at("evaluation")};
 }
 
 Progress ftc::loadWeightsToUse(const Session &session) {
@@ -99,25 +125,36 @@ Progress ftc::loadWeightsToUse(const Session &session) {
   return {};
 }
 
-void ftc::restoreBest(const Session &session, const Exporter &exporter,
-                      const Checkpoint &start, const Progress &progress) {
+/// Null if best/ is as it should be, or can't be made so.
+static Json chooseLostBest(const Session &session, const Checkpoint &start,
+                           const Progress &progress) {
   const Json &best = progress.bestEvaluation;
   auto holdsBest = [&](const RunFolder &run) {
     return isSameEvaluation(Exporter::readEvaluation(run.getBestPath()), best);
   };
   if (best.is_null() || holdsBest(session.folder))
-    return;
+    return nullptr;
   // Under --resume, the checkpoint may be that of another folder.
   RunFolder source(fs::canonical(start.folder).parent_path().parent_path());
-  if (!loadEvaluated(session, start, best) &&
-      !loadEvaluated(session,
-                     Checkpoint(source.checkpoints.getPath(best.at("step"))),
-                     best)) {
-    if (!holdsBest(source))
-      return say("note: the best model up to step {}, that of step {}, was not "
-                 "kept; best/ is written again once the run does better",
-                 progress.step, int64_t(best.at("step")));
-    session.loadExported(source.getBestPath());
-  }
-  exporter.write(*session.device, session.folder.getBestPath(), best);
+  for (const Checkpoint &checkpoint :
+       {start, Checkpoint(source.checkpoints.getPath(best.at("step")))})
+    if (holdsEvaluated(checkpoint, best))
+      return chooseFolder(checkpoint.folder);
+  if (holdsBest(source))
+    return chooseFolder(source.getBestPath());
+  say("note: the best model up to step {}, that of step {}, was not kept; "
+      "best/ is written again once the run does better",
+      progress.step, int64_t(best.at("step")));
+  return nullptr;
+}
+
+void ftc::restoreBest(const Session &session, const Exporter &exporter,
+                      const Checkpoint &start, const Progress &progress) {
+  Json choice = Ranks::get().follow(
+      [&] { return chooseLostBest(session, start, progress); });
+  if (choice.is_null())
+    return;
+  loadChoice(session, choice);
+  exporter.write(*session.device, session.folder.getBestPath(),
+                 progress.bestEvaluation);
 }

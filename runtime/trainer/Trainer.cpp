@@ -2,8 +2,10 @@
 
 #include "runtime/trainer/Trainer.h"
 
+#include "runtime/distributed/Agreement.h"
 #include "runtime/distributed/LocalRanks.h"
 #include "runtime/distributed/Ranks.h"
+#include "runtime/distributed/Starter.h"
 #include "runtime/inspect/Profile.h"
 #include "runtime/inspect/TrialStep.h"
 #include "runtime/logging/Console.h"
@@ -60,6 +62,18 @@ static void checkResumeTarget(const RunFolder &folder, const fs::path &given) {
            folder.path.string(), given.string());
 }
 
+/// Any number of ranks may go on from a checkpoint, though not always alike.
+static void noteOtherRanks(const Session &session,
+                           const Checkpoint &checkpoint) {
+  int64_t before =
+      checkpoint.manifest.at("settings").value("sharding.ranks", 1);
+  if (before != Ranks::get().count &&
+      session.recipe.value("/images/couples_examples"_json_pointer, false))
+    say("note: {} was trained on {}; BatchNorm and batch Dice see one rank's "
+        "examples, so the run goes on otherwise than it would have",
+        checkpoint.folder.string(), formatCount(before, "rank"));
+}
+
 /// Claims the run's folder. Gives the checkpoint to go on from, true to start
 /// afresh, or false if nothing is left to do.
 static Json chooseStart(Session &session) {
@@ -89,6 +103,7 @@ static Json chooseStart(Session &session) {
   if (checkpoint) {
     checkOrigin(session, checkpoint->manifest);
     session.identity.checkAgainst(checkpoint->manifest, checkpoint->folder);
+    noteOtherRanks(session, *checkpoint);
   } else if (recordsEnd(record)) {
     refuse("the run in {} has ended, with no checkpoint to go on from; choose "
            "another --out",
@@ -105,10 +120,9 @@ static int train(Session &session) {
   if (start == false)
     return 0;
   std::optional<Checkpoint> checkpoint;
-  if (start.is_string() &&
-      checkpoint.emplace(start.get<std::string>()).manifest.is_null())
-    refuse("cannot read {}; every rank must see the run's folder",
-           checkpoint->folder.string());
+  if (start.is_string())
+    requireSameWeights(
+        checkpoint.emplace(start.get<std::string>()).listFiles());
   int status = TrainingLoop(session, std::move(checkpoint)).run();
   if (status == 0 && session.options.smoke)
     finishSmokeTest(session);
@@ -227,8 +241,25 @@ static int runSession(Session &session) {
   return status;
 }
 
+/// The flags that decide which collectives a rank joins, and with what weights.
+static Json describeCommand(const Options &options) {
+  return {{"the command", options.command},
+          {"--out", options.out},
+          {"--resume", options.resume.value_or("")},
+          {"--init-from", options.initFrom.value_or("")},
+          {"--partial", options.partial},
+          {"--keep-optimizer", options.keepOptimizer},
+          {"--smoke", options.smoke},
+          {"--merge", options.merge},
+          {"--to", options.to.value_or("")},
+          {"the list of prompts", options.prompts},
+          {"the list of images", options.images}};
+}
+
 static int runAsRank(const FtcProgram &program, const Backend &backend,
                      const Json &recipe, Options &options) {
+  requireSameTrainer(program.plan);
+  requireSameCommand(describeCommand(options));
   if (options.command == Options::Command::SelfTest)
     return testSelf(program, backend, recipe, options);
   if (options.smoke)
@@ -245,16 +276,20 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
     return runTrial(program, backend, argv[2]);
   Json recipe = Json::parse(program.recipe);
   anchorBundledPaths(recipe);
+  std::vector<const char *> arguments =
+      unescapeArguments(std::span(argv, argc));
   std::optional<Options> options =
-      parseOptions(argc, argv, recipe.at("name"), backend.target);
+      parseOptions(argc, arguments.data(), recipe.at("name"), backend.target);
   if (!options)
     return 0;
   if (options->command == Options::Command::Data)
     return showData(recipe, *options);
 
   // This refuses another sharding.ranks, before any rank could.
-  int ranks = int(Settings::fromJson(recipe.at("settings"), options->overrides)
-                      .getInteger("sharding.ranks"));
+  Settings settings =
+      Settings::fromJson(recipe.at("settings"), options->overrides);
+  checkDeepSpeedValues(settings, recipe);
+  int ranks = int(settings.getInteger("sharding.ranks"));
   if (ranks > 1 && !Ranks::wereLaunched())
     return runLocalRanks(ranks, std::span(argv, argc).subspan(1));
   int status = orAbandon([&] {

@@ -6,8 +6,10 @@ from functools import partial
 import pytest
 from torch import nn
 
+from harness import ROOT
 from parity.matching import assert_losses_match, assert_runs_match, read_history
 
+MPIRUN = (ROOT / ".deps/toolchain/bin/mpirun", "--allow-run-as-root", "--oversubscribe")
 GROUP_NORM = partial(nn.GroupNorm, 8)
 OFFSET_FIELDS = {"a", "b", "c", "from", "to"}
 

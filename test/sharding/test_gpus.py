@@ -1,12 +1,16 @@
 """On simulated GPUs, every stage trains as one CPU does, offloaded or not."""
 
+import re
+
 import pytest
 
+from harness.faults import Fault
 from harness.gpu import Gpu, compile_for_cuda, needs_nccl
+from harness.trainer import execute
 from parity import images
 from parity.cases import ADAMW, SGD
 from parity.matching import assert_gradients_match, read_gradients
-from sharding.meshes import GROUP_NORM, assert_same_training, list_meshes, mesh
+from sharding.meshes import GROUP_NORM, MPIRUN, assert_same_training, list_meshes, mesh
 
 pytestmark = needs_nccl
 
@@ -17,6 +21,11 @@ SHORT = {"train.batch": 5, "train.accumulate": 2, "train.steps": 3, "eval.limit"
 def compile_case(case, compiled):
     settings = case.fixed | {"train.precision": "f32"} | compiled
     return compile_for_cuda(case.compiler, case.recipe, settings)
+
+
+@pytest.fixture
+def trainer(text):
+    return compile_case(text, ADAMW.settings | mesh(3, 3, True))
 
 
 def train(case, compiled, settings):
@@ -37,6 +46,7 @@ def test_text(text, sharding):
     ranks = sharding["sharding.ranks"]
     assert {f"context {gpu}" for gpu in range(ranks)} <= set(run.log)
     assert (run.count("collective") > 0) == (ranks > 1)
+    assert run.count("disband") == (ranks if ranks > 1 else 0)
     assert ("update: on the host" in run.stderr) == sharding["sharding.offload"]
 
 
@@ -64,13 +74,59 @@ def test_images(tmp_path, compiler, sharding):
 
 
 @pytest.mark.long
-def test_self_test(text, tmp_path):
-    trainer = compile_case(text, ADAMW.settings | mesh(3, 3, True))
+def test_self_test(trainer, tmp_path):
     gpu = Gpu(devices=3, variables={"FTC_SIM_NETWORK": str(tmp_path)})
     assert not [row for row in trainer.self_test(gpu=gpu) if "FAIL" in row]
 
 
-def test_too_few_gpus(text, tmp_path):
-    trainer = compile_case(text, ADAMW.settings | mesh(3, 3, True))
+def test_too_few_gpus(trainer, tmp_path):
     run = trainer.train(tmp_path / "run", gpu=Gpu(devices=2), status=2)
     assert run.stderr.count("there is no cuda:2") == 1
+
+
+def launch(trainer, tmp_path, words, variables, gpu, **options):
+    """Starts a rank with each of `variables`, which are NAME=VALUE."""
+    ranks = [(":", "-n", 1, "env", each, *words) for each in variables]
+    env = trainer.environment(gpu) | {"FTC_SIM_NETWORK": str(tmp_path)}
+    flat = [word for rank in ranks for word in rank]
+    return execute(*MPIRUN, *flat[1:], env=env, **options)
+
+
+def test_gpus_that_a_scheduler_deals_out(trainer, tmp_path):
+    """Two ranks see the same two GPUs, and the third two others."""
+    words = trainer.command("eval", "--out", tmp_path, settings={"eval.limit": 1})
+    gpu = Gpu(devices=2, variables={"FTC_SIM_LOG": str(tmp_path / "log")})
+    firsts = [f"FTC_SIM_FIRST_DEVICE={first}" for first in (0, 2, 0)]
+    launch(trainer, tmp_path, words, firsts, gpu)
+    log = (tmp_path / "log").read_text().splitlines()
+    assert [log.count(f"context {number}") for number in (0, 1)] == [2, 1]
+
+
+def test_a_lost_network_ends_the_job(trainer, tmp_path):
+    gpu = Gpu(devices=3, plant="lost-network")
+    run = trainer.train(tmp_path / "run", gpu=gpu, status=1)
+    assert "NCCL failed in a collective" in run.stderr
+
+
+def test_free_memory_must_cover_nccl(trainer, tmp_path):
+    run = trainer.train(tmp_path / "run", gpu=Gpu(devices=3, memory_mib=500), status=2)
+    assert "of GPU memory" in run.stderr
+
+
+@pytest.mark.long
+def test_an_error_of_all_ranks_waits_for_the_checkpoint(trainer, tmp_path):
+    """The disk is slower than the other ranks' patience."""
+    out = tmp_path / "run"
+    slow = Fault(out / "checkpoints", "stall", 1).environment()
+    settings = SHORT | {"optimizer.lr": 1e30, "checkpoint.every": 1}
+    run = trainer.train(out, settings, gpu=Gpu(devices=3, variables=slow), status=1)
+    assert "step 2 is not finite" in run.stderr
+    assert run.checkpoint(1).is_dir()
+
+
+@pytest.mark.long
+def test_self_test_shows_the_failures_of_every_rank(trainer, tmp_path):
+    plants = ["FTC_SIM_PLANT=", "FTC_SIM_PLANT=", "FTC_SIM_PLANT=early-read"]
+    words = trainer.command("self-test")
+    result = launch(trainer, tmp_path, words, plants, Gpu(devices=3), status=1)
+    assert re.search(r"^FAILED .* on rank 2: ", result.stdout, re.MULTILINE)

@@ -1,6 +1,8 @@
 """Starting, stopping and resuming a job of several ranks."""
 
+import json
 import os
+import pty
 import re
 import shutil
 import signal
@@ -16,9 +18,7 @@ from harness.trainer import Run, execute, ftc, set_flags
 from parity.cases import ADAMW
 from parity.matching import assert_losses_match, read_history, read_weights
 from parity.matching import assert_updates_match as assert_same_updates
-from sharding.meshes import assert_same_training, mesh
-
-MPIRUN = (ROOT / ".deps/toolchain/bin/mpirun", "--allow-run-as-root", "--oversubscribe")
+from sharding.meshes import MPIRUN, assert_same_training, mesh
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +94,15 @@ def test_a_rank_that_dies_during_a_save(trainers, tmp_path):
     assert read_model(out) == read_model(trainer.train(tmp_path / "calm", long).out)
 
 
-def test_a_signal_saves_and_the_run_goes_on_exactly(trainers, tmp_path):
+def list_family(process):
+    """A process and all its descendants."""
+    lists = Path(f"/proc/{process}/task").glob("*/children")
+    children = [int(word) for path in lists for word in path.read_text().split()]
+    return [process] + [each for child in children for each in list_family(child)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_the_run_goes_on_exactly(trainers, tmp_path, number):
     trainer, out = trainers(3, 1), tmp_path / "run"
     settings = {"train.steps": 100, "checkpoint.every": "never", "log.every": 1}
     job = subprocess.Popen(
@@ -104,9 +112,18 @@ def test_a_signal_saves_and_the_run_goes_on_exactly(trainers, tmp_path):
         text=True,
     )
     job.stdout.readline()
-    job.send_signal(signal.SIGINT)
+    if number == signal.SIGINT:
+        job.send_signal(number)
+    else:
+        # As a scheduler sends it. One rank takes longer than mpirun would wait.
+        slow = find_rank(out, 1)
+        os.kill(slow, signal.SIGSTOP)
+        for process in list_family(job.pid):
+            os.kill(process, number)
+        time.sleep(1.5)
+        os.kill(slow, signal.SIGCONT)
     assert job.communicate(timeout=60)[1].count("run again to continue") == 1
-    assert job.returncode == 128 + signal.SIGINT
+    assert job.returncode == 128 + number
     assert trainer.train(out, settings).column("step") == list(range(1, 101))
     assert read_model(out) == read_model(trainer.train(tmp_path / "calm", settings).out)
 
@@ -116,6 +133,7 @@ def test_under_mpirun_one_rank_prints(trainers, tmp_path):
     result = execute(*MPIRUN, "-n", 3, *command)
     assert result.stdout.split() == ["0", "10"]
     assert result.stderr.count("3 ranks, the first on cpu") == 1
+    assert "btl_tcp" not in result.stderr
 
 
 @pytest.mark.parametrize(("ranks", "zero"), [(1, 0), (3, 1)])
@@ -127,7 +145,50 @@ def test_another_number_of_ranks_is_refused(trainers, tmp_path, ranks, zero):
 
 def test_bad_input_is_reported_once(trainers, tmp_path):
     run = trainers(3, 1).train(tmp_path, {"data.train": "absent.jsonl"}, status=2)
-    assert run.stderr.count("error:") == 1
+    assert re.fullmatch(r"error: .*absent\.jsonl.*\n", run.stderr)
+
+
+def test_own_ranks_use_the_trainers_streams(trainers, tmp_path):
+    def run(command, redirect, status):
+        words = trainers(3, 1).command(*command, "--out", tmp_path)
+        script = f'set -o pipefail; "$@" {redirect}'
+        return execute("bash", "-c", script, "-", *words, status=status)
+
+    run(["--set", "log.every=1"], "2>&1 | true", 0)
+    assert Run(tmp_path).column("step")[-1] == 10
+    assert "cannot write to standard" in run(["eval"], ">/dev/full", 1).stderr
+
+
+def test_own_ranks_on_a_terminal(trainers, tmp_path):
+    def run(*words):
+        terminal, other_end = pty.openpty()
+        command = trainers(3, 1).command(*words, "--out", tmp_path)
+        options = {"stdin": other_end, "stderr": other_end, "timeout": 120}
+        subprocess.run(command, env=os.environ | {"TERM": "xterm"}, **options)
+        shown = os.read(terminal, 1 << 16)
+        os.close(terminal)
+        os.close(other_end)
+        return shown
+
+    assert b"\r[#" in run()
+    assert b"give prompts as arguments" in run("generate")
+
+
+def test_own_ranks_take_any_argument_and_environment(trainers, tmp_path, monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    prompts = [":", "a", "::"]
+    command = trainers(3, 1).command("generate", "--json", "--out", tmp_path, *prompts)
+    command += ["--max-new-tokens", "2"]
+    script = 'echo unread | { "$@"; cat; }'
+    result = execute("bash", "-c", script, "-", *command, env={"TMPDIR": "/dev/null"})
+    *answers, rest = result.stdout.splitlines()
+    assert [json.loads(line)["prompt"] for line in answers] == prompts
+    assert rest == "unread"
+
+
+def test_a_launcher_that_fails_is_quoted(trainers, tmp_path):
+    run = trainers(3, 1).train(tmp_path, env={"OMPI_MCA_pml": "absent"}, status=1)
+    assert "cannot start the ranks" in run.stderr
 
 
 def test_ranks_that_disagree_are_refused(trainers, tmp_path):
@@ -135,6 +196,36 @@ def test_ranks_that_disagree_are_refused(trainers, tmp_path):
     other = (":", "-n", 1, *command, "--set", "optimizer.lr=0.5")
     result = execute(*MPIRUN, "-n", 2, *command, *other, status=2)
     assert "optimizer.lr is 0.002 on rank 0, but 0.5 on rank 2" in result.stderr
+
+
+def test_ranks_with_other_commands_are_refused(trainers, tmp_path):
+    command = trainers(3, 1).command("--out", tmp_path)
+    other = (":", "-n", 1, *command, "eval")
+    result = execute(*MPIRUN, "-n", 2, *command, *other, status=2)
+    assert "the command differs between rank 0 and rank 2" in result.stderr
+
+
+def test_ranks_never_mix_checkpoints(trainers, tmp_path):
+    """Each folder stands for a machine's own disk."""
+    for seed in (1, 2):
+        trainers(1, 0).train(tmp_path / f"disk-{seed}" / "run", {"train.seed": seed})
+    checkpoint = "/proc/self/cwd/run/checkpoints/step-10"
+    command = trainers(3, 1).command("eval", "--resume", checkpoint)
+    first = ("-n", 2, "--wdir", tmp_path / "disk-1", *command)
+    for disk, problem in [("disk-2", "sees another"), (".", "cannot read")]:
+        other = ("-n", 1, "--wdir", tmp_path / disk, *command)
+        result = execute(*MPIRUN, *first, ":", *other, status=2)
+        assert re.search(f"rank 2 {problem} .*step-10/model", result.stderr)
+
+
+def test_a_trainer_keeps_to_its_deepspeed_file(text, tmp_path):
+    config = tmp_path / "deepspeed.json"
+    config.write_text('{"gradient_clipping": 1, "train_batch_size": "auto"}')
+    settings = text.fixed | ADAMW.settings | {"sharding.deepspeed": config}
+    trainer = text.compiler.compile(text.recipe, settings)
+    run = trainer.train(tmp_path / "run", {"optimizer.clip_norm": 2}, status=2)
+    assert f"gradient_clipping of {config} makes it 1" in run.stderr
+    trainer.train(tmp_path / "run", {"optimizer.clip_norm": 1.0, "train.batch": 2})
 
 
 def test_one_rank_needs_no_mpi(trainers, tmp_path):

@@ -42,6 +42,12 @@ def test_the_7b_recipe_compiles(qwen_7b, tmp_path):
     assert (tmp_path / "trainer").exists()
 
 
+def test_ranks_on_a_cpu_divide_a_share_of_its_memory(text):
+    settings = text.fixed | {"train.memory": "75%"}
+    alone, shared = (plan(text.recipe, settings | s) for s in ({}, mesh(3, 0)))
+    assert shared["budget_bytes"] == pytest.approx(alone["budget_bytes"] / 3)
+
+
 def test_stage_3_on_4_ranks_holds_a_quarter(tmp_path, compiler):
     sizes = {"hidden_size": 510, "intermediate_size": 1531, "num_attention_heads": 5}
     sizes |= {"num_key_value_heads": 1, "num_hidden_layers": 12}

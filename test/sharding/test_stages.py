@@ -81,6 +81,10 @@ def test_batch_norm_follows_the_first_rank_and_says_so(tmp_path, compiler):
     execute(*trainer.command("predict", "--out", run.out, case.root))
     assert len(list((run.out / "predictions").iterdir())) == images.IMAGES
 
+    single = compiler.compile(case.recipe, case.fixed | SGD.settings)
+    resumed = single.train(tmp_path / "one", one_step, ["--resume", run.checkpoint(1)])
+    assert "was trained on 3 ranks" in resumed.stderr
+
 
 def test_an_optimizer_that_sums_over_a_whole_tensor(tmp_path, compiler):
     case = Case(tmp_path, compiler, INPUTS / "extensions.ftc")

@@ -121,6 +121,12 @@ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   return checkDevice(device);
 }
 
+CUresult cuDeviceGetUuid(CUuuid *id, CUdevice device) {
+  *id = {};
+  id->bytes[0] = char(std::stoi(readSwitch("FIRST_DEVICE", "0")) + device);
+  return checkDevice(device);
+}
+
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
   *bytes = getTotalMemory();
   return checkDevice(device);

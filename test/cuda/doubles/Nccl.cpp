@@ -112,12 +112,15 @@ static void takeInput(const Transfer &transfer, int sender, const char *input) {
                                                             input);
 }
 
+static bool isNetworkLost() { return readSwitch("PLANT") == "lost-network"; }
+
 static void receiveGroup(const std::vector<Transfer> &transfers, int number) {
   using namespace std::chrono;
   const ncclComm &comm = *transfers[0].comm;
   for (int sender = 0; sender < comm.size; ++sender) {
     auto deadline = steady_clock::now() + minutes(2);
-    while (!std::filesystem::exists(comm.getFile(number, sender))) {
+    while (isNetworkLost() ||
+           !std::filesystem::exists(comm.getFile(number, sender))) {
       if (steady_clock::now() > deadline)
         fault("rank %d never joins NCCL's group %d", sender, number);
       std::this_thread::sleep_for(microseconds(200));
@@ -217,8 +220,19 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id,
   return rank >= 0 && rank < size ? ncclSuccess : ncclInvalidArgument;
 }
 
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  record("disband");
+  delete comm;
+  return ncclSuccess;
+}
+
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   delete comm;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t *error) {
+  *error = isNetworkLost() ? ncclRemoteError : ncclSuccess;
   return ncclSuccess;
 }
 

@@ -133,3 +133,26 @@ func.func @unfused() {
   model.write @x = %y : !a
   return
 }
+
+// -----
+
+!whole = !model.tensor<[a=8], f32>
+!shard = !model.tensor<[a=4], f32>
+sharding.mesh ranks 2 zero 3 bucket 1024
+model.variable state @x : !shard
+model.variable state @y : !whole
+
+exec.kernel @exp [] {
+^bb0(%x: !shard):
+  %y = model.exp %x : !shard
+  model.yield %y : !shard
+}
+
+func.func @evaluate() {
+  %x = model.read @x : !shard
+  %temporary = exec.dispatch @exp(%x) [] : (!shard) -> !shard
+  // expected-error @below {{takes a temporary, which an idle rank would lack}}
+  %y = sharding.all_gather %temporary : (!shard) -> !whole
+  model.write @y = %y : !whole
+  return
+}

@@ -9,6 +9,7 @@
 
 #include "dialects/exec/ExecOps.h"
 #include "dialects/sharding/ShardingOps.h"
+#include "runtime/cuda/Probe.h"
 #include "tools/ftc/planner/PassShape.h"
 
 using namespace mlir;
@@ -106,9 +107,9 @@ Footprint measureFootprint(ModuleOp module, const PipelineOptions &shape,
            : estimateTextBytes(recipe));
 
   if (countRanks(recipe.settings) > 1) {
-    // MPI with its mailboxes, and a guess at NCCL's buffers.
+    // MPI with its mailboxes.
     (shape.isCuda() ? host : device).communication += 24 << 20;
-    device.communication += shape.isCuda() ? 512 << 20 : 0;
+    device.communication += shape.isCuda() ? cuda::ncclBufferBytes : 0;
   }
 
   int64_t bytes = device.getTotal() + (shape.isCuda() ? 0 : host.getTotal());

@@ -15,13 +15,13 @@ constexpr int64_t leastChunkBytes = 2 << 20;
 static MemoryBound findMemoryBound(const Settings &settings,
                                    std::optional<int64_t> deviceBytes,
                                    bool isCuda) {
+  // A CPU shares its memory with the system, and perhaps with every rank.
+  if (deviceBytes && !isCuda)
+    *deviceBytes /= countRanks(settings);
   if (!settings.hasValue("train.memory")) {
     if (!deviceBytes)
       return {INT64_MAX, false};
-    // A CPU shares its memory with the system, and perhaps with every rank.
-    return {isCuda ? *deviceBytes
-                   : *deviceBytes / 10 * 9 / countRanks(settings),
-            false};
+    return {isCuda ? *deviceBytes : *deviceBytes / 10 * 9, false};
   }
   auto [amount, isFraction] = settings.getMemory("train.memory");
   if (!isFraction)
