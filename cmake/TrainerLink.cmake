@@ -10,6 +10,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/passes/cuda/prelude ${share}/cuda SYMBOLI
 file(GLOB prelude CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/passes/cuda/prelude/*)
 set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS ${prelude})
 add_dependencies(ftc ftc-parquet)
+# In a bundle, its libraries lie beside it.
+set_target_properties(ftc-parquet PROPERTIES BUILD_RPATH "$ORIGIN;${FTC_DEPENDENCY_LIBRARIES}")
+file(CONFIGURE OUTPUT ${share}/library-path CONTENT "${FTC_DEPENDENCY_LIBRARIES}\n")
 
 # Appends the paths at which the C++ compiler finds some of its own files.
 function(ftc_append_compiler_files list)
@@ -24,7 +27,7 @@ endfunction()
 
 set(arguments -pie --eh-frame-hdr --gc-sections --as-needed -z relro -z now
               --dynamic-linker=/lib64/ld-linux-x86-64.so.2
-              -L${FTC_DEPENDENCY_LIBRARIES} --rpath=${FTC_DEPENDENCY_LIBRARIES})
+              -L${FTC_DEPENDENCY_LIBRARIES})
 if(EXISTS ${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)
   list(APPEND arguments
        --sysroot=${FTC_DEPENDENCY_LIBRARIES}/../x86_64-conda-linux-gnu/sysroot)

@@ -16,6 +16,9 @@ ftc_library(ftc_driver MLIR
     ftc/TrainerCache.cpp
     ftc/TrialChecks.cpp
     ftc/Verify.cpp
+    ftc/bundle/Bundle.cpp
+    ftc/bundle/Inputs.cpp
+    ftc/bundle/Libraries.cpp
     ftc/planner/FitMemory.cpp
     ftc/planner/Footprint.cpp
     ftc/planner/MemorySearch.cpp

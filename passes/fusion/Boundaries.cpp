@@ -13,9 +13,20 @@ using namespace ftc::model;
 
 namespace ftc {
 
-std::string describeOp(Operation *op) {
+/// Such as `dot (q_proj at layers.ftc:11)`. Its kernel tells the user's line.
+static std::string describeOp(Operation *op) {
+  if (auto call = dyn_cast<func::CallOp>(op))
+    return "the call of @" + call.getCallee().str();
+  std::string place = describePlace(op->getLoc());
   return std::format("{} ({})", op->getName().stripDialect().str(),
-                     describePlace(op->getLoc()));
+                     StringRef(place).split(" from ").first.str());
+}
+
+/// Whether the rows of `user` have an axis that `value` lacks.
+static bool isSharedByRows(Value value, Operation *user) {
+  return llvm::any_of(exec::rowAxesOf(user), [&](const Axis &axis) {
+    return !typeOf(value).has(axis.name);
+  });
 }
 
 static std::string describeSplit(Operation *op) {
@@ -32,7 +43,9 @@ std::string explainObstacle(Obstacle obstacle, Value value, Operation *user,
   case Obstacle::Separate:
     return "each op gets a kernel of its own, as under -O0";
   case Obstacle::CrossesRows:
-    return subject + " reads across its rows, so all must be finished first";
+    return subject + (isSharedByRows(value, user)
+                          ? " uses it in every row, so it is made beforehand"
+                          : " reads across its rows, so all must be finished");
   case Obstacle::PartialSum:
     return subject + " needs the parts of every work item";
   case Obstacle::LaterInput:

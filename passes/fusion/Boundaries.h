@@ -27,9 +27,6 @@ enum class Obstacle {
   NoSharedData,
 };
 
-/// Such as `dot (q_proj at net.ftc:7)`.
-std::string describeOp(mlir::Operation *op);
-
 /// Why `user` is not in the kernel that makes `value`. `awaited` is the input
 /// for `LaterInput`.
 std::string explainObstacle(Obstacle obstacle, mlir::Value value,

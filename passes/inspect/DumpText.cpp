@@ -61,7 +61,10 @@ static void nameBlockValues(Block &block, SymbolTable &symbols,
                                                    : Value())) {
         for (auto [argument, given] :
              llvm::zip(callee.getArguments(), call.getOperands()))
-          names[argument] = dropLayerNumbers(names.lookup(given)).str();
+          // What else is passed has another name at the next call.
+          names[argument] = given.getDefiningOp<ReadOp>()
+                                ? dropLayerNumbers(names.lookup(given)).str()
+                                : "";
         if (callee.getNumArguments())
           nameBlockValues(callee.front(), symbols, names);
       }
@@ -83,8 +86,9 @@ static void nameBlockValues(Block &block, SymbolTable &symbols,
           auto kernel = symbols.lookup<exec::KernelOp>(dispatch.getKernel());
           Operation *source =
               kernel.getYielded()[result.getResultNumber()].getDefiningOp();
-          size_t own = 1 + std::distance(kernel.getBody()->begin(),
-                                         source->getIterator());
+          size_t own = source ? 1 + std::distance(kernel.getBody()->begin(),
+                                                  source->getIterator())
+                              : 0;
           if (own < places.getLocations().size())
             place = places.getLocations()[own];
         }

@@ -12,7 +12,8 @@ namespace ftc {
 std::string printDump(mlir::ModuleOp module);
 
 /// Names what the recipe did not: a read after its variable, and an argument
-/// after what is passed for it. Returns the names of all values that have one.
+/// after the variable that is passed for it. Returns the names of all values
+/// that have one.
 llvm::DenseMap<mlir::Value, std::string> nameValues(mlir::ModuleOp module);
 
 } // namespace ftc

@@ -34,6 +34,17 @@ struct FusionReporter {
 };
 } // namespace
 
+using CountedEntries =
+    llvm::MapVector<std::string, int64_t, llvm::StringMap<unsigned>>;
+
+static std::string listEntries(const CountedEntries &entries,
+                               const char *lead) {
+  std::string text;
+  for (const auto &[entry, count] : entries)
+    text += lead + (count > 1 ? std::format("{} x ", count) : "") + entry;
+  return text;
+}
+
 void FusionReporter::countCalls(func::FuncOp function, int64_t times) {
   calls[function] += times;
   for (auto call : function.getOps<func::CallOp>())
@@ -52,15 +63,18 @@ std::string FusionReporter::describeDispatch(DispatchOp dispatch) {
   text += std::format("    fuses   {}\n    moves   {}, and saves {}\n",
                       listFusedOps(kernel), describeBytes(fused),
                       describeBytes(separate - fused));
+  CountedEntries stores;
   for (auto [result, why] :
        llvm::zip(dispatch.getResults(), reasons.getAsRange<ArrayAttr>())) {
     std::string name = names.lookup(result);
-    text += std::format("    stores  {}{}{}, since\n", name,
-                        name.empty() ? "" : " ", describeTensor(result));
+    std::string entry =
+        std::format("{}{}{}, since\n", name, name.empty() ? "" : " ",
+                    describeTensor(result));
     for (StringRef reason : why.getAsValueRange<StringAttr>())
-      text += std::format("            - {}\n", reason.str());
+      entry += std::format("            - {}\n", reason.str());
+    ++stores[entry];
   }
-  return text;
+  return text + listEntries(stores, "    stores  ");
 }
 
 static std::string describeLibraryCall(Operation *op) {
@@ -72,7 +86,7 @@ static std::string describeLibraryCall(Operation *op) {
 std::string FusionReporter::describeFunction(func::FuncOp function,
                                              int64_t times) {
   // Chunks of rows give equal entries.
-  llvm::MapVector<std::string, int64_t, llvm::StringMap<unsigned>> entries;
+  CountedEntries entries;
   for (Operation &op : function.front()) {
     if (auto dispatch = dyn_cast<DispatchOp>(op)) {
       ++entries[describeDispatch(dispatch)];
@@ -90,12 +104,9 @@ std::string FusionReporter::describeFunction(func::FuncOp function,
   }
   if (entries.empty())
     return "";
-  std::string text =
-      std::format("@{}{}\n", function.getName().str(),
-                  times > 1 ? std::format(", called {} times", times) : "");
-  for (const auto &[entry, count] : entries)
-    text += "  " + (count > 1 ? std::format("{} x ", count) : "") + entry;
-  return text + "\n";
+  return std::format("@{}{}\n{}\n", function.getName().str(),
+                     times > 1 ? std::format(", called {} times", times) : "",
+                     listEntries(entries, "  "));
 }
 
 std::string explainFusion(ModuleOp fused) {
@@ -109,13 +120,12 @@ std::string explainFusion(ModuleOp fused) {
   std::string text;
   for (auto [function, times] : reporter.calls)
     text += reporter.describeFunction(function, times);
-  return text + std::format(
-                    "A full pass and an update have {} kernels and {} library "
-                    "calls. The fused kernels move {}, where a kernel for each "
-                    "op would move {}.\n",
-                    reporter.kernels, reporter.libraryCalls,
-                    describeBytes(reporter.bytes.fused),
-                    describeBytes(reporter.bytes.separate));
+  return std::format(
+      "A full pass and an update have {} kernels and {} library calls.\nThe "
+      "fused kernels move {}, where a kernel for each op would move {}.\n\n{}",
+      reporter.kernels, reporter.libraryCalls,
+      describeBytes(reporter.bytes.fused),
+      describeBytes(reporter.bytes.separate), text);
 }
 
 } // namespace ftc

@@ -222,10 +222,8 @@ void Compilation::writePhase(const std::filesystem::path &path) {
   replaceFile(path, stoppedText);
 }
 
-void Compilation::writeTrainer(const std::filesystem::path &path) {
-  plan();
+std::string Compilation::buildObject(const Json &recipeDocument) {
   emit();
-
   Reproducer reproducer(*module, {}, shape);
   reproducer.stage = "code generation";
   reproducer.blame = blameFailure();
@@ -244,8 +242,13 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
     dumpCode = [&](const std::string &name, const std::string &text) {
       dumps->write(getPhases().size() + 1, name, text);
     };
-  linkTrainer(target->buildObject(*module, recipe.document, document, dumpCode),
-              options.target, path);
+  return target->buildObject(*module, recipeDocument, document, dumpCode);
+}
+
+void Compilation::writeTrainer(const std::filesystem::path &path) {
+  plan();
+  linkTrainer(buildObject(recipe.document), options.target, path,
+              Installation::get().listLibraryFolders());
 }
 
 std::string Compilation::getFingerprint() const {

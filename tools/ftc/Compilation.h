@@ -30,6 +30,8 @@ public:
   void plan();
   /// After `plan`: the document of `ftc plan --json`.
   const Json &getMemoryReport() const { return memoryReport; }
+  /// After `plan`: a trainer's own object, with that recipe document in it.
+  std::string buildObject(const Json &recipeDocument);
   void writeTrainer(const std::filesystem::path &path);
   /// Writes the IR after the phase `compileTo`.
   void writePhase(const std::filesystem::path &path);

@@ -50,6 +50,7 @@ memory budget are compiled in.
 Examples:
   ftc compile sft.ftc -o trainer && ./trainer --help
   ftc compile sft.ftc -o trainer --arch sm_80,sm_90    for GPUs elsewhere
+  ftc compile sft.ftc -o folder --bundle               with its libraries and data
   ftc compile sft.ftc -o trainer --dump-ir ir          read what each phase did
 
 To edit the IR between two phases:

@@ -2,6 +2,8 @@
 
 #include "tools/ftc/Installation.h"
 
+#include "support/Files.h"
+
 #include <format>
 
 const ftc::Installation &ftc::Installation::get() {
@@ -19,6 +21,12 @@ const ftc::Installation &ftc::Installation::get() {
                         .patternCompiler = share / "mlir-pdll"};
   }();
   return installation;
+}
+
+std::vector<std::filesystem::path>
+ftc::Installation::listLibraryFolders() const {
+  std::string line = readText(modules / "library-path");
+  return {line.substr(0, line.find('\n')), modules};
 }
 
 std::filesystem::path

@@ -4,6 +4,7 @@
 #define FTC_TOOLS_FTC_INSTALLATION_H
 
 #include <filesystem>
+#include <vector>
 
 namespace ftc {
 
@@ -24,6 +25,9 @@ struct Installation {
   /// What plugins and patterns include.
   std::filesystem::path headers;
   std::filesystem::path patternCompiler;
+
+  /// The folders of the shared libraries that trainers use.
+  std::vector<std::filesystem::path> listLibraryFolders() const;
 
   /// The linker's arguments for everything in a trainer but its own object.
   std::filesystem::path getLinkArguments(std::string_view target) const;

@@ -14,7 +14,8 @@
 namespace fs = std::filesystem;
 
 void ftc::linkTrainer(std::string_view object, std::string_view target,
-                      const fs::path &trainer) {
+                      const fs::path &trainer,
+                      const std::vector<fs::path> &libraryFolders) {
   std::string staged =
       std::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
   std::string objectPath = staged + ".o";
@@ -29,10 +30,12 @@ void ftc::linkTrainer(std::string_view object, std::string_view target,
   const Installation &installation = Installation::get();
   std::string linker = installation.linker, problem;
   std::string rest = "@" + installation.getLinkArguments(target).string();
-  std::string archives = "-L" + installation.archives.string(),
-              modules = "--rpath=" + installation.modules.string();
+  std::string archives = "-L" + installation.archives.string();
+  std::string runPath = "--rpath=";
+  for (const fs::path &folder : libraryFolders)
+    runPath += (&folder == libraryFolders.data() ? "" : ":") + folder.string();
   if (llvm::sys::ExecuteAndWait(
-          linker, {linker, "-o", staged, objectPath, archives, rest, modules},
+          linker, {linker, "-o", staged, objectPath, archives, rest, runPath},
           std::nullopt, {}, 0, 0, &problem) != 0)
     fail("{} could not link {}. {}", linker, trainer.string(), problem);
   renameDurably(staged, trainer);

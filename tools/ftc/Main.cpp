@@ -7,6 +7,7 @@
 #include "tools/ftc/Help.h"
 #include "tools/ftc/Init.h"
 #include "tools/ftc/Verify.h"
+#include "tools/ftc/bundle/Bundle.h"
 
 #include <CLI/CLI.hpp>
 
@@ -100,10 +101,14 @@ static int runCommandLine(int argc, char **argv) {
       ->type_name("FILE")
       ->required();
   addCodeOptions(compile, options);
+  bool bundles = false;
+  CLI::Option *bundle = compile->add_flag(
+      "--bundle", bundles, "Write a folder that trains on another machine");
   compile
       ->add_option("--compile-to", options.compileTo,
                    "Write the IR after this phase, instead of a trainer")
-      ->type_name("PHASE");
+      ->type_name("PHASE")
+      ->excludes(bundle);
 
   CLI::App *run = addCommand(app, "run", "Compile, cached, and train", options);
   addCodeOptions(run, options);
@@ -139,6 +144,8 @@ static int runCommandLine(int argc, char **argv) {
     return verifyCommand(options);
   if (*init) {
     initCommand(starter, output);
+  } else if (bundles) {
+    bundleCommand(options, output);
   } else if (*compile) {
     compileCommand(options, output);
   } else if (*run) {

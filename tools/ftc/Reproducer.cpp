@@ -10,6 +10,7 @@
 #include "passes/extension/Extensions.h"
 #include "runtime/logging/Console.h"
 
+#include "mlir/IR/AsmState.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <cstring>
@@ -51,17 +52,39 @@ void Reproducer::reportCrash(int signal) {
   _exit(1);
 }
 
-std::string Reproducer::write() const {
-  llvm::SmallString<128> path;
-  if (std::error_code error =
-          llvm::sys::fs::createTemporaryFile("ftc-reproducer", "mlir", path))
-    return std::format("No reproducer could be written: {}. Set TMPDIR",
-                       error.message());
+// `makeReproducer` would nest the pipeline in one module too many.
+void Reproducer::print(llvm::raw_ostream &stream) const {
   OpPassManager passes(ModuleOp::getOperationName());
   for (const Phase &phase : phases)
     phase.addPasses(passes, options);
-  makeReproducer(passes.getOpAnchorName(), passes.getPasses(), input, path,
-                 /*disableThreads=*/true, /*verifyPasses=*/true);
+  std::string pipeline;
+  llvm::raw_string_ostream text(pipeline);
+  passes.printAsTextualPipeline(text);
+  AsmState state(input, OpPrintingFlags().enableDebugInfo());
+  state.attachResourcePrinter("mlir_reproducer",
+                              [&](Operation *, AsmResourceBuilder &builder) {
+                                builder.buildString("pipeline", pipeline);
+                                builder.buildBool("disable_threading", true);
+                                builder.buildBool("verify_each", true);
+                              });
+  input->print(stream, state);
+}
+
+std::string Reproducer::write() const {
+  llvm::SmallString<128> path;
+  int descriptor = -1;
+  std::error_code error = llvm::sys::fs::createTemporaryFile(
+      "ftc-reproducer", "mlir", descriptor, path);
+  if (!error) {
+    llvm::raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+    print(file);
+    file.close();
+    error = file.error();
+    file.clear_error();
+  }
+  if (error)
+    return std::format("No reproducer could be written: {}. Set TMPDIR",
+                       error.message());
   bool isExtended =
       options.extensions && !(options.extensions->patterns.empty() &&
                               options.extensions->passes.empty());

@@ -29,6 +29,7 @@ public:
 
 private:
   static void reportCrash(int signal);
+  void print(llvm::raw_ostream &stream) const;
 
   mlir::ModuleOp input;
   llvm::ArrayRef<Phase> phases;

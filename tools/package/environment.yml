@@ -1,0 +1,6 @@
+# What `./dev package` needs. It creates this in .deps/packaging.
+channels:
+  - conda-forge
+dependencies:
+  - rattler-build
+  - patchelf
