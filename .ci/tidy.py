@@ -37,7 +37,7 @@ GROUPS = [
     ["runtime/cuda"],
     ["runtime/images"],
     ["runtime/template"],
-    ["support"],
+    ["support", "bench"],
     ["test/fuzz"],
     ["test/cuda"],
     ["test/cuda/doubles"],

@@ -1,76 +1,86 @@
-"""Trains on pairs with TRL's DPOTrainer, and prints a JSON report."""
+"""Trains on pairs with TRL's DPOTrainer, with the reference computed first.
+
+eager     One pair a pass, which has the least padding.
+batched   Two pairs a pass.
+compiled  One pair a pass, with each block under torch.compile.
+"""
 
 import argparse
 import json
-import tempfile
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
-from sys import stderr
+from typing import Any
 
 import torch
 from datasets import Dataset
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback
 from trl import DPOConfig, DPOTrainer
 
-from workload import DPO_BATCH, DPO_LEARNING_RATE, DPO_MAX_LENGTH
+import protocol
+from protocol import DPO_BATCH
 
 
-def train(
-    folder: Path, data: Path, per_pass: int, precompute: bool
-) -> dict[str, object]:
-    def load() -> torch.nn.Module:
-        return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+class Reporter(TrainerCallback):  # type: ignore[misc]
+    def on_step_begin(self, *unused: object, **others: object) -> None:
+        self.start = time.perf_counter()
 
-    rows = [json.loads(line) for line in data.read_text().splitlines()]
-    model, reference = load(), None if precompute else load()
+    def on_log(self, _: object, state: Any, *unused: object, **others: Any) -> None:
+        if (loss := others["logs"].get("loss")) is not None:
+            seconds = time.perf_counter() - self.start
+            protocol.report_step(state.global_step, loss, seconds)
+
+
+def train(folder: Path, rows: list[dict[str, str]], variant: str) -> None:
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = DPOConfig(
-            output_dir=scratch,
-            num_train_epochs=1,
-            per_device_train_batch_size=per_pass,
-            gradient_accumulation_steps=DPO_BATCH // per_pass,
-            train_sampling_strategy="sequential",
-            precompute_ref_log_probs=precompute,
-            max_length=DPO_MAX_LENGTH,
-            learning_rate=DPO_LEARNING_RATE,
-            lr_scheduler_type="constant",
-            optim="adamw_torch_fused",
-            gradient_checkpointing=False,
-            bf16=False,
-            use_cpu=True,
-            logging_steps=1,
-            save_strategy="no",
-            disable_tqdm=True,
+    if variant == "compiled":
+        for block in model.base_model.layers:
+            block.compile(dynamic=True)
+    per_pass = 2 if variant == "batched" else 1
+    settings = DPOConfig(
+        output_dir="output",
+        num_train_epochs=1,
+        per_device_train_batch_size=per_pass,
+        gradient_accumulation_steps=DPO_BATCH // per_pass,
+        train_sampling_strategy="sequential",
+        precompute_ref_log_probs=True,
+        max_length=protocol.DPO_MAX_LENGTH,
+        learning_rate=protocol.DPO_LEARNING_RATE,
+        max_grad_norm=protocol.CLIP_NORM,
+        lr_scheduler_type="constant",
+        optim="adamw_torch_fused",
+        gradient_checkpointing=False,
+        bf16=False,
+        use_cpu=True,
+        logging_steps=1,
+        save_strategy="no",
+        disable_tqdm=True,
+    )
+
+    def score_with_reference(rows: list[dict[str, str]]) -> DPOTrainer:
+        pairs = Dataset.from_list(rows)
+        return DPOTrainer(
+            model, None, settings, train_dataset=pairs, processing_class=tokenizer
         )
-        # A precomputed reference is worked out in the constructor.
-        start = time.perf_counter()
-        trainer = DPOTrainer(
-            model,
-            reference,
-            settings,
-            train_dataset=Dataset.from_list(rows),
-            processing_class=tokenizer,
-        )
-        trainer.train()
-        seconds = time.perf_counter() - start
-    losses = [log["loss"] for log in trainer.state.log_history if "loss" in log]
-    return {"seconds": seconds, "losses": losses}
+
+    # Once untimed, for what is imported and compiled at its first use.
+    score_with_reference(rows[:per_pass])
+    start = time.perf_counter()
+    trainer = score_with_reference(rows)
+    protocol.report_reference(time.perf_counter() - start)
+    trainer.add_callback(Reporter())
+    trainer.train()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("variant", help="pairs per pass, a dash, and live or cached")
+    parser.add_argument("pairs", type=Path)
+    parser.add_argument("variant", choices=["eager", "batched", "compiled"])
+    parser.add_argument("steps", type=int)
     arguments = parser.parse_args()
-    per_pass, reference = arguments.variant.split("-")
-    with redirect_stdout(stderr):
-        report = train(
-            arguments.model, arguments.data, int(per_pass), reference == "cached"
-        )
-    print(json.dumps(report))
+    lines = arguments.pairs.read_text().splitlines()[: arguments.steps * DPO_BATCH]
+    train(arguments.model, [json.loads(line) for line in lines], arguments.variant)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,68 @@
+//===- Rates.cpp - What this machine can do -------------------------------===//
+
+// Usage: ftc-rates THREADS. Prints the GFLOP/s of bare multiply-adds, and then
+// of oneDNN's sgemm.
+
+#include "runtime/cpu/Threads.h"
+
+#include <oneapi/dnnl/dnnl.h>
+
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#ifdef __AVX512F__
+constexpr int lanes = 16;
+#else
+constexpr int lanes = 8;
+#endif
+
+/// Enough to hide the latency of two pipes, and few enough for the registers.
+constexpr int chains = 12;
+constexpr int64_t turns = 20000;
+
+[[clang::min_vector_width(32 * lanes)]] static void multiplyAndAdd() {
+  using Vector [[gnu::vector_size(sizeof(float) * lanes)]] = float;
+  volatile float unknown = 0.5;
+  Vector half = Vector{} + unknown, sums[chains];
+  for (Vector &sum : sums)
+    sum = Vector{} + unknown;
+  for (int64_t turn = 0; turn < turns; ++turn)
+    for (Vector &sum : sums)
+      sum = sum * half + half;
+  for (Vector &sum : sums)
+    asm volatile("" : : "v"(sum));
+}
+
+/// A mean, as a step's time is: it includes what a shared machine takes away.
+template <typename Work>
+static double measureGflops(double flops, Work work) {
+  using Clock = std::chrono::steady_clock;
+  work();
+  Clock::time_point start = Clock::now();
+  std::chrono::duration<double> elapsed{};
+  double done = 0;
+  for (; elapsed.count() < 0.7; elapsed = Clock::now() - start) {
+    work();
+    done += flops;
+  }
+  return done / elapsed.count() / 1e9;
+}
+
+int main(int argc, char **argv) {
+  ftc::Threads threads(argc > 1 ? std::stoi(argv[1]) : 1);
+  int64_t items = int64_t(64) * threads.size();
+  double peak = measureGflops(double(items * turns * chains * lanes * 2), [&] {
+    threads.forEach(items, [](int64_t, int) { multiplyAndAdd(); });
+  });
+
+  // One pass through SmolLM2-135M's feed-forward layer.
+  constexpr int64_t m = 768, n = 1536, k = 576;
+  std::vector<float> a(m * k, 0.5), b(n * k, 0.5), c(m * n);
+  ftc::Threads::Loan loan(threads);
+  double sgemm = measureGflops(2 * m * n * k, [&] {
+    dnnl_sgemm('N', 'T', m, n, k, 1, a.data(), k, b.data(), k, 0, c.data(), n);
+  });
+  std::printf("%.1f %.1f\n", peak, sgemm);
+}

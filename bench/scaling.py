@@ -1,0 +1,71 @@
+"""How ftc's time and memory grow with the job, and its speed with the threads."""
+
+import json
+import shutil
+import time
+from dataclasses import astuple, dataclass
+from statistics import median
+
+from contest import Contest, count_rounds
+from jobs import WARMUP_STEPS, Jobs
+
+STEPS, LAYERS, LENGTH = 4, 3, 204
+
+
+@dataclass
+class Cost:
+    flops: float
+    training_seconds: float
+    compile_seconds: float
+    peak_bytes: float
+
+
+def measure(jobs: Jobs, contest: Contest, steps: int, layers: int, length: int) -> Cost:
+    """SmolLM2-135M's shape with other layers, on one conversation a step."""
+    model = jobs.scratch / f"layers-{layers}"
+    model.mkdir(exist_ok=True)
+    for path in jobs.smol.glob("*.json"):
+        shutil.copyfile(path, model / path.name)
+    config = json.loads((model / "config.json").read_text())
+    config["num_hidden_layers"] = layers
+    (model / "config.json").write_text(json.dumps(config))
+
+    chats = jobs.list_chats(length, steps + 2)
+    job = jobs.train_on("", "chat.ftc", model, chats, batch=1)
+    job.settings["model.init"] = "random"
+    job.settings |= dict.fromkeys(["data.max_length", "train.micro_tokens"], length)
+    start = time.monotonic()
+    contest.compile(job)
+    compile_seconds = time.monotonic() - start
+    with contest.start_ftc() as trainer:
+        trainer.advance()
+        seconds = trainer.advance(steps)
+        peak = trainer.read_peak_bytes()
+    return Cost(sum(job.flops[1:-1]), seconds, compile_seconds, peak)
+
+
+def compare_threads(jobs: Jobs, contest: Contest) -> float:
+    job = jobs.solve("", jobs.smol, batch=4)
+    contest.compile(job)
+    with contest.start_ftc() as many, contest.start_ftc(threads=1) as one:
+        many.advance(WARMUP_STEPS)
+        one.advance(WARMUP_STEPS)
+        rounds = count_rounds(job, contest.rounds)
+        return median(one.advance() / many.advance() for _ in rounds)
+
+
+def report_scaling(jobs: Jobs, contest: Contest) -> list[str]:
+    base = measure(jobs, contest, STEPS, LAYERS, LENGTH)
+    lines = [
+        "| Ten times the | Useful FLOPs | Training time | Compile time | Memory |",
+        "|---" * 5 + "|",
+    ]
+    for name, sizes in {
+        "Examples": (10 * STEPS, LAYERS, LENGTH),
+        "Layers": (STEPS, 10 * LAYERS, LENGTH),
+        "Length": (STEPS, LAYERS, 10 * LENGTH),
+    }.items():
+        pairs = zip(astuple(measure(jobs, contest, *sizes)), astuple(base), strict=True)
+        lines.append(f"| {name} | {' | '.join(f'{a / b:.2f}×' for a, b in pairs)} |")
+    gain = compare_threads(jobs, contest)
+    return [*lines, "", f"{contest.threads} threads are {gain:.2f}× as fast as one."]
