@@ -24,6 +24,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   cpu/Object.cpp
   cpu/Target.cpp
   cpu/Tiles.cpp
+  cpu/UngroupAttention.cpp
   cuda/EmitKernels.cpp
   cuda/Geometry.cpp
   cuda/Printer.cpp

@@ -129,6 +129,15 @@ def ExecChunkRowsPass : Ftc_Pass<"exec-chunk-rows",
   ];
 }
 
+def CpuUngroupAttentionPass : Ftc_Pass<"cpu-ungroup-attention",
+    "Gives each head its own keys and values in the backward pass"> {
+  let description = [{
+    Heads that add to the same key's gradient must take turns, so one long
+    example would keep only as many threads busy as there are key heads. The
+    copies are short-lived, and a sum joins their gradients.
+  }];
+}
+
 def ExecFormProductsPass : Ftc_Pass<"exec-form-products",
     "Gives matrix products to the library, with the additions that follow">;
 

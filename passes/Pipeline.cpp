@@ -86,6 +86,8 @@ static void addFuse(OpPassManager &passes, const PipelineOptions &options) {
   // A GPU needs more work items.
   if (options.isCuda())
     fusion.parts = 1024;
+  else
+    passes.addPass(createCpuUngroupAttentionPass());
   if (options.optimized || options.lossChunk)
     passes.addPass(createExecChunkRowsPass(chunks));
   passes.addPass(createExecFormProductsPass());

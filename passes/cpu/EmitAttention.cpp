@@ -4,9 +4,10 @@
 // lanes, a softmax needs no reduction across a vector, and keys and values are
 // read where they lie. Tiles that the mask would hide are never visited.
 //
-// A work item takes one head of the examples that begin in its share of the
-// tokens. Backward it takes a whole group, which adds to the same keys. Where
-// keys have places, an "example" is a run of tokens with the same first key.
+// Forward, a work item takes one head of the tiles of queries that begin in its
+// share of the tokens. Backward it takes whole examples and a whole group of
+// heads, since those add to the same keys. Where keys have places, an "example"
+// is a run of tokens with the same first key.
 //
 //===----------------------------------------------------------------------===//
 
@@ -21,9 +22,9 @@ using namespace ftc::model;
 
 namespace ftc::cpu {
 
-constexpr int64_t queriesPerTile = 32;
-constexpr int64_t keysPerTile = 64;
 constexpr int64_t sharesOfTokens = 16;
+/// Finite, so that a query that sees nothing in a tile makes no NaN.
+constexpr double lowestScore = -1e30;
 
 namespace {
 /// Consecutive tokens.
@@ -80,11 +81,17 @@ protected:
     return getPlace(token) - loadIndex(op.getPositions(), token);
   }
 
-  void forExamples(Expr share, function_ref<void(Example)> emitBody) {
+  /// With `byTile`, each tile of queries counts as an example of its own.
+  void forExamples(Expr share, bool byTile,
+                   function_ref<void(Example)> emitBody) {
     const Axis &tokens = axesOf(op.getQuery()).front();
     auto begins = [&](Expr token) {
-      return equal(token, 0) |
-             (getFirstKey(max(token - 1, 0)) < getFirstKey(token));
+      Expr isFirst = equal(token, 0) |
+                     (getFirstKey(max(token - 1, 0)) < getFirstKey(token));
+      if (!byTile)
+        return isFirst;
+      return isFirst |
+             equal(loadIndex(op.getPositions(), token) % queriesPerTile, 0);
     };
     auto [from, to] = frame.getShare(tokens, share, sharesOfTokens);
     code.loop(from, to, 1, [&](Expr first) {
@@ -178,6 +185,9 @@ protected:
   Type type;
   int64_t heads, keyHeads, width, window;
   double scale;
+  /// Whole multiples of the part that `multiplyTiles` holds in registers.
+  int64_t queriesPerTile = code.getLanes() >= 16 ? 32 : 48;
+  int64_t keysPerTile = 2 * queriesPerTile;
 };
 
 class ForwardAttention : AttentionTiling<AttentionOp> {
@@ -186,7 +196,7 @@ public:
       : AttentionTiling(frame, op) {}
 
   int64_t emit() {
-    forExamples(frame.item / heads, [&](Example example) {
+    forExamples(frame.item / heads, /*byTile=*/true, [&](Example example) {
       forQueryTiles(example, [&](Span queries) { attend(example, queries); });
     });
     return sharesOfTokens * heads;
@@ -212,7 +222,7 @@ public:
 
   int64_t emit() {
     int64_t group = heads / keyHeads;
-    forExamples(frame.item / keyHeads, [&](Example example) {
+    forExamples(frame.item / keyHeads, /*byTile=*/false, [&](Example example) {
       for (Value gradient : {op.getKeyGrad(), op.getValueGrad()})
         clear(viewHead(gradient, keyHead, example.keys), example.keys.count);
       code.loop(keyHead * group, (keyHead + 1) * group, 1, [&](Expr head) {
@@ -239,9 +249,9 @@ private:
 void ForwardAttention::weighKeys(const Span &own, const Span &keys, Expr lane) {
   Expr before = largest.load(0, lane);
   Expr after = code.fold(0, keys.count, 1, before, [&](Expr key, auto most) {
-    Expr score = scores.load(key, lane);
-    Expr wins = isVisible(own, lane, keys.first + key) & (most[0] < score);
-    return Exprs{select(wins, score, most[0])};
+    Expr score = select(isVisible(own, lane, keys.first + key),
+                        scores.load(key, lane), lowestScore);
+    return Exprs{select(most[0] < score, score, most[0])};
   })[0];
   Expr factor = exp(before - after);
   Expr sum =
@@ -264,8 +274,7 @@ void ForwardAttention::attend(const Example &example, const Span &queries) {
             scale);
   clear(output, queries.count);
   forLanes([&](Expr lane) {
-    // Finite, so that a query that sees nothing in a tile makes no NaN.
-    largest.store(code.number(-1e30, type), 0, lane);
+    largest.store(code.number(lowestScore, type), 0, lane);
     total.store(code.number(0, type), 0, lane);
   });
 

@@ -65,10 +65,10 @@ static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
 void multiplyTiles(const Tile &c, const Tile &a, const Tile &b, Expr m,
                    int64_t n, Expr k, TileStart start) {
   Code &code = m.getCode();
-  // Half the registers hold C: 16 of AVX-512's, or 8 of AVX2's.
+  // C takes 16 of AVX-512's 32 registers, or 12 of AVX2's 16.
   int64_t lanes = code.getLanes();
   int64_t vectors = lanes >= 16 && n % (4 * lanes) == 0 ? 4 : 2;
-  int64_t rows = lanes >= 16 ? 16 / vectors : 4;
+  int64_t rows = lanes >= 16 ? 16 / vectors : 6;
   int64_t width = vectors * lanes;
 
   code.loop(0, m, rows, [&](Expr firstRow) {

@@ -227,6 +227,12 @@ void Multiplier::multiply(const Product &p) {
   if (p.m == 0 || p.n == 0 || p.k == 0)
     return;
 
+  // Its AVX2 kernels pack the operands, and its threads share that work.
+  if (p.input == DType::F32 && !hasIsa(dnnl_cpu_isa_avx512_core)) {
+    Threads::Loan loan(threads);
+    return callGemm(p);
+  }
+
   auto [height, width] = chooseTile(p, threads.size());
   int64_t columns = divideUp(p.n, width);
   int64_t tiles = divideUp(p.m, height) * columns;

@@ -28,11 +28,16 @@ struct WorkQueue {
 };
 } // namespace
 
-static void drainQueue(void *argument) {
-  auto &queue = *static_cast<WorkQueue *>(argument);
-  // Arithmetic on denormals is up to a hundred times slower.
+/// Arithmetic on denormals is up to a hundred times slower.
+static unsigned flushDenormals() {
   unsigned mode = _mm_getcsr();
   _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+  return mode;
+}
+
+static void drainQueue(void *argument) {
+  auto &queue = *static_cast<WorkQueue *>(argument);
+  unsigned mode = flushDenormals();
   int thread = omp_get_thread_num();
   for (int64_t item = 0; item < queue.items;) {
     item = queue.next.fetch_add(queue.stride, std::memory_order_relaxed);
@@ -48,11 +53,16 @@ Threads::Threads(int count) : count(count) {
   omp_set_num_threads(1);
 }
 
-Threads::Loan::Loan(const Threads &threads) {
+Threads::Loan::Loan(const Threads &threads) : callersMode(_mm_getcsr()) {
+  // The other threads run nothing but the pool's work, so they stay this way.
+  GOMP_parallel([](void *) { flushDenormals(); }, nullptr, threads.count, 0);
   omp_set_num_threads(threads.count);
 }
 
-Threads::Loan::~Loan() { omp_set_num_threads(1); }
+Threads::Loan::~Loan() {
+  omp_set_num_threads(1);
+  _mm_setcsr(callersMode);
+}
 
 void Threads::distribute(int64_t items, const void *work,
                          Callback callback) const {

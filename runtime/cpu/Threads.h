@@ -24,10 +24,14 @@ public:
   }
 
   /// While one exists, oneDNN spreads its own work over the pool.
-  struct Loan {
+  class Loan {
+  public:
     explicit Loan(const Threads &threads);
     Loan(const Loan &) = delete;
     ~Loan();
+
+  private:
+    unsigned callersMode;
   };
 
   using Callback = void (*)(const void *work, int64_t item, int thread);
