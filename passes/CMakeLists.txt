@@ -21,6 +21,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   cpu/EmitKernels.cpp
   cpu/EmitScatter.cpp
   cpu/LowerToLLVM.cpp
+  cpu/MachineCode.cpp
   cpu/Object.cpp
   cpu/Target.cpp
   cpu/Tiles.cpp

@@ -163,8 +163,16 @@ static Json describeStep(Operation *op,
             {"output", spell(gemm.getOutput())}}}};
 }
 
+/// A `Json` object copies all that it holds whenever it outgrows its room.
+static Json createRoomyObject() {
+  Json object = Json::object();
+  object.get_ref<Json::object_t &>().reserve(32);
+  return object;
+}
+
 Json describePlan(ModuleOp module) {
-  Json variables = Json::array(), kernels = Json::array(), functions;
+  Json variables = Json::array(), kernels = Json::array();
+  Json functions = createRoomyObject();
   for (VariableOp variable : module.getOps<VariableOp>())
     variables.push_back(describeVariable(variable));
   llvm::StringMap<size_t> kernelNumbers;
@@ -178,13 +186,15 @@ Json describePlan(ModuleOp module) {
       steps.push_back(describeStep(&op, kernelNumbers));
   }
   sharding::MeshOp mesh = sharding::findMesh(module);
-  return {{"arena_bytes", getArenaBytes(module)},
-          {"host_arena_bytes", getArenaBytes(module, /*onHost=*/true)},
-          {"ranks", mesh ? mesh.getRanks() : 1},
-          {"variables", std::move(variables)},
-          {"kernels", std::move(kernels)},
-          {"functions", std::move(functions)},
-          {"origins", describeOrigins(module)}};
+  Json plan = createRoomyObject();
+  plan["arena_bytes"] = getArenaBytes(module);
+  plan["host_arena_bytes"] = getArenaBytes(module, /*onHost=*/true);
+  plan["ranks"] = mesh ? mesh.getRanks() : 1;
+  plan["variables"] = std::move(variables);
+  plan["kernels"] = std::move(kernels);
+  plan["functions"] = std::move(functions);
+  plan["origins"] = describeOrigins(module);
+  return plan;
 }
 
 } // namespace ftc

@@ -3,15 +3,12 @@
 #include "passes/cpu/Object.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "passes/cpu/MachineCode.h"
 #include "runtime/abi/ftc_abi.h"
-#include "support/Error.h"
 
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace ftc::cpu {
 
@@ -24,7 +21,8 @@ static llvm::Function *buildEntry(llvm::Module &module, exec::KernelOp kernel) {
   auto *entry = llvm::Function::Create(
       llvm::FunctionType::get(
           b.getVoidTy(), {b.getPtrTy(), b.getPtrTy(), b.getInt64Ty()}, false),
-      llvm::GlobalValue::InternalLinkage, "ftc." + kernel.getName(), module);
+      llvm::GlobalValue::ExternalLinkage, "ftc." + kernel.getName(), module);
+  entry->setVisibility(llvm::GlobalValue::HiddenVisibility);
   b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
   llvm::SmallVector<llvm::Value *> arguments{entry->getArg(2)};
   auto unpack = [&](llvm::Value *array, llvm::Type *type, size_t count) {
@@ -46,25 +44,6 @@ addConstant(llvm::Module &module, llvm::StringRef name, llvm::Constant *value) {
   global->setConstant(true);
   global->setVisibility(llvm::GlobalValue::HiddenVisibility);
   return global;
-}
-
-static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
-  // The loops are as vectorized and as unrolled as they should be.
-  llvm::PipelineTuningOptions tuning;
-  tuning.LoopVectorization = tuning.LoopInterleaving = false;
-  tuning.SLPVectorization = tuning.LoopUnrolling = false;
-  llvm::PassBuilder builder(&machine, tuning);
-  llvm::LoopAnalysisManager loops;
-  llvm::FunctionAnalysisManager functions;
-  llvm::CGSCCAnalysisManager calls;
-  llvm::ModuleAnalysisManager modules;
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(calls);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, calls, modules);
-  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2)
-      .run(module, modules);
 }
 
 static llvm::Constant *addArray(llvm::Module &module, llvm::StringRef name,
@@ -99,30 +78,15 @@ static void addProgram(llvm::Module &module, llvm::Constant *kernels,
                    addArray(module, "ftcImages", images)}));
 }
 
-static std::string generateCode(llvm::Module &module,
-                                llvm::TargetMachine &machine,
-                                llvm::CodeGenFileType type) {
-  llvm::SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  {
-    // Assembly is flushed only when the passes are destroyed.
-    llvm::legacy::PassManager passes;
-    if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
-      fail("LLVM can't write code for this CPU");
-    passes.run(module);
-  }
-  return std::string(bytes);
-}
-
 std::string buildObject(const Target &target, const ObjectContents &contents) {
   llvm::LLVMContext context;
-  llvm::TargetMachine &machine = target.getMachine();
+  std::unique_ptr<llvm::TargetMachine> machine = target.createMachine();
   mlir::ModuleOp module = contents.kernels;
   std::unique_ptr<llvm::Module> code =
       module ? translateToLLVM(module, context, contents.exactMath)
              : std::make_unique<llvm::Module>("ftc", context);
-  code->setTargetTriple(machine.getTargetTriple());
-  code->setDataLayout(machine.createDataLayout());
+  code->setTargetTriple(machine->getTargetTriple());
+  code->setDataLayout(machine->createDataLayout());
 
   llvm::SmallVector<llvm::Constant *> entries;
   if (module)
@@ -133,17 +97,13 @@ std::string buildObject(const Target &target, const ObjectContents &contents) {
               : llvm::ConstantPointerNull::get(
                     llvm::PointerType::get(context, 0)));
   llvm::Constant *kernels = addArray(*code, "ftcKernels", entries);
-  optimize(*code, machine);
   if (contents.dump) {
-    std::string text;
-    llvm::raw_string_ostream(text) << *code;
-    contents.dump("llvm.ll", text);
-    contents.dump("assembly.s",
-                  generateCode(*llvm::CloneModule(*code), machine,
-                               llvm::CodeGenFileType::AssemblyFile));
+    Listings listings = listCode(*code, target);
+    contents.dump("llvm.ll", listings.llvm);
+    contents.dump("assembly.s", listings.assembly);
   }
   addProgram(*code, kernels, contents);
-  return generateCode(*code, machine, llvm::CodeGenFileType::ObjectFile);
+  return compileToArchive(*code, target);
 }
 
 } // namespace ftc::cpu

@@ -39,7 +39,7 @@ struct ObjectContents {
   std::vector<std::string> images;
 };
 
-/// The bytes of an object that defines `ftcProgram`.
+/// The bytes of an archive of objects, which defines `ftcProgram`.
 std::string buildObject(const Target &target, const ObjectContents &contents);
 
 } // namespace ftc::cpu

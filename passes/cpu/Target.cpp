@@ -22,6 +22,11 @@ constexpr std::array usefulFeatures{
     "avx",  "avx2",    "fma",      "f16c",     "bmi",
     "bmi2", "avx512f", "avx512dq", "avx512bw", "avx512vl"};
 
+static const llvm::Target &findTarget(const Triple &triple) {
+  std::string error;
+  return *TargetRegistry::lookupTarget(triple, error);
+}
+
 Target::Target(StringRef arch) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
@@ -29,13 +34,11 @@ Target::Target(StringRef arch) {
   if (triple.getArch() != Triple::x86_64)
     refuse("ftc generates code for x86-64 only, and this machine is {}",
            triple.getArchName().str());
-  std::string error;
-  const llvm::Target *target = TargetRegistry::lookupTarget(triple, error);
 
   StringMap<bool> available = sys::getHostCPUFeatures();
   if (arch != "native") {
     std::unique_ptr<MCSubtargetInfo> info(
-        target->createMCSubtargetInfo(triple.str(), "x86-64", ""));
+        findTarget(triple).createMCSubtargetInfo(triple.str(), "x86-64", ""));
     if (!info->isCPUStringValid(arch))
       refuse("--arch {}: no such CPU. Use native, x86-64-v3 (AVX2) or "
              "x86-64-v4 (AVX-512)",
@@ -45,22 +48,24 @@ Target::Target(StringRef arch) {
       available[feature] = info->checkFeatures("+" + feature);
   }
 
-  SmallVector<std::string> flags;
   for (std::string feature : usefulFeatures)
-    if (available.lookup(feature)) {
+    if (available.lookup(feature))
       features.push_back(feature);
-      flags.push_back("+" + feature);
-    }
-  // AVX-512 means 512 bits, and gathers are worth using wherever they exist.
-  if (available.lookup("avx512f"))
-    flags.emplace_back("+evex512");
-  if (available.lookup("avx2"))
-    flags.emplace_back("+fast-gather");
-  machine.reset(target->createTargetMachine(triple, "x86-64", join(flags, ","),
-                                            TargetOptions(), Reloc::PIC_));
 }
 
-Target::~Target() = default;
+std::unique_ptr<TargetMachine> Target::createMachine() const {
+  SmallVector<std::string> flags;
+  for (const std::string &feature : features)
+    flags.push_back("+" + feature);
+  // AVX-512 means 512 bits, and gathers are worth using wherever they exist.
+  if (is_contained(features, "avx512f"))
+    flags.emplace_back("+evex512");
+  if (is_contained(features, "avx2"))
+    flags.emplace_back("+fast-gather");
+  Triple triple(sys::getProcessTriple());
+  return std::unique_ptr<TargetMachine>(findTarget(triple).createTargetMachine(
+      triple, "x86-64", join(flags, ","), TargetOptions(), Reloc::PIC_));
+}
 
 int64_t Target::getVectorBits() const {
   return is_contained(features, "avx512f") ? 512

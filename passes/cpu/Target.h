@@ -20,15 +20,13 @@ public:
   /// `arch` is `native`, or LLVM's name for a CPU. Throws an InputError if it
   /// is neither.
   explicit Target(llvm::StringRef arch);
-  ~Target();
 
-  llvm::TargetMachine &getMachine() const { return *machine; }
+  std::unique_ptr<llvm::TargetMachine> createMachine() const;
   int64_t getVectorBits() const;
   /// The instructions that generated code may use, for the trainer to check.
   const std::vector<std::string> &getFeatures() const { return features; }
 
 private:
-  std::unique_ptr<llvm::TargetMachine> machine;
   std::vector<std::string> features;
 };
 

@@ -7,6 +7,7 @@
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
 
+#include <atomic>
 #include <cstring>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -30,21 +31,28 @@ public:
 
   char *at(size_t offset) const { return static_cast<char *>(base) + offset; }
 
+  /// Makes a part resident. Other threads may be writing to it.
+  void prefault(size_t offset, size_t bytes) const {
+    for (size_t i = 0; i < bytes; i += page) {
+      char zero = 0;
+      std::atomic_ref(*at(offset + i)).compare_exchange_strong(zero, 0);
+    }
+  }
+
   /// Makes all of it resident, so that a lack of memory shows at the first step
   /// and not at the one with the longest examples.
   void commit(const Threads &threads) {
-    constexpr size_t page = 4096;
     if (std::exchange(isCommitted, true))
       return;
     // What loading the tokenizer and the data has freed is no part of the plan.
     malloc_trim(0);
-    threads.forEach(int64_t((size + page - 1) / page), [&](int64_t item, int) {
-      volatile char *byte = at(item * page);
-      *byte = *byte;
-    });
+    threads.forEach(int64_t((size + page - 1) / page),
+                    [&](int64_t item, int) { prefault(item * page, 1); });
   }
 
 private:
+  static constexpr size_t page = 4096;
+
   size_t size;
   void *base;
   bool isCommitted = false;

@@ -13,6 +13,7 @@
 
 #include <cassert>
 #include <cstring>
+#include <thread>
 
 using namespace ftc;
 
@@ -24,6 +25,12 @@ public:
         threads(threadCount), multiplier(threads), convolver(threads) {
     if (plan.ranks > 1)
       collectives.emplace(arena.at(0));
+    if (threadCount > 1)
+      prefaulter = std::jthread([this](const std::stop_token &stop) {
+        for (const Variable &weight : this->plan.withRole(Role::Parameter))
+          if (!stop.stop_requested())
+            arena.prefault(weight.offset, weight.bytes());
+      });
   }
 
   std::string describe() const override {
@@ -74,6 +81,8 @@ private:
   /// The arguments of the current kernel. Their memory is reused.
   std::vector<void *> buffers;
   std::vector<int64_t> extents;
+  /// Gets the weights' pages ready while the tokenizer and the data are read.
+  std::jthread prefaulter;
 };
 } // namespace
 

@@ -129,8 +129,11 @@ void Compilation::runPhase(const Phase &phase, ModuleOp subject,
   PassManager passes(&context);
   phase.addPasses(passes, shape);
   reproducer.stage = "the phase " + phase.name.str();
-  std::optional<Complaints> complaints =
-      collectComplaints(context, [&] { return passes.run(subject); });
+  // Once a phase is enough here. A reproducer checks after every pass.
+  passes.enableVerifier(false);
+  std::optional<Complaints> complaints = collectComplaints(context, [&] {
+    return failure(failed(passes.run(subject)) || failed(verify(subject)));
+  });
   if (!complaints)
     return;
   if (complaints->blameRecipe)
