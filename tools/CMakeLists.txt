@@ -25,6 +25,7 @@ ftc_library(ftc_driver MLIR
     ftc/planner/PassShape.cpp
     ftc/planner/PlanReport.cpp
     ftc/planner/Remedies.cpp
+    ftc/planner/Roofline.cpp
     ftc/planner/StepWork.cpp
   LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver pthread)
 

@@ -96,6 +96,16 @@ def test_bytes_and_flops_follow_from_the_config(configured):
     assert again["recomputed_flops"] == again["flops"] - step["flops"] > 0
 
 
+def test_roofline_lies_between_either_limit_and_their_sum(configured):
+    assert plan(configured)["step"]["roofline_seconds"] == {}
+    for precision, rate in ("bf16", 989e12), ("f32", 67e12):
+        settings = {"train.precision": precision}
+        step = plan(configured, settings, "--target", "cuda")["step"]
+        limits = step["flops"] / rate, step["moved_bytes"] / 3350e9
+        seconds = step["roofline_seconds"]["H100 SXM"]
+        assert max(limits) * (1 - 1e-9) <= seconds < sum(limits)
+
+
 def test_plan_for_a_gpu_that_is_not_here(configured):
     flags = "--target", "cuda", "--arch", "sm_70"
     report = plan(configured, {"train.memory": "32 GiB"}, *flags)

@@ -4,6 +4,7 @@
 
 #include "runtime/logging/Units.h"
 #include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/Roofline.h"
 #include "tools/ftc/planner/StepWork.h"
 
 namespace ftc {
@@ -59,7 +60,11 @@ Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
             {"recomputed_flops", reportCount(work.recomputedFlops)},
             {"moved_bytes", reportCount(work.movedBytes)},
             {"communicated_bytes", reportCount(work.communicatedBytes)},
-            {"flops_per_byte", work.flopsPerByte}}}};
+            {"flops_per_byte", work.flopsPerByte},
+            {"roofline_seconds",
+             plan.shape.isCuda()
+                 ? estimateRoofline(work, plan.shape.precision.ends_with("f16"))
+                 : Json::object()}}}};
 }
 
 static std::string formatAmount(const Json &bytes) {
@@ -128,6 +133,10 @@ std::string formatPlanReport(const Json &report) {
   add("communicated", formatAmount(step["communicated_bytes"]));
   add("intensity",
       std::format("{:.1f} FLOP a byte", step["flops_per_byte"].get<double>()));
+  if (!step["roofline_seconds"].empty())
+    text += "\nIts time at a GPU's peak rates, which no run reaches\n";
+  for (const auto &[gpu, seconds] : step["roofline_seconds"].items())
+    add(gpu.c_str(), std::format("{:.3f} s", seconds.get<double>()));
   return text;
 }
 

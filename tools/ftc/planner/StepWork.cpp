@@ -23,11 +23,13 @@ static double countProgramFlops(exec::ProgramOp program, SymbolTable &symbols,
   return flops;
 }
 
-static double countProgramBytes(exec::ProgramOp program) {
+static int64_t getTraffic(exec::ProgramOp program, StringRef part) {
   auto traffic = program->getAttrOfType<DictionaryAttr>("traffic");
-  int64_t bytes = 0;
-  for (StringRef part : {"kernel_bytes", "library_bytes"})
-    bytes += traffic.getAs<IntegerAttr>(part).getInt();
+  return traffic.getAs<IntegerAttr>(part).getInt();
+}
+
+static double countKernelBytes(exec::ProgramOp program) {
+  int64_t bytes = getTraffic(program, "kernel_bytes");
   for (exec::CopyOp copy : program.getOps<exec::CopyOp>())
     bytes += 2 * copy.getBytesAttr().getInt();
   return double(bytes);
@@ -67,7 +69,13 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
     double flops = countProgramFlops(program, symbols, shape.length);
     work.flops += flops * (isPass ? fullPasses : 1);
     flopsIfFull += runs * flops;
-    work.movedBytes += runs * countProgramBytes(program);
+    double libraryBytes = runs * double(getTraffic(program, "library_bytes"));
+    double kernelBytes = runs * countKernelBytes(program);
+    work.movedBytes += libraryBytes + kernelBytes;
+    if (!name.ends_with(".host")) {
+      work.libraryBytes += libraryBytes;
+      work.kernelBytes += kernelBytes;
+    }
     work.communicatedBytes +=
         runs * double(getProgramCount(program, "communicated")) +
         double(getProgramCount(program, "communicated_last"));

@@ -16,6 +16,8 @@ struct StepWork {
   double flops = 0, recomputedFlops = 0;
   /// With every pass full.
   double movedBytes = 0, communicatedBytes = 0, flopsPerByte = 0;
+  /// Those of `movedBytes` that aren't offloaded, by what moves them.
+  double libraryBytes = 0, kernelBytes = 0;
 };
 
 StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan);
