@@ -52,7 +52,7 @@ class Contender:
                 stderr=errors,
                 bufsize=0,
                 cwd=self.folder,
-                env=os.environ | {"XDG_CACHE_HOME": self.scratch.name} | env,
+                env={**os.environ, "XDG_CACHE_HOME": self.scratch.name, **env},
                 process_group=0,
             )
         self.send(signal.SIGSTOP)

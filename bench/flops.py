@@ -14,7 +14,9 @@ class Decoder:
         config = json.loads((model / "config.json").read_text())
         width: int = config["hidden_size"]
         hidden: int = config["intermediate_size"]
-        keys = width * config["num_key_value_heads"] // config["num_attention_heads"]
+        keys: int = (
+            width * config["num_key_value_heads"] // config["num_attention_heads"]
+        )
         self.width = width
         self.layers: int = config["num_hidden_layers"]
         self.head: int = width * config["vocab_size"]

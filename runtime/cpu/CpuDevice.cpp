@@ -7,6 +7,7 @@
 #include "runtime/cpu/Product.h"
 #include "runtime/cpu/convolution/Convolver.h"
 #include "runtime/distributed/HostCollectives.h"
+#include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
@@ -146,9 +147,10 @@ ftc::createCpuDevice(const Plan &plan, const FtcKernel *kernels, int threads) {
     refuse("this trainer needs instructions that this CPU lacks: {}; recompile "
            "it on this machine, or with an --arch that this CPU has",
            quotedList(missing));
-  if (uint64_t memory = getMemoryBytes(); plan.arenaBytes > memory)
+  uint64_t needed = plan.arenaBytes * Ranks::get().localCount;
+  if (uint64_t memory = getMemoryBytes(); needed > memory)
     refuse("this trainer needs {} of memory, and this machine allows {}; "
            "recompile it on this machine, or with a lower train.memory",
-           formatBytes(plan.arenaBytes), formatBytes(memory));
+           formatBytes(needed), formatBytes(memory));
   return std::make_unique<CpuDevice>(plan, kernels, threads);
 }

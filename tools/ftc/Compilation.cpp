@@ -245,7 +245,8 @@ std::string Compilation::buildObject(const Json &recipeDocument) {
     dumpCode = [&](const std::string &name, const std::string &text) {
       dumps->write(getPhases().size() + 1, name, text);
     };
-  return target->buildObject(*module, recipeDocument, document, dumpCode);
+  return target->buildObject(*module, recipeDocument, std::move(document),
+                             dumpCode);
 }
 
 void Compilation::writeTrainer(const std::filesystem::path &path) {
