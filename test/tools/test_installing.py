@@ -135,7 +135,7 @@ def test_a_bundle_for_a_gpu(recipe, tmp_path):
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is absent")
 def test_the_package_works_without_the_checkout(tmp_path):
     execute(ROOT / "dev", "package")
-    prefix, channels = tmp_path / "env", (BUILD / "package", "conda-forge")
+    prefix, channels = tmp_path / "env", (BUILD / "channel", "conda-forge")
     create = ["micromamba", "create", "--yes", "--prefix", prefix, "ftc"]
     execute(*create, "--override-channels", *(f"--channel={c}" for c in channels))
     (record,) = prefix.glob("conda-meta/ftc-*.json")
