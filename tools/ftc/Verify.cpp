@@ -80,6 +80,11 @@ static bool removeStopGradients(mlir::ModuleOp module) {
   return found;
 }
 
+static Json withDifferences(Json request) {
+  request["differences"] = true;
+  return request;
+}
+
 static bool allHold(std::span<const TrialCheck> checks) {
   return std::ranges::all_of(checks, &TrialCheck::holds);
 }
@@ -128,12 +133,7 @@ static int verifyInFolder(const CompileOptions &options,
   CompileOptions plain = getReferenceOptions(options, recipe, size);
   Compilation(plain).writeTrainer(reference);
   request["shake"] = getRoundingShake(precision);
-  auto withDifferences = [&] {
-    Json extended = request;
-    extended["differences"] = true;
-    return extended;
-  };
-  Json expected = askTrainer(reference, withDifferences());
+  Json expected = askTrainer(reference, withDifferences(request));
   std::vector<TrialCheck> checks = compareTrials(actual, expected, precision);
   // A value may round to the other side of a kink, but hardly twice.
   if (!allHold(checks)) {
@@ -152,7 +152,8 @@ static int verifyInFolder(const CompileOptions &options,
     if (removeStopGradients(*whole.getRecipe().module)) {
       say("taking finite differences again, without stop_gradient");
       whole.writeTrainer(reference);
-      differences = readDifferences(askTrainer(reference, withDifferences()));
+      differences =
+          readDifferences(askTrainer(reference, withDifferences(request)));
     }
   }
   checks.push_back(differences);

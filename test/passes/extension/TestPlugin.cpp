@@ -44,7 +44,7 @@ struct Detour
 
   static mlir::Value buildDetour(ftc::model::ExpOp op) {
     using namespace ftc::model;
-    Builder b(op);
+    ftc::model::Builder b(op);
     mlir::Value x = op.getX();
     NamedTensorType type = typeOf(x);
     Axis last = axesOf(x).back(),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT
-from harness.gpu import CudaTrainer, Gpu
+from harness.gpu import WITH_NVRTC, CudaTrainer
 from harness.simt import needs_toolkit
 from harness.trainer import Run, Trainer, execute
 from parity.matching import assert_losses_match
@@ -111,6 +111,6 @@ def test_both_on_a_gpu(reader, plain):
     reader.type(f"ftc compile {flags} -o gpu --dump-ir gpu-ir")
     (source,) = reader.folder.glob("gpu-ir/*-kernels.cu")
     trainer = CudaTrainer(reader.folder / "gpu", source.read_text(), (80,))
-    result = reader.type(ON_GPU, trainer.environment(Gpu()))
+    result = reader.type(ON_GPU, trainer.environment(WITH_NVRTC))
     assert "comparing f32 on cuda:0" in result.stderr
     assert_both_train(reader, result, "cuda", plain)

@@ -163,7 +163,8 @@ void InputCopier::copyData() {
   // depend on that. One from the hub stands under its address.
   std::map<std::string, std::vector<fs::path>> named;
   std::map<fs::path, fs::path> sources;
-  for (std::string key : {"data.root", "data.train", "data.eval"}) {
+  const std::array<std::string, 3> keys{"data.root", "data.train", "data.eval"};
+  for (const std::string &key : keys) {
     if (!settings.hasValue(key) || settings.isNumber(key))
       continue;
     for (const std::string &item : settings.getStrings(key)) {

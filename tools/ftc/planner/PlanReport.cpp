@@ -68,7 +68,7 @@ Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
 }
 
 static std::string formatAmount(const Json &bytes) {
-  return bytes == 0 ? "0" : formatBytes(bytes);
+  return bytes.get<int64_t>() == 0 ? "0" : formatBytes(bytes);
 }
 
 static std::string formatFlops(double flops) {
