@@ -28,7 +28,7 @@ std::optional<size_t> findPhase(StringRef name) {
 std::string PhaseFile::print(ModuleOp module, const Phase &phase,
                              StringRef compiledFor) {
   OwningOpRef<ModuleOp> copy = module.clone();
-  Builder b(module.getContext());
+  mlir::Builder b(module.getContext());
   (*copy)->setAttr(phaseAttrName, b.getStringAttr(phase.name));
   (*copy)->setAttr(optionsAttrName, b.getStringAttr(compiledFor));
   return printDump(*copy);
