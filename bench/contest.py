@@ -47,6 +47,8 @@ def check_same_losses(job: Job, ours: Contender, theirs: Contender) -> None:
 def charge_reference(job: Job, trainer: Contender, seconds: list[float]) -> Side:
     """Adds to each round its share of DPO's reference pass."""
     reference = trainer.read_reference_seconds()
+    if (reference > 0) != (job.recipe == "dpo.ftc"):
+        sys.exit(f"{trainer.words[0]} gave {reference} s for its reference pass")
     shares = (flops / sum(job.flops) for flops in count_rounds(job, len(seconds)))
     charged = [s + reference * share for s, share in zip(seconds, shares, strict=True)]
     return Side(charged, trainer.read_peak_bytes())

@@ -30,6 +30,18 @@ class Reporter(TrainerCallback):  # type: ignore[misc]
             protocol.report_step(state.global_step, loss, seconds)
 
 
+class TimedTrainer(DPOTrainer):  # type: ignore[misc]
+    """Times the reference's passes alone, as ftc does: no hashing or tokenizing."""
+
+    reference_seconds = 0.0
+
+    def compute_ref_log_probs(self, *arguments: object) -> object:
+        start = time.perf_counter()
+        scores = super().compute_ref_log_probs(*arguments)
+        self.reference_seconds += time.perf_counter() - start
+        return scores
+
+
 def train(folder: Path, rows: list[dict[str, str]], variant: str) -> None:
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(folder)
@@ -57,17 +69,16 @@ def train(folder: Path, rows: list[dict[str, str]], variant: str) -> None:
         disable_tqdm=True,
     )
 
-    def score_with_reference(rows: list[dict[str, str]]) -> DPOTrainer:
+    def score_with_reference(rows: list[dict[str, str]]) -> TimedTrainer:
         pairs = Dataset.from_list(rows)
-        return DPOTrainer(
+        return TimedTrainer(
             model, None, settings, train_dataset=pairs, processing_class=tokenizer
         )
 
     # Once untimed, for what is imported and compiled at its first use.
     score_with_reference(rows[:per_pass])
-    start = time.perf_counter()
     trainer = score_with_reference(rows)
-    protocol.report_reference(time.perf_counter() - start)
+    protocol.report_reference(trainer.reference_seconds)
     trainer.add_callback(Reporter())
     trainer.train()
 

@@ -4,19 +4,23 @@ import json
 import shutil
 import time
 from dataclasses import astuple, dataclass
+from itertools import cycle, islice
 from statistics import median
 
 from contest import Contest, count_rounds
+from examples import write_rows
 from jobs import WARMUP_STEPS, Jobs
 
 STEPS, LAYERS, LENGTH = 4, 3, 204
+# The data set is read whole before the first step, but only its start is trained.
+ROWS_PER_STEP = 500
 
 
 @dataclass
 class Cost:
     flops: float
     training_seconds: float
-    compile_seconds: float
+    start_seconds: float
     peak_bytes: float
 
 
@@ -34,14 +38,16 @@ def measure(jobs: Jobs, contest: Contest, steps: int, layers: int, length: int) 
     job = jobs.train_on("", "chat.ftc", model, chats, batch=1)
     job.settings["model.init"] = "random"
     job.settings |= dict.fromkeys(["data.max_length", "train.micro_tokens"], length)
+    rows = islice(cycle(chat.row for chat in chats), steps * ROWS_PER_STEP)
+    job.settings["data.train"] = write_rows(jobs.scratch / "many.jsonl", rows)
     start = time.monotonic()
     contest.compile(job)
-    compile_seconds = time.monotonic() - start
     with contest.start_ftc() as trainer:
         trainer.advance()
+        start_seconds = time.monotonic() - start - trainer.steps[0].own_seconds
         seconds = trainer.advance(steps)
         peak = trainer.read_peak_bytes()
-    return Cost(sum(job.flops[1:-1]), seconds, compile_seconds, peak)
+    return Cost(sum(job.flops[1:-1]), seconds, start_seconds, peak)
 
 
 def compare_threads(jobs: Jobs, contest: Contest) -> float:
@@ -55,9 +61,11 @@ def compare_threads(jobs: Jobs, contest: Contest) -> float:
 
 
 def report_scaling(jobs: Jobs, contest: Contest) -> list[str]:
-    base = measure(jobs, contest, STEPS, LAYERS, LENGTH)
+    # It is over so soon that one sample would be mostly noise.
+    bases = (measure(jobs, contest, STEPS, LAYERS, LENGTH) for _ in range(3))
+    base = [median(column) for column in zip(*map(astuple, bases), strict=True)]
     lines = [
-        "| Ten times the | Useful FLOPs | Training time | Compile time | Memory |",
+        "| Ten times the | Useful FLOPs | Training time | Time to start | Memory |",
         "|---" * 5 + "|",
     ]
     for name, sizes in {
@@ -65,7 +73,7 @@ def report_scaling(jobs: Jobs, contest: Contest) -> list[str]:
         "Layers": (STEPS, 10 * LAYERS, LENGTH),
         "Length": (STEPS, LAYERS, 10 * LENGTH),
     }.items():
-        pairs = zip(astuple(measure(jobs, contest, *sizes)), astuple(base), strict=True)
+        pairs = zip(astuple(measure(jobs, contest, *sizes)), base, strict=True)
         lines.append(f"| {name} | {' | '.join(f'{a / b:.2f}×' for a, b in pairs)} |")
     gain = compare_threads(jobs, contest)
     return [*lines, "", f"{contest.threads} threads are {gain:.2f}× as fast as one."]

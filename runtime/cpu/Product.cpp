@@ -1,9 +1,9 @@
 //===- Product.cpp - Matrix products on oneDNN ----------------------------===//
 //
-// Each thread takes tiles of C and calls gemm, which unlike oneDNN's matmul
-// primitive needs no new code for each token count. Its AVX-512 f32 kernels
-// read operands in place, and lose a fifth of their speed on a transposed one,
-// so there a tile first transposes it, one cache-sized panel at a time. Where
+// They go to gemm, which unlike oneDNN's matmul primitive needs no new code for
+// each token count. Its AVX-512 f32 kernels read operands in place, and lose a
+// fifth of their speed on a transposed one, so there each thread takes tiles of
+// C and first transposes that operand, one cache-sized panel at a time. Where
 // the CPU has no arithmetic for a 16-bit type, a tile widens its operands in
 // the same way.
 //
@@ -39,6 +39,8 @@ constexpr int64_t panelFloats = longSide * (shortSide + lineFloats);
 constexpr int64_t narrowestTile = 96;
 /// A panel pays for itself once this many rows or columns use it.
 constexpr int64_t leastPanelUses = 64;
+/// A smaller product is over before a second thread could help.
+constexpr int64_t leastSharedTerms = 1 << 18;
 
 /// A thread's working memory. An f32 product touches only the first part.
 struct alignas(64) ftc::Panels {
@@ -227,7 +229,9 @@ void Multiplier::multiply(const Product &p) {
   if (p.m == 0 || p.n == 0 || p.k == 0)
     return;
 
-  // Its AVX2 kernels pack the operands, and its threads share that work.
+  if (p.input == DType::F32 && p.m * p.n * p.k < leastSharedTerms)
+    return threads.forEach(1, [&](int64_t, int) { callGemm(p); });
+  // oneDNN's AVX2 kernels pack the operands, and its threads share that work.
   if (p.input == DType::F32 && !hasIsa(dnnl_cpu_isa_avx512_core)) {
     Threads::Loan loan(threads);
     return callGemm(p);
