@@ -265,9 +265,12 @@ void TrainingLoop::noteFault(const Measurement &step) {
     problem += " (if activations overflow f16, set train.precision = bf16)";
   finishCheckpoint();
   if (session.settings.getString("train.on_nonfinite") != "skip")
-    fail("{}. It was not applied. Lower optimizer.lr, set optimizer.clip_norm, "
-         "or set train.on_nonfinite = skip",
-         problem);
+    fail("{}. It was not applied. Lower optimizer.lr, {}or set "
+         "train.on_nonfinite = skip",
+         problem,
+         session.settings.hasValue("optimizer.clip_norm")
+             ? ""
+             : "set optimizer.clip_norm, ");
   if (++progress.skippedInARow > mostSkipsInARow ||
       progress.skippedSteps == totalSteps)
     fail("{}. That makes {} in a row, so the run is learning nothing; lower "

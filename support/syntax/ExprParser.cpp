@@ -239,8 +239,13 @@ Expr ExprParser::parseArgument() {
 }
 
 Expr ExprParser::parseNamed() {
-  if (peek().kind == Token::Kind::String)
-    refuseAt(peek().span, "a key has no quotes; write {} = VALUE", peek().text);
+  if (peek().kind == Token::Kind::String) {
+    bool isName = std::ranges::all_of(peek().text, [](unsigned char c) {
+      return std::isalnum(c) || c == '_';
+    });
+    refuseAt(peek().span, "a key has no quotes; write {} = VALUE",
+             isName ? peek().text : "a name of ASCII letters, digits and _");
+  }
   if (peek().kind == Token::Kind::Number && position > 1 &&
       tokens[position - 2].kind == Token::Kind::Number)
     refuseAt(tokens[position - 2].span.through(peek().span),

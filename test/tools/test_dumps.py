@@ -169,6 +169,8 @@ def test_an_edit_takes_effect(compiler, recipe, dumps, tmp_path):
         ("ftc.after", "ftc.before", [], "names no phase"),
         ("", "", ["--set=train.precision=bf16"], "is for cpu, f32"),
         ("", "", ["--set=model.depth=9"], "differ in the weight 'gates.8.proj"),
+        ("", "", ["--set=loss.normalize=examples"], "with loss.normalize = tokens"),
+        ("", "", ["--set=optimizer.kind=adamw"], "with optimizer.kind = sgd"),
         ("", "", ["--compile-to=plan", "--explain-fusion"], "is already fused"),
         ("", "", ["--compile-to=fuse"], "is already past"),
         ("", "", ["--compile-to=fusion"], "'differentiate', 'partition'"),
@@ -181,6 +183,18 @@ def test_mistakes(recipe, dumps, tmp_path, old, new, flags, message):
     line = 1 + text.count("\n", 0, text.index(old))
     assert message.format(line=line) in ftc("compile", recipe, *flags, status=2).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_the_output_is_never_an_input(recipe, dumps, tmp_path):
+    text, edited = dumps["fuse"].read_text(), tmp_path / "edited.mlir"
+    edited.write_text(text)
+    result = ftc("compile", recipe, "--compile-from", edited, "-o", edited, status=2)
+    assert "this command reads that file" in result.stderr
+    assert edited.read_text() == text
+
+
+def test_a_mistyped_command(recipe):
+    assert "did you mean 'verify'" in ftc("verfy", recipe, status=2).stderr
 
 
 def test_a_crash_leaves_a_reproducer(recipe, tmp_path):

@@ -21,6 +21,15 @@ void ftc::compileCommand(const CompileOptions &options,
       (fs::exists(output) && !fs::is_regular_file(output)))
     refuse("-o {}: the trainer would replace this. Give it another name",
            output.string());
+  std::vector<std::string> inputs = options.patterns;
+  llvm::append_range(inputs, options.plugins);
+  inputs.push_back(options.recipe);
+  inputs.push_back(options.compileFrom);
+  for (const std::string &input : inputs)
+    if (std::error_code absent; fs::equivalent(input, output, absent))
+      refuse(
+          "-o {}: this command reads that file. Give the output another name",
+          output.string());
   if (options.compileTo.empty())
     Compilation(options).writeTrainer(output);
   else

@@ -174,7 +174,8 @@ void Compilation::showPhase(const Phase &phase) {
   bool isLast = phase.name == options.compileTo;
   if (!dumps && !isLast)
     return;
-  std::string text = PhaseFile::print(*module, phase, describeShape());
+  std::string text =
+      PhaseFile::print(*module, phase, describeShape(), recipe.settings);
   if (dumps) {
     size_t number = &phase - getPhases().data() + 1;
     dumps->write(number, phase.name.str() + ".mlir", text);
@@ -198,6 +199,7 @@ OwningOpRef<ModuleOp> Compilation::resume(ModuleOp own) {
   runPhases(*resumed->module,
             phases.drop_front(std::min(resumed->phasesDone, phases.size())));
   resumed->requireSameWeights(*module, own);
+  resumed->requireSameSettings(recipe.settings);
   return std::move(module);
 }
 

@@ -3,6 +3,8 @@
 #include "runtime/cuda/Probe.h"
 #include "runtime/device/Backend.h"
 #include "runtime/logging/Console.h"
+#include "support/Error.h"
+#include "support/Suggest.h"
 #include "tools/ftc/Commands.h"
 #include "tools/ftc/Help.h"
 #include "tools/ftc/Init.h"
@@ -83,6 +85,15 @@ static void addLessons(CLI::App &app) {
     addLessons(*command);
 }
 
+static void requireCommand(CLI::App &app, const std::string &word) {
+  std::vector<std::string> names;
+  for (CLI::App *command : app.get_subcommands({}))
+    names.push_back(command->get_name());
+  if (!word.starts_with('-') && std::ranges::find(names, word) == names.end())
+    refuse("there is no command '{}', only {}{}", word, quotedList(names),
+           didYouMean(word, names));
+}
+
 static int runCommandLine(int argc, char **argv) {
   CLI::App app("Compiles a training recipe into a program that trains.", "ftc");
   app.set_version_flag("--version", "ftc " FTC_VERSION);
@@ -133,6 +144,8 @@ static int runCommandLine(int argc, char **argv) {
   verify->add_option("--device", device, "cpu, cuda or cuda:N");
 
   addLessons(app);
+  if (argc > 1)
+    requireCommand(app, argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {

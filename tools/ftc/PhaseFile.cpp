@@ -17,6 +17,7 @@ namespace ftc {
 
 constexpr llvm::StringLiteral phaseAttrName = "ftc.after";
 constexpr llvm::StringLiteral optionsAttrName = "ftc.compiled_for";
+constexpr llvm::StringLiteral settingsAttrName = "ftc.compiled_in";
 
 std::optional<size_t> findPhase(StringRef name) {
   for (auto [index, phase] : llvm::enumerate(getPhases()))
@@ -25,12 +26,25 @@ std::optional<size_t> findPhase(StringRef name) {
   return std::nullopt;
 }
 
+static DictionaryAttr listCompiledIn(const Settings &settings,
+                                     MLIRContext *context) {
+  NamedAttrList values;
+  Json resolved = settings.resolved();
+  for (const auto &[key, value] : resolved.items())
+    if (settings.getKey(key).compiledIn)
+      values.append(key, StringAttr::get(context, value.is_string()
+                                                      ? value.get<std::string>()
+                                                      : value.dump()));
+  return values.getDictionary(context);
+}
+
 std::string PhaseFile::print(ModuleOp module, const Phase &phase,
-                             StringRef compiledFor) {
+                             StringRef compiledFor, const Settings &settings) {
   OwningOpRef<ModuleOp> copy = module.clone();
   mlir::Builder b(module.getContext());
   (*copy)->setAttr(phaseAttrName, b.getStringAttr(phase.name));
   (*copy)->setAttr(optionsAttrName, b.getStringAttr(compiledFor));
+  (*copy)->setAttr(settingsAttrName, listCompiledIn(settings, b.getContext()));
   return printDump(*copy);
 }
 
@@ -64,7 +78,24 @@ PhaseFile PhaseFile::read(const std::filesystem::path &path,
            path.string(), phaseAttrName.str());
   file.phasesDone = *phase + 1;
   file.compiledFor = take(optionsAttrName);
+  file.compiledIn = dyn_cast_or_null<DictionaryAttr>(
+      (*file.module)->removeAttr(settingsAttrName));
+  if (!file.compiledIn)
+    file.compiledIn = DictionaryAttr::get(&context);
   return file;
+}
+
+void PhaseFile::requireSameSettings(const Settings &settings) const {
+  for (NamedAttribute own : listCompiledIn(settings, compiledIn.getContext())) {
+    auto theirs = compiledIn.getAs<StringAttr>(own.getName());
+    if (theirs != own.getValue())
+      settings.reject(
+          own.getName().strref(),
+          std::format("{} was written with {} = {}, which is compiled in. Use "
+                      "that value, or write the file again",
+                      path.string(), own.getName().str(),
+                      theirs ? theirs.str() : "nothing"));
+  }
 }
 
 static std::map<std::string, Type> listWeights(ModuleOp module) {
