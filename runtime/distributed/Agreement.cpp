@@ -54,15 +54,15 @@ void ftc::requireSameInputs(const Json &inputs) {
   });
 }
 
-/// Empty if the file can't be read.
-static std::string sampleFile(const std::filesystem::path &path) {
+/// A hash, or null if the file can't be read.
+static Json sampleFile(const std::filesystem::path &path) {
   constexpr uintmax_t pieces = 64;
   std::array<char, 4096> piece{};
   std::error_code error;
   uintmax_t size = std::filesystem::file_size(path, error);
   std::ifstream file(path, std::ios::binary);
   if (error || !file)
-    return "";
+    return nullptr;
   Hasher hasher;
   hasher.update(std::to_string(size));
   uintmax_t stride = std::max<uintmax_t>(size / pieces, piece.size());
@@ -84,7 +84,7 @@ void ftc::requireSameWeights(std::span<const std::filesystem::path> files) {
                             const Json &theirs, const Json &) {
     refuse("rank {} {} {}; every rank must see the same file there, and "
            "nothing may change it meanwhile",
-           rank, theirs == "" ? "cannot read" : "sees another",
+           rank, theirs.is_null() ? "cannot read" : "sees another",
            (files[0].parent_path() / name).string());
   });
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/distributed/Ranks.h"
 
+#include <cmath>
 #include <cstring>
 
 using namespace ftc;
@@ -85,7 +86,7 @@ static void combineAs(char *target, const std::byte *values, size_t count) {
   for (size_t i = 0; i < count; ++i)
     if constexpr (TakesLarger)
       // NaN wins, so that it stops the step.
-      to[i] = from[i] > to[i] || from[i] != from[i] ? from[i] : to[i];
+      to[i] = from[i] > to[i] || std::isnan(from[i]) ? from[i] : to[i];
     else
       to[i] += from[i];
 }

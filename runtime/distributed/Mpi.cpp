@@ -43,6 +43,7 @@ struct MpiCalls {
 
 #define FTC_MPI_CALL(name)                                                     \
   decltype(::name) *name = library.get<decltype(::name)>(#name)
+  // NOLINTBEGIN(readability-identifier-naming): mpi.h names them.
   FTC_MPI_CALL(MPI_Init_thread);
   FTC_MPI_CALL(MPI_Finalize);
   FTC_MPI_CALL(MPI_Abort);
@@ -55,6 +56,7 @@ struct MpiCalls {
   FTC_MPI_CALL(MPI_Iallgatherv);
   FTC_MPI_CALL(MPI_Iallreduce);
   FTC_MPI_CALL(MPI_Test);
+  // NOLINTEND(readability-identifier-naming)
 #undef FTC_MPI_CALL
 
   // mpi.h names these by symbols, which a trainer doesn't link.
