@@ -23,10 +23,13 @@ static std::string hashManifest(Json manifest) {
 }
 
 Checkpoint::Checkpoint(fs::path path) : folder(std::move(path)) {
-  std::ifstream file(folder / manifestFile);
-  Json json = Json::parse(file, nullptr, /*allow_exceptions=*/false);
-  if (!json.is_object())
+  Json json;
+  try {
+    // Within the limits on size and nesting, since hashing it recurses.
+    json = readJsonObject(folder / manifestFile);
+  } catch (const InputError &) {
     return;
+  }
   bool hasChecksum = json.contains("xxh3_128");
   // A flipped bit can raise the version too, and is no reason to stop.
   if (hasChecksum && json["xxh3_128"] != hashManifest(json))

@@ -15,3 +15,10 @@ def test_saved_inputs(bin_dir):
     for path in paths:
         outcome = "refused" if path.name.startswith("bad-") else "read"
         assert f"{path.parent.name}/{path.name}: {outcome}" in output
+
+
+def test_a_deeply_nested_manifest_counts_as_damaged(bin_dir, tmp_path):
+    path = tmp_path / "manifest" / "deep"
+    path.parent.mkdir()
+    path.write_text('{"xxh3_128": "0", "a": ' + "[" * 300_000 + "]" * 300_000 + "}")
+    assert execute(bin_dir / "ftc-fuzz", path).stdout == "manifest/deep: read\n"
