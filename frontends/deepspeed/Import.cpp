@@ -139,9 +139,10 @@ void ConfigReader::readZero() {
     const auto &[name, value] = entry;
     return (name == "zero_optimization.offload_param.device" &&
             value == "none") ||
-           (value == true && (name == "zero_optimization.overlap_comm" ||
-                              name == "zero_optimization.reduce_scatter" ||
-                              name.ends_with("_weights_on_model_save")));
+           (value == Json(true) &&
+            (name == "zero_optimization.overlap_comm" ||
+             name == "zero_optimization.reduce_scatter" ||
+             name.ends_with("_weights_on_model_save")));
   });
 }
 
