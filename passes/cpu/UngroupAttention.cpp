@@ -26,9 +26,9 @@ static void ungroup(AttentionGradOp op) {
     operand->set(b.reshape(b.broadcast(operand->get(), grouped), own));
 
   b.setInsertionPointAfter(op);
-  for (Value gradient : op.getResults().drop_front()) {
+  for (mlir::Value gradient : op.getResults().drop_front()) {
     gradient.setType(op.getKey().getType());
-    Value parts = b.reshape(gradient, grouped);
+    mlir::Value parts = b.reshape(gradient, grouped);
     gradient.replaceAllUsesExcept(b.sum(parts, group), parts.getDefiningOp());
   }
 }
