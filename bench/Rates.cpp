@@ -3,6 +3,7 @@
 // Usage: ftc-rates THREADS. Prints the GFLOP/s of bare multiply-adds, and then
 // of oneDNN's sgemm.
 
+#include "runtime/cpu/Arena.h"
 #include "runtime/cpu/Threads.h"
 
 #include <oneapi/dnnl/dnnl.h>
@@ -10,7 +11,6 @@
 #include <chrono>
 #include <cstdio>
 #include <string>
-#include <vector>
 
 #ifdef __AVX512F__
 constexpr int lanes = 16;
@@ -31,8 +31,9 @@ constexpr int64_t turns = 20000;
   for (int64_t turn = 0; turn < turns; ++turn)
     for (Vector &sum : sums)
       sum = sum * half + half;
-  for (Vector &sum : sums)
-    asm volatile("" : : "v"(sum));
+  for (int chain = 1; chain < chains; ++chain)
+    sums[0] += sums[chain];
+  [[maybe_unused]] volatile Vector used = sums[0];
 }
 
 /// A mean, as a step's time is: it includes what a shared machine takes away.
@@ -59,10 +60,15 @@ int main(int argc, char **argv) {
 
   // One pass through SmolLM2-135M's feed-forward layer.
   constexpr int64_t m = 768, n = 1536, k = 576;
-  std::vector<float> a(m * k, 0.5), b(n * k, 0.5), c(m * n);
+  // On huge pages, as in a trainer. The ends of an arena may not be.
+  constexpr size_t part = 8 << 20;
+  ftc::Arena arena(4 * part);
+  auto *a = reinterpret_cast<float *>(arena.at(part));
+  auto *b = a + m * k, *c = b + n * k;
+  std::fill(a, c, 0.5F);
   ftc::Threads::Loan loan(threads);
   double sgemm = measureGflops(2 * m * n * k, [&] {
-    dnnl_sgemm('N', 'T', m, n, k, 1, a.data(), k, b.data(), k, 0, c.data(), n);
+    dnnl_sgemm('N', 'T', m, n, k, 1, a, k, b, k, 0, c, n);
   });
   std::printf("%.1f %.1f\n", peak, sgemm);
 }
