@@ -301,10 +301,7 @@ Tokenizer Tokenizer::load(const ModelSource &source) {
   for (const char *key : tokenRoles)
     if (Component token = config.role(key))
       pipeline->namedTokens[key] = parseAddedToken(token, true).content;
-  for (const char *name :
-       {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json",
-        "added_tokens.json", "vocab.json", "merges.txt", "tokenizer.model",
-        "chat_template.jinja", "chat_template.json"})
+  for (const char *name : fileNames)
     if (std::optional<fs::path> path = source.find(name))
       pipeline->files.push_back(*path);
   return Tokenizer(pipeline);

@@ -3,6 +3,7 @@
 #ifndef FTC_RUNTIME_TOKENIZER_TOKENIZER_H
 #define FTC_RUNTIME_TOKENIZER_TOKENIZER_H
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -76,6 +77,17 @@ public:
 
   /// One more than the largest id.
   size_t size() const;
+
+  /// Every file of a model's folder that belongs to its tokenizer.
+  static constexpr std::array fileNames{"tokenizer.json",
+                                        "tokenizer_config.json",
+                                        "special_tokens_map.json",
+                                        "added_tokens.json",
+                                        "vocab.json",
+                                        "merges.txt",
+                                        "tokenizer.model",
+                                        "chat_template.jinja",
+                                        "chat_template.json"};
 
   /// The files that an exported model needs beside it, each to be copied under
   /// its own file name. The built-in tokenizer has none.

@@ -5,6 +5,7 @@
 #include "runtime/checkpoint/Weights.h"
 #include "runtime/images/ImageFormat.h"
 #include "runtime/logging/Console.h"
+#include "runtime/tokenizer/Tokenizer.h"
 #include "runtime/trainer/BundledPaths.h"
 #include "support/Error.h"
 #include "support/Files.h"
@@ -64,12 +65,10 @@ void InputCopier::copyModel(const std::string &name, const fs::path &to,
     if (std::optional<fs::path> path = source.find(file))
       copy(*path, to / file);
   };
-  for (const char *file :
-       {"config.json", "generation_config.json", "tokenizer.json",
-        "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
-        "vocab.json", "merges.txt", "tokenizer.model", "chat_template.jinja",
-        "chat_template.json", PeftConfig::fileName, ImageFormat::fileName})
+  for (const char *file : {"config.json", "generation_config.json",
+                           PeftConfig::fileName, ImageFormat::fileName})
     copyIfPresent(file);
+  std::ranges::for_each(Tokenizer::fileNames, copyIfPresent);
   if (PeftConfig::find(source))
     say("warning: {} is an adapter, and its base is not in the bundle; the "
         "model that `export --merge` writes needs none",
