@@ -24,13 +24,15 @@ class Side:
 @dataclass
 class Result:
     job: Job
-    trials: dict[str, float]
-    """Each peer's seconds for one round; infinite if another had done it by then."""
+    variant: str
     ours: Side
     theirs: Side
-    flops: list[int]
     fma_peaks: list[float]
     sgemm_rates: list[float]
+
+    @property
+    def flops(self) -> list[int]:
+        return count_rounds(self.job, len(self.ours.seconds))
 
 
 def note(message: str) -> None:
@@ -82,7 +84,8 @@ class Contest:
         rates = execute(BUILD / "bin" / "ftc-rates", self.threads)
         return [float(rate) for rate in rates.split()]
 
-    def try_peers(self, job: Job) -> dict[str, float]:
+    def choose_peer(self, job: Job) -> str:
+        """Each does one round, and is stopped once another has been faster."""
         trials: dict[str, float] = {}
         for variant in job.variants:
             size = job.steps_per_round
@@ -94,12 +97,11 @@ class Contest:
                 except TimeoutError:
                     trials[variant] = math.inf
             note(f"  trial of {variant}: {trials[variant]:.2f} s")
-        return trials
+        return min(trials, key=trials.__getitem__)
 
     def run(self, job: Job, variant: str | None) -> Result:
         self.compile(job)
-        trials = {variant: math.nan} if variant else self.try_peers(job)
-        variant = min(trials, key=trials.__getitem__)
+        variant = variant or self.choose_peer(job)
         rounds = []
         with (
             self.start_ftc() as ours,
@@ -118,10 +120,9 @@ class Contest:
             first, second, peaks, rates = map(list, zip(*rounds, strict=True))
             return Result(
                 job,
-                trials,
+                variant,
                 charge_reference(job, ours, first),
                 charge_reference(job, theirs, second),
-                count_rounds(job, self.rounds),
                 peaks,
                 rates,
             )

@@ -29,7 +29,7 @@ def list_speeds(result: Result) -> list[str]:
     ours = divide(gflop, result.ours.seconds)
     return [
         result.job.title,
-        min(result.trials, key=result.trials.__getitem__),
+        result.variant,
         format_spread(divide(result.theirs.seconds, result.ours.seconds)),
         f"{median(ours):.0f}",
         f"{median(divide(gflop, result.theirs.seconds)):.0f}",

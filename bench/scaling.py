@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from itertools import cycle, islice
 from statistics import median
 
-from contest import Contest, count_rounds
+from contest import Contest
 from examples import write_rows
 from jobs import WARMUP_STEPS, Jobs
 
@@ -56,8 +56,7 @@ def compare_threads(jobs: Jobs, contest: Contest) -> float:
     with contest.start_ftc() as many, contest.start_ftc(threads=1) as one:
         many.advance(WARMUP_STEPS)
         one.advance(WARMUP_STEPS)
-        rounds = count_rounds(job, contest.rounds)
-        return median(one.advance() / many.advance() for _ in rounds)
+        return median(one.advance() / many.advance() for _ in range(contest.rounds))
 
 
 def report_scaling(jobs: Jobs, contest: Contest) -> list[str]:
