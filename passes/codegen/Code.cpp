@@ -228,6 +228,12 @@ void Buffer::store(Expr value, Coordinate offset, Expr mask) const {
     vector::StoreOp::create(code, widen(value).get(), memref, base);
 }
 
+void Buffer::prefetch(Expr offset) const {
+  memref::PrefetchOp::create(offset.getCode(), memref, offset.get(),
+                             /*isWrite=*/true, /*localityHint=*/3,
+                             /*isDataCache=*/true);
+}
+
 Buffer Code::allocate(int64_t size, Type elementType, bool isShared) {
   constexpr int64_t cacheLine = 64, sharedSpace = 3;
   MemRefType type = Buffer::getType(size, elementType);

@@ -99,6 +99,8 @@ public:
   /// Lanes that a mask turns off touch no memory, and read as zero.
   Expr load(Coordinate offset, Expr mask = {}) const;
   void store(Expr value, Coordinate offset, Expr mask = {}) const;
+  /// Starts to bring an element into a CPU's cache, for a store to come.
+  void prefetch(Expr offset) const;
 
 private:
   mlir::Value memref;

@@ -7,8 +7,11 @@
 
 #include "passes/codegen/KernelFrame.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <numbers>
 
 using namespace mlir;
 using namespace ftc::model;
@@ -17,6 +20,31 @@ namespace ftc::codegen {
 
 Expr exp(Expr x) { return x.getCode().apply<math::ExpOp>(x); }
 Expr log(Expr x) { return x.getCode().apply<math::LogOp>(x); }
+
+static Expr reinterpret(Expr vector, Type elementType) {
+  Code &code = vector.getCode();
+  auto type = VectorType::get(code.getLanes(), elementType);
+  return code.wrap(arith::BitcastOp::create(code, type, vector.get()));
+}
+
+Expr emitSmallPowerOfTwo(Expr x) {
+  Type type = x.getElementType();
+  if (!type.isF32())
+    return exp(x * std::numbers::ln2);
+  // Adding this rounds to an integer, and leaves its power's exponent field in
+  // the lowest bits.
+  constexpr double rounder = 0x1.8p23 + 127;
+  // The minimax polynomial on [-1/2, 1/2], from its highest term.
+  constexpr std::array terms = {0.00132647272, 0.00967151281, 0.0555073374,
+                                0.240222421,   0.693146978,   1.0};
+  x = select(x < -127, x.like(-127), x);
+  Expr rounded = x + rounder, fraction = x - (rounded - rounder);
+  Expr power = x.like(terms.front());
+  for (double term : llvm::drop_begin(terms))
+    power = fma(power, fraction, x.like(term));
+  Expr exponent = reinterpret(rounded, x.getCode().getI32Type()) * (1 << 23);
+  return power * reinterpret(exponent, type);
+}
 
 // MurmurHash3's finalizer, in which each input bit reaches every output bit.
 Expr emitHash(Expr seed, Expr x) {

@@ -61,6 +61,8 @@ Expr emitHash(Expr seed, Expr x);
 Expr emitUniform(Expr bits, mlir::Type elementType);
 Expr exp(Expr x);
 Expr log(Expr x);
+/// 2 to the power of a vector below 127, to 2e-7 in f32. It is 0 below -127.
+Expr emitSmallPowerOfTwo(Expr x);
 
 } // namespace ftc::codegen
 

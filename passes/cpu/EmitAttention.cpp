@@ -2,7 +2,8 @@
 //
 // Scores are held as keys x queries, one tile at a time. With queries in the
 // lanes, a softmax needs no reduction across a vector, and keys and values are
-// read where they lie. Tiles that the mask would hide are never visited.
+// read where they lie. Tiles that the mask would hide are never visited. Scores
+// are logarithms to base 2, whose powers are cheaper than those of e.
 //
 // Forward, a work item takes one head of the tiles of queries that begin in its
 // share of the tokens. Backward it takes whole examples and a whole group of
@@ -14,17 +15,18 @@
 #include "passes/cpu/Emitters.h"
 #include "passes/cpu/Tiles.h"
 
-#include <cmath>
+#include <numbers>
 
 using namespace mlir;
 using namespace ftc::codegen;
 using namespace ftc::model;
+using std::numbers::ln2, std::numbers::log2e;
 
 namespace ftc::cpu {
 
 constexpr int64_t sharesOfTokens = 16;
 /// Finite, so that a query that sees nothing in a tile makes no NaN.
-constexpr double lowestScore = -1e30;
+constexpr double lowestScore = -1e30, hiddenScore = 2 * lowestScore;
 
 namespace {
 /// Consecutive tokens.
@@ -164,6 +166,22 @@ protected:
     return window ? isEarlier & (distance < window) : isEarlier;
   }
 
+  /// Applies the mask to a tile of scores. Most tiles lie clear of it.
+  void hideKeys(const Tile &scores, const Span &own, const Span &keys) {
+    Expr meetsMask = own.first < keys.first + keys.count - 1;
+    if (window)
+      meetsMask = meetsMask | (keys.first + window < own.first + own.count);
+    code.when(meetsMask, [&] {
+      forLanes([&](Expr lane) {
+        code.loop(0, keys.count, 1, [&](Expr key) {
+          scores.store(select(isVisible(own, lane, keys.first + key),
+                              scores.load(key, lane), hiddenScore),
+                       key, lane);
+        });
+      });
+    });
+  }
+
   /// Applies dropout to the weights that those queries give `key`. With
   /// dropout, a key has the index of its token.
   Expr drop(Expr weights, const Span &queries, Expr lane, Expr head, Expr key) {
@@ -249,16 +267,15 @@ private:
 void ForwardAttention::weighKeys(const Span &own, const Span &keys, Expr lane) {
   Expr before = largest.load(0, lane);
   Expr after = code.fold(0, keys.count, 1, before, [&](Expr key, auto most) {
-    Expr score = select(isVisible(own, lane, keys.first + key),
-                        scores.load(key, lane), lowestScore);
+    Expr score = scores.load(key, lane);
     return Exprs{select(most[0] < score, score, most[0])};
   })[0];
-  Expr factor = exp(before - after);
+  Expr factor = emitSmallPowerOfTwo(before - after);
   Expr sum =
       code.fold(0, keys.count, 1, total.load(0, lane) * factor,
                 [&](Expr key, auto soFar) {
-                  Expr weight = select(isVisible(own, lane, keys.first + key),
-                                       exp(scores.load(key, lane) - after), 0);
+                  Expr weight =
+                      emitSmallPowerOfTwo(scores.load(key, lane) - after);
                   scores.store(drop(weight, own, lane, head, keys.first + key),
                                key, lane);
                   return Exprs{soFar[0] + weight};
@@ -271,7 +288,7 @@ void ForwardAttention::weighKeys(const Span &own, const Span &keys, Expr lane) {
 void ForwardAttention::attend(const Example &example, const Span &queries) {
   Tile output = viewHead(op.getOutput(), head, queries);
   transpose(query, viewHead(op.getQuery(), head, queries), queries, width,
-            scale);
+            scale * log2e);
   clear(output, queries.count);
   forLanes([&](Expr lane) {
     largest.store(code.number(lowestScore, type), 0, lane);
@@ -282,6 +299,7 @@ void ForwardAttention::attend(const Example &example, const Span &queries) {
   forKeyTiles(example, own, [&](Span keys) {
     multiplyTiles(scores, viewHead(op.getKey(), keyHead, keys), query,
                   keys.count, queriesPerTile, code.index(width));
+    hideKeys(scores, own, keys);
     forLanes([&](Expr lane) { weighKeys(own, keys, lane); });
     multiplyTiles(
         output, scores.transposed(), viewHead(op.getValue(), keyHead, keys),
@@ -294,7 +312,8 @@ void ForwardAttention::attend(const Example &example, const Span &queries) {
   });
   Tile logSum = viewHead(op.getLogSum(), head, queries);
   code.loop(0, queries.count, 1, [&](Expr row) {
-    logSum.buffer.store(largest.loadOne(0, row) + log(total.loadOne(0, row)),
+    logSum.buffer.store(largest.loadOne(0, row) * ln2 +
+                            log(total.loadOne(0, row)),
                         {logSum.getOffset(row, 0)});
   });
 }
@@ -303,9 +322,9 @@ void BackwardAttention::loadQueries(const Span &queries, Expr head) {
   Tile output = viewHead(op.getOutput(), head, queries);
   Tile outputGrad = viewHead(op.getOutputGrad(), head, queries);
   transpose(query, viewHead(op.getQuery(), head, queries), queries, width,
-            scale);
+            scale * log2e);
   transpose(upstream, outputGrad, queries, width);
-  transpose(logSum, viewHead(op.getLogSum(), head, queries), queries, 1);
+  transpose(logSum, viewHead(op.getLogSum(), head, queries), queries, 1, log2e);
   forLanes([&](Expr lane) { baseline.store(code.number(0, type), 0, lane); });
   code.loop(0, queries.count, 1, [&](Expr row) {
     Expr sum = code.fold(0, width, code.getLanes(), widen(code.number(0, type)),
@@ -322,15 +341,14 @@ void BackwardAttention::loadQueries(const Span &queries, Expr head) {
 /// Turns scores into weights, and the weights' gradients into the scores'.
 void BackwardAttention::differentiateSoftmax(const Span &own, const Span &keys,
                                              Expr head) {
+  hideKeys(weights, own, keys);
   forLanes([&](Expr lane) {
+    Expr logOfSum = logSum.load(0, lane), mean = baseline.load(0, lane);
     code.loop(0, keys.count, 1, [&](Expr key) {
-      Expr token = keys.first + key;
-      Expr weight =
-          select(isVisible(own, lane, token),
-                 exp(weights.load(key, lane) - logSum.load(0, lane)), 0);
-      Expr kept = drop(weight, own, lane, head, token);
-      Expr slope =
-          kept * slopes.load(key, lane) - weight * baseline.load(0, lane);
+      Expr weight = emitSmallPowerOfTwo(weights.load(key, lane) - logOfSum);
+      Expr kept = drop(weight, own, lane, head, keys.first + key);
+      Expr slope = op.getSeeds() ? kept * slopes.load(key, lane) - weight * mean
+                                 : weight * (slopes.load(key, lane) - mean);
       weights.store(kept, key, lane);
       slopes.store(slope * scale, key, lane);
     });

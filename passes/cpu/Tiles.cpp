@@ -45,11 +45,11 @@ struct Cell {
 static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
                           ArrayRef<Cell> cells, Expr k, TileStart start) {
   Code &code = k.getCode();
-  Exprs sums;
-  for (auto [row, column, mask] : cells) {
-    Expr old = c.load(row, column, mask);
-    sums.push_back(start ? start(row, old) : widen(old.like(0)));
-  }
+  // The old C is added last, so that the products hide the wait for it.
+  if (start)
+    for (const Cell &cell : cells)
+      c.buffer.prefetch(c.getOffset(cell.row, cell.column));
+  Exprs sums(cells.size(), widen(c.loadOne(0, 0).like(0)));
   // CSE leaves one load for each row of A and each vector of B.
   sums = code.fold(0, k, 1, sums, [&](Expr i, ArrayRef<Expr> carried) {
     Exprs next;
@@ -58,6 +58,10 @@ static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
           fma(a.loadOne(cell.row, i), b.load(i, cell.column, cell.mask), sum));
     return next;
   });
+  // Every load comes before any store, since the last row may repeat.
+  if (start)
+    for (auto [cell, sum] : llvm::zip(cells, sums))
+      sum = sum + start(cell.row, c.load(cell.row, cell.column, cell.mask));
   for (auto [cell, sum] : llvm::zip(cells, sums))
     c.store(sum, cell.row, cell.column, cell.mask);
 }
