@@ -36,7 +36,7 @@ Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
                    bool deterministic)
     : gpu(gpu), plan(plan), kernels(gpu, plan, images) {
   if (!isSwitchedOn("FTC_TWINS")) {
-    products.emplace(gpu, plan.workspaceBytes);
+    products.emplace(gpu, plan.workspaceBytes, deterministic);
     attention.emplace(plan, gpu.info, gpu.stream, deterministic);
     convolutions.emplace(plan.workspaceBytes, gpu.stream, deterministic);
   }

@@ -19,6 +19,7 @@ using namespace ftc::cuda;
 /// What NVIDIA advises from Hopper on. More would change no choice for the
 /// better, and would tie the results to the room that attention needs.
 constexpr size_t mostProductWorkspace = 32 << 20;
+constexpr int mostTimedAlgorithms = 8;
 
 namespace {
 /// One of the library's objects, with the function that destroys it.
@@ -76,7 +77,8 @@ struct Products::Library {
 struct Products::Choice {
   LtObject<cublasLtMatmulDesc_t> operation;
   LtObject<cublasLtMatrixLayout_t> a, b, c;
-  cublasLtMatmulHeuristicResult_t suggestion{};
+  /// Only the fastest is left after the first call.
+  std::vector<cublasLtMatmulAlgo_t> algorithms;
 };
 
 /// The arena starts at a multiple of 256, which the heuristics would assume.
@@ -102,8 +104,9 @@ static SharedLibrary loadCublasLt(const GpuInfo &gpu) {
   return loadNvidiaLibrary("cuBLASLt", names);
 }
 
-Products::Products(const Gpu &gpu, size_t workspaceBytes)
+Products::Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic)
     : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostProductWorkspace)),
+      mostCandidates(deterministic ? 1 : mostTimedAlgorithms),
       library(new Library{loadCublasLt(gpu.info)}) {}
 
 Products::~Products() = default;
@@ -173,15 +176,19 @@ Products::choose(const ProductProblem &p) const {
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, p.alignmentC);
   prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, p.alignmentC);
 
+  std::vector<cublasLtMatmulHeuristicResult_t> suggestions(mostCandidates);
   int found = 0;
   cublasStatus_t status =
       lt.suggest(lt.handle.get(), choice->operation.get(), choice->b.get(),
                  choice->a.get(), choice->c.get(), choice->c.get(),
-                 preference.get(), 1, &choice->suggestion, &found);
+                 preference.get(), mostCandidates, suggestions.data(), &found);
   if (isRefusal(status))
     return nullptr;
   lt.check(status, "choose an algorithm");
-  if (found == 0 || choice->suggestion.state != CUBLAS_STATUS_SUCCESS)
+  for (const auto &suggestion : std::span(suggestions).first(found))
+    if (suggestion.state == CUBLAS_STATUS_SUCCESS)
+      choice->algorithms.push_back(suggestion.algo);
+  if (choice->algorithms.empty())
     return nullptr;
   return choice;
 }
@@ -193,6 +200,32 @@ bool Products::accepts(const ProductProblem &problem) {
   return found->second != nullptr;
 }
 
+/// `enqueue` may be repeated, and is false if the library declines.
+static cublasLtMatmulAlgo_t
+findFastest(const Gpu &gpu, std::span<const cublasLtMatmulAlgo_t> algorithms,
+            const std::function<bool(const cublasLtMatmulAlgo_t &)> &enqueue) {
+  constexpr int timedCalls = 3;
+  Event start = gpu.createEvent(CU_EVENT_DEFAULT),
+        end = gpu.createEvent(CU_EVENT_DEFAULT);
+  cublasLtMatmulAlgo_t fastest = algorithms.front();
+  float least = std::numeric_limits<float>::infinity();
+  for (const cublasLtMatmulAlgo_t &algorithm : algorithms) {
+    // This call loads its kernel.
+    if (!enqueue(algorithm))
+      continue;
+    gpu.driver.cuEventRecord(start, gpu.stream);
+    for (int call = 0; call < timedCalls; ++call)
+      enqueue(algorithm);
+    gpu.driver.cuEventRecord(end, gpu.stream);
+    gpu.driver.cuEventSynchronize(end);
+    float milliseconds = 0;
+    gpu.driver.cuEventElapsedTime(&milliseconds, start, end);
+    if (milliseconds < least)
+      std::tie(fastest, least) = std::pair(algorithm, milliseconds);
+  }
+  return fastest;
+}
+
 bool Products::enqueue(const ProductLaunch &launch, const Counts &counts,
                        CUdeviceptr arena, CUdeviceptr workspace) {
   ProductProblem problem(launch, counts);
@@ -202,19 +235,28 @@ bool Products::enqueue(const ProductLaunch &launch, const Counts &counts,
   auto pointer = [](CUdeviceptr address) {
     return reinterpret_cast<void *>(address);
   };
-  // These are read during the call, so a graph keeps their values.
-  float alpha = 1, beta = launch.accumulate ? 1 : 0;
-  cublasStatus_t status = library->multiply(
-      library->handle.get(), choice->operation.get(), &alpha,
-      pointer(arena + launch.b), choice->b.get(), pointer(arena + launch.a),
-      choice->a.get(), &beta, pointer(arena + launch.c), choice->c.get(),
-      pointer(arena + launch.c), choice->c.get(), &choice->suggestion.algo,
-      pointer(workspace), workspaceBytes, gpu.stream);
-  // The heuristics sometimes offer an algorithm that then declines.
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED) {
+  // Both are read during the call, so a graph keeps their values.
+  float beta = launch.accumulate ? 1 : 0;
+  auto multiply = [&](const cublasLtMatmulAlgo_t &algorithm, float alpha) {
+    cublasStatus_t status = library->multiply(
+        library->handle.get(), choice->operation.get(), &alpha,
+        pointer(arena + launch.b), choice->b.get(), pointer(arena + launch.a),
+        choice->a.get(), &beta, pointer(arena + launch.c), choice->c.get(),
+        pointer(arena + launch.c), choice->c.get(), &algorithm,
+        pointer(workspace), workspaceBytes, gpu.stream);
+    // The heuristics sometimes offer an algorithm that then declines.
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED)
+      return false;
+    library->check(status, "multiply");
+    return true;
+  };
+  // A trial adds next to nothing to C. With 0, the library could skip the work.
+  if (choice->algorithms.size() > 1)
+    choice->algorithms = {
+        findFastest(gpu, choice->algorithms, [&](const auto &algorithm) {
+          return multiply(algorithm, std::numeric_limits<float>::min());
+        })};
+  if (!multiply(choice->algorithms.front(), 1))
     choice.reset();
-    return false;
-  }
-  library->check(status, "multiply");
-  return true;
+  return choice != nullptr;
 }

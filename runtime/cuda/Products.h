@@ -23,12 +23,12 @@ struct ProductProblem {
   uint32_t alignmentA, alignmentB, alignmentC;
 };
 
-/// Algorithms come from the library's heuristics, never from timing, and sum
-/// in f32 in a fixed order. So a run repeats bit for bit.
+/// Every algorithm sums in f32, in a fixed order. A deterministic run takes the
+/// first that the library suggests, and any other the fastest.
 class Products {
 public:
   /// Refuses to go on without the library.
-  Products(const Gpu &gpu, size_t workspaceBytes);
+  Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic);
   Products(const Products &) = delete;
   ~Products();
 
@@ -39,7 +39,8 @@ public:
   /// be sought outside a capture. It must not be empty.
   bool accepts(const ProductProblem &problem);
 
-  /// False, with nothing queued, if the library declines.
+  /// False, with nothing queued, if the library declines. The first call for a
+  /// problem may wait for the GPU, so it too must be outside a capture.
   bool enqueue(const ProductLaunch &launch, const Counts &counts,
                CUdeviceptr arena, CUdeviceptr workspace);
 
@@ -52,6 +53,7 @@ private:
 
   const Gpu &gpu;
   size_t workspaceBytes;
+  int mostCandidates;
   std::unique_ptr<Library> library;
   std::map<ProductProblem, std::unique_ptr<Choice>> choices;
 };

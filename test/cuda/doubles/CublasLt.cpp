@@ -12,6 +12,7 @@
 #include <cstring>
 #include <cublasLt.h>
 #include <deque>
+#include <thread>
 
 using namespace doubles;
 
@@ -216,11 +217,12 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
 
   auto &algorithms = unwrap<cublasLtContext>(handle).algorithms;
   algorithms.push_back({product, preference});
-  results[0] = {.algo = {{algorithms.size()}},
-                .workspaceSize = preference.workspaceBytes,
-                .state = CUBLAS_STATUS_SUCCESS,
-                .wavesCount = 1};
-  *count = 1;
+  *count = std::min(wanted, 3);
+  for (uint64_t place = 0; place < uint64_t(*count); ++place)
+    results[place] = {.algo = {{algorithms.size(), place}},
+                      .workspaceSize = preference.workspaceBytes,
+                      .state = CUBLAS_STATUS_SUCCESS,
+                      .wavesCount = 1};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -270,7 +272,10 @@ cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
                                         : *static_cast<const float *>(scalar);
   };
   double alpha = readScalar(alphaPointer), beta = readScalar(betaPointer);
-  enqueue(stream, "product", [=] {
+  bool isSlow = readSwitch("PLANT") == "slow-products" && algo->data[1] != 1;
+  enqueue(stream, isSlow ? "slow-product" : "product", [=] {
+    if (isSlow)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
     char *result = reach(d, product.d.getBytes(), "cuBLASLt's D");
     auto reachFactor = [&](const void *factor, const Layout &layout) {
       char *first = reach(factor, layout.getBytes(), "cuBLASLt's A or B");
