@@ -5,12 +5,24 @@
 add_compile_options(-O1 -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -Werror
                     -fpch-instantiate-templates)
+# What LLVM 22 offers in place of some functions is not yet in LLVM 21.
+if(LLVM_VERSION_MAJOR GREATER 21)
+  add_compile_options(-Wno-deprecated-declarations)
+endif()
 add_link_options(-fuse-ld=lld)
 add_compile_definitions(FTC_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${PROJECT_BINARY_DIR} ${FTC_DEPENDENCY_HEADERS}
-                    ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+                    ${FTC_MPI_HEADERS} ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 set(CMAKE_BUILD_RPATH ${FTC_DEPENDENCY_LIBRARIES})
+
+option(FTC_SANITIZE "Build everything with ASan and UBSan" OFF)
+if(FTC_SANITIZE)
+  # Instrumented code takes several times as long to optimize.
+  add_compile_options(-O0 -gline-tables-only -fsanitize=address,undefined
+                      -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Defines a target that only holds a precompiled header for others to reuse.
 function(ftc_precompiled_header name header)

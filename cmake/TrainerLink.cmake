@@ -9,9 +9,9 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/recipes/std ${share}/std SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/passes/cuda/prelude ${share}/cuda SYMBOLIC)
 file(GLOB prelude CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/passes/cuda/prelude/*)
 set_property(TARGET ftc APPEND PROPERTY LINK_DEPENDS ${prelude})
-add_dependencies(ftc ftc-parquet)
-# In a bundle, its libraries lie beside it.
-set_target_properties(ftc-parquet PROPERTIES BUILD_RPATH "$ORIGIN;${FTC_DEPENDENCY_LIBRARIES}")
+if(TARGET ftc-parquet)
+  add_dependencies(ftc ftc-parquet)
+endif()
 file(CONFIGURE OUTPUT ${share}/library-path CONTENT "${FTC_DEPENDENCY_LIBRARIES}\n")
 
 # Appends the paths at which the C++ compiler finds some of its own files.
@@ -35,6 +35,12 @@ endif()
 list(TRANSFORM CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES PREPEND -L OUTPUT_VARIABLE folders)
 list(APPEND arguments ${folders})
 ftc_append_compiler_files(arguments Scrt1.o crti.o crtbeginS.o)
+if(FTC_SANITIZE)
+  list(APPEND arguments --export-dynamic --whole-archive)
+  ftc_append_compiler_files(arguments libclang_rt.asan_static-x86_64.a
+                            libclang_rt.asan-x86_64.a libclang_rt.asan_cxx-x86_64.a)
+  list(APPEND arguments --no-whole-archive --no-as-needed -lpthread -lrt -lm -ldl -lresolv)
+endif()
 
 # ftc_trainer_arguments(TARGET PARTS ... LIBRARIES ...)
 #
@@ -50,7 +56,7 @@ function(ftc_trainer_arguments target)
     add_dependencies(ftc ftc_${part})
   endforeach()
   list(APPEND arguments ${ARG_LIBRARIES} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
-                        ${FTC_ZLIB} -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
+                        ${FTC_ZLIB} ${FTC_FMT} -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
   ftc_append_compiler_files(arguments crtendS.o crtn.o)
   list(JOIN arguments "\"\n\"" lines)
   file(GENERATE OUTPUT ${share}/trainer-${target}.rsp CONTENT "\"${lines}\"\n")

@@ -42,7 +42,11 @@ add_custom_command(
 target_sources(ftc_data PRIVATE SourceHash.inc)
 
 # Loaded on first use, so that only a trainer that reads Parquet needs Arrow.
-add_library(ftc-parquet MODULE parquet/Plugin.cpp)
-target_link_libraries(ftc-parquet PRIVATE ${FTC_PARQUET} ${FTC_ARROW})
-set_target_properties(ftc-parquet PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                             ${PROJECT_BINARY_DIR}/share/ftc)
+if(FTC_PARQUET)
+  add_library(ftc-parquet MODULE parquet/Plugin.cpp)
+  target_link_libraries(ftc-parquet PRIVATE ${FTC_PARQUET} ${FTC_ARROW})
+  # In a bundle, its libraries lie beside it.
+  set_target_properties(ftc-parquet PROPERTIES
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/share/ftc
+                        BUILD_RPATH "$ORIGIN;${FTC_DEPENDENCY_LIBRARIES}")
+endif()

@@ -3,9 +3,22 @@
 #include "runtime/images/Codecs.h"
 #include "support/Error.h"
 
+#if __has_include(<turbojpeg.h>)
 #include <turbojpeg.h>
+#endif
 
 using namespace ftc;
+
+// Debian 12's TurboJPEG is too old.
+#ifndef TJ_NUMINIT
+
+Raster ftc::decodeJpeg(std::string_view) {
+  refuse("it is a JPEG file, and this ftc was built without libjpeg-turbo 3; "
+         "save it as PNG, or build ftc with a conda client on PATH");
+}
+
+#else
+
 using namespace std::string_view_literals;
 
 namespace {
@@ -93,3 +106,5 @@ Raster ftc::decodeJpeg(std::string_view bytes) {
           (decoded.at(pixel)[channel] * decoded.at(pixel)[3] + 127) / 255;
   return raster;
 }
+
+#endif

@@ -47,15 +47,17 @@ static memory::desc describeImages(std::array<int64_t, 4> sizes) {
           memory::format_tag::nhwc};
 }
 
-static memory::desc describeFilter(const ConvolutionShape &shape) {
+static memory::desc describeFilter(const ConvolutionShape &shape,
+                                   bool inAnyLayout = false) {
+  using Layout = memory::format_tag;
   auto [outputs, height, width, inputs] = shape.getSizes(Filter, 0);
   if (shape.groups == 1)
     return {{outputs, inputs, height, width},
             memory::data_type::f32,
-            memory::format_tag::ohwi};
+            inAnyLayout ? Layout::any : Layout::ohwi};
   return {{shape.groups, outputs / shape.groups, inputs, height, width},
           memory::data_type::f32,
-          memory::format_tag::gohwi};
+          inAnyLayout ? Layout::any : Layout::gohwi};
 }
 
 static dnnl::primitive_attr getAttributes(bool addsToResult) {
@@ -67,29 +69,44 @@ static dnnl::primitive_attr getAttributes(bool addsToResult) {
   return attributes;
 }
 
+/// Describes one direction. A backward one takes the forward one as its `hint`.
+template <typename Direction>
+static auto describeDirection(const dnnl::engine &engine, auto problem,
+                              const dnnl::primitive_attr &attributes,
+                              const auto &...hint) {
+  using Description = Direction::primitive_desc;
+  auto make = [&](const auto &...parts) {
+#if DNNL_VERSION_MAJOR < 3
+    return Description({parts...}, attributes, engine, hint...);
+#else
+    return Description(engine, parts..., hint..., attributes);
+#endif
+  };
+  return std::apply(make, problem);
+}
+
 dnnl::primitive_desc Primitive::describe(const ConvolutionShape &shape) const {
-  memory::desc any(filter.get_dims(), memory::data_type::f32,
-                   memory::format_tag::any);
+  memory::desc any = describeFilter(shape, /*inAnyLayout=*/true);
   memory::dims stride{shape.stride[0], shape.stride[1]};
   memory::dims padding{shape.padding[0], shape.padding[1]};
   memory::dims gaps{shape.dilation[0] - 1, shape.dilation[1] - 1};
   dnnl::primitive_attr attributes =
       getAttributes(shape.accumulate && shape.computes == Output);
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
-  constexpr auto direct = dnnl::algorithm::convolution_direct;
+  std::tuple problem(dnnl::algorithm::convolution_direct, input, any, output,
+                     stride, gaps, padding, padding);
 
-  dnnl::convolution_forward::primitive_desc forward(
-      engine, dnnl::prop_kind::forward_training, direct, input, any, output,
-      stride, gaps, padding, padding, attributes);
+  auto forward = describeDirection<dnnl::convolution_forward>(
+      engine,
+      std::tuple_cat(std::tuple(dnnl::prop_kind::forward_training), problem),
+      attributes);
   if (shape.computes == Output)
     return forward;
   if (shape.computes == Input)
-    return dnnl::convolution_backward_data::primitive_desc(
-        engine, direct, input, any, output, stride, gaps, padding, padding,
-        forward, attributes);
-  return dnnl::convolution_backward_weights::primitive_desc(
-      engine, direct, input, any, output, stride, gaps, padding, padding,
-      forward, attributes);
+    return describeDirection<dnnl::convolution_backward_data>(
+        engine, problem, attributes, forward);
+  return describeDirection<dnnl::convolution_backward_weights>(
+      engine, problem, attributes, forward);
 }
 
 Primitive::Primitive(const dnnl::engine &engine, const ConvolutionShape &shape,

@@ -19,6 +19,14 @@ static std::vector<std::string> listNeededLibraries(const fs::path &path) {
   return (*stub)->NeededLibs;
 }
 
+/// These work only with the loader that they came with.
+static bool isPartOfGlibc(llvm::StringRef name) {
+  static constexpr std::array stems = {
+      "ld-linux-x86-64", "libc",  "libdl",    "libm",
+      "libpthread",      "librt", "libresolv"};
+  return llvm::is_contained(stems, name.split(".so").first);
+}
+
 void ftc::copyLibraries(const fs::path &program, std::vector<std::string> named,
                         const fs::path &folder) {
   createFolders(folder);
@@ -27,6 +35,8 @@ void ftc::copyLibraries(const fs::path &program, std::vector<std::string> named,
   while (!named.empty()) {
     std::string name = named.back();
     named.pop_back();
+    if (isPartOfGlibc(name))
+      continue;
     for (const fs::path &source : sources)
       if (fs::exists(source / name) && !fs::exists(folder / name)) {
         fs::copy_file(source / name, folder / name);
