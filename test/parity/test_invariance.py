@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import write_jsonl
 from parity.cases import BATCH, SGD, TRAIN_LENGTHS, Case
 from parity.families import GPT2_WITH_DROPOUT
 from parity.matching import (
@@ -48,6 +49,23 @@ def test_same_results(baseline, variant):
     actual = case.train(SGD.settings | options.pop("compiled", {}), **options)
     assert_gradients_match(actual.gradients, expected.gradients)
     assert_runs_match(actual, expected)
+
+
+def test_an_example_never_sees_its_neighbour_in_a_pass(family, tmp_path):
+    """The first example has no weight, so only attention could make it count."""
+    case = family("mistral")
+    runs = []
+    for text in ("abcdefgh", "01230123"):
+        rows = [
+            {"prompt": text, "response": text, "weight": 0},
+            {"prompt": "ij", "response": "+.+.", "weight": 1},
+        ]
+        data = write_jsonl(tmp_path / f"{text}.jsonl", rows)
+        settings = {"data.train": data, "data.weight": "weight", "train.steps": 1}
+        runs.append(case.run(SGD.settings, settings))
+    for metric in ("loss", "grad_norm"):
+        first, second = (run.column(metric)[0] for run in runs)
+        assert first == second > 0
 
 
 def test_dropout_is_on_in_training_alone(with_dropout):

@@ -12,7 +12,7 @@ from harness import read_jsonl
 from harness.models import EOS_ID, write_model
 from parity import oracle
 from parity.cases import BATCH, Optimizer
-from parity.families import FAMILIES
+from parity.families import FAMILIES, GPT2_WITH_DROPOUT
 from parity.matching import (
     assert_gradients_match,
     assert_runs_match,
@@ -75,6 +75,14 @@ def test_starts_at_ln_2_and_the_margin_rises(case):
     assert run.column("loss")[0] == pytest.approx(math.log(2), abs=1e-4)
     assert run.column("loss", "eval")[0] == pytest.approx(math.log(2), abs=1e-4)
     assert run.column("margin")[-1] > 0.1
+
+
+def test_rewards_start_at_zero_in_16_bits_and_despite_dropout(tmp_path, compiler):
+    case = make_pair_case(tmp_path, compiler, GPT2_WITH_DROPOUT)
+    run = case.run({"train.precision": "bf16"}, {"train.steps": 1})
+    for reward in REWARDS:
+        assert run.column(reward) == pytest.approx([0], abs=1e-4)
+    assert run.column("loss") == pytest.approx([math.log(2)], abs=1e-4)
 
 
 def score_answers(model, row, tokenizer):
@@ -144,6 +152,17 @@ def test_another_reference(case, tmp_path):
     actual = case.train(SGD.settings, {"loss.reference": other})
     expected, _ = train_with_trl(case, SGD.make, reference=oracle.load_model(other))
     assert_runs_match(actual, expected)
+
+
+def test_a_resume_refuses_a_reference_that_has_changed(case, tmp_path):
+    trainer = case.compiler.compile(case.recipe, case.fixed | SGD.settings)
+    other = write_model(tmp_path / "other", FAMILIES["qwen3"], seed=1)
+    settings = {"loss.reference": other}
+    first = trainer.train(tmp_path / "first", settings)
+    write_model(other, FAMILIES["qwen3"], seed=2)
+    flags = ["--resume", first.checkpoint(4)]
+    refused = trainer.train(tmp_path / "again", settings, flags, status=2)
+    assert "--allow-change loss.reference" in refused.stderr
 
 
 def test_reference_is_cached_by_content(case, tmp_path):

@@ -71,6 +71,21 @@ def test_a_product_is_named_with_its_layer(trainer, train, tmp_path):
     assert found["near"] == "gates.1.proj.weight"
 
 
+def test_an_activation_too_large_for_f16_is_named(compiler, train, risky, tmp_path):
+    f32 = compiler.compile(risky)
+    weights = load_file(train(f32, USUAL).out / "final" / "model.safetensors")
+    # Each operand fits in f16, but the logits don't.
+    weights["table.weight"][:] = 100
+    save_file(weights, tmp_path / "large.safetensors")
+    flags = ["--init-from", tmp_path / "large.safetensors"]
+    train(f32, USUAL, flags=flags)
+    f16 = compiler.compile(risky, {"train.precision": "f16"})
+    found = read_finding(train(f16, USUAL, flags=flags, status=1))
+    assert found["fault"] == "in the forward pass"
+    assert found["op"].startswith("product ")
+    assert found["line"] == find_line(risky, "return dot(")
+
+
 PIXELS = """
 def model pixels(batch, classes = 1, channels = 1) {{
   dim class = 1
