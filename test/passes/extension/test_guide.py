@@ -8,12 +8,12 @@ import pytest
 
 from harness import BUILD, ROOT
 from harness.gpu import WITH_NVRTC, CudaTrainer
+from harness.manual import DOCS, read_blocks
 from harness.simt import needs_toolkit
 from harness.trainer import Run, Trainer, execute
 from parity.matching import assert_losses_match
 
-GUIDE = (ROOT / "docs" / "fusions.md").read_text()
-BLOCKS = re.findall(r"^```sh\n(.*?)^```", GUIDE, re.M | re.S)
+BLOCKS = [text for _, text in read_blocks(DOCS / "fusions.md")]
 INSTALL, PATTERN, WRONG, PLUGIN, ON_CPU, ON_GPU = BLOCKS
 # Each block gets a shell of its own, so each needs these again.
 VARIABLES = "".join(re.findall(r"^(?:export )?\w+=.*\n", "".join(BLOCKS), re.M))

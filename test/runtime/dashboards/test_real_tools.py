@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import signal
 import socket
@@ -16,6 +15,7 @@ from PIL import Image
 
 from harness import ROOT
 from harness.dashboards import MARKUP, Page, curve, wait_until
+from harness.manual import DOCS, read_blocks
 from harness.trainer import Run, execute, running
 
 pytestmark = pytest.mark.long
@@ -172,8 +172,7 @@ def test_swanlab_converter(image_trainer, out, offline, tmp_path):
 
 @pytest.mark.parametrize("board", ["swanlab", "wandb"])
 def test_the_manuals_script_follows_a_run(image_trainer, out, offline, tmp_path, board):
-    manual = (ROOT / "docs" / "dashboards.md").read_text()
-    script = re.search("```python\n(.*?)```", manual, re.S)[1]
+    script = dict(read_blocks(DOCS / "dashboards.md"))["python"]
     command = [*offline, TOOLS / "python", "-c", script, board, out]
     with running(image_trainer, out, 2, TENSORBOARD) as process:
         wait_until(lambda: any(out.glob("tensorboard/*")))
