@@ -3,20 +3,16 @@
 import pytest
 
 from cuda.workloads import ALIGNED_BF16, Build, assert_matches_cpu, read_outcome
-from harness.gpu import CUDNN, DOUBLES, Gpu, needs_cudnn
+from harness import long
+from harness.gpu import WITH_CUDNN, Gpu, needs_cudnn
 from parity.matching import global_norm
 
 pytestmark = needs_cudnn
 
-WITH_CUDNN = (DOUBLES, CUDNN)
 ALIGNED_F16 = Build("aligned", "f16")
 # The relative L2 error of each gradient and update. It is a few roundings.
 TOLERANCES = {"bf16": 3e-2, "f16": 4e-3}
 CALLS = ("cudnn-forward", "cudnn-backward", "cudnn-atomic-backward")
-
-
-def long(*values):
-    return pytest.param(*values, marks=pytest.mark.long)
 
 
 @pytest.mark.parametrize(

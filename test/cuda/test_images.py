@@ -6,8 +6,8 @@ import re
 import pytest
 
 from cuda.workloads import ROUNDING, read_outcome
-from harness import ROOT
-from harness.gpu import CUDNN, DOUBLES, Gpu, compile_for_cuda, needs_cudnn
+from harness import ROOT, long
+from harness.gpu import DOUBLES, WITH_CUDNN, Gpu, compile_for_cuda, needs_cudnn
 from harness.simt import needs_toolkit
 from harness.trainer import execute
 from parity.cases import SGD
@@ -23,13 +23,8 @@ from parity.matching import global_norm, read_history
 
 pytestmark = needs_toolkit
 
-WITH_CUDNN = (DOUBLES, CUDNN)
 # The last of these has a batch of one.
 STEPS = 3
-
-
-def long(*values):
-    return pytest.param(*values, marks=pytest.mark.long)
 
 
 @pytest.fixture(scope="module")
@@ -127,12 +122,6 @@ def test_self_test(cases, name, precision):
     assert "cuDNN is not used" not in report
 
 
-def read_plan(trainer):
-    """The plan document lies in a trainer as text."""
-    (text,) = re.findall(rb'\{"arena_bytes":[^\0]*', trainer.path.read_bytes())
-    return json.loads(text)
-
-
 @pytest.mark.long
 @needs_cudnn
 @pytest.mark.parametrize("precision", ["f32", "bf16", "f16"])
@@ -151,7 +140,7 @@ def test_cudnn_builds_every_plan(compiler, bin_dir, tmp_path, encoder, precision
     request = tmp_path / "request.json"
     request.write_text(
         json.dumps(
-            {"plan": read_plan(trainer), "deterministic": True, "examples": [1, 8]}
+            {"plan": trainer.read_plan(), "deterministic": True, "examples": [1, 8]}
         )
     )
     for arch in (75, 80, 86, 89, 90, 100, 120)[precision == "bf16" :]:

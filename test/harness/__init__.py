@@ -4,8 +4,15 @@ import json
 import os
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("FTC_BUILD", ROOT / "build")).resolve()
+
+
+def long(*values):
+    """Parameters that a test takes only under --long."""
+    return pytest.param(*values, marks=pytest.mark.long)
 
 
 def read_jsonl(path):

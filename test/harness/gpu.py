@@ -11,6 +11,7 @@ from harness.trainer import Run, Trainer, execute
 
 DOUBLES = BUILD / "test" / "cuda" / "doubles"
 CUDNN = DOUBLES / "cudnn"
+WITH_CUDNN = (DOUBLES, CUDNN)
 
 needs_nccl = pytest.mark.skipif(
     not (DOUBLES / "libnccl.so.2").exists(), reason="the toolkit has no nccl.h"

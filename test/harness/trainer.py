@@ -84,6 +84,12 @@ class Trainer:
         result = execute(*command, **options)
         return Run(out, result.stdout, result.stderr)
 
+    def read_plan(self):
+        """The plan document, which lies in the program as text."""
+        program = self.path.read_bytes()
+        start = program.index(b'{"arena_bytes"')
+        return json.loads(program[start : program.index(b"\0", start)])
+
     def examples(self, settings=None):
         """The `ids` and `trained` of each training example."""
         result = execute(*self.command("data", "--json", settings=settings))

@@ -8,6 +8,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from harness import long
 from parity.cases import ADAMW, BATCH, SGD
 from parity.images import (
     IGNORED,
@@ -24,10 +25,6 @@ from parity.images import (
 )
 from parity.matching import assert_losses_match, read_history, read_weights
 from unet import UNet
-
-
-def long(*values):
-    return pytest.param(*values, marks=pytest.mark.long)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """Ways to shard, and what it means for one to change nothing."""
 
-import json
 from functools import partial
 
 import pytest
@@ -30,20 +29,13 @@ def list_meshes(everyday, offloads=(False,)):
     ]
 
 
-def read_plan(trainer):
-    """The plan document that a trainer holds."""
-    program = trainer.path.read_bytes()
-    start = program.index(b'{"arena_bytes"')
-    return json.loads(program[start : program.index(b"\0", start)])
-
-
 def assert_no_race(trainer):
     """No launch is given memory that a running collective has.
 
     A run would show such a mistake only now and then.
     """
     widths = {"f64": 8, "f32": 4, "bf16": 2, "f16": 2}
-    for launches in read_plan(trainer)["functions"].values():
+    for launches in trainer.read_plan()["functions"].values():
         running = {}
         for launch in launches:
             call = launch.get("collective", {})

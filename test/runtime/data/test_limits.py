@@ -8,9 +8,9 @@ import zlib
 import pytest
 
 from harness import BUILD, ROOT, write_jsonl
+from harness.memory import MIB
 from harness.trainer import execute, set_flags
 
-MIB = 1 << 20
 CONFINED = ["sh", "-c", 'ulimit -d 976562 && ulimit -t 10 && exec "$@"', "sh"]
 RECIPE = ROOT / "test" / "frontends" / "Inputs" / "recipe.ftc"
 HUGE = {"vocab_size": 1 << 30, "hidden_size": 3 << 20}

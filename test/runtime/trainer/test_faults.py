@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import long
 from harness.faults import Fault
 from harness.trainer import Run, outcome, running
 
@@ -19,10 +20,6 @@ FIXTURES = Path(__file__).parent / "Inputs" / "formats"
 # With one checkpoint kept, a mistake in the order of saving would lose the run.
 SAVING = {"checkpoint.every": 4, "checkpoint.keep": 1}
 KINDS = ["fail", "full", "kill"]
-
-
-def long(*values):
-    return pytest.param(*values, marks=pytest.mark.long)
 
 
 def assert_unharmed(out, reference):
