@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import batched, cycle, islice
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from PIL import Image
 
 import protocol
@@ -27,6 +27,14 @@ from flops import Decoder, count_unet
 BENCH = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("FTC_BUILD", BENCH.parent / "build"))
 FTC = BUILD / "bin" / "ftc"
+SMOL_FILES = (
+    "config.json",
+    "generation_config.json",
+    "model.safetensors",
+    "special_tokens_map.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
 LORA_RANK = 16
 EXAMPLES_PER_PASS = 4
 
@@ -73,7 +81,9 @@ class Jobs:
     @cached_property
     def smol(self) -> Path:
         name = "HuggingFaceTB/SmolLM2-135M-Instruct"
-        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
+        # By name, since a mirror of the hub may not list a model's files.
+        paths = [hf_hub_download(name, file) for file in SMOL_FILES]
+        return Path(paths[0]).parent
 
     @cached_property
     def qwen(self) -> Path:

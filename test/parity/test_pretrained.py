@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 
 from harness import ROOT, read_jsonl, write_jsonl
 from parity import oracle
@@ -54,7 +54,8 @@ def test_gsm8k(compiler, shared_data, tmp_path):
     def read(folder, name):
         return oracle.read_examples(folder, tmp_path / name, "question", "answer")
 
-    base = Path(snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors"]))
+    # The trainer has put the other files beside it.
+    base = Path(hf_hub_download(MODEL, "config.json")).parent
     expected = train_oracle(base, read(base, "train.jsonl"))
     assert run.column("loss") == pytest.approx(expected.losses, abs=1e-3, rel=0)
 
