@@ -3,6 +3,7 @@
 #include "passes/inspect/Repeats.h"
 
 #include "support/Error.h"
+#include "support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -218,7 +219,7 @@ std::string expandRepeats(StringRef text, StringRef origin) {
   constexpr size_t mostCopies = 100'000;
   std::string expanded, opening;
   std::vector<std::string> copies;
-  size_t number = 0;
+  size_t number = 0, repeatedBytes = 0;
   for (StringRef line : llvm::split(text, '\n')) {
     auto getPlace = [&] { return std::format("{}:{}", origin.str(), number); };
     ++number;
@@ -240,6 +241,11 @@ std::string expandRepeats(StringRef text, StringRef origin) {
       expanded += llvm::join(copies, "") + "\n";
       copies.clear();
     } else {
+      repeatedBytes += (line.size() + 1) * copies.size();
+      if (repeatedBytes > maxDocumentBytes)
+        refuse("{}: error: the repeats up to this one stand for more than {} "
+               "MiB; ask for fewer copies",
+               opening, maxDocumentBytes >> 20);
       expandLine(line, getPlace(), copies);
     }
   }
