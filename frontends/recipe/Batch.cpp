@@ -44,11 +44,11 @@ Value Tracer::readBatch(const std::string &name, const Span &span) {
   if (field == std::end(textFields)) {
     std::vector<std::string> names;
     for (const BatchField &other : textFields)
-      if (!other.needsPairs || hasPairs())
+      if (!other.needsPairs || hasPairs(settings))
         names.push_back(other.name.str());
     refuseAt(span, "the batch has no '{}'; it has {}", name, quotedList(names));
   }
-  if (field->needsPairs && !hasPairs())
+  if (field->needsPairs && !hasPairs(settings))
     refuseAt(span, "batch.{} needs pairs of answers; use 'data preference'",
              name);
   if (field->axis.empty())
@@ -58,7 +58,7 @@ Value Tracer::readBatch(const std::string &name, const Span &span) {
 }
 
 Value Tracer::readPlaces() {
-  if (!hasPairs() && phase != Phase::Generation)
+  if (!hasPairs(settings) && phase != Phase::Generation)
     return {};
   return readInput("places", Axis::dynamic(b.getContext(), "tokens"),
                    b.getI32Type());

@@ -218,9 +218,7 @@ void Tracer::matchShape(const Argument &argument, const Object &object) {
     }
     if (item.kind != Expr::Kind::Name)
       refuseAt(item.span, "expected the name of an axis");
-    bool isBound = frame().locals.contains(item.text) ||
-                   llvm::is_contained({"tokens", "rows", "examples"},
-                                      StringRef(item.text));
+    bool isBound = frame().locals.contains(item.text) || isDataAxis(item.text);
     auto *match = isBound ? llvm::find(left, toAxis(evaluate(item)))
                           : llvm::find_if(left, [&](const Axis &axis) {
                               return axis.name == item.text;

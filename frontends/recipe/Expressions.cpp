@@ -14,21 +14,15 @@ using namespace ftc::model;
 namespace ftc::recipe {
 
 Object Tracer::evaluate(const Expr &expr) {
-  constexpr unsigned deepest = 400;
-  constexpr int64_t mostWork = 2'000'000;
   llvm::SaveAndRestore nested(depth, depth + 1);
-  if (depth > deepest)
-    refuseAt(expr.span, "calls nest too deeply; does a definition call itself "
-                        "without end?");
-  if (++work > mostWork)
-    refuseAt(expr.span, "the loops and calls here unroll into too much code");
-
+  countWork(expr.span);
   Location outer = b.getLoc();
   if (!expr.operands.empty())
     b.setLoc(locate(expr.span));
   Object result = evaluateKind(expr);
   b.setLoc(outer);
   result.span = expr.span;
+  checkSize(result);
   return result;
 }
 
@@ -87,7 +81,7 @@ std::optional<Object> Tracer::lookUp(std::string_view name, const Span &span) {
 
   if (name == "batch")
     return Object{Batch{}};
-  if (name == "tokens" || name == "rows" || name == "examples") {
+  if (isDataAxis(name)) {
     requirePass(span);
     if (findings.images && name != "examples")
       refuseAt(span, "a batch of images has no {}", name);
@@ -194,16 +188,17 @@ Object Tracer::descend(const Layer &layer, const std::string &name,
                        const Span &span) {
   std::string prefix = layer.path.empty() ? "" : layer.path + ".";
   std::string path = prefix + name;
+  if (auto exact = variables.find(path);
+      exact != variables.end() && exact->second.getInit())
+    return {asDeclared(b.read(exact->second))};
+  if (auto inner = variables.lower_bound(path + ".");
+      inner != variables.end() && inner->first.starts_with(path + "."))
+    return {Layer{path}};
+
   std::vector<std::string> known;
-  for (VariableOp parameter : parameters) {
-    StringRef other = parameter.getSymName();
-    if (other == path)
-      return {asDeclared(b.read(parameter))};
-    if (other.starts_with(path + "."))
-      return {Layer{path}};
-    if (other.consume_front(prefix))
+  for (VariableOp parameter : parameters)
+    if (StringRef other = parameter.getSymName(); other.consume_front(prefix))
       known.push_back(other.split('.').first.str());
-  }
   refuseAt(span, "there is no parameter or layer '{}'{}", path,
            known.empty() ? "; a layer has its parameters once it is called"
                          : didYouMean(name, known));

@@ -4,6 +4,32 @@
 
 namespace ftc::recipe {
 
+Tally::Tally(const Contents &contents) {
+  auto holdList = [&](const List &list) {
+    for (const Object &item : list)
+      depth = std::max(depth, item.tally.depth + 1);
+  };
+  auto holdMap = [&](const Map &map) {
+    for (const auto &[key, item] : map) {
+      depth = std::max(depth, item.tally.depth + 1);
+      claim(sizeof(std::string) + key.size());
+    }
+  };
+  claim(sizeof(Object));
+  if (const auto *constant = std::get_if<Constant>(&contents)) {
+    claim(constant->text().value_or("").size());
+  } else if (const auto *list = std::get_if<List>(&contents)) {
+    holdList(*list);
+  } else if (const auto *map = std::get_if<Map>(&contents)) {
+    holdMap(*map);
+  } else if (const auto *arrow = std::get_if<Arrow>(&contents)) {
+    holdList(arrow->ends);
+  } else if (const auto *layer = std::get_if<Layer>(&contents)) {
+    holdMap(layer->arguments);
+    claim(layer->path.size());
+  }
+}
+
 Object Object::from(const Constant &constant, const Span &span) {
   if (const auto *entries = constant.as<Constant::Map>()) {
     Map map;

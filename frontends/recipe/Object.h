@@ -7,6 +7,7 @@
 #include "frontends/recipe/Ast.h"
 
 #include <map>
+#include <utility>
 
 namespace ftc::recipe {
 
@@ -37,12 +38,45 @@ struct Layer {
 
 struct Batch {};
 
+/// A constant here is never a list or a map.
+using Contents =
+    std::variant<Constant, mlir::Value, Axis, List, Map, Arrow, Layer, Batch>;
+
+/// Counts the memory of an object and of each copy of it, for Limits.cpp.
+class Tally {
+public:
+  explicit Tally(const Contents &contents);
+  Tally(const Tally &other) : depth(other.depth) { claim(other.bytes); }
+  Tally(Tally &&other) noexcept
+      : depth(other.depth), bytes(std::exchange(other.bytes, 0)) {}
+  Tally &operator=(Tally other) noexcept {
+    depth = other.depth;
+    std::swap(bytes, other.bytes);
+    return *this;
+  }
+  ~Tally() { heldBytes -= bytes; }
+
+  /// Of the objects that exist, and of all that ever have.
+  static inline thread_local size_t heldBytes = 0, madeBytes = 0;
+  /// How many levels of other objects it holds.
+  unsigned depth = 0;
+
+private:
+  void claim(size_t more) {
+    bytes += more;
+    heldBytes += more;
+    madeBytes += more;
+  }
+
+  /// Without those of the objects that it holds, which have their own tallies.
+  size_t bytes = 0;
+};
+
 struct Object {
-  /// A constant here is never a list.
-  std::variant<Constant, mlir::Value, Axis, List, Map, Arrow, Layer, Batch>
-      value;
+  Contents value;
   /// The expression that gave it last, for messages.
   Span span;
+  Tally tally{value};
 
   static Object from(const Constant &constant, const Span &span = {});
   static Object from(llvm::ArrayRef<Axis> axes);
@@ -60,6 +94,11 @@ struct Object {
   /// As a message names it.
   std::string describe() const;
 };
+
+/// Whether `name` is that of an axis whose length the data decides.
+inline bool isDataAxis(std::string_view name) {
+  return name == "tokens" || name == "rows" || name == "examples";
+}
 
 std::string describe(const Axis &axis);
 std::string describe(llvm::ArrayRef<Axis> axes);

@@ -199,7 +199,8 @@ static Object traceRange(const Call &call) {
   return {std::move(numbers)};
 }
 
-static Object convertJson(const Json &json) {
+static Object convertJson(const Call &call, const Json &json) {
+  call.tracer.countWork(call.span);
   if (json.is_boolean())
     return {Constant{json.get<bool>()}};
   if (json.is_number_integer())
@@ -213,12 +214,12 @@ static Object convertJson(const Json &json) {
   if (json.is_array()) {
     List list;
     for (const Json &item : json)
-      list.push_back(convertJson(item));
+      list.push_back(convertJson(call, item));
     return {std::move(list)};
   }
   Map map;
   for (const auto &[key, item] : json.items())
-    map[key] = convertJson(item);
+    map[key] = convertJson(call, item);
   return {std::move(map)};
 }
 
@@ -249,7 +250,7 @@ static Object traceConfig(const Call &call) {
     call.tracer.refuseAt(
         call.span, "{}: '{}' must be {}, not {}", config.path().string(), key,
         wantsNumber ? "a number" : "true or false", abbreviate(*value));
-  return convertJson(*value);
+  return convertJson(call, *value);
 }
 
 static const std::vector<Primitive> &getPrimitives() {

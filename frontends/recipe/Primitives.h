@@ -20,7 +20,7 @@ struct Call {
   /// The axes that `axes` names, each of which `x` must have.
   Axes axesIn(mlir::Value x, const Object &axes) const;
   Axis axisIn(mlir::Value x, const Object &axis) const;
-  /// The argument `x`'s axes that `over` names, or all of them.
+  /// The axes of `x` that the argument `axes` names, or all of them.
   Axes reducedAxes(mlir::Value x) const;
   /// An argument that must be a tensor of integers with one axis.
   mlir::Value indices(const std::string &name) const;

@@ -49,7 +49,7 @@ std::optional<Object> Tracer::execute(const Statement &statement) {
     break;
   case Statement::Kind::State:
     if (frame().definition->kind == Definition::Kind::Optimizer)
-      executeState(statement);
+      executeOptimizerState(statement);
     else
       executeParam(statement);
     break;
@@ -76,7 +76,7 @@ std::optional<Object> Tracer::execute(const Statement &statement) {
 std::optional<Object> Tracer::executeFor(const Statement &statement) {
   Object items = evaluate(statement.values[0]);
   for (auto [index, item] : llvm::enumerate(toList(items))) {
-    ++work;
+    countWork(items.span);
     frame().locals[statement.names.front().text] = {
         Constant{static_cast<int64_t>(index)}};
     frame().locals[statement.names.back().text] = item;
@@ -100,7 +100,7 @@ void Tracer::executeAssign(const Statement &statement) {
 
 void Tracer::executeDim(const Statement &statement) {
   const Token &name = statement.names.front();
-  if (llvm::is_contained({"tokens", "rows", "examples"}, StringRef(name.text)))
+  if (isDataAxis(name.text))
     refuseAt(name.span, "the data decides the axis '{}'; choose another name",
              name.text);
   Object size = evaluate(statement.values[0]);
@@ -116,23 +116,21 @@ std::string Tracer::declareMember(const Token &name) {
   if (!frame().members.insert(name.text).second)
     refuseAt(name.span, "'{}' is already declared in this {}", name.text,
              nameOf(frame().definition->kind));
-  return frame().path.empty() ? name.text : frame().path + "." + name.text;
+  countWork(name.span);
+  std::string path =
+      frame().path.empty() ? name.text : frame().path + "." + name.text;
+  checkNameLength(path, name.span);
+  return path;
 }
 
 NamedTensorType Tracer::evaluateStoredType(const Expr &shape) {
-  constexpr double mostElements = 0x1p40;
   Axes axes = toAxes(evaluate(shape));
-  double elements = 1;
-  for (const Axis &axis : axes) {
+  for (const Axis &axis : axes)
     if (axis.isDynamic())
       refuseAt(shape.span,
-               "'{}' changes with each pass, so nothing stored can "
-               "have it",
+               "'{}' changes with each pass, so nothing stored can have it",
                axis.name.str());
-    elements *= static_cast<double>(axis.size);
-  }
-  if (elements > mostElements)
-    refuseAt(shape.span, "{} is too large to store", describe(axes));
+  checkTensorSize(axes, shape.span);
   return NamedTensorType::get(axes, precision);
 }
 
@@ -157,6 +155,14 @@ Value Tracer::asDeclared(Value stored) {
   return b.broadcast(stored, order);
 }
 
+/// Whether the module has, or a pass will add, a function or module so named.
+static bool isReservedSymbol(StringRef name) {
+  return llvm::is_contained({"accumulate", "combine", "cpu", "cuda", "evaluate",
+                             "gather", "generate", "measure", "prepare",
+                             "prepare.host", "score", "update", "update.host"},
+                            name);
+}
+
 void Tracer::executeParam(const Statement &statement) {
   requirePass(statement.span);
   NamedTensorType type = evaluateStoredType(statement.values[0]);
@@ -170,9 +176,7 @@ void Tracer::executeParam(const Statement &statement) {
   bool isState = statement.kind == Statement::Kind::State;
   for (const Token &name : statement.names) {
     std::string path = declareMember(name);
-    if (llvm::is_contained({"accumulate", "evaluate", "generate", "measure",
-                            "prepare", "score", "update"},
-                           StringRef(path)))
+    if (isReservedSymbol(path))
       refuseAt(name.span, "'{}' names a part of the step; rename it", path);
     VariableOp parameter = getVariable(Role::Parameter, path, stored);
     if (parameter.getType() != stored)
@@ -184,7 +188,7 @@ void Tracer::executeParam(const Statement &statement) {
       parameter.setInitValueAttr(b.getF64FloatAttr(value));
       parameter.setFrozen(isState);
       parameter.setBuffer(isState);
-      parameters.push_back(parameter);
+      addParameter(parameter, name.span);
     }
     Value current =
         asDeclared(isState ? readLayerState(parameter) : b.read(parameter));
@@ -217,14 +221,16 @@ void Tracer::executeUse(const Statement &statement) {
     }
     List layers;
     int64_t count = toInteger(evaluate(statement.values[1]), 0, longestList);
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
+      countWork(name.span);
       layers.push_back({Layer{std::format("{}.{}", path, i), definition,
                               arguments, /*isRepeated=*/true}});
+    }
     frame().locals[name.text] = {std::move(layers)};
   }
 }
 
-void Tracer::executeState(const Statement &statement) {
+void Tracer::executeOptimizerState(const Statement &statement) {
   Block *rule = b.getBlock();
   Type type = statement.values.empty()
                   ? rule->getArgument(0).getType()

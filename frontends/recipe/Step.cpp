@@ -4,9 +4,9 @@
 
 #include "dialects/loss/LossOps.h"
 #include "dialects/optimizer/OptimizerOps.h"
+#include "frontends/recipe/Freezing.h"
 #include "frontends/recipe/Generation.h"
 #include "frontends/recipe/Groups.h"
-#include "support/Suggest.h"
 #include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -30,8 +30,8 @@ public:
     traceScore();
     if (settings.getString("data.kind") != "images")
       traceGenerate();
-    setBaseApart();
-    freezeParameters();
+    setBaseApart(tracer, settings);
+    freezeParameters(tracer, settings);
     traceMeasure();
     traceUpdate();
     return std::move(tracer.findings);
@@ -65,9 +65,6 @@ private:
   void checkPairsAreToldApart();
   void traceScore();
   void traceGenerate();
-  void setBaseApart();
-  void freezeParameters();
-  std::string suggestLayer(const std::string &pattern);
   void traceMeasure();
   Rule traceRule(NamedTensorType type, const std::string &group, size_t number);
   void traceUpdate();
@@ -195,75 +192,6 @@ void StepBuilder::traceGenerate() {
       if (!before.contains(&op))
         op.erase();
   }
-}
-
-/// Under an adapter, all other parameters belong to the base model.
-void StepBuilder::setBaseApart() {
-  if (!hasAdapter(settings))
-    return;
-  const Findings &findings = tracer.findings;
-  if (settings.hasValue("adapter.targets"))
-    for (const std::string &pattern : settings.getStrings("adapter.targets"))
-      if (!findings.targetsMatched.contains(pattern))
-        settings.reject("adapter.targets",
-                        std::format("'{}' matches no linear layer{}", pattern,
-                                    suggestLayer(pattern)));
-  if (findings.adaptedLayers.empty())
-    settings.reject("adapter.targets", "no repeated layer holds a linear one; "
-                                       "list the layers to adapt");
-  // adapter_config.json has one fan_in_fan_out, which merging follows.
-  const auto &[first, isFirstTransposed] = *findings.adaptedLayers.begin();
-  for (const auto &[layer, isTransposed] : findings.adaptedLayers)
-    if (isTransposed != isFirstTransposed)
-      settings.reject(
-          "adapter.targets",
-          std::format("of '{}' and '{}', one has a weight [in, out] and the "
-                      "other [out, in]; list layers of only one sort",
-                      first, layer));
-  for (VariableOp parameter : tracer.parameters) {
-    auto [layer, half] = parameter.getSymName().rsplit(".lora_");
-    if (half.empty() || !findings.adaptedLayers.contains(layer.str()))
-      parameter.setRole(Role::Base);
-  }
-  llvm::erase_if(tracer.parameters,
-                 [](VariableOp op) { return op.getRole() == Role::Base; });
-}
-
-std::string StepBuilder::suggestLayer(const std::string &pattern) {
-  for (const auto &[copy, original] : tracer.findings.tiedTensors)
-    if (isNamedBy(pattern, copy))
-      return std::format("; '{}' is tied to '{}'", copy, original);
-  std::vector<std::string> paths;
-  for (VariableOp parameter : tracer.parameters) {
-    StringRef path = parameter.getSymName();
-    if (isNamedBy("*." + pattern, path.str()))
-      return std::format("; did you mean '*.{}'?", pattern);
-    for (; path.contains('.'); path = path.rsplit('.').first)
-      paths.push_back(path.str());
-    paths.push_back(path.str());
-  }
-  std::string hint = didYouMean(pattern, paths);
-  return hint.empty() ? std::format("; the first is '{}'", paths.front())
-                      : hint;
-}
-
-void StepBuilder::freezeParameters() {
-  for (const std::string &pattern : settings.getStrings("model.freeze")) {
-    bool matches = false;
-    for (VariableOp parameter : tracer.parameters)
-      if (isNamedBy(pattern, parameter.getSymName().str())) {
-        parameter.setFrozen(true);
-        matches = true;
-      }
-    if (!matches)
-      settings.reject("model.freeze",
-                      std::format("'{}' matches no parameter{}", pattern,
-                                  suggestLayer(pattern)));
-  }
-  if (llvm::none_of(tracer.parameters,
-                    [](VariableOp op) { return op.isTrainable(); }))
-    settings.reject("model.freeze",
-                    "every parameter is frozen, so there is nothing to train");
 }
 
 /// The learning rate that `key` holds, with the schedule applied.

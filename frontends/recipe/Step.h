@@ -7,8 +7,8 @@
 
 namespace ftc::recipe {
 
-/// Fills an empty module with the variables and the four functions of
-/// docs/abi.md. May throw `KeysNeeded`.
+/// Fills an empty module with the variables and the functions of docs/abi.md.
+/// May throw `KeysNeeded`.
 Findings traceStep(const Program &program, const Sections &sections,
                    mlir::ModuleOp module);
 

@@ -12,6 +12,7 @@
 #include "frontends/huggingface/Config.h"
 #include "frontends/recipe/Object.h"
 #include "frontends/recipe/Sections.h"
+#include "support/settings/Kinds.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/MapVector.h"
@@ -93,10 +94,8 @@ public:
   /// Whether dropout is on. It never is for pairs, whose two answers and
   /// reference must all come from one model.
   bool isTraining() const {
-    return phase == Phase::Update || (phase == Phase::Training && !hasPairs());
-  }
-  bool hasPairs() const {
-    return settings.getString("data.kind") == "preference";
+    return phase == Phase::Update ||
+           (phase == Phase::Training && !hasPairs(settings));
   }
 
   /// Writes the variables that the function has new values for.
@@ -167,6 +166,10 @@ public:
   /// is the weight of the current layer and the layer is a target.
   mlir::Value adapt(mlir::Value product, mlir::Value x, mlir::Value weight,
                     const Axis &in, const Span &span);
+
+  /// Counts one expression or the like, and refuses a recipe that has taken too
+  /// much time or memory.
+  void countWork(const Span &span);
 
   static constexpr int64_t longestList = 10000;
 
@@ -241,7 +244,7 @@ private:
   void executeDim(const Statement &statement);
   void executeParam(const Statement &statement);
   void executeUse(const Statement &statement);
-  void executeState(const Statement &statement);
+  void executeOptimizerState(const Statement &statement);
   void executeReport(const Statement &statement);
   void executeRequire(const Statement &statement);
   void executeTie(const Statement &statement);
@@ -252,6 +255,13 @@ private:
   /// A parameter's value, with its axes in the order of its declaration.
   mlir::Value asDeclared(mlir::Value stored);
   model::NamedTensorType evaluateStoredType(const Expr &shape);
+
+  // Limits.cpp
+  void checkRank(llvm::ArrayRef<Axis> axes, const Span &span) const;
+  void checkTensorSize(llvm::ArrayRef<Axis> axes, const Span &span) const;
+  void checkSize(const Object &object) const;
+  void checkNameLength(llvm::StringRef name, const Span &span) const;
+  void addParameter(model::VariableOp parameter, const Span &span);
 
   // ValueNames.cpp
   void nameLocal(const Object &object, llvm::StringRef name);
@@ -270,7 +280,8 @@ private:
 
   const Program &program;
   const Settings &settings;
-  mlir::ModuleOp module;
+  /// Variables are declared before it.
+  mlir::Operation *firstFunction = nullptr;
   std::map<std::string, model::VariableOp, std::less<>> variables;
   std::map<std::pair<const syntax::Source *, size_t>, mlir::Location> locations;
 
@@ -286,6 +297,7 @@ private:
   std::optional<Object> sharedResult;
   unsigned depth = 0;
   int64_t work = 0;
+  const size_t madeBytesAtStart = Tally::madeBytes;
 };
 
 } // namespace ftc::recipe
