@@ -1,6 +1,7 @@
 //===- ReadPatterns.cpp - From PDLL to PDL that is known to be safe -------===//
 
 #include "passes/Pipeline.h"
+#include "passes/TemporaryPath.h"
 #include "passes/extension/Natives.h"
 #include "passes/extension/PatternFile.h"
 #include "support/Error.h"
@@ -9,9 +10,7 @@
 
 #include "mlir/Dialect/PDL/IR/PDLOps.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -29,13 +28,9 @@ static std::string nameStandardInput(StringRef text, StringRef name) {
 static std::string translateToPdl(const std::filesystem::path &path,
                                   const PatternCompiler &compiler) {
   std::string source = readText(path);
-  llvm::SmallString<128> scratch;
-  if (auto error = llvm::sys::fs::createUniqueDirectory("ftc-pdll", scratch))
-    fail("can't make a temporary folder: {}. Set TMPDIR", error.message());
-  auto cleanUp = llvm::make_scope_exit(
-      [&] { (void)llvm::sys::fs::remove_directories(scratch); });
-  std::string in = (scratch + "/in").str(), out = (scratch + "/out").str(),
-              log = (scratch + "/log").str();
+  auto scratch = TemporaryPath::createFolder("ftc-pdll");
+  std::string in = scratch.path / "in", out = scratch.path / "out",
+              log = scratch.path / "log";
   writeFile(in, source);
 
   std::string program = compiler.program, includes = compiler.includes,

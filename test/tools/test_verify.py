@@ -53,7 +53,10 @@ def test_a_gradient_that_misses_the_slope(write_recipe):
 
 def test_a_sharded_recipe_takes_one_rank(write_recipe, tmp_path):
     config = tmp_path / "deepspeed.json"
-    config.write_text('{"zero_optimization": {"stage": 3}, "bf16": {"enabled": true}}')
+    config.write_text(
+        """{"zero_optimization": {"stage": 3}, "bf16": {"enabled": true},
+        "gradient_accumulation_steps": 2, "gradient_clipping": 0}"""
+    )
     mesh = set_flags({"sharding.ranks": 4, "sharding.deepspeed": config})
     result = ftc("verify", write_recipe("gain"), *mesh)
     assert "on one rank" in result.stderr

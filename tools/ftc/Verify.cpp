@@ -8,6 +8,7 @@
 #include "tools/ftc/Verify.h"
 
 #include "dialects/model/ModelOps.h"
+#include "passes/TemporaryPath.h"
 #include "runtime/inspect/TrialStep.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
@@ -15,10 +16,9 @@
 #include "support/Error.h"
 #include "support/Files.h"
 #include "tools/ftc/Compilation.h"
+#include "tools/ftc/Installation.h"
 #include "tools/ftc/TrialChecks.h"
 
-#include "llvm/ADT/ScopeExit.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Program.h"
 
 namespace fs = std::filesystem;
@@ -92,13 +92,13 @@ static bool allHold(std::span<const TrialCheck> checks) {
 /// Takes the whole model onto one device. A DeepSpeed file would contradict
 /// that, so what it has set becomes overrides.
 static CompileOptions withoutSharding(CompileOptions options) {
-  Settings settings = readSettings(options);
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  ImportedRecipe recipe = importRecipe(options.recipe, options.overrides,
+                                       context, Installation::get().library);
+  const Settings &settings = recipe.settings;
   if (settings.hasValue("sharding.deepspeed")) {
-    for (const char *key :
-         {"train.precision", "train.batch", "optimizer.clip_norm",
-          "optimizer.lr", "optimizer.beta1", "optimizer.beta2", "optimizer.eps",
-          "optimizer.weight_decay", "optimizer.momentum"})
-      if (settings.contains(key) && settings.isSetByUser(key))
+    for (const auto &[key, fixed] : recipe.document["deepspeed"].items())
+      if (!key.starts_with("sharding."))
         options.overrides.push_back(
             std::format("{}={}", key, settings.get(key).str()));
     options.overrides.emplace_back("sharding.deepspeed=none");
@@ -168,15 +168,8 @@ static int verifyInFolder(const CompileOptions &options,
 }
 
 int verifyCommand(const CompileOptions &options) {
-  llvm::SmallString<128> folder;
-  if (std::error_code error =
-          llvm::sys::fs::createUniqueDirectory("ftc-verify", folder))
-    fail("can't make a temporary folder: {}. Set TMPDIR", error.message());
-  auto cleanUp = llvm::make_scope_exit([&] {
-    std::error_code ignored;
-    fs::remove_all(folder.c_str(), ignored);
-  });
-  return verifyInFolder(withoutSharding(options), folder.c_str());
+  auto folder = TemporaryPath::createFolder("ftc-verify");
+  return verifyInFolder(withoutSharding(options), folder.path);
 }
 
 } // namespace ftc

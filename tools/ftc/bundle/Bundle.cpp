@@ -2,6 +2,7 @@
 
 #include "tools/ftc/bundle/Bundle.h"
 
+#include "passes/TemporaryPath.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
@@ -10,8 +11,6 @@
 #include "tools/ftc/Link.h"
 #include "tools/ftc/bundle/Inputs.h"
 #include "tools/ftc/bundle/Libraries.h"
-
-#include "llvm/ADT/ScopeExit.h"
 
 #include <unistd.h>
 
@@ -54,10 +53,7 @@ void bundleCommand(CompileOptions options, const fs::path &output) {
   fs::path folder = fs::weakly_canonical(fs::absolute(output) / "bundle");
   folder = folder.parent_path();
   fs::path staged = std::format("{}.{}.partial", folder.string(), getpid());
-  auto cleanUp = llvm::make_scope_exit([&] {
-    std::error_code ignored;
-    fs::remove_all(staged, ignored);
-  });
+  TemporaryPath cleanUp(staged);
   createFolders(staged);
   const ImportedRecipe &recipe = compilation.getRecipe();
   Json document = copyInputs(recipe.settings, recipe.document, staged);
