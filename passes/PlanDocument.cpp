@@ -15,7 +15,8 @@ using namespace ftc::model;
 
 namespace ftc {
 
-int64_t getArenaBytes(ModuleOp module, bool onHost) {
+/// Of the arena on the device, or of the one that holds what is offloaded.
+static int64_t getArenaBytes(ModuleOp module, bool onHost) {
   int64_t bytes = 0;
   for (ProgramOp program : module.getOps<ProgramOp>())
     if (sharding::isOnHost(program) == onHost)
@@ -187,7 +188,7 @@ Json describePlan(ModuleOp module) {
   }
   sharding::MeshOp mesh = sharding::findMesh(module);
   Json plan = createRoomyObject();
-  plan["arena_bytes"] = getArenaBytes(module);
+  plan["arena_bytes"] = getArenaBytes(module, /*onHost=*/false);
   plan["host_arena_bytes"] = getArenaBytes(module, /*onHost=*/true);
   plan["ranks"] = mesh ? mesh.getRanks() : 1;
   plan["variables"] = std::move(variables);

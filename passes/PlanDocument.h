@@ -9,10 +9,6 @@
 
 namespace ftc {
 
-/// The size of the arena that a planned module needs on its device, or of the
-/// one that holds what it offloads.
-int64_t getArenaBytes(mlir::ModuleOp module, bool onHost = false);
-
 /// The arena, variables, kernels and functions of docs/abi.md.
 Json describePlan(mlir::ModuleOp module);
 

@@ -3,8 +3,6 @@
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 using namespace mlir;
 using namespace ftc::model;
 

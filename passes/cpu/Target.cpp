@@ -37,15 +37,14 @@ Target::Target(StringRef arch) {
 
   StringMap<bool> available = sys::getHostCPUFeatures();
   if (arch != "native") {
-    std::unique_ptr<MCSubtargetInfo> info(
-        findTarget(triple).createMCSubtargetInfo(triple.str(), "x86-64", ""));
-    if (!info->isCPUStringValid(arch))
+    MCSubtargetInfo info = *createMachine()->getMCSubtargetInfo();
+    if (!info.isCPUStringValid(arch))
       refuse("--arch {}: no such CPU. Use native, x86-64-v3 (AVX2) or "
              "x86-64-v4 (AVX-512)",
              arch.str());
-    info->setDefaultFeatures(arch, arch, "");
+    info.setDefaultFeatures(arch, arch, "");
     for (std::string feature : usefulFeatures)
-      available[feature] = info->checkFeatures("+" + feature);
+      available[feature] = info.checkFeatures("+" + feature);
   }
 
   for (std::string feature : usefulFeatures)

@@ -185,6 +185,9 @@ std::optional<Text> Printer::spellArithmetic(Operation *op) const {
       .Default([](auto) { return std::nullopt; });
 }
 
+/// Of a gather or a scatter. Its accessor's name changes with MLIR's version.
+static Value getLaneOffsets(Operation *op) { return op->getOperand(2); }
+
 Text Printer::spellValue(Operation *op) const {
   if (std::optional<Text> text = spellArithmetic(op))
     return *text;
@@ -209,7 +212,7 @@ Text Printer::spellValue(Operation *op) const {
                                 address(load.getBase(), load.getIndices()[0]))};
       })
       .Case([&](vector::GatherOp gather) {
-        return call("gather", {gather.getBase(), gather.getIndexVec()});
+        return call("gather", {gather.getBase(), getLaneOffsets(gather)});
       })
       .Case([&](vector::ReductionOp reduction) {
         return reduce("reduceLanes",
@@ -286,7 +289,7 @@ void Printer::printStatement(Operation *op) {
       })
       .Case([&](vector::ScatterOp store) {
         line("scatter({}, {}, {});", of(store.getBase()),
-             of(store.getIndexVec()), of(store.getValueToStore()));
+             of(getLaneOffsets(store)), of(store.getValueToStore()));
       })
       .Default([&](auto) { printValue(op); });
 }

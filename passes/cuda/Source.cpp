@@ -166,8 +166,8 @@ public:
   explicit SourceWriter(Json &plan) : plan(plan) {}
 
   void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
-  void addTwin(Json &product);
-  void addConvolution(Json &launch);
+  void addProductTwin(Json &product);
+  void addConvolutionTwin(Json &launch);
   std::string finish(const std::filesystem::path &prelude) const;
 
 private:
@@ -213,7 +213,7 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
       {"placed", shape->keys > 0}};
 }
 
-void SourceWriter::addTwin(Json &product) {
+void SourceWriter::addProductTwin(Json &product) {
   ProductShape shape{product["input"], product["output"],
                      product["transpose_a"], product["transpose_b"]};
   std::string name =
@@ -229,7 +229,7 @@ void SourceWriter::addTwin(Json &product) {
   plan["kernels"].push_back(entry);
 }
 
-void SourceWriter::addConvolution(Json &launch) {
+void SourceWriter::addConvolutionTwin(Json &launch) {
   Json shape = launch;
   shape.erase("buffers");
   auto [twin, isNew] = twins.try_emplace(shape.dump(), plan["kernels"].size());
@@ -263,9 +263,9 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
   for (Json &launches : plan["functions"])
     for (Json &launch : launches)
       if (launch.contains("product"))
-        writer.addTwin(launch["product"]);
+        writer.addProductTwin(launch["product"]);
       else if (launch.contains("convolution"))
-        writer.addConvolution(launch["convolution"]);
+        writer.addConvolutionTwin(launch["convolution"]);
   plan["workspace_bytes"] = getWorkspaceBytes(module);
   return writer.finish(prelude);
 }

@@ -49,7 +49,7 @@ struct AttentionInputs {
   __device__ Real getScoreScale() const { return Real(scale * log2OfE); }
   __device__ Real getKeptScale() const { return Real(1 / (1 - dropout)); }
 
-  /// `toUniform(bits) < dropout`, without the conversion, which is slow.
+  /// `model.uniform(bits) < dropout`, without the conversion, which is slow.
   __device__ bool isDropped(unsigned rowSeed, int keyPosition) const {
     auto limit = unsigned(ceil(double(Real(dropout)) * 0x1p24));
     return mixBits(rowSeed, keyPosition) >> 8 < limit;

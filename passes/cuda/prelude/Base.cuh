@@ -37,11 +37,6 @@ __device__ inline unsigned mixBits(unsigned seed, unsigned x) {
   return bits ^ (bits >> 16);
 }
 
-/// `model.uniform`
-__device__ inline float toUniform(unsigned bits) {
-  return float(bits >> 8) * 0x1p-24f;
-}
-
 /// Neighbouring elements, which one thread moves in 16-byte accesses.
 template <typename T, int N>
 struct alignas(sizeof(T) * N < 16 ? sizeof(T) * N : 16) Vec {

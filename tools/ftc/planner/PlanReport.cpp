@@ -9,7 +9,7 @@
 
 namespace ftc {
 
-std::string describeRecomputation(const MemoryPlan &plan) {
+static std::string describeRecomputation(const MemoryPlan &plan) {
   return plan.recomputed == 0                  ? "none"
          : plan.recomputed < plan.recomputable ? "some"
                                                : "all";

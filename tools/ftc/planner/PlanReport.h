@@ -7,9 +7,6 @@
 
 namespace ftc {
 
-/// `none`, `some` or `all`.
-std::string describeRecomputation(const MemoryPlan &plan);
-
 /// The document of `ftc plan --json`, which docs/memory.md defines.
 Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
                 int64_t budget);

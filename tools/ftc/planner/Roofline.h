@@ -1,4 +1,4 @@
-//===- Roofline.h - The least time that a step could take -------*- C++ -*-===//
+//===- Roofline.h - The least time that a step could take -----------------===//
 
 #ifndef FTC_TOOLS_FTC_PLANNER_ROOFLINE_H
 #define FTC_TOOLS_FTC_PLANNER_ROOFLINE_H
