@@ -45,6 +45,8 @@ ftc_library(
     generation/Prompts.cpp
     generation/Sampling.cpp
     images/Augmentation.cpp
+    images/Census.cpp
+    images/Codecs.cpp
     images/Confusion.cpp
     images/DeclareLabels.cpp
     images/ImageCache.cpp
@@ -83,6 +85,7 @@ ftc_library(
     selftest/SyntheticStep.cpp
     trainer/BaseModel.cpp
     trainer/BundledPaths.cpp
+    trainer/Course.cpp
     trainer/Engine.cpp
     trainer/GivenWeights.cpp
     trainer/Identity.cpp
@@ -99,6 +102,7 @@ ftc_library(
     trainer/Session.cpp
     trainer/Signals.cpp
     trainer/Smoke.cpp
+    trainer/StartingPoint.cpp
     trainer/TextTask.cpp
     trainer/TrainedWeights.cpp
     trainer/Trainer.cpp

@@ -24,12 +24,6 @@ inline bool isSwitchedOn(const char *name) {
   return findVariable({name}) == "1";
 }
 
-inline std::string trimSpace(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return std::string(text.substr(0, text.find_last_not_of(space) + 1));
-}
-
 } // namespace ftc
 
 #endif // FTC_SUPPORT_ENVIRONMENT_H

@@ -101,14 +101,14 @@ SharedLibrary ftc::loadNvidiaLibrary(std::string_view title,
            "or unset the variable",
            title, files, *only);
   refuse("cannot find {} ({}) on the loader's path, in a CUDA toolkit or among "
-         "Python's packages; install it, "
-         "or add its folder to LD_LIBRARY_PATH",
+         "Python's packages; install it, or add its folder to LD_LIBRARY_PATH",
          title, files);
 }
 
 void ftc::loadNeighbours(const SharedLibrary &library,
                          const std::string &pattern) {
-  for (const std::string &path :
-       expandPattern(library.getPath().parent_path(), pattern)) [[maybe_unused]]
-    SharedLibrary neighbour(path);
+  // A library stays loaded when its object goes.
+  std::string folder = library.getPath().parent_path();
+  for (const std::string &path : expandPattern(folder, pattern))
+    static_cast<void>(SharedLibrary(path));
 }

@@ -1,4 +1,4 @@
-//===- Text.h - Text as it was saved --------------------------------------===//
+//===- Text.h - Encodings, lines and spaces -------------------------------===//
 
 #ifndef FTC_SUPPORT_TEXT_H
 #define FTC_SUPPORT_TEXT_H
@@ -27,6 +27,11 @@ void decodeUtf16(std::string_view bytes, TextEncoding encoding,
 
 /// Removes a line and its end (LF, CRLF or CR), and returns it without the end.
 std::string_view takeLine(std::string_view &text);
+
+/// Without spaces, tabs and line ends at either end.
+std::string trimSpace(std::string_view text);
+
+std::string lowerAscii(std::string text);
 
 } // namespace ftc
 

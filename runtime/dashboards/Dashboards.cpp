@@ -11,6 +11,7 @@
 #include "runtime/logging/Units.h"
 #include "runtime/trainer/Session.h"
 #include "support/Environment.h"
+#include "support/Text.h"
 
 #include <atomic>
 #include <cmath>

@@ -19,17 +19,6 @@ std::string ftc::escapeHtml(std::string_view text) {
   return escaped;
 }
 
-std::string ftc::escapeQuery(std::string_view text) {
-  std::string escaped;
-  for (char c : text) {
-    if (std::isalnum(uint8_t(c)))
-      escaped += c;
-    else
-      escaped += std::format("%{:02X}", uint8_t(c));
-  }
-  return escaped;
-}
-
 std::string ftc::encodeBase64(std::string_view bytes) {
   constexpr std::string_view digits =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";

@@ -11,9 +11,6 @@ namespace ftc {
 /// Safe between tags, and in a quoted attribute.
 std::string escapeHtml(std::string_view text);
 
-/// Safe as a value in a URL's query.
-std::string escapeQuery(std::string_view text);
-
 std::string encodeBase64(std::string_view bytes);
 
 /// At most `bytes` of UTF-8, with an ellipsis for the middle of a longer text.

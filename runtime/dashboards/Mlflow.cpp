@@ -6,10 +6,11 @@
 #include "runtime/dashboards/EventReader.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/MetricsLog.h"
-#include "support/Environment.h"
 #include "support/Files.h"
 #include "support/Hash.h"
 #include "support/Terminal.h"
+#include "support/Text.h"
+#include "support/hub/Http.h"
 
 #include <random>
 
@@ -81,12 +82,12 @@ static std::string readOrChooseId(const fs::path &path) {
     replaceFile(path, hashBytes(std::format("{} {} {}", source(), source(),
                                             getTimestamp())));
   }
-  return escapeQuery(trimSpace(readBytes(path)));
+  return percentEncode(trimSpace(readBytes(path)));
 }
 
 std::string MlflowRun::findExperiment() const {
   Json found = target.server.find("experiments/get-by-name?experiment_name=" +
-                                  escapeQuery(target.experiment));
+                                  percentEncode(target.experiment));
   if (!found.is_null())
     return found.at("experiment").at("experiment_id");
   return target.server.post("experiments/create", {{"name", target.experiment}})

@@ -6,6 +6,7 @@
 #include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Terminal.h"
+#include "support/Text.h"
 #include "support/hub/Http.h"
 
 using namespace ftc;
@@ -71,11 +72,10 @@ static std::string describeMlflowRefusal(long status, const Json &answer) {
 
 Json MlflowServer::exchange(std::string_view call, const Json &body) const {
   std::string text;
-  HttpRequest request{
-      .url = std::format("{}/api/2.0/mlflow/{}", url, call),
-      .headers = headers,
-      .receive = [&](long, std::string_view bytes) { text += bytes; },
-      .shouldStop = shouldStop};
+  HttpRequest request{.url = std::format("{}/api/2.0/mlflow/{}", url, call),
+                      .headers = headers,
+                      .receive = collectBody(text),
+                      .shouldStop = shouldStop};
   if (!body.is_null())
     request.body = body.dump(-1, ' ', false, Json::error_handler_t::replace);
   HttpReply reply =

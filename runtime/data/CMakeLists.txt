@@ -8,7 +8,6 @@ ftc_library(
     Columns.cpp
     DataFiles.cpp
     Dataset.cpp
-    Encoders.cpp
     ExampleLoader.cpp
     HoldOut.cpp
     LoadData.cpp
@@ -17,9 +16,11 @@ ftc_library(
     Preference.cpp
     PrintExamples.cpp
     PromptResponse.cpp
-    StopIds.cpp
+    RowEncoder.cpp
     Rows.cpp
+    StopIds.cpp
     TokenCache.cpp
+    formats/Gzip.cpp
     formats/JsonRows.cpp
     formats/OpenRows.cpp
     formats/ParquetRows.cpp

@@ -3,9 +3,11 @@
 #include "runtime/data/DataFiles.h"
 
 #include "support/Error.h"
+#include "support/Files.h"
 #include "support/Glob.h"
 #include "support/Hash.h"
 #include "support/Hub.h"
+#include "support/Text.h"
 #include "support/settings/Settings.h"
 
 namespace fs = std::filesystem;
@@ -13,10 +15,7 @@ namespace fs = std::filesystem;
 namespace ftc {
 
 std::string DataFile::getExtension() const {
-  std::string lower = name;
-  for (char &c : lower)
-    c = static_cast<char>(std::tolower(static_cast<uint8_t>(c)));
-  fs::path file = lower;
+  fs::path file = lowerAscii(name);
   return (file.extension() == ".gz" ? file.stem() : file).extension();
 }
 
@@ -53,6 +52,23 @@ std::vector<DataFile> findDataFiles(const Settings &settings,
     if (!fs::is_other(file.path, ignored))
       file.hash = hashFile(file.path);
   return files;
+}
+
+/// A pipe is left alone, since its writer would take a closing for the end.
+static void checkReadable(const fs::path &path) {
+  std::error_code ignored;
+  if (!fs::is_other(path, ignored))
+    static_cast<void>(MappedFile(path));
+}
+
+void checkLocalDataFiles(const Settings &settings) {
+  for (const char *key : {"data.train", "data.eval"}) {
+    if (!settings.hasValue(key) || settings.isNumber(key))
+      continue;
+    for (const std::string &item : settings.getStrings(key))
+      if (!item.starts_with("hf://"))
+        std::ranges::for_each(findLocalFiles(item), checkReadable);
+  }
 }
 
 std::string combineHashes(const std::vector<DataFile> &files) {

@@ -26,6 +26,10 @@ struct DataFile {
 std::vector<DataFile> findDataFiles(const Settings &settings,
                                     std::string_view key);
 
+/// Refuses a local path in `data.train` or `data.eval` that can't be read. It
+/// reads and fetches nothing, so it can precede a model's download.
+void checkLocalDataFiles(const Settings &settings);
+
 /// One hash for their contents, or empty if one of them is a pipe.
 std::string combineHashes(const std::vector<DataFile> &files);
 

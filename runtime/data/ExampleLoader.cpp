@@ -103,9 +103,10 @@ static size_t chooseWorkers(const Settings &settings) {
 /// The values of the `data` keys that take a string, and any `{name}` in them.
 static ColumnNames findLikelyColumns(const Settings &settings) {
   Regex placeholder(R"((?<=\{)[^{}]+(?=\}))", "a column in a template");
-  // `Columns` finds these without being told.
-  ColumnNames names = {"instruction", "input", "output", "completion",
-                       "conversations"};
+  // These are read though no key names them.
+  ColumnNames names = {
+      "instruction", "input",      "context",       "history",
+      "output",      "completion", "conversations", "chat_template_kwargs"};
   Json values = settings.resolved();
   for (const auto &[key, value] : values.items()) {
     if (!key.starts_with("data.") ||

@@ -1,4 +1,4 @@
-//===- Order.cpp - Which examples a step takes ----------------------------===//
+//===- Order.cpp - The order of examples in an epoch ----------------------===//
 
 #include "runtime/data/Order.h"
 
@@ -25,22 +25,13 @@ size_t DataOrder::exampleAt(uint64_t epoch, size_t position) const {
   if (!shuffle)
     return position;
   // Halves of under four bits mix badly.
-  int halfBits = std::max((std::bit_width(examples) + 1) / 2, 4);
+  int halfBits = std::max<int>((std::bit_width(examples) + 1) / 2, 4);
   uint64_t key = mix({seed, epoch});
   // Following a cycle until it is back in range permutes the range.
   do
     position = permuteBits(position, halfBits, key);
   while (position >= examples);
   return position;
-}
-
-std::vector<size_t> DataOrder::examplesOfStep(uint64_t step) const {
-  uint64_t epoch = (step - 1) / stepsPerEpoch();
-  size_t first = (step - 1) % stepsPerEpoch() * batch;
-  std::vector<size_t> indices(std::min(batch, examples - first));
-  for (size_t i = 0; i < indices.size(); ++i)
-    indices[i] = exampleAt(epoch, first + i);
-  return indices;
 }
 
 } // namespace ftc

@@ -18,8 +18,8 @@ PromptResponseEncoder::PromptResponseEncoder(const Settings &settings,
   if (!eosId)
     settings.reject("data.append_eos",
                     "data.append_eos needs an end token, and the tokenizer "
-                    "names none; add "
-                    "eos_token to tokenizer_config.json, or set it to false");
+                    "names none; add eos_token to tokenizer_config.json, or "
+                    "set it to false");
 }
 
 size_t PromptResponseEncoder::countSpecial(std::span<const TokenId> ids) const {

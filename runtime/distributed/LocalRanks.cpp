@@ -15,6 +15,7 @@
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/NamelessFile.h"
+#include "support/Text.h"
 
 #include <csignal>
 #include <cstring>

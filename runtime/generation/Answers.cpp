@@ -5,18 +5,13 @@
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Files.h"
+#include "support/Text.h"
 #include "support/settings/Kinds.h"
 
 #include <charconv>
 #include <cstring>
 
 using namespace ftc;
-
-static std::string_view stripAnswer(std::string_view text) {
-  constexpr std::string_view space = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
 
 /// Takes `$1,200.` and `12%`. A comma must part thousands, so `1,2` is text.
 static std::optional<long double> readNumber(std::string_view text) {
@@ -34,10 +29,9 @@ static std::optional<long double> readNumber(std::string_view text) {
 }
 
 bool ftc::isSameAnswer(std::string_view given, std::string_view expected) {
-  given = stripAnswer(given);
-  expected = stripAnswer(expected);
-  std::optional<long double> number = readNumber(given);
-  return given == expected || (number && number == readNumber(expected));
+  std::string ours = trimSpace(given), theirs = trimSpace(expected);
+  std::optional<long double> number = readNumber(ours);
+  return ours == theirs || (number && number == readNumber(theirs));
 }
 
 /// The last trained stretch, of the chosen answer if it is a pair.

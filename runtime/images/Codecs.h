@@ -14,6 +14,22 @@
 
 namespace ftc {
 
+/// The size in a file's header, which its data may not bear out.
+struct ClaimedSize {
+  /// Refuses a size that no file of a data set has.
+  ClaimedSize(uint64_t height, uint64_t width, int channels);
+
+  size_t countValues() const { return size_t(height) * width * channels; }
+
+  /// Whether to read the file through once, keeping nothing, before the claim
+  /// is given memory.
+  bool needsTrial() const { return countValues() > size_t{1} << 26; }
+
+  Grid<uint16_t> allocate() const { return {height, width, channels}; }
+
+  int height, width, channels;
+};
+
 // Each loads its library on first use. A refusal doesn't name the file.
 Raster decodePng(std::string_view bytes);
 Raster decodeJpeg(std::string_view bytes);

@@ -4,6 +4,7 @@
 
 #include "runtime/tokenizer/Unicode.h"
 #include "support/Error.h"
+#include "support/Text.h"
 
 #include <utf8proc.h>
 
@@ -24,9 +25,7 @@ std::string ftc::dropImageExtension(const std::string &name) {
   constexpr std::string_view extensions[] = {
       ".png", ".jpg",  ".jpeg", ".jpe",  ".jfif", ".tif", ".tiff", ".bmp",
       ".gif", ".webp", ".heic", ".avif", ".jp2",  ".pgm", ".ppm",  ".dcm"};
-  std::string extension = fs::path(name).extension();
-  for (char &c : extension)
-    c = char(std::tolower(uint8_t(c)));
+  std::string extension = lowerAscii(fs::path(name).extension());
   return std::ranges::count(extensions, extension)
              ? name.substr(0, name.size() - extension.size())
              : name;

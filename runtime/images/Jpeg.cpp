@@ -23,6 +23,11 @@ using namespace std::string_view_literals;
 
 namespace {
 struct TurboJpeg {
+  static const TurboJpeg &get() {
+    static const TurboJpeg instance;
+    return instance;
+  }
+
   SharedLibrary library = loadCodec("libturbojpeg.so.0", "libjpeg-turbo 3");
   /// Newer headers hide `tj3Init` behind a macro, but every release has it.
   tjhandle (*create)(int) = library.get<tjhandle(int)>("tj3Init");
@@ -32,13 +37,47 @@ struct TurboJpeg {
   FTC_IMPORT(tj3Get);
   FTC_IMPORT(tj3GetErrorCode);
   FTC_IMPORT(tj3GetErrorStr);
+  FTC_IMPORT(tj3Set);
+  FTC_IMPORT(tj3SetScalingFactor);
+};
+
+class JpegReader {
+public:
+  explicit JpegReader(std::string_view bytes) : bytes(bytes) {}
+  JpegReader(const JpegReader &) = delete;
+  ~JpegReader() { api.tj3Destroy(handle); }
+
+  Raster read() const;
+
+private:
+  const uint8_t *getData() const {
+    return reinterpret_cast<const uint8_t *>(bytes.data());
+  }
+  int get(TJPARAM parameter) const { return api.tj3Get(handle, parameter); }
+  void check(int status) const;
+  /// With each side divided by `shrink`.
+  Grid<uint8_t> decode(const ClaimedSize &size, TJPF format, int shrink) const;
+
+  const TurboJpeg &api = TurboJpeg::get();
+  tjhandle handle = api.create(TJINIT_DECOMPRESS);
+  std::string_view bytes;
+};
+
+struct JpegParts {
+  /// Empty if there is no such block.
+  std::string_view exif;
+  /// What follows the segments before the picture.
+  std::string_view scans;
 };
 } // namespace
 
-/// The EXIF block among the segments before the picture, if there is one.
-static std::string_view findJpegExif(std::string_view bytes) {
+/// A progressive or lossless file needs all of its memory before damage shows.
+constexpr int mostJpegMebibytes = 640;
+
+static JpegParts splitJpeg(std::string_view bytes) {
   constexpr std::string_view label = "Exif\0\0"sv;
   constexpr char marker = '\xff', application1 = '\xe1', startOfScan = '\xda';
+  JpegParts parts;
   size_t at = 2;
   while (at + 4 <= bytes.size() && bytes[at] == marker &&
          bytes[at + 1] != startOfScan) {
@@ -48,11 +87,13 @@ static std::string_view findJpegExif(std::string_view bytes) {
     }
     size_t length = uint8_t(bytes[at + 2]) << 8 | uint8_t(bytes[at + 3]);
     std::string_view contents = bytes.substr(at + 4, length - 2);
-    if (bytes[at + 1] == application1 && contents.starts_with(label))
-      return contents.substr(label.size());
+    if (bytes[at + 1] == application1 && contents.starts_with(label) &&
+        parts.exif.empty())
+      parts.exif = contents.substr(label.size());
     at += 2 + length;
   }
-  return {};
+  parts.scans = bytes.substr(std::min(at, bytes.size()));
+  return parts;
 }
 
 /// Cameras and scanners write many files that draw a warning and are whole.
@@ -62,39 +103,61 @@ static bool losesPixels(std::string_view warning) {
          warning.find("instead of RST") != warning.npos;
 }
 
-Raster ftc::decodeJpeg(std::string_view bytes) {
-  static const TurboJpeg api;
-  std::unique_ptr<void, void (*)(tjhandle)> owner(api.create(TJINIT_DECOMPRESS),
-                                                  api.tj3Destroy);
-  tjhandle handle = owner.get();
-  auto check = [&](int status) {
-    if (status == 0)
-      return;
-    bool isFatal = api.tj3GetErrorCode(handle) == TJERR_FATAL;
-    std::string_view message = api.tj3GetErrorStr(handle);
-    if (isFatal || losesPixels(message))
-      refuse("it is a damaged JPEG file: {}", message);
-  };
-  const auto *data = reinterpret_cast<const unsigned char *>(bytes.data());
-  check(api.tj3DecompressHeader(handle, data, bytes.size()));
-  if (int bits = api.tj3Get(handle, TJPARAM_PRECISION); bits != 8)
-    refuse("it is a JPEG file of {} bits; save it as PNG or TIFF", bits);
+[[noreturn]] static void refuseLargeJpeg() {
+  refuse("it is a progressive or lossless JPEG file that takes more than {} "
+         "MiB to decode; save it as a baseline JPEG or as PNG",
+         mostJpegMebibytes);
+}
 
-  int space = api.tj3Get(handle, TJPARAM_COLORSPACE);
+void JpegReader::check(int status) const {
+  if (status == 0)
+    return;
+  bool isFatal = api.tj3GetErrorCode(handle) == TJERR_FATAL;
+  std::string_view message = api.tj3GetErrorStr(handle);
+  if (message.ends_with("Memory limit exceeded"))
+    refuseLargeJpeg();
+  if (isFatal || losesPixels(message))
+    refuse("it is a damaged JPEG file: {}", message);
+}
+
+Grid<uint8_t> JpegReader::decode(const ClaimedSize &size, TJPF format,
+                                 int shrink) const {
+  check(api.tj3SetScalingFactor(handle, {1, shrink}));
+  Grid<uint8_t> decoded((size.height + shrink - 1) / shrink,
+                        (size.width + shrink - 1) / shrink,
+                        tjPixelSize[format]);
+  check(api.tj3Decompress8(handle, getData(), bytes.size(),
+                           decoded.values.data(), 0, format));
+  return decoded;
+}
+
+Raster JpegReader::read() const {
+  // The library reports only its first warning, which may be a harmless one.
+  auto [exif, scans] = splitJpeg(bytes);
+  if (scans.find("\xff\xd9") == scans.npos)
+    refuse("it is a damaged JPEG file: it ends too soon");
+  api.tj3Set(handle, TJPARAM_MAXMEMORY, mostJpegMebibytes);
+  check(api.tj3DecompressHeader(handle, getData(), bytes.size()));
+  if (int bits = get(TJPARAM_PRECISION); bits != 8)
+    refuse("it is a JPEG file of {} bits; save it as PNG or TIFF", bits);
+  int space = get(TJPARAM_COLORSPACE);
   bool isGrey = space == TJCS_GRAY;
   bool isInk = space == TJCS_CMYK || space == TJCS_YCCK;
-  Raster raster{.isLossy = api.tj3Get(handle, TJPARAM_LOSSLESS) != 1,
-                .turn = readExifTurn(findJpegExif(bytes))};
-  raster.allocate(std::max(api.tj3Get(handle, TJPARAM_JPEGHEIGHT), 0),
-                  std::max(api.tj3Get(handle, TJPARAM_JPEGWIDTH), 0),
-                  isGrey ? 1 : 3);
+  TJPF format = isGrey ? TJPF_GRAY : isInk ? TJPF_CMYK : TJPF_RGB;
+  ClaimedSize size(std::max(get(TJPARAM_JPEGHEIGHT), 0),
+                   std::max(get(TJPARAM_JPEGWIDTH), 0), isGrey ? 1 : 3);
+
+  // A lossless file can't be decoded at a smaller size.
+  bool isLossy = get(TJPARAM_LOSSLESS) != 1;
+  if (isLossy && size.needsTrial())
+    decode(size, format, /*shrink=*/8);
+  else if (size.countValues() >> 20 >= size_t(mostJpegMebibytes))
+    refuseLargeJpeg();
+  Grid<uint8_t> decoded = decode(size, format, /*shrink=*/1);
+  Raster raster{.pixels = size.allocate(),
+                .isLossy = isLossy,
+                .turn = readExifTurn(exif)};
   Grid<uint16_t> &pixels = raster.pixels;
-  Grid<uint8_t> decoded(pixels.height, pixels.width,
-                        isInk ? 4 : pixels.channels);
-  check(api.tj3Decompress8(handle, data, bytes.size(), decoded.values.data(), 0,
-                           isGrey  ? TJPF_GRAY
-                           : isInk ? TJPF_CMYK
-                                   : TJPF_RGB));
   if (!isInk) {
     std::ranges::copy(decoded.values, pixels.values.begin());
     return raster;
@@ -105,6 +168,10 @@ Raster ftc::decodeJpeg(std::string_view bytes) {
       pixels.at(pixel)[channel] =
           (decoded.at(pixel)[channel] * decoded.at(pixel)[3] + 127) / 255;
   return raster;
+}
+
+Raster ftc::decodeJpeg(std::string_view bytes) {
+  return JpegReader(bytes).read();
 }
 
 #endif

@@ -163,8 +163,7 @@ std::string Labels::explainUnknown(const Census &rest) const {
   return std::format(
       "the masks hold values that data.labels doesn't name:{}\nAdd them to a "
       "class or to 'ignore', as in ignore = [{}], or set data.unknown_labels "
-      "to "
-      "ignore or nearest{}.",
+      "to ignore or nearest{}.",
       rest.describe(), formatMaskValue(rest.entries.begin()->first),
       count == 2 ? ", or set data.mask_threshold" : "");
 }

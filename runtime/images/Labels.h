@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_IMAGES_LABELS_H
 #define FTC_RUNTIME_IMAGES_LABELS_H
 
-#include "runtime/images/MaskValue.h"
+#include "runtime/images/Census.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {

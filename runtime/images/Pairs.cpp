@@ -266,8 +266,7 @@ static void warnOfRepeats(const Splits &splits) {
                                 std::back_inserter(both));
   if (!both.empty())
     say("warning: both sets have {}, such as {}, so the scores will flatter "
-        "the "
-        "model",
+        "the model",
         formatCount(both.size(), "image"), both[0]);
 }
 

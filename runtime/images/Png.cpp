@@ -29,11 +29,13 @@ struct Libpng {
   FTC_IMPORT(png_get_eXIf_1);
   FTC_IMPORT(png_get_image_height);
   FTC_IMPORT(png_get_image_width);
+  FTC_IMPORT(png_get_interlace_type);
   FTC_IMPORT(png_get_io_ptr);
   FTC_IMPORT(png_get_PLTE);
   FTC_IMPORT(png_read_end);
   FTC_IMPORT(png_read_image);
   FTC_IMPORT(png_read_info);
+  FTC_IMPORT(png_read_row);
   FTC_IMPORT(png_read_update_info);
   FTC_IMPORT(png_set_compression_level);
   FTC_IMPORT(png_set_expand_gray_1_2_4_to_8);
@@ -78,8 +80,8 @@ struct PngWriter {
 };
 } // namespace
 
-/// The contents of a tEXt chunk.
-constexpr std::string_view pngSignature = "Software\0ftc trainer"sv;
+/// The tEXt chunk of the files that a trainer writes.
+constexpr std::string_view ownPngMark = "Software\0ftc trainer"sv;
 
 static void takePngBytes(png_structp png, png_bytep to, size_t size) {
   auto &rest =
@@ -95,10 +97,12 @@ static void putPngBytes(png_structp png, png_bytep from, size_t size) {
       ->append(from, from + size);
 }
 
-/// Asks for whole bytes, or for pairs in the machine's order.
-static Raster readPngHeader(const PngReader &reader) {
+/// Fills in all but the pixels, and asks for whole bytes, or for pairs in the
+/// machine's order. `bytes` must outlast the reading.
+static ClaimedSize readPngHeader(const PngReader &reader,
+                                 std::string_view &bytes, Raster &raster) {
   const auto &[api, png, info] = reader;
-  Raster raster;
+  api.png_set_read_fn(png, &bytes, takePngBytes);
   api.png_read_info(png, info);
   if (api.png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
     png_colorp colors = nullptr;
@@ -115,18 +119,31 @@ static Raster readPngHeader(const PngReader &reader) {
   }
   api.png_set_interlace_handling(png);
   api.png_read_update_info(png, info);
-  raster.allocate(api.png_get_image_height(png, info),
-                  api.png_get_image_width(png, info),
-                  api.png_get_channels(png, info));
-  return raster;
+  return {api.png_get_image_height(png, info),
+          api.png_get_image_width(png, info), api.png_get_channels(png, info)};
+}
+
+static void tryPng(std::string_view bytes) {
+  PngReader reader;
+  const auto &[api, png, info] = reader;
+  Raster unused;
+  ClaimedSize size = readPngHeader(reader, bytes, unused);
+  bool isInterlaced = api.png_get_interlace_type(png, info);
+  for (int pass = 0; pass < (isInterlaced ? 7 : 1); ++pass)
+    for (int y = 0; y < size.height; ++y)
+      api.png_read_row(png, nullptr, nullptr);
+  api.png_read_end(png, info);
 }
 
 Raster ftc::decodePng(std::string_view bytes) {
   PngReader reader;
   const auto &[api, png, info] = reader;
-  api.png_set_read_fn(png, &bytes, takePngBytes);
-  Raster raster = readPngHeader(reader);
-
+  std::string_view rest = bytes;
+  Raster raster;
+  ClaimedSize claimed = readPngHeader(reader, rest, raster);
+  if (claimed.needsTrial())
+    tryPng(bytes);
+  raster.pixels = claimed.allocate();
   Grid<uint16_t> &pixels = raster.pixels;
   std::vector<png_byte> narrow(raster.white == 255 ? pixels.values.size() : 0);
   std::vector<png_bytep> rows(pixels.height);
@@ -163,8 +180,8 @@ static void writePngHeader(const PngWriter &writer, const Raster &raster) {
   api.png_set_compression_level(png, 3);
   api.png_write_info(png, info);
   api.png_write_chunk(png, reinterpret_cast<png_const_bytep>("tEXt"),
-                      reinterpret_cast<png_const_bytep>(pngSignature.data()),
-                      pngSignature.size());
+                      reinterpret_cast<png_const_bytep>(ownPngMark.data()),
+                      ownPngMark.size());
 }
 
 std::string ftc::encodePng(const Raster &raster) {
@@ -189,5 +206,5 @@ std::string ftc::encodePng(const Raster &raster) {
 }
 
 bool ftc::isOwnPng(std::string_view bytes) {
-  return bytes.find(pngSignature) < bytes.find("IDAT");
+  return bytes.find(ownPngMark) < bytes.find("IDAT");
 }

@@ -9,17 +9,6 @@
 using namespace ftc;
 using namespace std::string_view_literals;
 
-constexpr uint64_t mostSamples = uint64_t{1} << 30;
-
-void Raster::allocate(uint64_t height, uint64_t width, int channels) {
-  if (height == 0 || width == 0 || channels == 0)
-    refuse("it is damaged: it has no pixels");
-  if (double(height) * double(width) * channels > double(mostSamples))
-    refuse("at {} x {} pixels it is too large; cut it into tiles", height,
-           width);
-  pixels = {int(height), int(width), channels};
-}
-
 Color Raster::getColor(size_t pixel) const {
   const uint16_t *values = pixels.at(pixel);
   if (!palette.empty())
@@ -27,30 +16,6 @@ Color Raster::getColor(size_t pixel) const {
   int shift = white == 255 ? 0 : 8, step = isGrey() ? 0 : 1;
   return makeColor(values[0] >> shift, values[step] >> shift,
                    values[size_t{2} * step] >> shift);
-}
-
-SharedLibrary ftc::loadCodec(const char *name, const char *package) {
-  SharedLibrary library(name);
-  if (!library)
-    fail("cannot load {}; install {}", library.getProblem(), package);
-  return library;
-}
-
-Turn ftc::readExifTurn(std::string_view exif) {
-  constexpr size_t orientationTag = 0x112, entryBytes = 12;
-  auto read = [&](size_t offset, size_t bytes) {
-    size_t value = 0;
-    for (size_t i = 0; i < bytes && offset + bytes <= exif.size(); ++i)
-      value = value << 8 |
-              uint8_t(exif[offset + (exif[0] == 'M' ? i : bytes - 1 - i)]);
-    return value;
-  };
-  size_t table = read(4, 4);
-  for (size_t i = 0; i < read(table, 2); ++i)
-    if (size_t entry = table + 2 + i * entryBytes;
-        read(entry, 2) == orientationTag)
-      return Turn::fromOrientation(int(read(entry + 8, 2)));
-  return {};
 }
 
 static Raster decodeAnyFormat(const std::filesystem::path &path,

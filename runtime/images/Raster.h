@@ -22,9 +22,6 @@ constexpr Color makeColor(int red, int green, int blue) {
 /// A file's own values, with no gamma or colour profile applied. Grey of under
 /// 8 bits is stretched to 8.
 struct Raster {
-  /// Refuses a size that no file of a data set has.
-  void allocate(uint64_t height, uint64_t width, int channels);
-
   /// Whether it is grey or colour, with or without alpha after that.
   bool isPicture() const { return pixels.channels <= 4; }
   bool isGrey() const { return palette.empty() && pixels.channels <= 2; }

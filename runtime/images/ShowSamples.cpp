@@ -68,18 +68,18 @@ void ftc::writeSamples(const ImageData &data, const SampleQueue &queue,
                        const Settings &settings,
                        const std::filesystem::path &folder) {
   DataOrder order{data.train.items.size(),
-                  size_t(settings.getInteger("train.batch")),
                   uint64_t(settings.getInteger("train.seed")),
                   settings.getBool("data.shuffle")};
-  for (int64_t step = 1; step <= int64_t(order.stepsPerEpoch()); ++step) {
-    for (size_t index : order.examplesOfStep(step)) {
-      Sample sample =
-          data.makeSample(data.train, index, queue.getSeed(step, index));
-      std::string stem = folder / data.train.items[index]->pair.name;
-      Picture picture(data.labels);
-      picture.addRow(sample);
-      picture.write(stem + ".png");
-      writeTensors(sample, stem + ".safetensors");
-    }
+  int64_t batch = settings.getInteger("train.batch");
+  for (size_t position = 0; position < order.examples; ++position) {
+    size_t index = order.exampleAt(/*epoch=*/0, position);
+    int64_t step = 1 + int64_t(position) / batch;
+    Sample sample =
+        data.makeSample(data.train, index, queue.getSeed(step, index));
+    std::string stem = folder / data.train.items[index]->pair.name;
+    Picture picture(data.labels);
+    picture.addRow(sample);
+    picture.write(stem + ".png");
+    writeTensors(sample, stem + ".safetensors");
   }
 }

@@ -4,6 +4,7 @@
 #include "support/Error.h"
 
 #include <cstring>
+#include <functional>
 #include <tiffio.h>
 
 using namespace ftc;
@@ -31,6 +32,7 @@ struct Libtiff {
   FTC_IMPORT(TIFFReadDirectory);
   FTC_IMPORT(TIFFReadEncodedStrip);
   FTC_IMPORT(TIFFReadEncodedTile);
+  FTC_IMPORT(TIFFReadScanline);
   FTC_IMPORT(TIFFScanlineSize);
   FTC_IMPORT(TIFFSetField);
   FTC_IMPORT(TIFFTileRowSize);
@@ -43,10 +45,13 @@ public:
   TiffReader(const TiffReader &) = delete;
   ~TiffReader() { api.TIFFClose(file); }
 
-  Raster read();
+  ClaimedSize readHeader();
+  /// Each follows `readHeader`. The first keeps one row or tile at a time.
+  void tryPixels(const ClaimedSize &size) const;
+  Raster read(const ClaimedSize &size);
 
 private:
-  /// A strip or a tile, of one channel or of all.
+  /// What the image has of a strip or a tile, in one channel or in all.
   struct Block {
     int top, left, height, width, firstChannel, channels;
   };
@@ -60,8 +65,12 @@ private:
     refuse("it is a TIFF file that can't be read: {}", problem.data());
   }
 
-  void readHeader();
   void readPalette();
+  void forEachBlock(const ClaimedSize &size,
+                    const std::function<void(const Block &)> &visit) const;
+  /// The strip's or tile's number, and the bytes in each of its rows.
+  std::pair<uint32_t, size_t> locate(const Block &block) const;
+  std::vector<uint8_t> decode(const Block &block) const;
   void readBlock(const Block &block);
   uint16_t readSample(const uint8_t *row, size_t index) const;
   void refuseFurtherPages() const;
@@ -106,7 +115,7 @@ void TiffReader::readPalette() {
         makeColor(red[i] >> shift, green[i] >> shift, blue[i] >> shift));
 }
 
-void TiffReader::readHeader() {
+ClaimedSize TiffReader::readHeader() {
   bits = getField<uint16_t>(TIFFTAG_BITSPERSAMPLE);
   auto format = getField<uint16_t>(TIFFTAG_SAMPLEFORMAT);
   isSigned = format == SAMPLEFORMAT_INT;
@@ -129,9 +138,9 @@ void TiffReader::readHeader() {
   isInverted = space == PHOTOMETRIC_MINISWHITE;
   raster.white = bits > 8 ? 65535 : 255;
   raster.turn = Turn::fromOrientation(getField<uint16_t>(TIFFTAG_ORIENTATION));
-  raster.allocate(getField<uint32_t>(TIFFTAG_IMAGELENGTH),
-                  getField<uint32_t>(TIFFTAG_IMAGEWIDTH),
-                  getField<uint16_t>(TIFFTAG_SAMPLESPERPIXEL));
+  return {getField<uint32_t>(TIFFTAG_IMAGELENGTH),
+          getField<uint32_t>(TIFFTAG_IMAGEWIDTH),
+          getField<uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
 }
 
 uint16_t TiffReader::readSample(const uint8_t *row, size_t index) const {
@@ -148,31 +157,78 @@ uint16_t TiffReader::readSample(const uint8_t *row, size_t index) const {
   return isInverted ? raster.white - value : value;
 }
 
-void TiffReader::readBlock(const Block &block) {
-  Grid<uint16_t> &pixels = raster.pixels;
+void TiffReader::forEachBlock(
+    const ClaimedSize &size,
+    const std::function<void(const Block &)> &visit) const {
+  bool isTiled = api.TIFFIsTiled(file);
+  auto height = int(std::min<uint32_t>(
+      getField<uint32_t>(isTiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP),
+      size.height));
+  int width = int(std::min<uint32_t>(
+      isTiled ? getField<uint32_t>(TIFFTAG_TILEWIDTH) : size.width,
+      size.width));
+  bool hasPlanes =
+      getField<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  int channels = hasPlanes ? 1 : size.channels;
+  if (height == 0 || width == 0)
+    refuseDamage();
+  for (int channel = 0; channel < size.channels; channel += channels)
+    for (int top = 0; top < size.height; top += height)
+      for (int left = 0; left < size.width; left += width)
+        visit({top, left, std::min(height, size.height - top),
+               std::min(width, size.width - left), channel, channels});
+}
+
+std::pair<uint32_t, size_t> TiffReader::locate(const Block &block) const {
+  constexpr int mostMebibytes = 256;
   bool isTile = api.TIFFIsTiled(file);
   tmsize_t stride =
       isTile ? api.TIFFTileRowSize(file) : api.TIFFScanlineSize(file);
-  int height = std::min(block.height, pixels.height - block.top);
-  int width = std::min(block.width, pixels.width - block.left);
-  if (stride * 8 < int64_t(width) * block.channels * bits)
-    refuseDamage();
-  constexpr double mostPadding = 256 << 20;
-  if (double(stride) * height > 2.0 * double(pixels.countBytes()) + mostPadding)
-    refuse("it is damaged: its tiles are far larger than the image");
-  std::vector<uint8_t> bytes(stride * height);
-  auto size = tmsize_t(bytes.size());
+  if (double(stride) * (isTile ? block.height : 1) > (mostMebibytes << 20))
+    refuse("it is a TIFF file whose {} are larger than {} MiB; save it in "
+           "smaller tiles",
+           isTile ? "tiles" : "rows", mostMebibytes);
   uint32_t index =
       isTile ? api.TIFFComputeTile(file, block.left, block.top, 0,
                                    block.firstChannel)
              : api.TIFFComputeStrip(file, block.top, block.firstChannel);
-  auto *decode = isTile ? api.TIFFReadEncodedTile : api.TIFFReadEncodedStrip;
   // libtiff would read the file's header in place of a block that is missing.
-  if (api.TIFFGetStrileOffset(file, index) == 0 ||
-      decode(file, index, bytes.data(), size) != size)
+  if (stride * 8 < int64_t(block.width) * block.channels * bits ||
+      api.TIFFGetStrileOffset(file, index) == 0)
     refuseDamage();
-  for (int y = 0; y < height; ++y)
-    for (int x = 0; x < width; ++x)
+  return {index, stride};
+}
+
+std::vector<uint8_t> TiffReader::decode(const Block &block) const {
+  auto [index, stride] = locate(block);
+  std::vector<uint8_t> bytes(stride * block.height);
+  auto *readEncoded = api.TIFFIsTiled(file) ? api.TIFFReadEncodedTile
+                                            : api.TIFFReadEncodedStrip;
+  if (readEncoded(file, index, bytes.data(), std::ssize(bytes)) !=
+      std::ssize(bytes))
+    refuseDamage();
+  return bytes;
+}
+
+void TiffReader::tryPixels(const ClaimedSize &size) const {
+  forEachBlock(size, [&](const Block &block) {
+    if (api.TIFFIsTiled(file))
+      return void(decode(block));
+    // One strip may be the whole image.
+    std::vector<uint8_t> row(locate(block).second);
+    for (int y = block.top; y < block.top + block.height; ++y)
+      if (api.TIFFReadScanline(file, row.data(), y, block.firstChannel) < 0)
+        refuseDamage();
+  });
+  refuseFurtherPages();
+}
+
+void TiffReader::readBlock(const Block &block) {
+  std::vector<uint8_t> bytes = decode(block);
+  size_t stride = bytes.size() / block.height;
+  Grid<uint16_t> &pixels = raster.pixels;
+  for (int y = 0; y < block.height; ++y)
+    for (int x = 0; x < block.width; ++x)
       for (int c = 0; c < block.channels; ++c)
         pixels.at(block.top + y, block.left + x)[block.firstChannel + c] =
             readSample(&bytes[y * stride], size_t(x) * block.channels + c);
@@ -186,28 +242,19 @@ void TiffReader::refuseFurtherPages() const {
              "own");
 }
 
-Raster TiffReader::read() {
-  readHeader();
-  const Grid<uint16_t> &pixels = raster.pixels;
-  bool isTiled = api.TIFFIsTiled(file);
-  auto height = int(std::min<uint32_t>(
-      getField<uint32_t>(isTiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP),
-      pixels.height));
-  int width =
-      isTiled ? int(getField<uint32_t>(TIFFTAG_TILEWIDTH)) : pixels.width;
-  bool hasPlanes =
-      getField<uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
-  int channels = hasPlanes ? 1 : pixels.channels;
-  if (height <= 0 || width <= 0 || width > std::max(pixels.width, 1 << 16))
-    refuseDamage();
-  for (int channel = 0; channel < pixels.channels; channel += channels)
-    for (int top = 0; top < pixels.height; top += height)
-      for (int left = 0; left < pixels.width; left += width)
-        readBlock({top, left, height, width, channel, channels});
+Raster TiffReader::read(const ClaimedSize &size) {
+  raster.pixels = size.allocate();
+  forEachBlock(size, [&](const Block &block) { readBlock(block); });
   refuseFurtherPages();
   return std::move(raster);
 }
 
 Raster ftc::decodeTiff(const std::filesystem::path &path) {
-  return TiffReader(path).read();
+  TiffReader reader(path);
+  ClaimedSize size = reader.readHeader();
+  if (size.needsTrial()) {
+    TiffReader trial(path);
+    trial.tryPixels(trial.readHeader());
+  }
+  return reader.read(size);
 }

@@ -28,11 +28,14 @@ void ProgressBar::update(int64_t done, std::string_view detail,
     return;
   sinceShown.restart();
 
-  double taken = secondsAgo + sinceStart.seconds();
-  double left = taken / double(done - first) * double(total - done);
-  std::string text =
-      std::format("{} {}/{}  {}{}{} left", label, done, total, detail,
-                  detail.empty() ? "" : "  ", formatDuration(left));
+  std::string text = std::format("{} {}/{}", label, done, total);
+  if (!detail.empty())
+    text += std::format("  {}", detail);
+  if (done > first) {
+    double taken = secondsAgo + sinceStart.seconds();
+    double left = taken / double(done - first) * double(total - done);
+    text += std::format("  {} left", formatDuration(left));
+  }
   if (columns)
     showStatus(fitBar(text, double(done) / double(total), columns));
   else

@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_REFERENCE_H
 #define FTC_RUNTIME_TRAINER_REFERENCE_H
 
-#include "runtime/trainer/Progress.h"
+#include "runtime/trainer/Course.h"
 #include "runtime/trainer/Session.h"
 
 namespace ftc {

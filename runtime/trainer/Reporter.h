@@ -5,6 +5,7 @@
 
 #include "runtime/logging/LineFormat.h"
 #include "runtime/logging/ProgressBar.h"
+#include "runtime/trainer/Course.h"
 #include "runtime/trainer/Engine.h"
 #include "runtime/trainer/Session.h"
 #include "runtime/trainer/Timetable.h"

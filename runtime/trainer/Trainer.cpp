@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/Trainer.h"
 
+#include "runtime/data/DataFiles.h"
 #include "runtime/distributed/Agreement.h"
 #include "runtime/distributed/LocalRanks.h"
 #include "runtime/distributed/Ranks.h"
@@ -15,6 +16,7 @@
 #include "runtime/trainer/Reference.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/Smoke.h"
+#include "runtime/trainer/StartingPoint.h"
 #include "runtime/trainer/TrainedWeights.h"
 #include "runtime/trainer/TrainingLoop.h"
 #include "support/Error.h"
@@ -23,107 +25,11 @@ using namespace ftc;
 
 namespace fs = std::filesystem;
 
-static bool recordsEnd(const Json &record) {
-  return !record.is_null() && record.at("complete") == true;
-}
-
-/// Whether the run that `record` describes has nothing left to do.
-static bool isStillComplete(const Session &session, const Json &record) {
-  session.identity.checkAgainst(record, session.folder.path);
-  Progress progress = Progress::fromJson(record.at("progress"));
-  Course course(session.settings, session.task->countTrainingExamples());
-  Monitor monitor(session.settings, session.plan, *session.task);
-  return (course.countSteps(progress) == progress.step ||
-          (monitor.isOutOfPatience(progress) &&
-           !session.hasNewYardstick(record))) &&
-         fs::exists(session.folder.getFinalPath());
-}
-
-/// The same command may continue a run, but no other weights may enter it.
-static void checkOrigin(const Session &session, const Json &record) {
-  if (!session.given)
-    return;
-  Json before = record.at("progress").value("init_from", Json());
-  Json now = session.given->identify();
-  now["source"] = before["source"];
-  if (now != before)
-    refuse("{} already holds a run that did not start in this way from {}; "
-           "drop --init-from to continue that run, or choose another --out",
-           session.folder.path.string(), session.given->path.string());
-}
-
-/// Refuses to mix the steps of one run into the folder of another.
-static void checkResumeTarget(const RunFolder &folder, const fs::path &given) {
-  std::error_code absent;
-  if (folder.holdsRun() &&
-      !fs::equivalent(given / "..", folder.checkpoints.folder, absent))
-    refuse("{} already holds a run, and {} is not one of its checkpoints; drop "
-           "--resume to continue that run, or choose another --out",
-           folder.path.string(), given.string());
-}
-
-/// Any number of ranks may go on from a checkpoint, though not always alike.
-static void noteOtherRanks(const Session &session,
-                           const Checkpoint &checkpoint) {
-  int64_t before =
-      checkpoint.manifest.at("settings").value("sharding.ranks", 1);
-  if (before != Ranks::get().count &&
-      session.recipe.value("/images/couples_examples"_json_pointer, false))
-    say("note: {} was trained on {}; BatchNorm and batch Dice see one rank's "
-        "examples, so the run goes on otherwise than it would have",
-        checkpoint.folder.string(), formatCount(before, "rank"));
-}
-
-/// Claims the run's folder. Gives the checkpoint to go on from, true to start
-/// afresh, or false if nothing is left to do.
-static Json chooseStart(Session &session) {
-  RunFolder &folder = session.folder;
-  const std::optional<fs::path> &given = session.options.resume;
-  folder.claim();
-  Json record = folder.readRecord();
-  if (record.contains("smoke")) {
-    discardSmokeTest(session);
-    record = nullptr;
-  }
-  if (recordsEnd(record))
-    checkOrigin(session, record);
-  if (!given && recordsEnd(record) && isStillComplete(session, record)) {
-    Dashboards(session, record.at("total_steps"),
-               Monitor(session.settings, session.plan, *session.task).getName())
-        .catchUp();
-    say("the run is complete, and its model is in {}; choose another --out to "
-        "train again",
-        folder.getFinalPath().string());
-    return false;
-  }
-
-  std::optional<Checkpoint> checkpoint = folder.findCheckpoint(given);
-  if (given)
-    checkResumeTarget(folder, *given);
-  if (checkpoint) {
-    checkOrigin(session, checkpoint->manifest);
-    session.identity.checkAgainst(checkpoint->manifest, checkpoint->folder);
-    noteOtherRanks(session, *checkpoint);
-  } else if (recordsEnd(record)) {
-    refuse("the run in {} has ended, with no checkpoint to go on from; choose "
-           "another --out",
-           folder.path.string());
-  } else if (!record.is_null()) {
-    say("note: the last run in {} saved no checkpoint; starting afresh",
-        folder.path.string());
-  }
-  return checkpoint ? Json(checkpoint->folder) : Json(true);
-}
-
 static int train(Session &session) {
-  Json start = Ranks::get().follow([&] { return chooseStart(session); });
-  if (start == false)
+  StartingPoint start = chooseStartingPoint(session);
+  if (start.isComplete)
     return 0;
-  std::optional<Checkpoint> checkpoint;
-  if (start.is_string())
-    requireSameWeights(
-        checkpoint.emplace(start.get<std::string>()).listFiles());
-  int status = TrainingLoop(session, std::move(checkpoint)).run();
+  int status = TrainingLoop(session, std::move(start.checkpoint)).run();
   if (status == 0 && session.options.smoke)
     finishSmokeTest(session);
   return status;
@@ -215,9 +121,8 @@ static int showData(const Json &recipe, const Options &options) {
 
 /// Needs no data and no weights.
 static int testSelf(const FtcProgram &program, const Backend &backend,
-                    const Json &recipe, const Options &options) {
-  Settings settings =
-      Settings::fromJson(recipe.at("settings"), options.overrides);
+                    const Json &recipe, const Settings &settings,
+                    const Options &options) {
   Plan plan(Json::parse(program.plan));
   std::unique_ptr<Device> device =
       openDevice(program, backend, plan, options.requestDevice(settings));
@@ -257,11 +162,15 @@ static Json describeCommand(const Options &options) {
 }
 
 static int runAsRank(const FtcProgram &program, const Backend &backend,
-                     const Json &recipe, Options &options) {
+                     const Json &recipe, const Settings &settings,
+                     Options &options) {
   requireSameTrainer(program.plan);
   requireSameCommand(describeCommand(options));
   if (options.command == Options::Command::SelfTest)
-    return testSelf(program, backend, recipe, options);
+    return testSelf(program, backend, recipe, settings, options);
+  if (options.command != Options::Command::Predict &&
+      settings.getString("data.kind") != "images")
+    checkLocalDataFiles(settings);
   if (options.smoke)
     prepareSmokeTest(recipe, options);
   Session session(program, backend, recipe, options);
@@ -294,7 +203,7 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
     return runLocalRanks(ranks, std::span(argv, argc).subspan(1));
   int status = orAbandon([&] {
     Ranks::join(ranks);
-    return runAsRank(program, backend, recipe, *options);
+    return runAsRank(program, backend, recipe, settings, *options);
   });
   Ranks::get().leave();
   return status;

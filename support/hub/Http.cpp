@@ -4,8 +4,10 @@
 
 #include "support/Environment.h"
 #include "support/SharedLibrary.h"
+#include "support/Text.h"
 
 #include <curl/curl.h>
+#include <format>
 #include <memory>
 
 namespace ftc {
@@ -38,19 +40,40 @@ struct Exchange {
   std::exception_ptr thrown;
 };
 
+/// Ends an exchange as a failure.
+struct ReplyTooLarge {};
+
 } // namespace
+
+std::function<void(long, std::string_view)> collectBody(std::string &body) {
+  body.clear();
+  return [&body](long, std::string_view bytes) {
+    if (body.size() + bytes.size() > maxDocumentBytes)
+      throw ReplyTooLarge();
+    body += bytes;
+  };
+}
+
+std::string percentEncode(std::string_view text, bool keepsSlashes) {
+  std::string encoded;
+  for (char c : text) {
+    if (std::isalnum(static_cast<uint8_t>(c)) || c == '-' || c == '_' ||
+        c == '.' || (c == '/' && keepsSlashes))
+      encoded += c;
+    else
+      encoded += std::format("%{:02X}", static_cast<uint8_t>(c));
+  }
+  return encoded;
+}
 
 static size_t takeHeader(char *data, size_t, size_t size, Exchange *exchange) {
   std::string_view line(data, size);
   // A proxy's reply to CONNECT comes first, with headers of its own.
   if (line.starts_with("HTTP/"))
     exchange->reply.headers.clear();
-  if (size_t colon = line.find(':'); colon != line.npos) {
-    std::string name(line.substr(0, colon));
-    for (char &c : name)
-      c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    exchange->reply.headers[name] = trimSpace(line.substr(colon + 1));
-  }
+  if (size_t colon = line.find(':'); colon != line.npos)
+    exchange->reply.headers[lowerAscii(std::string(line.substr(0, colon)))] =
+        trimSpace(line.substr(colon + 1));
   return size;
 }
 
@@ -64,6 +87,10 @@ static size_t takeBody(char *data, size_t, size_t size, Exchange *exchange) {
     else if (exchange->reply.errorBody.size() < longestErrorBody)
       exchange->reply.errorBody.append(data, size);
     return size;
+  } catch (const ReplyTooLarge &) {
+    exchange->reply.failure =
+        std::format("its reply is larger than {} MiB", maxDocumentBytes >> 20);
+    return 0;
   } catch (...) {
     exchange->thrown = std::current_exception();
     return 0;
@@ -134,6 +161,8 @@ HttpReply sendHttp(const HttpRequest &request) {
   curl.destroyList(headers);
   if (exchange.thrown)
     std::rethrow_exception(exchange.thrown);
+  if (!exchange.reply.failure.empty())
+    return {.failure = exchange.reply.failure};
   if (result != CURLE_OK)
     return {.failure = curl.describe(result)};
 

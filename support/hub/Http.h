@@ -44,6 +44,13 @@ struct HttpReply {
   }
 };
 
+/// An `HttpRequest::receive` that fills `body` afresh. A reply that is too
+/// large for a document fails.
+std::function<void(long, std::string_view)> collectBody(std::string &body);
+
+/// Safe as a part of a URL's path or query.
+std::string percentEncode(std::string_view text, bool keepsSlashes = false);
+
 /// Follows no redirect. Honours the environment's proxies and certificates,
 /// and loads libcurl on first use.
 HttpReply sendHttp(const HttpRequest &request);

@@ -5,6 +5,7 @@
 #include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Text.h"
 
 #include <cstring>
 #include <fcntl.h>

@@ -6,6 +6,7 @@
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Json.h"
+#include "support/Text.h"
 #include "support/hub/HubCache.h"
 #include "support/hub/Sha256.h"
 
@@ -63,22 +64,6 @@ static std::string_view originOf(std::string_view url) {
   return url.substr(0, url.find_first_of("/?#", url.find("://") + 3));
 }
 
-static bool isUnreserved(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) || c == '-' || c == '_' ||
-         c == '.';
-}
-
-static std::string percentEncode(std::string_view text, bool keepSlashes) {
-  std::string encoded;
-  for (char c : text) {
-    if (isUnreserved(c) || (c == '/' && keepSlashes))
-      encoded += c;
-    else
-      encoded += std::format("%{:02X}", static_cast<uint8_t>(c));
-  }
-  return encoded;
-}
-
 static std::optional<uint64_t> parseCount(std::string_view text) {
   uint64_t count = 0;
   auto [end, error] = std::from_chars(text.begin(), text.end(), count);
@@ -133,7 +118,7 @@ static RemoteFile readDescription(const HttpReply &reply) {
   std::erase(etag, '"');
   auto size = parseCount(either("x-linked-size", "content-length"));
   if (!isCommitHash(commit) || !size || etag.size() > 128 ||
-      !staysInsideFolder(etag) || !std::ranges::all_of(etag, isUnreserved))
+      !staysInsideFolder(etag) || percentEncode(etag) != etag)
     throw HubUnreachable("its reply has no valid commit, ETag or size");
   bool isSha256 = reply.headers.contains("x-linked-etag") &&
                   etag.size() == 64 &&
@@ -163,8 +148,8 @@ std::string HubClient::printableEndpoint() const {
 HttpRequest HubClient::requestFor(const std::string &revision,
                                   const std::string &file) const {
   return {std::format("{}/{}/resolve/{}/{}", endpoint, id.getPath(),
-                      percentEncode(revision, false),
-                      percentEncode(file, true)),
+                      percentEncode(revision),
+                      percentEncode(file, /*keepsSlashes=*/true)),
           {"Accept-Encoding: identity"}};
 }
 
@@ -240,11 +225,10 @@ static RemoteListing readListing(const std::string &body) {
 RemoteListing HubClient::list(const std::string &revision) const {
   std::string body;
   auto makeRequest = [&] {
-    body.clear();
-    return HttpRequest{
-        .url = std::format("{}/api/{}/revision/{}", endpoint, id.getPath(),
-                           percentEncode(revision, false)),
-        .receive = [&](long, std::string_view bytes) { body += bytes; }};
+    return HttpRequest{.url =
+                           std::format("{}/api/{}/revision/{}", endpoint,
+                                       id.getPath(), percentEncode(revision)),
+                       .receive = collectBody(body)};
   };
   HttpReply reply = lookUp(makeRequest, revision);
   if (reply.status != 200 || !reply.failure.empty())

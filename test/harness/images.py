@@ -1,7 +1,9 @@
 """Writes small segmentation sets, and runs a per-pixel model on them."""
 
+import itertools
 import json
 import shutil
+import struct
 
 import numpy as np
 from PIL import Image
@@ -92,3 +94,26 @@ class Probe:
     def labels(self, **data):
         """Those of the pair named `a`."""
         return self.samples(**data)["a"]["labels"]
+
+
+TIFF_TAGS = {"width": 256, "height": 257, "bits": 258, "channels": 277, "planes": 284}
+TIFF_TAGS |= {"strip_height": 278, "tile_width": 322, "tile_height": 323}
+
+
+def write_tiff(path, blocks, packed=False, **tags):
+    """A TIFF file of the given strips or tiles, which Pillow can't write."""
+    sizes = [len(block) for block in blocks]
+    starts = list(itertools.accumulate(sizes, initial=8))
+    body = b"".join(blocks)
+    fields = {TIFF_TAGS[name]: (1, value) for name, value in tags.items()}
+    fields |= {259: (1, 8 if packed else 1), 262: (1, 1)}
+    table_tags = (324, 325) if "tile_width" in tags else (273, 279)
+    for tag, table in zip(table_tags, (starts[:-1], sizes), strict=True):
+        fields[tag] = (len(table), table[0] if len(table) == 1 else 8 + len(body))
+        body += struct.pack(f"<{len(table)}I", *table)
+    directory = struct.pack("<H", len(fields))
+    for tag in sorted(fields):
+        directory += struct.pack("<HHII", tag, 4, *fields[tag])
+    header = b"II*\0" + struct.pack("<I", 8 + len(body))
+    path.write_bytes(header + body + directory + bytes(4))
+    return path

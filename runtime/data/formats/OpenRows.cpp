@@ -1,5 +1,6 @@
-//===- OpenRows.cpp - Unpacking a file, and telling its format ------------===//
+//===- OpenRows.cpp - Opening a data file, and telling its format ---------===//
 
+#include "runtime/data/formats/Gzip.h"
 #include "runtime/data/formats/Recode.h"
 #include "runtime/data/formats/RowReader.h"
 #include "support/Error.h"
@@ -7,14 +8,11 @@
 
 #include <cstring>
 #include <fstream>
-#define ZLIB_CONST
-#include <zlib.h>
 
 namespace fs = std::filesystem;
 using namespace ftc;
 
 constexpr size_t blockBytes = 1 << 16;
-constexpr std::string_view gzipSignature = "\x1F\x8B";
 
 void ftc::checkRowSize(const Contents &contents, size_t line, size_t bytes) {
   if (bytes > maxRowBytes)
@@ -41,39 +39,6 @@ static std::unique_ptr<Spool> mapOrDrain(const fs::path &path) {
   if (pipe.bad())
     fail("{}: reading failed: {}", path.string(), std::strerror(errno));
   return spool;
-}
-
-/// Removes one gzip stream from the start of `contents`.
-static void inflateMember(Contents &contents, Spool &output) {
-  constexpr int withGzipHeader = 16 + MAX_WBITS;
-  z_stream stream{};
-  if (inflateInit2(&stream, withGzipHeader) != Z_OK)
-    throw std::bad_alloc();
-  std::string block(blockBytes, 0);
-  std::unique_ptr<z_stream, decltype(&inflateEnd)> end(&stream, inflateEnd);
-  for (int status = Z_OK; status != Z_STREAM_END;) {
-    std::string_view input = contents.bytes.substr(0, blockBytes);
-    stream.next_in = reinterpret_cast<const Bytef *>(input.data());
-    stream.avail_in = input.size();
-    stream.next_out = reinterpret_cast<Bytef *>(block.data());
-    stream.avail_out = block.size();
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END)
-      refuse("{}: the gzip data is {}; copy or download the file again",
-             contents.file, status == Z_BUF_ERROR ? "cut short" : "damaged");
-    output.append({block.data(), block.size() - stream.avail_out});
-    input.remove_suffix(stream.avail_in);
-    contents.spool->noteRead(input);
-    contents.bytes.remove_prefix(input.size());
-  }
-}
-
-static void decompress(Contents &contents) {
-  auto output = std::make_unique<Spool>();
-  // `cat` joins streams, and tapes pad them with zeros.
-  while (contents.bytes.find_first_not_of('\0') != std::string_view::npos)
-    inflateMember(contents, *output);
-  replaceSpool(contents, std::move(output));
 }
 
 static bool isUtf8(const Contents &contents) {
@@ -156,8 +121,8 @@ ftc::openRows(const DataFile &file, const ColumnNames &likely,
               const std::optional<std::string> &encoding) {
   Contents contents{file.name};
   replaceSpool(contents, mapOrDrain(file.path));
-  if (contents.bytes.starts_with(gzipSignature))
-    decompress(contents);
+  if (isGzip(contents.bytes))
+    replaceSpool(contents, unpackGzip(contents));
   if (contents.bytes.starts_with("PAR1"))
     return openParquetRows(std::move(contents));
   refuseOtherFormats(contents);

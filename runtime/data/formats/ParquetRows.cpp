@@ -7,6 +7,8 @@
 
 using namespace ftc;
 
+constexpr size_t maxArrowBytes = 512 << 20;
+
 namespace {
 
 class ParquetRows final : public RowReader {
@@ -17,26 +19,35 @@ public:
       fail("{}: reading Parquet needs libftc-parquet.so, from ftc's share/ftc, "
            "and Arrow: {}. Add their folders to LD_LIBRARY_PATH",
            contents.file, library.getProblem());
-    auto *open = library.get<decltype(ftcOpenParquet1)>("ftcOpenParquet1");
-    file.reset(open(contents.bytes.data(), contents.bytes.size()));
+    auto *open = library.get<decltype(ftcOpenParquet2)>("ftcOpenParquet2");
+    file.reset(open(contents.bytes.data(), contents.bytes.size(),
+                    {maxRowBytes, maxArrowBytes}));
   }
 
   std::optional<RowText> next() override {
     constexpr size_t releaseEvery = 8 << 20;
     RowText row{.line = ++rows};
-    std::string problem;
-    bool isRead = file->next(row.text, problem);
-    if (!problem.empty())
+    using enum ParquetFile::Outcome;
+    ParquetFile::Outcome outcome = file->next(row.text);
+    if (outcome == End)
+      return std::nullopt;
+    if (outcome == Damaged)
       refuse("{}: the Parquet file is damaged or cut short; copy or download "
              "it again ({})",
-             contents.file, problem);
-    checkRowSize(contents, rows, row.text.size());
+             contents.file, row.text);
+    if (outcome == OutOfMemory)
+      refuse("{}:{}: decoding this row and its pages takes more than {} MiB; "
+             "save the file in smaller row groups, and with only the columns "
+             "that the recipe names",
+             contents.file, rows, maxArrowBytes >> 20);
+    if (outcome == RowTooLong)
+      checkRowSize(contents, rows, SIZE_MAX);
     // Only Arrow knows which bytes it has read.
     if ((bytesDecoded += row.text.size()) > releaseEvery) {
       bytesDecoded = 0;
       contents.spool->release();
     }
-    return isRead ? std::optional(std::move(row)) : std::nullopt;
+    return row;
   }
 
 private:

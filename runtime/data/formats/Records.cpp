@@ -26,12 +26,12 @@ static void skipSpaces(std::string_view &text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
 }
 
-static bool endsCell(char c, const Dialect &dialect) {
+static bool endsCell(char c, const TableDialect &dialect) {
   return c == dialect.separator || c == '\n' || c == '\r';
 }
 
 static std::string takePlainCell(std::string_view &text,
-                                 const Dialect &dialect) {
+                                 const TableDialect &dialect) {
   std::string cell(text.begin(), std::ranges::find_if(text, [&](char c) {
                      return endsCell(c, dialect);
                    }));
@@ -41,7 +41,7 @@ static std::string takePlainCell(std::string_view &text,
 
 /// Takes nothing unless the closing quote ends the cell.
 static std::optional<std::string> takeQuotedCell(std::string_view &text,
-                                                 const Dialect &dialect) {
+                                                 const TableDialect &dialect) {
   size_t end = text.find('"', 1);
   while (end != text.npos && text.substr(end).starts_with("\"\""))
     end = text.find('"', end + 2);
@@ -64,7 +64,7 @@ static std::optional<std::string> takeQuotedCell(std::string_view &text,
   return cell;
 }
 
-Record takeRecord(std::string_view &text, const Dialect &dialect) {
+Record takeRecord(std::string_view &text, const TableDialect &dialect) {
   Record record;
   std::string_view start = text;
   while (true) {

@@ -8,7 +8,7 @@
 
 namespace ftc {
 
-struct Dialect {
+struct TableDialect {
   char separator = ',';
   /// Whether a space after a separator is padding: `a, b`.
   bool isPadded = false;
@@ -33,7 +33,7 @@ struct Record {
 
 /// Removes a record from `text`. Quotes are those of RFC 4180, except that a
 /// file with tabs may use none, and so start a cell with a plain one.
-Record takeRecord(std::string_view &text, const Dialect &dialect);
+Record takeRecord(std::string_view &text, const TableDialect &dialect);
 
 } // namespace ftc
 

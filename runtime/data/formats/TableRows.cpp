@@ -3,7 +3,6 @@
 #include "runtime/data/formats/JsonText.h"
 #include "runtime/data/formats/Records.h"
 #include "runtime/data/formats/RowReader.h"
-#include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Text.h"
 
@@ -39,7 +38,7 @@ private:
   Contents contents;
   std::string_view &rest = contents.bytes;
   size_t line = 1;
-  Dialect dialect;
+  TableDialect dialect;
   /// As written, to recognize it where files were joined.
   std::string_view header;
   /// Empty for a column that can't be used.
@@ -155,8 +154,7 @@ std::string TableRows::findProblem(const Record &record) const {
         static_cast<uint8_t>(record.source[at]));
   if (record.hasStrayQuote)
     return "a cell starts with a quote, but doesn't end with one; write a "
-           "quote "
-           "inside a quoted cell as \"\"";
+           "quote inside a quoted cell as \"\"";
   if (columns.empty())
     return "";
   for (size_t index = columns.size(); index < record.cells.size(); ++index)

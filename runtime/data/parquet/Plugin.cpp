@@ -15,17 +15,30 @@
 #include <cmath>
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
+#include <utility>
 
 using namespace ftc;
 
 namespace {
 
+struct RowTooLong {};
+
 /// Appends one value of an array to `json`.
 struct ValueWriter {
   std::string &json;
+  size_t mostBytes;
   int64_t index;
 
+  ValueWriter at(int64_t other) const { return {json, mostBytes, other}; }
+
+  /// A dictionary's entry may be repeated any number of times in one row.
+  void requireRoom(size_t bytes) const {
+    if (json.size() + bytes > mostBytes)
+      throw RowTooLong();
+  }
+
   void write(const arrow::Array &array) {
+    requireRoom(1);
     if (array.IsNull(index))
       json += "null";
     else
@@ -51,7 +64,7 @@ struct ValueWriter {
     else if constexpr (std::is_same_v<Type, arrow::StructType>)
       writeStruct(array);
     else if constexpr (std::is_same_v<Type, arrow::DictionaryType>)
-      ValueWriter{json, array.GetValueIndex(index)}.write(*array.dictionary());
+      at(array.GetValueIndex(index)).write(*array.dictionary());
     else if constexpr (std::is_same_v<Type, arrow::ExtensionType>)
       write(*array.storage());
     else
@@ -68,14 +81,16 @@ struct ValueWriter {
 
   /// Old writers don't mark text as such. Other bytes are pictures or the like.
   void writeBytes(std::string_view bytes, bool isText) {
-    if (isText || arrow::util::ValidateUTF8(bytes))
-      appendJsonString(json, bytes);
-    else
+    if (!isText && !arrow::util::ValidateUTF8(bytes)) {
       json += "null";
+      return;
+    }
+    requireRoom(bytes.size());
+    appendJsonString(json, bytes);
   }
 
   void writeAsText(const arrow::Array &array) {
-    appendJsonString(json, getText(array, index));
+    writeBytes(getText(array, index), /*isText=*/true);
   }
 
   static std::string getText(const arrow::Array &array, int64_t index) {
@@ -87,7 +102,7 @@ struct ValueWriter {
     json += '[';
     for (int64_t item = 0; item < items.length(); ++item) {
       appendJsonComma(json);
-      ValueWriter{json, item}.write(items);
+      at(item).write(items);
     }
     json += ']';
   }
@@ -96,8 +111,10 @@ struct ValueWriter {
     json += '{';
     for (int64_t item = map.value_offset(index);
          item < map.value_offset(index + 1); ++item) {
-      appendJsonKey(json, getText(*map.keys(), item));
-      ValueWriter{json, item}.write(*map.items());
+      std::string key = getText(*map.keys(), item);
+      requireRoom(key.size());
+      appendJsonKey(json, key);
+      at(item).write(*map.items());
     }
     json += '}';
   }
@@ -116,67 +133,137 @@ struct ValueWriter {
   }
 };
 
+/// Remembers a denial, which Arrow passes on as one error among many.
+class BoundedPool final : public arrow::CappedMemoryPool {
+public:
+  explicit BoundedPool(size_t bytes)
+      : CappedMemoryPool(arrow::system_memory_pool(), int64_t(bytes)) {}
+
+  arrow::Status Allocate(int64_t size, int64_t alignment,
+                         uint8_t **memory) override {
+    return note(CappedMemoryPool::Allocate(size, alignment, memory));
+  }
+  arrow::Status Reallocate(int64_t oldSize, int64_t newSize, int64_t alignment,
+                           uint8_t **memory) override {
+    return note(
+        CappedMemoryPool::Reallocate(oldSize, newSize, alignment, memory));
+  }
+
+  bool hasDenied = false;
+
+private:
+  arrow::Status note(arrow::Status status) {
+    hasDenied |= !status.ok();
+    return status;
+  }
+};
+
+/// Decodes a few rows at a time, however large a row group is.
 class ArrowParquetFile final : public ParquetFile {
 public:
-  explicit ArrowParquetFile(std::string_view bytes) : bytes(bytes) {}
+  ArrowParquetFile(std::string_view bytes, Limits limits)
+      : bytes(bytes), mostRowBytes(limits.rowBytes), pool(limits.memoryBytes) {}
 
-  bool next(std::string &json, std::string &problem) override {
-    try {
-      if (!batches)
-        open();
-      return appendRow(json);
-    } catch (const std::exception &error) {
-      problem = error.what();
-      return false;
-    }
-  }
+  Outcome next(std::string &text) override;
 
 private:
   void open();
-  bool appendRow(std::string &json);
+  void beginGroup(int64_t rowsAtOnce);
+  void readBatch();
+  /// Makes `row` one of `batch`. False at the end of the file.
+  bool findRow();
+  void writeRow(std::string &json) const;
 
   std::string_view bytes;
+  size_t mostRowBytes;
+  BoundedPool pool;
   std::unique_ptr<parquet::arrow::FileReader> file;
   std::unique_ptr<arrow::RecordBatchReader> batches;
   std::shared_ptr<arrow::RecordBatch> batch;
-  int64_t row = 0;
+  int group = -1;
+  /// The next row of the batch, and the rows of the group before that batch.
+  int64_t row = 0, earlierRows = 0;
 };
 
 } // namespace
 
-/// Decodes a few rows at a time, however large a row group is.
 void ArrowParquetFile::open() {
   arrow::util::InitializeUTF8();
-  parquet::ReaderProperties pages(arrow::system_memory_pool());
+  parquet::ReaderProperties pages(&pool);
   pages.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties rows;
-  rows.set_batch_size(256);
   rows.set_pre_buffer(false);
   parquet::arrow::FileReaderBuilder builder;
   PARQUET_THROW_NOT_OK(builder.Open(std::make_shared<arrow::io::BufferReader>(
                                         std::make_shared<arrow::Buffer>(bytes)),
                                     pages));
-  builder.memory_pool(arrow::system_memory_pool())->properties(rows);
+  builder.memory_pool(&pool)->properties(rows);
   PARQUET_ASSIGN_OR_THROW(file, builder.Build());
-  PARQUET_ASSIGN_OR_THROW(batches, file->GetRecordBatchReader());
 }
 
-bool ArrowParquetFile::appendRow(std::string &json) {
-  for (; !batch || row == batch->num_rows(); row = 0) {
-    PARQUET_THROW_NOT_OK(batches->ReadNext(&batch));
-    if (!batch)
-      return false;
+void ArrowParquetFile::beginGroup(int64_t rowsAtOnce) {
+  batches.reset();
+  file->set_batch_size(rowsAtOnce);
+  PARQUET_ASSIGN_OR_THROW(batches, file->GetRecordBatchReader({group}));
+}
+
+/// Rows that don't fit together may fit one by one, and for that their group is
+/// read again.
+void ArrowParquetFile::readBatch() {
+  earlierRows += std::exchange(row, 0);
+  batch.reset();
+  arrow::Status status = batches->ReadNext(&batch);
+  if (!status.ok() && std::exchange(pool.hasDenied, false)) {
+    beginGroup(/*rowsAtOnce=*/1);
+    for (int64_t done = 0; done < earlierRows; ++done)
+      PARQUET_THROW_NOT_OK(batches->Next().status());
+    status = batches->ReadNext(&batch);
   }
-  json += '{';
-  for (int column = 0; column < batch->num_columns(); ++column) {
-    appendJsonKey(json, batch->column_name(column));
-    ValueWriter{json, row}.write(*batch->column(column));
+  PARQUET_THROW_NOT_OK(status);
+}
+
+bool ArrowParquetFile::findRow() {
+  constexpr int64_t usualRowsAtOnce = 256;
+  while (!batch || row == batch->num_rows()) {
+    if (!batch) {
+      if (group + 1 == file->num_row_groups())
+        return false;
+      ++group;
+      earlierRows = 0;
+      beginGroup(usualRowsAtOnce);
+    }
+    readBatch();
   }
-  json += '}';
-  ++row;
   return true;
 }
 
-ParquetFile *ftcOpenParquet1(const char *bytes, size_t size) {
-  return new ArrowParquetFile({bytes, size});
+void ArrowParquetFile::writeRow(std::string &json) const {
+  json = "{";
+  for (int column = 0; column < batch->num_columns(); ++column) {
+    appendJsonKey(json, batch->column_name(column));
+    ValueWriter{json, mostRowBytes, row}.write(*batch->column(column));
+  }
+  json += '}';
+}
+
+ParquetFile::Outcome ArrowParquetFile::next(std::string &text) {
+  try {
+    if (!file)
+      open();
+    if (!findRow())
+      return Outcome::End;
+    writeRow(text);
+    ++row;
+    return text.size() > mostRowBytes ? Outcome::RowTooLong : Outcome::Row;
+  } catch (const RowTooLong &) {
+    return Outcome::RowTooLong;
+  } catch (const std::exception &error) {
+    text = error.what();
+    return pool.hasDenied ? Outcome::OutOfMemory : Outcome::Damaged;
+  }
+}
+
+ParquetFile *ftcOpenParquet2(const char *bytes, size_t size,
+                             ParquetFile::Limits limits) {
+  return new ArrowParquetFile({bytes, size}, limits);
 }

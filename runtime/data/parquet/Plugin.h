@@ -9,17 +9,24 @@ namespace ftc {
 
 class ParquetFile {
 public:
+  struct Limits {
+    /// Of a row's JSON, and of all that Arrow holds at once.
+    size_t rowBytes, memoryBytes;
+  };
+  enum class Outcome { Row, End, RowTooLong, OutOfMemory, Damaged };
+
   virtual ~ParquetFile() = default;
 
-  /// Appends the next row as a JSON object. Returns false at the end, or with
-  /// `problem` set if the file can't be read.
-  virtual bool next(std::string &json, std::string &problem) = 0;
+  /// Fills `text` with the next row as a JSON object, or with what Arrow says
+  /// of the damage.
+  virtual Outcome next(std::string &text) = 0;
 };
 
 } // namespace ftc
 
 /// The caller owns the result, and keeps the bytes alive. Trainers outlive
 /// builds of the library, so the number changes whenever this file does.
-extern "C" ftc::ParquetFile *ftcOpenParquet1(const char *bytes, size_t size);
+extern "C" ftc::ParquetFile *ftcOpenParquet2(const char *bytes, size_t size,
+                                             ftc::ParquetFile::Limits limits);
 
 #endif // FTC_RUNTIME_DATA_PARQUET_PLUGIN_H

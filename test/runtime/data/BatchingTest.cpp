@@ -29,35 +29,37 @@ static Dataset datasetOfLengths(const Indices &lengths) {
   return data;
 }
 
-TEST(DataOrder, UnshuffledStepsFollowTheFile) {
-  DataOrder order{.examples = 5, .batch = 2, .shuffle = false};
-  EXPECT_EQ(order.examplesOfStep(2), (Indices{2, 3}));
-  EXPECT_EQ(order.examplesOfStep(3), (Indices{4}));
-  EXPECT_EQ(order.examplesOfStep(4), (Indices{0, 1}));
+static Indices listEpoch(const DataOrder &order, uint64_t epoch) {
+  Indices indices(order.examples);
+  for (size_t position = 0; position < indices.size(); ++position)
+    indices[position] = order.exampleAt(epoch, position);
+  return indices;
+}
+
+TEST(DataOrder, UnshuffledEpochsFollowTheFile) {
+  EXPECT_EQ(listEpoch({.examples = 5, .shuffle = false}, 1), firstIndices(5));
 }
 
 TEST(DataOrder, AnEpochTakesEachExampleOnce) {
   for (size_t count : {1, 2, 3, 255, 256, 257, 5000}) {
-    Indices epoch = DataOrder{count, count, 7}.examplesOfStep(3);
+    Indices epoch = listEpoch({count, 7}, 2);
     std::ranges::sort(epoch);
     EXPECT_EQ(epoch, firstIndices(count));
   }
 }
 
 TEST(DataOrder, DependsOnSeedAndEpochAlone) {
-  Indices first = DataOrder{8, 8, 0}.examplesOfStep(1);
+  Indices first = listEpoch({8, 0}, 0);
   // Saved runs resume into this order, so it must not change.
   EXPECT_EQ(first, (Indices{3, 7, 1, 2, 0, 4, 6, 5}));
-  EXPECT_NE(first, (DataOrder{8, 8, 0}.examplesOfStep(2)));
-  EXPECT_NE(first, (DataOrder{8, 8, 1}.examplesOfStep(1)));
-  EXPECT_EQ((DataOrder{8, 3, 0}.examplesOfStep(3)),
-            Indices(first.begin() + 6, first.end()));
+  EXPECT_NE(first, listEpoch({8, 0}, 1));
+  EXPECT_NE(first, listEpoch({8, 1}, 0));
 }
 
 TEST(DataOrder, EveryOrderIsAboutEquallyLikely) {
   std::map<Indices, int> seen;
-  for (uint64_t step = 1; step <= 1200; ++step)
-    ++seen[DataOrder{3, 3, 0}.examplesOfStep(step)];
+  for (uint64_t epoch = 0; epoch < 1200; ++epoch)
+    ++seen[listEpoch({3, 0}, epoch)];
   ASSERT_EQ(seen.size(), 6u);
   for (const auto &[order, count] : seen)
     EXPECT_NEAR(count, 200, 50);

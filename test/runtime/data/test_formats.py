@@ -204,6 +204,15 @@ def test_arrow_is_loaded_for_parquet_alone(trainer, tmp_path):
         assert ("libarrow" in loaded) == (name == "a.parquet")
 
 
+def test_a_column_that_no_key_names_may_be_capitalized(trainer, tmp_path):
+    table = "instruction,context,response\na,b,c\n"
+    plain = write(tmp_path / "plain.csv", table)
+    titled = write(tmp_path / "titled.csv", table.replace("context", "Context"))
+    [example] = trainer.examples({"data.train": titled})
+    assert [example] == trainer.examples({"data.train": plain})
+    assert ord("b") in example["ids"]
+
+
 def test_a_pipe(trainer):
     command = trainer.command("data", "--json", settings={"data.train": "/dev/stdin"})
     lines = subprocess.check_output(command, input=FILES["a.csv.gz"]).splitlines()

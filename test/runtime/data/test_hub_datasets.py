@@ -120,3 +120,9 @@ def test_a_wrong_address(read, address, error):
 def test_a_listing_cannot_name_a_path(read, hub):
     hub.files.append("../outside.jsonl")
     assert "invalid commit or file name" in read(f"{ROOT}/**", status=1)
+
+
+def test_a_listing_is_bounded(read, hub):
+    body = bytes(129 << 20)
+    hub.answer = lambda _: (200, {}, body)
+    assert "reply is larger than 128 MiB" in read(f"{ROOT}/**", status=1)

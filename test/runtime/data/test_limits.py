@@ -1,13 +1,17 @@
 """Past each limit of docs/limits.md, the refusal is quick and fits in 1 GB."""
 
+import gzip
 import json
 import os
 import struct
 import zlib
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from harness import BUILD, ROOT, write_jsonl
+from harness.images import noise, save, write_tiff
 from harness.memory import MIB
 from harness.trainer import execute, set_flags
 
@@ -27,6 +31,10 @@ def write_sparse(path, start, size):
     return path
 
 
+def refuse_data(trainer, path):
+    return refusal(*trainer.command("data", settings={"data.train": path}))
+
+
 def refuse_model(folder, command="check"):
     flags = set_flags({"model.from": folder})
     return refusal(BUILD / "bin" / "ftc", command, RECIPE, *flags)
@@ -38,14 +46,14 @@ def refuse_model(folder, command="check"):
 )
 def test_a_row_without_end(trainer, tmp_path, name, start):
     path = write_sparse(tmp_path / name, start, 40 * MIB)
-    error = refusal(*trainer.command("data", settings={"data.train": path}))
+    error = refuse_data(trainer, path)
     assert f"{name}:2: this row is longer than 32 MiB" in error
 
 
 def test_a_row_of_commas(trainer, tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("prompt,response\n" + "," * 31 * MIB)
-    error = refusal(*trainer.command("data", settings={"data.train": path}))
+    error = refuse_data(trainer, path)
     assert "a.csv:2: this row has more than 20000 cells" in error
 
 
@@ -162,16 +170,88 @@ def test_a_template(tmp_path, template, error):
     assert error in json.loads(execute(*CONFINED, *command).stdout)["error"]
 
 
-def test_an_image(tmp_path):
-    def chunk(body):
-        return (
-            struct.pack(">I", len(body) - 4)
-            + body
-            + struct.pack(">I", zlib.crc32(body))
-        )
+def test_gzip_data_that_would_fill_the_disk(trainer, tmp_path):
+    path = tmp_path / "a.jsonl.gz"
+    path.write_bytes(gzip.compress(b"\n" * 8 * MIB) * 2000)
+    assert "unpacks to more than 200 times its size" in refuse_data(trainer, path)
 
-    header = b"IHDR" + struct.pack(">IIB4x", 32768, 32769, 8)
-    path = tmp_path / "a.png"
-    write_sparse(path, b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT"), 1 << 32)
+
+def repeat_text(size, count):
+    """A column that stores one text, however many rows have it."""
+    return pa.DictionaryArray.from_arrays(pa.array([0] * count), ["a" * size])
+
+
+def write_parquet(path, **columns):
+    pq.write_table(pa.table(columns), path, compression="zstd", store_schema=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("count", "error"),
+    [(40, "this row is longer than 32 MiB"), (4000, "decoding this row and its pages")],
+)
+def test_a_parquet_row_that_repeats_a_text(trainer, tmp_path, count, error):
+    lists = pa.ListArray.from_arrays([0, count], repeat_text(MIB - 100, count))
+    path = write_parquet(tmp_path / "a.parquet", prompt=lists)
+    assert f"a.parquet:1: {error}" in refuse_data(trainer, path)
+
+
+def test_parquet_rows_that_fit_only_one_at_a_time(trainer, tmp_path):
+    large = pa.ListArray.from_arrays(
+        [0] * 256 + list(range(0, 900, 3)), repeat_text(MIB - 100, 900)
+    )
+    prompts = [str(row) for row in range(len(large))]
+    columns = {"prompt": prompts, "response": prompts, "unused": large}
+    path = write_parquet(tmp_path / "a.parquet", **columns)
+    settings = {"data.train": path, "data.separator": "=", "data.limit": 260}
+    texts = [bytes(row["ids"][:-1]).decode() for row in trainer.examples(settings)]
+    assert texts == [f"{row}={row}" for row in range(260)]
+
+
+def refuse_image(path):
     output = execute(*CONFINED, BUILD / "bin" / "ftc-decode-images", path).stdout
-    assert "at 32769 x 32768 pixels it is too large" in json.loads(output)["error"]
+    return json.loads(output)["error"]
+
+
+def start_png(width, height, pixels=b""):
+    chunks = [b"IHDR" + struct.pack(">IIB4x", width, height, 8), b"IDAT" + pixels]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+        for body in chunks
+    )
+
+
+def test_an_image(tmp_path):
+    path = write_sparse(tmp_path / "a.png", start_png(32768, 32769), 1 << 32)
+    assert "at 32769 x 32768 pixels it is too large" in refuse_image(path)
+
+
+def test_a_png_file_that_claims_more_than_it_holds(tmp_path):
+    path = tmp_path / "a.png"
+    path.write_bytes(start_png(32768, 32768, zlib.compress(bytes(MIB))))
+    assert "damaged PNG" in refuse_image(path)
+
+
+@pytest.mark.parametrize(
+    ("progressive", "error"), [(False, "damaged JPEG"), (True, "more than 640 MiB")]
+)
+def test_a_jpeg_file_that_claims_more_than_it_holds(tmp_path, progressive, error):
+    path = save(noise((24, 40)), tmp_path / "a.jpg", progressive=progressive)
+    true, claimed = struct.pack(">BHH", 8, 24, 40), struct.pack(">BHH", 8, 32768, 32768)
+    path.write_bytes(path.read_bytes().replace(true, claimed, 1))
+    assert error in refuse_image(path)
+
+
+@pytest.mark.parametrize(
+    ("count", "layout", "error"),
+    [
+        (1, {"strip_height": 32768}, "can't be read"),
+        (64, {"tile_height": 4096, "tile_width": 4096}, "can't be read"),
+        (1, {"tile_height": 32768, "tile_width": 32768}, "larger than 256 MiB"),
+    ],
+    ids=["strip", "tiles", "one tile"],
+)
+def test_a_tiff_file_that_claims_more_than_it_holds(tmp_path, count, layout, error):
+    tags = {"height": 32768, "width": 32768, "bits": 8} | layout
+    blocks = [zlib.compress(bytes(MIB))] * count
+    assert error in refuse_image(write_tiff(tmp_path / "a.tif", blocks, True, **tags))

@@ -5,13 +5,22 @@
 #include "support/Error.h"
 #include "support/Json.h"
 
+#include <numeric>
+
 using namespace ftc;
+
+constexpr size_t mostValuesShown = 1 << 24;
 
 static Json describeFile(const char *path) {
   try {
     Raster raster = readRaster(path);
     const Grid<uint16_t> &pixels = raster.pixels;
-    return {{"shape", {pixels.height, pixels.width, pixels.channels}},
+    Json shape = {pixels.height, pixels.width, pixels.channels};
+    if (pixels.values.size() > mostValuesShown)
+      return {{"shape", shape},
+              {"sum", std::reduce(pixels.values.begin(), pixels.values.end(),
+                                  uint64_t{0})}};
+    return {{"shape", shape},
             {"values", pixels.values},
             {"white", raster.white},
             {"palette", raster.palette}};

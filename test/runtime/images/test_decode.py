@@ -1,7 +1,7 @@
 """Every kind of PNG, JPEG and TIFF file gives the pixels that it holds."""
 
 import json
-import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from torchvision.io import decode_image
 
 from harness import BUILD
-from harness.images import noise, save, with_palette
+from harness.images import noise, save, with_palette, write_tiff
 from harness.trainer import execute
 
 ORIENTATION = 0x112
@@ -74,18 +74,17 @@ def test_tiff(tmp_path, compression):
         assert np.array_equal(pixels, pixels_of(image)), image.mode
 
 
-def test_tiff_in_tiles_and_planes(tmp_path):
+@pytest.mark.parametrize("planes", [False, True])
+@pytest.mark.parametrize("packed", [False, True])
+def test_tiff_in_tiles(tmp_path, planes, packed):
     pixels = noise((*SHAPE, 5), below=65536, dtype="<u2")
-    padded = np.pad(pixels, [(0, 13), (0, 11), (0, 0)])
-    tiles = padded.reshape(2, 16, 2, 16, 5).transpose(4, 0, 2, 1, 3).tobytes()
-    tables = struct.pack("<40I", *range(168, 168 + len(tiles), 512), *[512] * 20)
-    single = {256: 21, 257: 19, 258: 16, 262: 1, 277: 5, 284: 2, 322: 16, 323: 16}
-    fields = [(tag, 4, 1, value) for tag, value in single.items()]
-    fields += [(324, 4, 20, 8), (325, 4, 20, 88)]
-    directory = b"".join(struct.pack("<HHII", *field) for field in fields)
-    header = b"II*\0" + struct.pack("<I", 168 + len(tiles))
-    path = tmp_path / "bands.tif"
-    path.write_bytes(header + tables + tiles + b"\x0a\0" + directory + bytes(4))
+    grid = np.pad(pixels, [(0, 13), (0, 11), (0, 0)]).reshape(2, 16, 2, 16, 5)
+    order = (4, 0, 2, 1, 3) if planes else (0, 2, 1, 3, 4)
+    tiles = grid.transpose(order).reshape(20 if planes else 4, -1)
+    blocks = [zlib.compress(t.tobytes()) if packed else t.tobytes() for t in tiles]
+    tags = {"height": 19, "width": 21, "bits": 16, "channels": 5}
+    tags |= {"tile_height": 16, "tile_width": 16, "planes": 1 + planes}
+    path = write_tiff(tmp_path / "a.tif", blocks, packed=packed, **tags)
     assert np.array_equal(decode(path), pixels)
 
 
@@ -138,3 +137,18 @@ def test_unsupported_files_name_the_cure(tmp_path):
     pages = {"save_all": True, "append_images": [IMAGES["L"]]}
     assert "several pages" in decode(save(IMAGES["L"], tmp_path / "z.tif", **pages))
     assert "PNG, JPEG or TIFF" in decode(save(IMAGES["L"], tmp_path / "a.bmp"))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.png", {"compress_level": 1}),
+        ("a.jpg", {"quality": 100}),
+        ("a.tif", {"compression": "packbits"}),
+    ],
+)
+def test_an_image_so_large_that_it_is_tried_first(tmp_path, name, options):
+    side = 8200
+    path = save(Image.new("L", (side, side), 7), tmp_path / name, **options)
+    output = execute(BUILD / "bin" / "ftc-decode-images", path).stdout
+    assert json.loads(output) == {"shape": [side, side, 1], "sum": 7 * side * side}

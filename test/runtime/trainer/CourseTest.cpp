@@ -1,5 +1,6 @@
 //===- CourseTest.cpp - Steps and epochs ----------------------------------===//
 
+#include "runtime/trainer/Course.h"
 #include "runtime/trainer/RunFolder.h"
 #include "runtime/trainer/Timetable.h"
 #include "test/runtime/TestDevice.h"

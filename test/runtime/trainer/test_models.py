@@ -63,6 +63,13 @@ def test_uncached_weights_are_not_called_absent(trainer, model, out, tmp_path):
     assert "model.safetensors is not in the cache" in run.stderr
 
 
+@pytest.mark.parametrize("key", ["data.train", "data.eval"])
+def test_data_is_missed_before_weights_are_sought(trainer, model, out, key):
+    (model / WEIGHTS).unlink()
+    run = trainer.train(out, {"model.from": model, key: model / "a.jsonl"}, status=2)
+    assert "a.jsonl: can't be read" in run.stderr
+
+
 def test_random_weights_follow_the_seed(trainer, model, out):
     (model / WEIGHTS).unlink()
     settings = {"model.from": model, "model.init": "random"}

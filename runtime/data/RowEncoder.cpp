@@ -1,4 +1,6 @@
-//===- Encoders.cpp - The encoder of each kind of data --------------------===//
+//===- RowEncoder.cpp - The encoder of each kind of data ------------------===//
+
+#include "runtime/data/RowEncoder.h"
 
 #include "runtime/data/Preference.h"
 #include "support/Error.h"
