@@ -5,10 +5,6 @@
 add_compile_options(-O1 -Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers -Werror
                     -fpch-instantiate-templates)
-# What LLVM 22 offers in place of some functions is not yet in LLVM 21.
-if(LLVM_VERSION_MAJOR GREATER 21)
-  add_compile_options(-Wno-deprecated-declarations)
-endif()
 add_link_options(-fuse-ld=lld)
 add_compile_definitions(FTC_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})

@@ -7,7 +7,7 @@
 
 namespace ftc {
 
-/// A folder of weights, optimizer state and a manifest; see docs/training.md.
+/// A folder of weights, optimizer state and a manifest; see docs/formats.md.
 class Checkpoint {
 public:
   /// Reads only the manifest, and refuses one of a newer format.

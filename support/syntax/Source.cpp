@@ -8,6 +8,14 @@ namespace ftc::syntax {
 
 static bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
+std::vector<size_t> findLineStarts(std::string_view text) {
+  std::vector<size_t> starts{0};
+  for (size_t i = 0; i < text.size(); ++i)
+    if (text[i] == '\n')
+      starts.push_back(i + 1);
+  return starts;
+}
+
 /// The text between the start of the span's line and the span.
 static std::string_view getLinePrefix(const Span &span) {
   auto before = std::string_view(span.source->text).substr(0, span.begin);
@@ -19,8 +27,8 @@ std::string_view Span::text() const {
 }
 
 unsigned Span::line() const {
-  auto before = std::string_view(source->text).substr(0, begin);
-  return 1 + std::ranges::count(before, '\n');
+  const std::vector<size_t> &starts = source->lineStarts;
+  return std::ranges::upper_bound(starts, begin) - starts.begin();
 }
 
 unsigned Span::column() const {

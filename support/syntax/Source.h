@@ -7,14 +7,18 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace ftc::syntax {
+
+std::vector<size_t> findLineStarts(std::string_view text);
 
 struct Source {
   /// As shown in messages. Empty for text that comes from no file.
   std::string name;
   std::string text;
   bool isLibrary = false;
+  std::vector<size_t> lineStarts = findLineStarts(text);
 };
 
 /// A range of bytes in a source.

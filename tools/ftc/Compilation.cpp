@@ -29,13 +29,6 @@ static DialectRegistry getRegistry() {
   return registry;
 }
 
-Settings readSettings(const CompileOptions &options) {
-  MLIRContext context(getRegistry(), MLIRContext::Threading::DISABLED);
-  return importRecipe(options.recipe, options.overrides, context,
-                      Installation::get().library)
-      .settings;
-}
-
 Compilation::Compilation(CompileOptions given)
     : options(std::move(given)),
       target(options.target == "cuda" ? createCudaTarget(options)

@@ -13,9 +13,6 @@ namespace ftc {
 
 class Reproducer;
 
-/// The recipe's, after the overrides and any DeepSpeed file.
-Settings readSettings(const CompileOptions &options);
-
 class Compilation {
 public:
   /// Imports the recipe. This and the methods below throw an InputError for a

@@ -2,11 +2,11 @@
 
 #include "tools/ftc/Link.h"
 
+#include "passes/TemporaryPath.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "tools/ftc/Installation.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/Program.h"
 
 #include <unistd.h>
@@ -19,11 +19,7 @@ void ftc::linkTrainer(std::string_view object, std::string_view target,
   std::string staged =
       std::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
   std::string objectPath = staged + ".o";
-  auto cleanUp = llvm::make_scope_exit([&] {
-    std::error_code ignored;
-    fs::remove(objectPath, ignored);
-    fs::remove(staged, ignored);
-  });
+  TemporaryPath objectFile(objectPath), stagedFile(staged);
   createFolders(fs::path(staged).parent_path());
   writeFile(objectPath, object);
 
