@@ -99,6 +99,7 @@ ftc_library(
     trainer/ReferenceScores.cpp
     trainer/Reporter.cpp
     trainer/RunFolder.cpp
+    trainer/RunSettings.cpp
     trainer/Session.cpp
     trainer/Signals.cpp
     trainer/Smoke.cpp

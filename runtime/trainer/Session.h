@@ -13,14 +13,6 @@
 
 namespace ftc {
 
-/// Refuses a `--set` or an environment variable that contradicts the DeepSpeed
-/// file that was compiled.
-void checkDeepSpeedValues(const Settings &settings, const Json &recipe);
-
-/// The recipe's settings under the command line's, with a template's date fixed
-/// at the day on which the run began.
-Settings readRunSettings(const Json &recipe, const Options &options);
-
 /// The `Task::getRecord` that came with the weights a command starts from, or
 /// null.
 Json findEarlierTask(const Settings &settings, const Options &options);

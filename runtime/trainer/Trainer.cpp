@@ -14,6 +14,7 @@
 #include "runtime/trainer/BundledPaths.h"
 #include "runtime/trainer/Predict.h"
 #include "runtime/trainer/Reference.h"
+#include "runtime/trainer/RunSettings.h"
 #include "runtime/trainer/Signals.h"
 #include "runtime/trainer/Smoke.h"
 #include "runtime/trainer/StartingPoint.h"

@@ -1,0 +1,20 @@
+//===- RunSettings.h - The settings that a command runs with --------------===//
+
+#ifndef FTC_RUNTIME_TRAINER_RUNSETTINGS_H
+#define FTC_RUNTIME_TRAINER_RUNSETTINGS_H
+
+#include "runtime/trainer/Options.h"
+
+namespace ftc {
+
+/// Refuses a `--set` or an environment variable that contradicts the DeepSpeed
+/// file that was compiled.
+void checkDeepSpeedValues(const Settings &settings, const Json &recipe);
+
+/// The recipe's settings under the command line's, with a template's date fixed
+/// at the day on which the run began.
+Settings readRunSettings(const Json &recipe, const Options &options);
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TRAINER_RUNSETTINGS_H
