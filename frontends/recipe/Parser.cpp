@@ -132,10 +132,15 @@ Definition Parser::parseDefinition() {
 }
 
 Signature Parser::parseSignature() {
+  constexpr size_t mostArguments = 1000;
   Signature signature;
   expect("(");
   while (!accept(")")) {
     Argument argument = parseDeclaredArgument();
+    if (signature.size() == mostArguments)
+      refuseAt(argument.span,
+               "a definition has at most {} arguments; pass a map",
+               mostArguments);
     if (std::ranges::count(signature, argument.name, &Argument::name))
       refuseAt(argument.span, "there is already an argument '{}'",
                argument.name);

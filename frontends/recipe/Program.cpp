@@ -74,6 +74,12 @@ void Program::import(const Token &name, const fs::path &folder) {
 
 void Program::add(Definition definition) {
   using enum Definition::Kind;
+  constexpr size_t mostDefinitions = 10'000;
+  if (definitions.size() == mostDefinitions)
+    refuseAt(definition.span,
+             "a recipe and its imports have at most {} definitions; remove "
+             "those that it doesn't use",
+             mostDefinitions);
   // A call can't tell these three apart, so they share their names.
   const Definition *earlier =
       definition.kind <= Model ? find(definition.name, {Function, Layer, Model})

@@ -4,25 +4,21 @@
 
 #include "runtime/tokenizer/Unicode.h"
 
-#include <algorithm>
-
 namespace ftc {
 
 void AddedTokenMatcher::add(AddedToken token) {
   if (token.content.empty())
     return;
-  auto &bucket = tokens[static_cast<uint8_t>(token.content[0])];
-  auto shorter = std::ranges::partition_point(bucket, [&](const auto &other) {
-    return other.content.size() >= token.content.size();
-  });
-  bucket.insert(shorter, std::move(token));
+  std::string content = token.content;
+  lengths[static_cast<uint8_t>(content[0])].insert(content.size());
+  tokens.emplace(std::move(content), std::move(token));
 }
 
 const AddedToken *
 AddedTokenMatcher::longestAtStart(std::string_view text) const {
-  for (const AddedToken &token : tokens[static_cast<uint8_t>(text[0])])
-    if (text.starts_with(token.content))
-      return &token;
+  for (size_t length : lengths[static_cast<uint8_t>(text[0])])
+    if (auto found = tokens.find(text.substr(0, length)); found != tokens.end())
+      return &found->second;
   return nullptr;
 }
 

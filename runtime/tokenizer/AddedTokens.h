@@ -7,6 +7,8 @@
 
 #include <array>
 #include <functional>
+#include <map>
+#include <set>
 
 namespace ftc {
 
@@ -42,8 +44,10 @@ public:
 private:
   const AddedToken *longestAtStart(std::string_view text) const;
 
+  /// By content.
+  std::map<std::string, AddedToken, std::less<>> tokens;
   /// By first byte, longest first.
-  std::array<std::vector<AddedToken>, 256> tokens;
+  std::array<std::set<size_t, std::greater<>>, 256> lengths;
 };
 
 } // namespace ftc

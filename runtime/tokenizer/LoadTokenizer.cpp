@@ -95,9 +95,11 @@ static void addConfiguredTokens(TokenizerPipeline &pipeline,
                        parseAddedToken(listed[id], false));
   } else {
     ModelDocument legacy(config.source, "added_tokens.json");
+    std::unordered_set<std::string> specialContents;
+    for (const AddedToken &token : special)
+      specialContents.insert(token.content);
     for (const auto &[content, id] : legacy.root().json().items()) {
-      bool isSpecial =
-          std::ranges::count(special, content, &AddedToken::content) > 0;
+      bool isSpecial = specialContents.contains(content);
       numbered.emplace(legacy[content].count(),
                        AddedToken{content, isSpecial, !isSpecial});
     }
@@ -260,7 +262,8 @@ static PipelinePointer loadVocabularyAndMerges(const TokenizerConfig &config) {
   if (pipeline->eosId)
     pipeline->add({endOfText, true});
   std::optional<TokenId> bosId = idOfRole(*pipeline, config, "bos_token");
-  if (!bosId && !stages.contains("normalizer")) // Qwen2 has no default start.
+  // Of the two, only Qwen2 normalizes, and it has no default start.
+  if (!bosId && !stages.contains("normalizer"))
     bosId = pipeline->eosId;
   if (bosId && config.options["add_bos_token"].flag(false))
     pipeline->leadingIds = {*bosId};

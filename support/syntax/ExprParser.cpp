@@ -265,13 +265,13 @@ Expr ExprParser::parseMap() {
   Span first = peek().span;
   expect("{");
   Expr map{Expr::Kind::Map};
+  std::map<std::string, Span> keys;
   skipNewlines();
   while (!accept("}")) {
     Expr entry = parseNamed();
-    for (const Expr &earlier : map.operands)
-      if (earlier.text == entry.text)
-        refuseAt(entry.span, "'{}' is already set on line {}", entry.text,
-                 earlier.span.line());
+    if (auto [earlier, isNew] = keys.emplace(entry.text, entry.span); !isNew)
+      refuseAt(entry.span, "'{}' is already set on line {}", entry.text,
+               earlier->second.line());
     map.operands.push_back(std::move(entry));
     bool parted = accept(",");
     if (!skipNewlines() && !parted && !at("}"))

@@ -54,6 +54,5 @@ def test_cpu(case, tmp_path):
 
 
 @needs_toolkit
-@pytest.mark.long
 def test_gpu(case, tmp_path):
     case.check(compile_for_cuda(case.compiler, case.recipe, case.settings), tmp_path)

@@ -1,6 +1,7 @@
 //===- CpuDeviceTest.cpp - Launches of small plans ------------------------===//
 
-#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Features.h"
+#include "support/Machine.h"
 #include "test/runtime/TestDevice.h"
 
 using namespace ftc;

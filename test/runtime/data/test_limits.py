@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import struct
+import subprocess
 import zlib
 
 import pyarrow as pa
@@ -63,6 +64,21 @@ def test_a_row_of_commas(trainer, tmp_path):
 def test_a_large_recipe(tmp_path, size, error):
     path = write_sparse(tmp_path / "a.ftc", b"# ", size)
     assert f"a.ftc: is larger {error}" in refusal(BUILD / "bin" / "ftc", "check", path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "item", "error"),
+    [
+        ("%s", "def f{}() {{ return 1 }}\n", "at most 10000 definitions"),
+        ("def f(%s) { return 1 }", "a{},", "at most 1000 arguments"),
+        ("train { %s k0 = 2 }", "k{} = 1\n", "'k0' is already set on line 1"),
+    ],
+    ids=["definitions", "arguments", "keys"],
+)
+def test_a_recipe_of_many_parts(tmp_path, pattern, item, error):
+    path = tmp_path / "a.ftc"
+    path.write_text(pattern % "".join(map(item.format, range(100_000))))
+    assert error in refusal(BUILD / "bin" / "ftc", "check", path)
 
 
 def test_an_endless_recipe():
@@ -138,6 +154,20 @@ def test_a_tokenizer(trainer, tmp_path, parts, error):
     message = refusal(*trainer.command("data", settings=settings))
     assert "tokenizer.json" in message
     assert error in message
+
+
+def test_many_added_tokens_load_quickly(tmp_path):
+    added = [{"content": f"<|s_{n}|>"} for n in range(100_000)]
+    tokenizer = {"model": {"vocab": {"a": 0}, "merges": []}, "added_tokens": added}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(tokenizer))
+    result = subprocess.run(
+        [*CONFINED, BUILD / "bin" / "ftc-tokenize", "encode", tmp_path],
+        input='"<|s_99999|>a<|s_9|>"\n',
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "[100000,0,10]" in result.stdout
 
 
 def test_an_export_copies_no_file_from_outside(trainer, tmp_path):
