@@ -217,8 +217,11 @@ void Buffer::store(Expr value, Coordinate offset, Expr mask) const {
   offset = code.legalize(offset);
   Value base = offset.base.get();
   if (offset.base.isVector())
-    vector::ScatterOp::create(code, memref, code.index(0).get(), base,
-                              orAllLanes(code, mask), widen(value).get());
+    // The one form that is the same in MLIR 21 and 22.
+    vector::ScatterOp::create(code, TypeRange(),
+                              ValueRange{memref, code.index(0).get(), base,
+                                         orAllLanes(code, mask),
+                                         widen(value).get()});
   else if (!offset.isRun)
     memref::StoreOp::create(code, value.get(), memref, base);
   else if (mask)

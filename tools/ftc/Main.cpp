@@ -79,7 +79,9 @@ static void chooseTarget(CompileOptions &options, const std::string &device,
 }
 
 static void addLessons(CLI::App &app) {
+#if CLI11_VERSION_MINOR >= 6
   app.get_formatter()->enable_footer_formatting(false);
+#endif
   app.footer(getCommandLesson(app.get_name()));
   for (CLI::App *command : app.get_subcommands({}))
     addLessons(*command);
