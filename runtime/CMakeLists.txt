@@ -16,7 +16,7 @@ ftc_library(
     checkpoint/StagedFolder.cpp
     checkpoint/Transfer.cpp
     checkpoint/Weights.cpp
-    cpu/Machine.cpp
+    cpu/Features.cpp
     dashboards/Chart.cpp
     dashboards/Dashboards.cpp
     dashboards/Encoding.cpp
@@ -111,4 +111,5 @@ ftc_library(
   LINK ftc_data ftc_tokenizer ftc_settings ftc_support)
 
 # Every weight that is loaded or saved passes through its loops.
-set_source_files_properties(device/DType.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(device/DType.cpp PROPERTIES COMPILE_OPTIONS -O3
+                                                        SKIP_PRECOMPILE_HEADERS ON)

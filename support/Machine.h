@@ -1,11 +1,9 @@
 //===- Machine.h - What this machine offers a process ---------------------===//
 
-#ifndef FTC_RUNTIME_CPU_MACHINE_H
-#define FTC_RUNTIME_CPU_MACHINE_H
+#ifndef FTC_SUPPORT_MACHINE_H
+#define FTC_SUPPORT_MACHINE_H
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 namespace ftc {
 
@@ -22,11 +20,6 @@ uint64_t getSpareMemoryBytes();
 /// The most physical memory that this process has held so far.
 uint64_t getPeakResidentBytes();
 
-/// Those of `features`, by LLVM's names, that this CPU or its operating system
-/// lacks, or that the comma-separated `FTC_HIDE_CPU_FEATURES` lists.
-std::vector<std::string>
-findMissingFeatures(const std::vector<std::string> &features);
-
 } // namespace ftc
 
-#endif // FTC_RUNTIME_CPU_MACHINE_H
+#endif // FTC_SUPPORT_MACHINE_H

@@ -4,7 +4,7 @@
 #define FTC_RUNTIME_CHECKPOINT_CHECKPOINTWRITER_H
 
 #include "runtime/checkpoint/Checkpoint.h"
-#include "runtime/cpu/Machine.h"
+#include "support/Machine.h"
 
 #include <future>
 

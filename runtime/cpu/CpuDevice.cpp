@@ -3,13 +3,14 @@
 #include "runtime/cpu/CpuDevice.h"
 
 #include "runtime/cpu/Arena.h"
-#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Features.h"
 #include "runtime/cpu/Product.h"
 #include "runtime/cpu/convolution/Convolver.h"
 #include "runtime/distributed/HostCollectives.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
+#include "support/Machine.h"
 #include "support/Suggest.h"
 
 #include <cassert>

@@ -2,7 +2,7 @@
 
 #include "runtime/cpu/Panels.h"
 
-#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Features.h"
 
 #include <algorithm>
 #include <immintrin.h>

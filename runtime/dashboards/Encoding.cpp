@@ -2,6 +2,8 @@
 
 #include "runtime/dashboards/Encoding.h"
 
+#include "support/Utf8.h"
+
 #include <format>
 
 using namespace ftc;
@@ -38,11 +40,10 @@ std::string ftc::shortenText(std::string_view text, size_t bytes) {
   constexpr std::string_view ellipsis = " \u2026 ";
   if (text.size() <= bytes)
     return std::string(text);
-  auto isInsideCharacter = [&](size_t at) { return (text[at] & 0xC0) == 0x80; };
   size_t head = (bytes - ellipsis.size()) / 2, tail = text.size() - head;
-  while (head > 0 && isInsideCharacter(head))
+  while (head > 0 && isContinuationByte(text[head]))
     --head;
-  while (tail < text.size() && isInsideCharacter(tail))
+  while (tail < text.size() && isContinuationByte(text[tail]))
     ++tail;
   return std::format("{}{}{}", text.substr(0, head), ellipsis,
                      text.substr(tail));

@@ -2,11 +2,11 @@
 
 #include "runtime/device/Backend.h"
 
-#include "runtime/cpu/Machine.h"
 #include "runtime/device/OffloadingDevice.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/distributed/ShardedDevice.h"
 #include "support/Error.h"
+#include "support/Machine.h"
 
 #include <charconv>
 

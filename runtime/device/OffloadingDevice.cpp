@@ -3,9 +3,10 @@
 #include "runtime/device/OffloadingDevice.h"
 
 #include "runtime/cpu/Arena.h"
-#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Features.h"
 #include "runtime/device/DeviceWrapper.h"
 #include "runtime/distributed/Ranks.h"
+#include "support/Machine.h"
 #include "support/Suggest.h"
 #include "support/Workers.h"
 

@@ -2,9 +2,9 @@
 
 #include "runtime/images/ImageCache.h"
 
-#include "runtime/cpu/Machine.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
+#include "support/Machine.h"
 #include "support/NamelessFile.h"
 
 #include <cstring>

@@ -2,11 +2,11 @@
 
 #include "runtime/images/ImageData.h"
 
-#include "runtime/cpu/Machine.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/ProgressBar.h"
 #include "support/Error.h"
 #include "support/Hash.h"
+#include "support/Machine.h"
 #include "support/Workers.h"
 
 #include <cmath>

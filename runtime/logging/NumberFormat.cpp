@@ -3,6 +3,7 @@
 #include "runtime/logging/NumberFormat.h"
 
 #include "runtime/logging/Units.h"
+#include "support/Utf8.h"
 
 #include <algorithm>
 #include <array>
@@ -37,7 +38,7 @@ static std::optional<int> takeNumber(std::string_view &text) {
 std::optional<NumberFormat> NumberFormat::parse(std::string_view spec) {
   NumberFormat result;
   size_t fillBytes = 1;
-  while (fillBytes < spec.size() && (spec[fillBytes] & 0xc0) == 0x80)
+  while (fillBytes < spec.size() && isContinuationByte(spec[fillBytes]))
     ++fillBytes;
   if (fillBytes < spec.size() && isOneOf(spec[fillBytes], "<>=^")) {
     result.fill = spec.substr(0, fillBytes);

@@ -2,6 +2,8 @@
 
 #include "runtime/template/Builtins.h"
 
+#include "support/Utf8.h"
+
 namespace ftc::jinja {
 
 Value::Items
@@ -153,8 +155,7 @@ Value::Items listEntries(const Value &dict) {
 int64_t getLength(const Value &object) {
   if (object.is(Kind::String)) {
     Budget::spend(object.weight());
-    return std::ranges::count_if(object.asBytes(),
-                                 [](char c) { return (c & 0xC0) != 0x80; });
+    return std::ranges::count_if(object.asBytes(), startsCharacter);
   }
   if (object.isSequence() || object.is(Kind::Dict))
     return std::ssize(object.items());

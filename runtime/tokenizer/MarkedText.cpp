@@ -13,7 +13,8 @@ public:
   MarkedTokens run();
 
 private:
-  std::vector<TokenId> encodeBetweenTokens(ByteRange range, bool counts);
+  std::vector<TokenId> encodeBetweenTokens(ByteRange range,
+                                           bool notesKeptSpecial);
   size_t measure(std::span<const TokenId> ids) const;
   void appendBetweenTokens(ByteRange range);
   void append(TokenId id, bool isMarked);
@@ -50,7 +51,7 @@ static ByteRange locateIn(std::string_view whole, std::string_view part) {
 }
 
 std::vector<TokenId> MarkedEncoder::encodeBetweenTokens(ByteRange range,
-                                                        bool counts) {
+                                                        bool notesKeptSpecial) {
   auto normalizeUpTo = [&](size_t end) {
     return pipeline.normalize(
         {std::string(input.text.substr(range.begin, end - range.begin)),
@@ -67,7 +68,7 @@ std::vector<TokenId> MarkedEncoder::encodeBetweenTokens(ByteRange range,
             return normalizeUpTo(offset).text.size();
           });
         bool isText = overlapsAny(locateIn(piece.text, token), *literal);
-        result.keptSpecialAsText |= isText && counts;
+        result.keptSpecialAsText |= isText && notesKeptSpecial;
         return isText;
       },
       ids);

@@ -3,6 +3,7 @@
 #include "runtime/tokenizer/Unicode.h"
 
 #include "support/Files.h"
+#include "support/Utf8.h"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +11,6 @@
 #include <utf8proc.h>
 
 namespace ftc {
-
-static bool isContinuationByte(char byte) { return (byte & 0xC0) == 0x80; }
 
 std::string_view firstCharacter(std::string_view text) {
   if (text.empty())

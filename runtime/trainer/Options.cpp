@@ -2,9 +2,9 @@
 
 #include "runtime/trainer/Options.h"
 
-#include "runtime/cpu/Machine.h"
 #include "runtime/trainer/Help.h"
 #include "support/Error.h"
+#include "support/Machine.h"
 
 #include <CLI/CLI.hpp>
 
@@ -119,7 +119,9 @@ static void addLessons(CLI::App &app) {
     app.clear();
     throw CLI::CallForHelp();
   });
+#if CLI11_VERSION_MINOR >= 6
   app.get_formatter()->enable_footer_formatting(false);
+#endif
   app.footer(getTrainerLesson(""));
   for (CLI::App *command : app.get_subcommands({}))
     command->footer(getTrainerLesson(command->get_name()));

@@ -2,6 +2,8 @@
 
 #include "support/syntax/Lexer.h"
 
+#include "support/Utf8.h"
+
 #include <utf8proc.h>
 
 namespace ftc::syntax {
@@ -184,7 +186,7 @@ static std::string nameCharacter(std::string_view character) {
 }
 
 void Lexer::refuseCharacter() {
-  skipWhile([](char c) { return (c & 0xC0) == 0x80; });
+  skipWhile(isContinuationByte);
   std::string_view found = here().text();
   std::string_view cure;
   if (found == "'" || found == "\u201C" || found == "\u201D")

@@ -2,11 +2,11 @@
 
 #include "support/syntax/Source.h"
 
+#include "support/Utf8.h"
+
 #include <algorithm>
 
 namespace ftc::syntax {
-
-static bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
 
 std::vector<size_t> findLineStarts(std::string_view text) {
   std::vector<size_t> starts{0};

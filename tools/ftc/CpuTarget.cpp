@@ -2,7 +2,7 @@
 
 #include "dialects/exec/ExecOps.h"
 #include "passes/cpu/Object.h"
-#include "runtime/cpu/Machine.h"
+#include "support/Machine.h"
 #include "tools/ftc/CodeTarget.h"
 
 namespace ftc {

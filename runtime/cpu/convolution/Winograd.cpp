@@ -11,7 +11,7 @@
 
 #include "runtime/cpu/convolution/Winograd.h"
 
-#include "runtime/cpu/Machine.h"
+#include "runtime/cpu/Features.h"
 #include "runtime/cpu/Panels.h"
 #include "runtime/cpu/convolution/WinogradKernels.h"
 
