@@ -25,6 +25,8 @@ using std::numbers::ln2, std::numbers::log2e;
 namespace ftc::cpu {
 
 constexpr int64_t sharesOfTokens = 16;
+/// Whole multiples of the part that `multiplyTiles` holds in registers.
+constexpr int64_t queriesPerTile = 48, keysPerTile = 96;
 /// Finite, so that a query that sees nothing in a tile makes no NaN.
 constexpr double lowestScore = -1e30, hiddenScore = 2 * lowestScore;
 
@@ -203,9 +205,6 @@ protected:
   Type type;
   int64_t heads, keyHeads, width, window;
   double scale;
-  /// Whole multiples of the part that `multiplyTiles` holds in registers.
-  int64_t queriesPerTile = code.getLanes() >= 16 ? 32 : 48;
-  int64_t keysPerTile = 2 * queriesPerTile;
 };
 
 class ForwardAttention : AttentionTiling<AttentionOp> {

@@ -69,10 +69,12 @@ static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
 void multiplyTiles(const Tile &c, const Tile &a, const Tile &b, Expr m,
                    int64_t n, Expr k, TileStart start) {
   Code &code = m.getCode();
-  // C takes 16 of AVX-512's 32 registers, or 12 of AVX2's 16.
-  int64_t lanes = code.getLanes();
-  int64_t vectors = lanes >= 16 && n % (4 * lanes) == 0 ? 4 : 2;
-  int64_t rows = lanes >= 16 ? 16 / vectors : 6;
+  // C takes up to 24 of AVX-512's 32 registers, or 12 of AVX2's 16.
+  int64_t lanes = code.getLanes(), vectors = 2;
+  for (int64_t more : {3, 4})
+    if (lanes >= 16 && n % (more * lanes) == 0)
+      vectors = more;
+  int64_t rows = lanes >= 16 && vectors < 4 ? 8 : 6;
   int64_t width = vectors * lanes;
 
   code.loop(0, m, rows, [&](Expr firstRow) {
