@@ -18,7 +18,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <tuple>
 
 // oneDNN exports this twin of sgemm, but no header promises it. Hence weak.
@@ -223,9 +222,11 @@ Multiplier::Multiplier(const Threads &threads)
 Multiplier::~Multiplier() = default;
 
 void Multiplier::multiply(const Product &p) {
+  int64_t bytes = getByteWidth(p.output);
   if (p.k == 0 && !p.accumulate)
     for (int64_t row = 0; row < p.m; ++row)
-      std::memset(sliceRows(p, row, 1).c, 0, p.n * getByteWidth(p.output));
+      std::fill_n(static_cast<char *>(p.c) + row * p.ldc * bytes, p.n * bytes,
+                  0);
   if (p.m == 0 || p.n == 0 || p.k == 0)
     return;
 
