@@ -12,7 +12,12 @@ from harness.gpu import compile_for_cuda
 from harness.models import write_examples
 from harness.simt import needs_toolkit
 from harness.trainer import Compiler, Run
-from parity.matching import assert_gradients_match, assert_losses_match, read_gradients
+from parity.matching import (
+    assert_gradients_match,
+    assert_losses_match,
+    global_norm,
+    read_gradients,
+)
 from parity.random_recipes import make_recipe
 
 SEEDS = range(*map(int, os.environ.get("FTC_RECIPE_SEEDS", "2").split(":")))
@@ -30,9 +35,15 @@ class Case:
         run = trainer.train(out)
         assert_losses_match(run.column("loss"), self.expected.column("loss"))
         for step in 1, 2:
-            assert_gradients_match(
-                read_gradients(run, step), read_gradients(self.expected, step)
-            )
+            actual = read_gradients(run, step)
+            expected = read_gradients(self.expected, step)
+            if global_norm(expected.values()) == 0:
+                # A block can cancel itself, as `x - mean(x)` does along an axis of 1.
+                assert expected
+                assert actual.keys() == expected.keys()
+                assert global_norm(actual.values()) == 0
+            else:
+                assert_gradients_match(actual, expected)
 
 
 @pytest.fixture(scope="module", params=SEEDS)
