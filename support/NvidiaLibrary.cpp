@@ -11,6 +11,8 @@
 
 using namespace ftc;
 
+namespace fs = std::filesystem;
+
 /// The entries of a variable such as PATH.
 static std::vector<std::string> splitVariable(const char *name) {
   std::vector<std::string> entries;
@@ -80,7 +82,7 @@ SharedLibrary ftc::findNvidiaLibrary(const std::vector<std::string> &names) {
       if (library)
         return library;
       std::error_code absent;
-      if (!folder.empty() && std::filesystem::exists(folder + name, absent))
+      if (!folder.empty() && fs::exists(folder + name, absent))
         broken = library;
     }
   return broken;
@@ -111,4 +113,24 @@ void ftc::loadNeighbours(const SharedLibrary &library,
   std::string folder = library.getPath().parent_path();
   for (const std::string &path : expandPattern(folder, pattern))
     static_cast<void>(SharedLibrary(path));
+}
+
+fs::path ftc::findCudaHeaders(const fs::path &library) {
+  std::vector<fs::path> candidates;
+  // A toolkit and CUDA 13's wheels have the first, and CUDA 12's the second.
+  auto addBeside = [&](const fs::path &folder) {
+    for (const char *headers : {"../include", "../../cuda_runtime/include"})
+      candidates.push_back(folder / headers);
+  };
+  addBeside(library.parent_path());
+  addBeside(fs::weakly_canonical(library).parent_path());
+  for (const std::string &folder : listLibraryFolders())
+    if (!folder.empty())
+      addBeside(folder);
+  candidates.emplace_back(FTC_CUDA_INCLUDE);
+  for (const fs::path &candidate : candidates)
+    if (std::error_code absent; fs::exists(candidate / "cuda_bf16.h", absent))
+      return fs::canonical(candidate);
+  refuse("cuda_bf16.h is not beside {}; install the CUDA runtime's headers",
+         library.string());
 }

@@ -27,6 +27,10 @@ SharedLibrary loadNvidiaLibrary(std::string_view title,
 /// for `libnvrtc-builtins.so.*`, which it asks the loader for by name.
 void loadNeighbours(const SharedLibrary &library, const std::string &pattern);
 
+/// The folder of the `cuda_bf16.h` that came with `library`, or else of the one
+/// in the first place that has it. Refuses to go on without it.
+std::filesystem::path findCudaHeaders(const std::filesystem::path &library);
+
 } // namespace ftc
 
 #endif // FTC_SUPPORT_NVIDIALIBRARY_H

@@ -29,11 +29,18 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def scratch_cache(tmp_path_factory):
-    """Keeps ftc out of the user's cache, but leaves the hub's models in reach."""
+    """Keeps ftc out of the user's cache, but leaves the hub's models in reach.
+
+    NVRTC's output is found by content, so all workers and runs share it.
+    """
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    scratch, shared = tmp_path_factory.mktemp("cache"), BUILD / "test" / "nvrtc"
+    shared.mkdir(parents=True, exist_ok=True)
+    (scratch / "ftc").mkdir()
+    (scratch / "ftc" / "nvrtc").symlink_to(shared)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(usual / "huggingface"))
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(scratch))
         yield
 
 

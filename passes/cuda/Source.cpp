@@ -8,6 +8,7 @@
 #include "passes/cuda/Printer.h"
 #include "passes/cuda/Twins.h"
 #include "support/Files.h"
+#include "support/Hash.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -185,9 +186,12 @@ void SourceWriter::add(const KernelText &kernel, Json &entry) {
   entry["threads"] = kernel.threads;
   entry["shared_bytes"] = kernel.sharedBytes;
   // The place is a file's name, which may hold anything, so it is quoted.
-  kernels += std::format("\n// {}: {} blocks of {} threads\n{}",
-                         entry["location"].dump(), kernel.blocks,
-                         kernel.threads, kernel.text);
+  kernels +=
+      std::format("\n// {}: {} blocks of {} threads", entry["location"].dump(),
+                  kernel.blocks, kernel.threads);
+  if (kernel.sharedBytes > 0)
+    kernels += std::format(", {} bytes of shared memory", kernel.sharedBytes);
+  kernels += "\n" + kernel.text;
   for (const std::string &name : kernel.preludes)
     if (!llvm::is_contained(preludes, name))
       preludes.push_back(name);
@@ -195,6 +199,8 @@ void SourceWriter::add(const KernelText &kernel, Json &entry) {
 
 void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
   std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
+  for (NamedTensorType type : Signature(kernel).types)
+    entry["buffer_bytes"].push_back(type.getNumBytes());
   if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
     return add(writeScatter(kernel, scatter, symbol), entry);
   std::optional<AttentionShape> shape = findAttention(kernel);
@@ -254,6 +260,15 @@ std::string SourceWriter::finish(const std::filesystem::path &prelude) const {
   return text + kernels;
 }
 
+std::string blankCommentLines(StringRef source) {
+  auto blank = [](StringRef line) {
+    return line.starts_with("//") ? StringRef() : line;
+  };
+  SmallVector<StringRef> lines;
+  source.split(lines, '\n');
+  return llvm::join(llvm::map_to_vector(lines, blank), "\n");
+}
+
 std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
                         Json &plan) {
   SourceWriter writer(plan);
@@ -267,7 +282,10 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
       else if (launch.contains("convolution"))
         writer.addConvolutionTwin(launch["convolution"]);
   plan["workspace_bytes"] = getWorkspaceBytes(module);
-  return writer.finish(prelude);
+  std::string source = writer.finish(prelude);
+  std::string hash = plan["source_hash"] = hashBytes(blankCommentLines(source));
+  return std::format("// ftc kernels {}: FTC_KERNELS needs this line.\n{}",
+                     hash, source);
 }
 
 } // namespace ftc::cuda

@@ -16,6 +16,10 @@ namespace ftc::cuda {
 std::string writeSource(mlir::ModuleOp module,
                         const std::filesystem::path &prelude, Json &plan);
 
+/// Empties the lines that start with a comment. They name lines of the recipe,
+/// so without them, recipes that compute alike have the same text.
+std::string blankCommentLines(llvm::StringRef source);
+
 /// The room that cuBLASLt and cuDNN get for a planned module.
 int64_t getWorkspaceBytes(mlir::ModuleOp module);
 

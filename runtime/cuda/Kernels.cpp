@@ -2,7 +2,10 @@
 
 #include "runtime/cuda/Kernels.h"
 
+#include "runtime/cuda/EditedKernels.h"
+#include "runtime/cuda/Isolation.h"
 #include "runtime/logging/Units.h"
+#include "support/Environment.h"
 #include "support/Error.h"
 
 #include <set>
@@ -45,10 +48,39 @@ size_t cuda::chooseImage(const Plan &plan, const GpuInfo &gpu) {
 }
 
 Kernels::Kernels(const Gpu &gpu, const Plan &plan, const FtcImage *images)
-    : gpu(gpu), plan(plan), image(chooseImage(plan, gpu.info)) {
-  gpu.driver.cuModuleLoadData(module.receive(), images[image].data);
-  for (const KernelInfo &kernel : plan.kernels)
+    : gpu(gpu), infos(plan.kernels) {
+  if (std::optional<std::string> file = findVariable({"FTC_KERNELS"}))
+    loadEdited(plan, *file);
+  else
+    loadImage(plan, images);
+  for (const KernelInfo &kernel : infos)
     functions.push_back(load(kernel));
+}
+
+void Kernels::loadImage(const Plan &plan, const FtcImage *images) {
+  size_t image = chooseImage(plan, gpu.info);
+  gpu.driver.cuModuleLoadData(module.receive(), images[image].data);
+  const ImageInfo &info = plan.images[image];
+  origin =
+      std::format("generated for sm_{}{}", info.arch,
+                  info.isPtx ? ", which the driver compiled from PTX" : "");
+}
+
+void Kernels::loadEdited(const Plan &plan, const std::string &file) {
+  EditedKernels edited(file, plan);
+  // NVRTC comes first, since it explains a broken heading best.
+  std::string cubin = edited.compile(gpu.info);
+  edited.readLaunches(infos);
+  gpu.driver.cuModuleLoadData(module.receive(), cubin.data());
+  for (const KernelInfo &kernel : infos)
+    if (CUfunction function = nullptr;
+        gpu.driver.cuModuleGetFunction.unchecked(
+            &function, module, kernel.symbol.c_str()) == CUDA_ERROR_NOT_FOUND)
+      refuse("FTC_KERNELS: {} compiles to no kernel {}; it must be `extern "
+             "\"C\"`, and not commented out",
+             edited.file, kernel.symbol);
+  origin = std::format("edited, compiled for sm_{} from FTC_KERNELS ({})",
+                       gpu.info.arch, edited.describe());
 }
 
 CUfunction Kernels::load(const KernelInfo &kernel) const {
@@ -70,7 +102,7 @@ CUfunction Kernels::load(const KernelInfo &kernel) const {
 }
 
 void Kernels::launch(size_t kernel, std::span<void *> arguments) const {
-  const KernelInfo &info = plan.kernels[kernel];
+  const KernelInfo &info = infos[kernel];
   check(gpu.driver.cuLaunchKernel.unchecked(
             functions[kernel], info.blocks, 1, 1, info.threads, 1, 1,
             info.sharedBytes, gpu.stream, arguments.data(), nullptr),
@@ -78,7 +110,7 @@ void Kernels::launch(size_t kernel, std::span<void *> arguments) const {
 }
 
 std::string Kernels::describe() const {
-  const ImageInfo &info = plan.images[image];
-  return std::format("{} generated for sm_{}{}", functions.size(), info.arch,
-                     info.isPtx ? ", which the driver compiled from PTX" : "");
+  return std::format(
+      "{} {}{}", functions.size(), origin,
+      isolatesTensors() ? ", on copies since FTC_ISOLATE_TENSORS=1" : "");
 }

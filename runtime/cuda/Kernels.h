@@ -17,6 +17,7 @@ size_t chooseImage(const Plan &plan, const GpuInfo &gpu);
 
 class Kernels {
 public:
+  /// Under `FTC_KERNELS`, it compiles that file and ignores `images`.
   Kernels(const Gpu &gpu, const Plan &plan, const FtcImage *images);
 
   /// `arguments` point to the values of the kernel's parameters.
@@ -26,11 +27,15 @@ public:
   std::string describe() const;
 
 private:
+  void loadImage(const Plan &plan, const FtcImage *images);
+  void loadEdited(const Plan &plan, const std::string &file);
   CUfunction load(const KernelInfo &kernel) const;
 
   const Gpu &gpu;
-  const Plan &plan;
-  size_t image;
+  /// The plan's, with the launches that an edited text states.
+  std::vector<KernelInfo> infos;
+  /// Where the code came from, for `describe`.
+  std::string origin;
   Owned<CUmodule, &Driver::cuModuleUnload> module;
   std::vector<CUfunction> functions;
 };

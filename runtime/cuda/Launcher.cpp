@@ -2,6 +2,7 @@
 
 #include "runtime/cuda/Launcher.h"
 
+#include "runtime/cuda/Isolation.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Environment.h"
@@ -136,7 +137,12 @@ bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
 }
 
 void Launcher::enqueueGenerated(const Launch &any, const Bucket &bucket) const {
-  std::visit([&](const auto &kind) { launch(kind, bucket.padded); }, any);
+  auto run = [&](const Launch &placed) {
+    std::visit([&](const auto &kind) { launch(kind, bucket.padded); }, placed);
+  };
+  if (isolatesTensors())
+    return runIsolated(gpu, plan, arena, any, bucket.padded, run);
+  run(any);
 }
 
 void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {

@@ -1,6 +1,7 @@
 //===- Main.cpp - Joins a compiled recipe to the CUDA runtime -------------===//
 
 #include "runtime/cuda/CudaDevice.h"
+#include "runtime/cuda/Isolation.h"
 #include "runtime/cuda/selftest/Checks.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
@@ -30,6 +31,7 @@ int main(int argc, char **argv) {
       say("note: --threads has no effect, since a GPU computes");
     auto device =
         std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
+    device->usesGraphs &= !cuda::isolatesTensors();
     cuda::vetCudnn(*device);
     return device;
   };

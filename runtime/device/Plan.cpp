@@ -145,6 +145,7 @@ static KernelInfo decodeKernel(const Json &json) {
                     json.value("blocks", 0U),
                     json.value("threads", 0U),
                     json.value("shared_bytes", 0U)};
+  kernel.bufferBytes = json.value("buffer_bytes", std::vector<size_t>());
   if (json.contains("attention")) {
     const Json &call = json["attention"];
     kernel.attention = {call.at("backward"),
@@ -168,6 +169,7 @@ Plan::Plan(const Json &document)
       ranks(document.value("ranks", 1)),
       cpuFeatures(document.value("cpu_features", std::vector<std::string>())),
       cudaVersion(document.value("cuda_version", 0)),
+      sourceHash(document.value("source_hash", "")),
       recompute(document.at("recompute")), optimized(document.at("optimized")) {
   const Json &most = document.at("bounds");
   bounds = {most.at("tokens"), most.at("rows"), most.at("examples"),

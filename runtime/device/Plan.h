@@ -147,6 +147,8 @@ struct KernelInfo {
   std::string symbol;
   unsigned blocks = 0, threads = 0, sharedBytes = 0;
   std::optional<AttentionInfo> attention;
+  /// The size of each of its tensors, at the bounds.
+  std::vector<size_t> bufferBytes;
 };
 
 /// One of `FtcProgram::images`.
@@ -173,6 +175,8 @@ public:
   std::vector<ImageInfo> images;
   /// Of the compiler that made the images: 13000 for CUDA 13.0.
   int cudaVersion;
+  /// Identifies the text that they were compiled from.
+  std::string sourceHash;
   Counts bounds;
   std::string recompute;
   bool optimized;

@@ -31,8 +31,9 @@ void ReferenceScores::obtain(Device &device, const ReferenceModel &model,
     return;
 
   CacheFolder cache("reference");
-  std::string key =
-      model.identity + data.hash() + hashBytes(viewBytes(examples));
+  // Edited kernels, or another library, may give other scores.
+  std::string key = model.identity + device.describeKernels() + data.hash() +
+                    hashBytes(viewBytes(examples));
   auto entry = cache.find(key);
   bool isCached = entry && entry->contents.size() == rows * sizeof(float);
   if (!Ranks::get().any(!isCached) && entry) {

@@ -70,6 +70,8 @@ def build(text, arch=80, sanitize=False):
     """The libraries are kept in the build folder, by a hash of all that made them."""
     flavour = SHIM / ("sanitized" if sanitize else "plain")
     flags, header = flavour.with_suffix(".rsp"), flavour.with_suffix(".pch")
+    # These comments name the recipe's file, which differs from test to test.
+    text = re.sub(r"^//.*", "", text, flags=re.MULTILINE)
     source = f"#define __CUDA_ARCH__ {arch}0\n#line 1\n{text}\n{_write_table(text)}"
     inputs = f"{source}{flags.read_text()}{header.stat().st_mtime_ns}"
     stem = SHIM / "kernels" / hashlib.sha256(inputs.encode()).hexdigest()[:16]
@@ -77,7 +79,9 @@ def build(text, arch=80, sanitize=False):
     if not library.exists():
         stem.parent.mkdir(exist_ok=True)
         path, partial = stem.with_suffix(".cpp"), stem.with_suffix(f".{os.getpid()}")
-        path.write_text(source)
+        # Another worker may be compiling the same text.
+        partial.write_text(source)
+        partial.rename(path)
         compiler = json.loads(TOOLS.read_text())["compiler"]
         execute(compiler, path, f"@{flags}", "-o", partial)
         partial.rename(library)

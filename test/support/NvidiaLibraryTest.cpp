@@ -36,3 +36,21 @@ TEST(NvidiaLibraryDeathTest, IsFoundAmongThePackagesOfAPythonOnThePath) {
   EXPECT_EXIT(searchWheels(scratch.folder / "odd [name]*"),
               testing::ExitedWithCode(0), "");
 }
+
+TEST(NvidiaLibrary, HasItsHeadersBesideIt) {
+  for (auto [library, headers] :
+       {std::pair("cuda/lib64", "cuda/include"),
+        {"cuda/targets/x86_64-linux/lib", "cuda/targets/x86_64-linux/include"},
+        {"nvidia/cu13/lib", "nvidia/cu13/include"},
+        {"nvidia/cuda_nvrtc/lib", "nvidia/cuda_runtime/include"}}) {
+    Scratch scratch;
+    for (const char *folder : {library, headers, "links"})
+      fs::create_directories(scratch.folder / folder);
+    fs::path file = scratch.write(library + std::string("/libnvrtc.so"), "");
+    fs::path link = scratch.folder / "links/libnvrtc.so";
+    fs::create_symlink(file, link);
+    scratch.write(headers + std::string("/cuda_bf16.h"), "");
+    for (const fs::path &path : {file, link})
+      EXPECT_EQ(findCudaHeaders(path), fs::canonical(scratch.folder / headers));
+  }
+}

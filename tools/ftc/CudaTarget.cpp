@@ -1,11 +1,11 @@
 //===- CudaTarget.cpp - Compiling for NVIDIA GPUs -------------------------===//
 
 #include "passes/cpu/Object.h"
-#include "passes/cuda/Nvrtc.h"
 #include "passes/cuda/Source.h"
 #include "runtime/cuda/Probe.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
+#include "support/Nvrtc.h"
 #include "tools/ftc/CodeTarget.h"
 #include "tools/ftc/Installation.h"
 
@@ -90,6 +90,7 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
       cuda::writeSource(module, Installation::get().cudaPrelude, plan);
   if (dump)
     dump("kernels.cu", source);
+  source = cuda::blankCommentLines(source);
   std::vector<std::future<cuda::Nvrtc::Result>> jobs;
   jobs.reserve(arches.size());
   for (int arch : arches)
