@@ -48,6 +48,14 @@ constexpr uint64_t mix(std::initializer_list<uint64_t> values) {
   return state;
 }
 
+/// The bits of `model.hash`.
+constexpr uint32_t mixBits(uint32_t seed, uint32_t x) {
+  uint32_t bits = seed ^ ((x + 1) * 0x9E3779B9U);
+  bits = (bits ^ (bits >> 16)) * 0x85EBCA6BU;
+  bits = (bits ^ (bits >> 13)) * 0xC2B2AE35U;
+  return bits ^ (bits >> 16);
+}
+
 } // namespace ftc
 
 #endif // FTC_SUPPORT_HASH_H

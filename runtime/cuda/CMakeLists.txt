@@ -11,8 +11,8 @@ add_subdirectory(cudnn)
 ftc_library(ftc_cuda
   SOURCES Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
           EditedKernels.cpp Isolation.cpp
-          Mirror.cpp Nccl.cpp Products.cpp Staging.cpp selftest/CheckAttention.cpp
-          selftest/CheckConvolutions.cpp
+          Mirror.cpp Nccl.cpp Products.cpp Staging.cpp selftest/AttentionTrial.cpp
+          selftest/CheckAttention.cpp selftest/CheckConvolutions.cpp
           selftest/CheckProducts.cpp selftest/Checks.cpp selftest/HostAttention.cpp
   LINK ftc_cuda_driver ftc_cudnn)
 

@@ -38,6 +38,16 @@ public:
   bool enqueueLibrary(const Launch &launch, const Bucket &bucket);
   void enqueueGenerated(const Launch &launch, const Bucket &bucket) const;
 
+  /// Whether the twin does the work of a full pass.
+  bool isLeftToTwin(const ProductLaunch &launch) {
+    ProductProblem problem(launch, plan.bounds);
+    return !problem.isEmpty() && !(products && products->accepts(problem));
+  }
+  bool isLeftToTwin(const ConvolutionLaunch &launch) {
+    return !convolutions ||
+           !convolutions->findPlan(launch.shape, launch.examples.limit);
+  }
+
   bool usesCudnn(size_t kernel) const {
     return attention && plan.kernels[kernel].attention &&
            !attention->whyDeclined(kernel);

@@ -32,7 +32,7 @@ int main(int argc, char **argv) {
     auto device =
         std::make_unique<cuda::CudaDevice>(plan, ftcProgram.images, request);
     device->usesGraphs &= !cuda::isolatesTensors();
-    cuda::vetCudnn(*device);
+    cuda::vetKernels(*device);
     return device;
   };
   return runTrainer(ftcProgram, {"cuda", create, cuda::checkCudaDevice}, argc,

@@ -8,6 +8,7 @@
 #include "runtime/inspect/Culprit.h"
 
 #include "runtime/selftest/Noise.h"
+#include "support/Hash.h"
 
 #include <cmath>
 #include <format>
@@ -19,11 +20,7 @@ std::string ftc::formatValue(double value) {
 }
 
 static double hashOnHost(double seed, double x) {
-  uint32_t bits =
-      uint32_t(int32_t(seed)) ^ ((uint32_t(int32_t(x)) + 1) * 0x9E3779B9U);
-  bits = (bits ^ (bits >> 16)) * 0x85EBCA6BU;
-  bits = (bits ^ (bits >> 13)) * 0xC2B2AE35U;
-  return int32_t(bits ^ (bits >> 16));
+  return int32_t(mixBits(int32_t(seed), int32_t(x)));
 }
 
 /// By the op's name or a comparison's predicate. Null for one that only moves

@@ -75,7 +75,7 @@ def test_swapped_transpose(work, tmp_path):
 
 
 def test_read_before_sync(work, tmp_path):
-    """The host's wait for the metrics is dropped, so it reads poison."""
+    """The host's wait for each download is dropped, so it reads poison."""
     gpu = Gpu(plant="early-read")
     run = work.cuda_trainer().train(tmp_path / "out", ONE_STEP, gpu=gpu, status=1)
-    assert "not finite" in run.stderr
+    assert re.search(r"the error is -?nan", run.stderr)

@@ -93,6 +93,8 @@ def test_self_test(workload, build):
     rows = workload(build).cuda_trainer().self_test(gpu=Gpu(build.arch))
     for check in ("cuBLASLt", "replay", "finite difference"):
         assert any(row.startswith("ok") and check in row for row in rows), check
+    drops = any(row.startswith("ok") and ", dropout" in row for row in rows)
+    assert drops == (build is DROPOUT_F16)
 
 
 def refusal(workload, out, gpu, flags=()):

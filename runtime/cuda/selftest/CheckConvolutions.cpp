@@ -26,7 +26,8 @@ public:
         bucket(device.beginPass(counts)),
         examples(launch.examples.resolve(bucket.padded)) {}
 
-  void check(Scorecard &card) const;
+  Finding tryTwin();
+  void check(Scorecard &card);
 
 private:
   Variable view(ConvolutionShape::Part part) const {
@@ -44,6 +45,7 @@ private:
   const ConvolutionShape &shape;
   Bucket bucket;
   int64_t examples;
+  std::vector<float> twin;
 };
 } // namespace
 
@@ -63,12 +65,13 @@ std::vector<float> ConvolutionTrial::compute(bool withLibrary) const {
   return values;
 }
 
-void ConvolutionTrial::check(Scorecard &card) const {
+Finding ConvolutionTrial::tryTwin() {
   constexpr size_t samples = 24;
   auto read = [&](ConvolutionShape::Part part, int64_t index) {
     return roundTo(shape.dtype, pixelSpread * getNoise(getPhase(part) + index));
   };
-  std::vector<float> twin = compute(/*withLibrary=*/false), sample, host;
+  twin = compute(/*withLibrary=*/false);
+  std::vector<float> sample, host;
   for (size_t i = 0; i < samples; ++i) {
     // The first and the last are at corners of the images.
     size_t index = i < 2 ? i * (twin.size() - 1) : mix({i}) % twin.size();
@@ -80,14 +83,20 @@ void ConvolutionTrial::check(Scorecard &card) const {
   double limit = shape.dtype == DType::F32    ? 5e-5
                  : shape.dtype == DType::BF16 ? 8e-3
                                               : 2e-3;
-  std::string name = std::format("{} of {}, {}: ", shape.describe(), examples,
-                                 getName(shape.dtype));
-  card.expectWithin(name + "twin against host", measureError(sample, host),
-                    limit);
+  return {launch.twin,
+          std::format("{} of {}, {}", shape.describe(), examples,
+                      getName(shape.dtype)),
+          measureError(sample, host), limit};
+}
+
+void ConvolutionTrial::check(Scorecard &card) {
+  Finding finding = tryTwin();
+  std::string name = finding.what + ": ";
+  card.expectWithin(name + "twin against host", finding.error, finding.limit);
   if (std::vector<float> library = compute(/*withLibrary=*/true);
       !library.empty())
     card.expectWithin(name + "cuDNN against twin", measureError(library, twin),
-                      limit);
+                      finding.limit);
   else
     card.skip(name + "cuDNN is not used");
 }
@@ -104,4 +113,15 @@ void cuda::checkConvolutions(SyntheticStep &step, Scorecard &card) {
             seen.emplace(call->shape, call->examples.resolve(counts)).second)
           ConvolutionTrial(device, *call, counts).check(card);
   }
+}
+
+void cuda::vetConvolutions(CudaDevice &device, std::vector<Finding> &findings) {
+  std::set<size_t> seen;
+  for (const auto &[name, launches] : device.plan.functions)
+    for (const Launch &launch : launches)
+      if (const auto *call = std::get_if<ConvolutionLaunch>(&launch);
+          call && seen.insert(call->twin).second &&
+          device.getLauncher().isLeftToTwin(*call))
+        findings.push_back(
+            ConvolutionTrial(device, *call, {.examples = 1}).tryTwin());
 }

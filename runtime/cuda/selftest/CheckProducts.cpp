@@ -23,6 +23,8 @@ public:
       : device(device), launch(launch), bucket(device.beginPass(counts)),
         p(launch, bucket.padded) {}
 
+  /// Runs the twin. The product must not be empty.
+  Finding tryTwin();
   void check(Scorecard &card);
 
 private:
@@ -38,6 +40,8 @@ private:
   ProductProblem p;
   /// The rows of C that are compared.
   std::set<int64_t> rows;
+  /// The twin's values in those.
+  std::vector<float> twin;
 };
 } // namespace
 
@@ -89,26 +93,33 @@ static double getProductLimit(const ProductProblem &p) {
   return p.input == DType::F32 ? 5e-5 : p.output == DType::BF16 ? 8e-3 : 2e-3;
 }
 
-void ProductTrial::check(Scorecard &card) {
-  if (p.isEmpty())
-    return;
-  constexpr int64_t sampledRows = 48;
-  for (int64_t i = 0; i <= sampledRows; ++i)
-    rows.insert(i * (p.m - 1) / sampledRows);
-  std::vector<float> twin = compute(/*withLibrary=*/false), sample, host;
-  for (int64_t row : rows) {
-    size_t place = host.size();
-    int64_t column = place == 0 ? p.n - 1 : int64_t(mix({place}) % p.n);
+Finding ProductTrial::tryTwin() {
+  constexpr int64_t samples = 49;
+  for (int64_t i = 0; i < samples; ++i)
+    rows.insert(i * (p.m - 1) / (samples - 1));
+  twin = compute(/*withLibrary=*/false);
+  std::vector<float> sample, host;
+  for (size_t i = 0; i < samples; ++i) {
+    size_t place = i % rows.size();
+    int64_t row = *std::next(rows.begin(), int64_t(place));
+    int64_t column = i == 0 ? p.n - 1 : int64_t(mix({i}) % p.n);
     sample.push_back(twin[place * p.n + column]);
     host.push_back(float(computeOnHost(row, column)));
   }
+  return {launch.twin,
+          std::format("product {}{}{} {} x {} x {}, {} to {}",
+                      p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N',
+                      launch.accumulate ? "+" : "", p.m, p.n, p.k,
+                      getName(p.input), getName(p.output)),
+          measureError(sample, host), getProductLimit(p)};
+}
 
-  std::string name = std::format(
-      "product {}{}{} {} x {} x {}, {} to {}: ", p.transposeA ? 'T' : 'N',
-      p.transposeB ? 'T' : 'N', launch.accumulate ? "+" : "", p.m, p.n, p.k,
-      getName(p.input), getName(p.output));
-  card.expectWithin(name + "twin against host", measureError(sample, host),
-                    getProductLimit(p));
+void ProductTrial::check(Scorecard &card) {
+  if (p.isEmpty())
+    return;
+  Finding finding = tryTwin();
+  std::string name = finding.what + ": ";
+  card.expectWithin(name + "twin against host", finding.error, finding.limit);
   if (std::vector<float> library = compute(/*withLibrary=*/true);
       !library.empty())
     card.expectWithin(name + "cuBLASLt against twin",
@@ -132,4 +143,25 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
                 .second)
           ProductTrial(device, *product, counts).check(card);
   }
+}
+
+void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
+  // A twin's tiles have 64 rows and columns, so this takes a whole one and a
+  // ragged one.
+  constexpr int64_t side = 70;
+  const Plan &plan = device.plan;
+  std::set<std::tuple<size_t, bool, int64_t, int64_t, int64_t>> seen;
+  for (const auto &[name, launches] : plan.functions)
+    for (const Launch &launch : launches) {
+      const auto *product = std::get_if<ProductLaunch>(&launch);
+      if (!product || !device.getLauncher().isLeftToTwin(*product))
+        continue;
+      ProductLaunch corner = *product;
+      for (Extent *extent : {&corner.m, &corner.n, &corner.k})
+        *extent = {.limit = std::min(extent->resolve(plan.bounds), side)};
+      if (seen.emplace(corner.twin, corner.accumulate, corner.m.limit,
+                       corner.n.limit, corner.k.limit)
+              .second)
+        findings.push_back(ProductTrial(device, corner, {}).tryTwin());
+    }
 }

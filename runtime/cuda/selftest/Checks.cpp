@@ -4,6 +4,7 @@
 
 #include "runtime/cuda/CudaDevice.h"
 #include "runtime/selftest/Noise.h"
+#include "support/Error.h"
 
 using namespace ftc;
 using namespace ftc::cuda;
@@ -41,4 +42,24 @@ void cuda::checkCudaDevice(SyntheticStep &step, Scorecard &card) {
   zeroArena(step.device);
   step.reset();
   checkReplay(step, card);
+}
+
+void cuda::vetKernels(CudaDevice &device) {
+  std::vector<Finding> findings;
+  vetAttention(device, findings);
+  vetProducts(device, findings);
+  vetConvolutions(device, findings);
+  std::string failures;
+  for (const Finding &finding : findings)
+    if (!finding.passes())
+      failures +=
+          std::format("\n  {} ({}): the error is {:.2g}, and the limit {:.2g}",
+                      device.plan.kernels[finding.kernel].symbol, finding.what,
+                      finding.error, finding.limit);
+  if (!failures.empty())
+    fail("a generated kernel disagrees with the host on {}:{}\nThe fault is in "
+         "the kernel, the driver or the GPU, not in the recipe or the data",
+         device.describe(), failures);
+  if (!findings.empty())
+    zeroArena(device);
 }

@@ -27,10 +27,27 @@ void checkConvolutions(SyntheticStep &step, Scorecard &card);
 /// `step` is a `CudaDevice`.
 void checkCudaDevice(SyntheticStep &step, Scorecard &card);
 
-/// Tries each kind of attention that cuDNN takes on one short pass, and leaves
-/// those that it gets wrong to their twins. Some releases accept a graph and
-/// compute it wrongly. The device must be new, and is left as it was.
-void vetCudnn(CudaDevice &device);
+/// A twin's error against the host.
+struct Finding {
+  /// False for NaN too.
+  bool passes() const { return error <= limit; }
+
+  size_t kernel;
+  std::string what;
+  double error, limit;
+};
+
+/// Tries every attention kernel on one short pass. Then does so for cuDNN, and
+/// leaves what it gets wrong to the twins: some releases accept a graph and
+/// compute it wrongly.
+void vetAttention(CudaDevice &device, std::vector<Finding> &findings);
+// Each tries, at a small size, the twins whose work the library declines.
+void vetProducts(CudaDevice &device, std::vector<Finding> &findings);
+void vetConvolutions(CudaDevice &device, std::vector<Finding> &findings);
+
+/// All three, at every start. Fails if a twin is wrong. The device must be new,
+/// and is left as it was.
+void vetKernels(CudaDevice &device);
 
 /// Clears away what trials leave behind.
 void zeroArena(Device &device);
