@@ -16,10 +16,9 @@ import numpy as np
 import torch
 from PIL import Image
 from safetensors.torch import load_file
-from torch.nn import functional
 
 from protocol import IMAGE_BATCH, IMAGE_LEARNING_RATE, report_step
-from unet import UNet
+from unet import UNet, dice_bce
 
 MASK_THRESHOLD = 127
 
@@ -42,13 +41,6 @@ def read_batches(root: Path, steps: int) -> list[Batch]:
             )
         )
     return batches
-
-
-def dice_bce(model: UNet, images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
-    logits = model(images)
-    predicted = logits.sigmoid()
-    dice = (2 * (predicted * masks).sum() + 1) / (predicted.sum() + masks.sum() + 1)
-    return 1 - dice + functional.binary_cross_entropy_with_logits(logits, masks)
 
 
 def train(weights: Path, batches: list[Batch], variant: str) -> None:

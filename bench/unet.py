@@ -1,4 +1,4 @@
-"""The plain `unet` in PyTorch. ftc's exports load into it."""
+"""The plain `unet` and `dice_bce` in PyTorch. ftc's exports load into the model."""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
@@ -68,3 +68,10 @@ class UNet(nn.Module):  # type: ignore[misc]
         for block in self.up:
             x = block.join(x, skips.pop())
         return self.head(x)
+
+
+def dice_bce(model: UNet, images: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
+    logits = model(images).float()
+    predicted = logits.sigmoid()
+    dice = (2 * (predicted * masks).sum() + 1) / (predicted.sum() + masks.sum() + 1)
+    return 1 - dice + functional.binary_cross_entropy_with_logits(logits, masks)

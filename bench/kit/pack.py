@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import lzma
 import os
 import re
 import shutil
@@ -9,34 +10,24 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from run import PRECISIONS, read_steps
+import inputs
+from declarations import Json, Row, Trainer, format_settings
+from rows import SMALL, choose_rows, declare_rows
+from runs import read_events
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("FTC_BUILD", ROOT / "build"))
 TOOLCHAIN = (ROOT / ".deps" / "toolchain").resolve()
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
 
-QWEN = {
-    "model_type": "qwen2",
-    "vocab_size": 151936,
-    "hidden_size": 896,
-    "intermediate_size": 4864,
-    "num_hidden_layers": 24,
-    "num_attention_heads": 14,
-    "num_key_value_heads": 2,
-    "rope_theta": 1e6,
-    "rms_norm_eps": 1e-6,
-    "tie_word_embeddings": True,
-}
-TINY_QWEN = QWEN | {
-    "vocab_size": 264,
-    "hidden_size": 64,
-    "intermediate_size": 96,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-}
+# A trainer loads these on first use, so ldd doesn't list them.
+CODECS = ("libpng16.so.16", "libturbojpeg.so.0")
+# Trainers share most of their bytes, so the window must reach back to the last one.
+COMPRESSION = {"id": lzma.FILTER_LZMA2, "preset": 1, "dict_size": 32 << 20}
 
 
 def execute(*command: object) -> str:
@@ -48,58 +39,88 @@ def execute(*command: object) -> str:
     return result.stdout
 
 
-def compile_recipe(name: str, trainer: Path, *flags: object) -> None:
-    execute(BUILD / "bin" / "ftc", "compile", HERE / name, "-o", trainer, *flags)
-
-
 def copy_stripped(source: Path | str, destination: Path) -> None:
     execute(TOOLCHAIN / "bin" / "llvm-strip", source, "-o", destination)
 
 
 class Packer:
-    def __init__(self, scratch: Path, arch: str) -> None:
-        self.scratch, self.kit, self.arch = scratch, scratch / "gpu-kit", arch
-        for folder in ("trainers", "lib", "model"):
-            (self.kit / folder).mkdir(parents=True)
-        for name in ("run.py", "torch_qwen.py"):
-            shutil.copy(HERE / name, self.kit)
-        samples = ROOT / "recipes" / "samples"
-        shutil.copy(samples / "calendar_train.jsonl", self.kit / "train.jsonl")
+    def __init__(self, scratch: Path, arch: str, memory_gib: int) -> None:
+        self.scratch, self.kit = scratch, scratch / "gpu-kit"
+        self.arch, self.memory_gib = arch, memory_gib
+        left_out = ("pack.py", "inputs.py", "recipes", "__pycache__")
+        shutil.copytree(HERE, self.kit, ignore=shutil.ignore_patterns(*left_out))
+        shutil.copy(HERE.parent / "unet.py", self.kit / "pytorch")
+        for folder in ("trainers", "lib"):
+            (self.kit / folder).mkdir()
 
-    def add_trainer(self, name: str, recipe: str, *settings: str) -> None:
-        """With its CUDA text, and the libraries that it takes from the toolchain."""
-        print(f"compiling {name} for {self.arch}", file=sys.stderr)
-        trainer, dump = self.scratch / name, self.scratch / f"{name}.dump"
-        flags = [f"--set={setting}" for setting in settings]
-        flags += ["--target=cuda", f"--arch={self.arch}", f"--dump-ir={dump}"]
-        compile_recipe(recipe, trainer, *flags)
-        copy_stripped(trainer, self.kit / "trainers" / name)
+    def add_inputs(self, trainers: list[Trainer], public: Path | None) -> None:
+        inputs.write_data(self.kit / "data", public)
+        for name, model in {t.model.name: t.model for t in trainers if t.model}.items():
+            inputs.write_model(self.kit / "models" / name, model, public)
+
+    def call_ftc(self, command: str, trainer: Trainer, *flags: object) -> str:
+        settings = {
+            **trainer.settings,
+            trainer.data_key: self.kit / "data" / trainer.data,
+        }
+        if trainer.model:
+            settings["model.from"] = self.kit / "models" / trainer.model.name
+        recipe = HERE / "recipes" / f"{trainer.recipe}.ftc"
+        ftc = BUILD / "bin" / "ftc"
+        return execute(ftc, command, recipe, *format_settings(settings), *flags)
+
+    def add_trainer(self, trainer: Trainer) -> Json:
+        """With its CUDA text. Returns its plan."""
+        print(f"compiling {trainer.name} for {self.arch}", file=sys.stderr)
+        program, dump = self.scratch / trainer.name, self.scratch / f"{trainer.name}.ir"
+        flags = ["--target=cuda", f"--arch={self.arch}"]
+        flags.append(f"--set=train.memory={self.memory_gib} GiB")
+        self.call_ftc("compile", trainer, *flags, f"--dump-ir={dump}", "-o", program)
+        copy_stripped(program, self.kit / "trainers" / trainer.name)
         (text,) = dump.glob("*-kernels.cu")
-        shutil.copy(text, self.kit / "trainers" / f"{name}.cu")
-        for library, path in re.findall(r"(\S+) => (/.*) \(", execute("ldd", trainer)):
-            if Path(path).resolve().is_relative_to(TOOLCHAIN):
-                copy_stripped(path, self.kit / "lib" / library)
+        shutil.copy(text, self.kit / "trainers" / f"{trainer.name}.cu")
+        return dict(json.loads(self.call_ftc("plan", trainer, *flags, "--json")))
 
-    def add_parity(self, precision: str) -> list[dict[str, float]]:
-        """Returns the steps of the CPU's run."""
-        setting = f"train.precision={precision}"
-        self.add_trainer(precision, "parity.ftc", setting)
-        trainer, out = self.scratch / "cpu", self.scratch / f"{precision}.run"
-        compile_recipe("parity.ftc", trainer, f"--set={setting}")
-        execute(trainer, "--out", out, f"--set=data.train={self.kit / 'train.jsonl'}")
-        return read_steps(out)
+    def add_libraries(self) -> None:
+        """Those that trainers take from the toolchain."""
+        codecs = [
+            path for name in CODECS if (path := TOOLCHAIN / "lib" / name).exists()
+        ]
+        listing = execute("ldd", self.scratch / SMALL.name, *codecs)
+        needed = [Path(path) for path in re.findall(r" => (/.*) \(", listing)]
+        for path in {path.name: path for path in needed + codecs}.values():
+            if path.resolve().is_relative_to(TOOLCHAIN):
+                copy_stripped(path, self.kit / "lib" / path.name)
 
-    def add_benchmark(self, tiny: bool, examples: int) -> dict[str, int]:
-        config, length = (TINY_QWEN, 32) if tiny else (QWEN, 1024)
-        (self.kit / "model" / "config.json").write_text(json.dumps(config, indent=2))
-        self.add_trainer(
-            "bench",
-            "bench.ftc",
-            f"model.from={self.kit / 'model'}",
-            f"data.max_length={length}",
-            f"train.micro_tokens={examples * length}",
-        )
-        return {"length": length, "examples": examples}
+    def train_on_cpu(self, trainer: Trainer) -> list[Json]:
+        program = self.scratch / f"{trainer.name}.cpu"
+        self.call_ftc("compile", trainer, "--target=cpu", "-o", program)
+        out = self.scratch / f"{trainer.name}.run"
+        execute(program, "--out", out, "--threads=1")
+        return read_events(out, "step")
+
+    def add_rows(self, rows: list[Row], public: Path | None, jobs: int) -> Json:
+        wanted = [SMALL, *(trainer for row in rows for trainer in row.list_trainers())]
+        trainers = {trainer.name: trainer for trainer in wanted}
+        on_cpu = {row.trainer.name: row.trainer for row in rows if row.needs_cpu_run}
+        self.add_inputs(wanted, public)
+        with ThreadPoolExecutor(jobs) as pool:
+            plans = list(pool.map(self.add_trainer, trainers.values()))
+            steps = list(pool.map(self.train_on_cpu, on_cpu.values()))
+        self.add_libraries()
+        return {
+            "rows": [row.name for row in rows],
+            "memory_gib": self.memory_gib,
+            "plans": dict(zip(trainers, plans, strict=True)),
+            "cpu_steps": dict(zip(on_cpu, steps, strict=True)),
+        }
+
+    def write_archive(self, path: Path) -> None:
+        with (
+            lzma.open(path, "wb", filters=[COMPRESSION]) as stream,
+            tarfile.open(fileobj=stream, mode="w") as archive,
+        ):
+            archive.add(self.kit, self.kit.name)
 
 
 def main() -> None:
@@ -109,30 +130,39 @@ def main() -> None:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("-o", "--output", type=Path, default=BUILD / "gpu-kit.tar.gz", help="the kit")
-    add("--arch", default="sm_80,sm_90", help="the GPUs, as for ftc compile")
-    add("--examples", type=int, default=8, help="in a pass of the benchmark")
-    add("--tiny", action="store_true", help="a benchmark that a simulated GPU can run")
-    arguments = parser.parse_args()
-    if arguments.examples < 1:
-        parser.error("--examples must be at least 1")
-    if not arguments.output.parent.is_dir():
-        parser.error(f"there is no folder {arguments.output.parent}")
+    add("-o", "--output", type=Path, default=BUILD / "gpu-kit.tar.xz", help="the kit")
+    add("--arch", default="sm_90", help="the GPUs, as for ftc compile")
+    add("--memory", type=int, default=70, metavar="GIB", help="of the GPU, to plan for")
+    add("--only", nargs="+", default=[], metavar="ROW", help="names or globs")
+    add("--data", type=Path, default=PUBLIC_DATA, help="the public data sets")
+    add("--tiny", action="store_true", help="sizes that a simulated GPU can run")
+    add("--jobs", type=int, default=2, help="trainers that are compiled at once")
+    given = parser.parse_args()
+    if given.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    for folder in {given.output.parent, given.data} - {PUBLIC_DATA}:
+        if not folder.is_dir():
+            parser.error(f"there is no folder {folder}")
+    try:
+        rows = choose_rows(declare_rows(given.tiny), given.only)
+    except ValueError as error:
+        parser.error(str(error))
+    public = given.data if given.data.is_dir() and not given.tiny else None
+    print(f"taking rows from {public or inputs.SAMPLES}", file=sys.stderr)
 
     with tempfile.TemporaryDirectory() as scratch:
-        packer = Packer(Path(scratch), arguments.arch)
-        manifest = {
-            "parity": {name: packer.add_parity(name) for name in PRECISIONS},
-            "benchmark": packer.add_benchmark(arguments.tiny, arguments.examples),
-        }
+        packer = Packer(Path(scratch), given.arch, given.memory)
+        try:
+            manifest = packer.add_rows(rows, public, given.jobs) | {"tiny": given.tiny}
+        except FileNotFoundError as error:
+            parser.error(f"there is no {error.filename}")
         (packer.kit / "kit.json").write_text(json.dumps(manifest, indent=2))
-        with tarfile.open(arguments.output, "w:gz", compresslevel=6) as archive:
-            archive.add(packer.kit, packer.kit.name)
+        packer.write_archive(given.output)
         unpacked = sum(path.stat().st_size for path in packer.kit.rglob("*"))
     print(
-        f"{arguments.output}: {arguments.output.stat().st_size / 2**20:.1f} MiB, "
+        f"{given.output}: {given.output.stat().st_size / 2**20:.1f} MiB, "
         f"{unpacked / 2**20:.1f} MiB unpacked. On the GPU's machine:\n"
-        f"  tar xf {arguments.output.name} && python3 gpu-kit/run.py"
+        f"  tar xf {given.output.name} && python3 gpu-kit/run.py"
     )
 
 

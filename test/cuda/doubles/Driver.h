@@ -26,6 +26,10 @@ size_t getTotalMemory();
 /// From `address` to the end of its allocation.
 size_t countBytesLeft(CUdeviceptr address, const char *what);
 
+/// A planted fault: every call succeeds, but nothing is computed. Memory starts
+/// as zeros, since a trainer would notice NaN by itself.
+bool isDriverIdle();
+
 bool isCapturing(CUstream stream);
 
 /// Finishes the work of `stream`, for a call that blocks.

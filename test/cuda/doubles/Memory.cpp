@@ -47,7 +47,7 @@ static char *mapPages(size_t bytes, int protection) {
 static Allocation allocatePoison(size_t bytes) {
   char *contents = mapPages(bytes, PROT_READ | PROT_WRITE);
   madvise(contents, bytes, MADV_HUGEPAGE);
-  std::memset(contents, simt::poisonByte, bytes);
+  std::memset(contents, isDriverIdle() ? 0 : simt::poisonByte, bytes);
   return {contents, bytes};
 }
 
