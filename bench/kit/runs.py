@@ -60,20 +60,27 @@ def check_losses(trainer: Trainer, steps: list[Json]) -> None:
     require(first["grad_norm"] > 0, "the first gradient is zero")
 
 
+def list_work(record: Json) -> list[Json]:
+    return [entry for entry in record.get("arithmetic", []) if entry["share"] > 0]
+
+
+def describe_workers(record: Json) -> str:
+    takers: dict[str, dict[str, None]] = {}
+    for entry in list_work(record):
+        work = entry["work"].replace("attention_gradient", "attention's gradient")
+        takers.setdefault(entry["by"], {})[work] = None
+    return "; ".join(f"{by}: {', '.join(works)}" for by, works in takers.items())
+
+
 def check_workers(
     trainer: Trainer, record: Json, environment: Mapping[str, str]
-) -> str:
-    """Returns who took which work, unless that is not who was expected to."""
-    entries = [entry for entry in record.get("arithmetic", []) if entry["share"] > 0]
-    named = {entry["work"] for entry in entries}
+) -> None:
     expected = (
-        {"convolutions"} if trainer.has_images else LIBRARIES.keys() - {"convolutions"}
+        {"convolutions"} if trainer.has_images else {*LIBRARIES} - {"convolutions"}
     )
-    absent = ", ".join(sorted(expected - named))
-    require(not absent, f"run.json doesn't say who did the {absent}")
-
-    takers: dict[str, list[str]] = {}
-    for entry in entries:
+    absent = expected - {entry["work"] for entry in list_work(record)}
+    require(not absent, f"run.json doesn't say who did the {', '.join(sorted(absent))}")
+    for entry in list_work(record):
         work, by = entry["work"], entry["by"]
         if is_turned_off(LIBRARIES[work], environment):
             require(by == "generated", f"{by} is turned off, but took the {work}")
@@ -81,9 +88,5 @@ def check_workers(
             require(
                 work in trainer.generated,
                 f"generated kernels took {work} from {LIBRARIES[work]}, "
-                f"{entry['share']:.1%} of the arithmetic: {entry.get('reason')}",
+                f"{entry['share']:.1%} of the arithmetic: {entry['reason']}",
             )
-        takers.setdefault(by, []).append(
-            work.replace("attention_gradient", "its gradient")
-        )
-    return "; ".join(f"{by}: {', '.join(works)}" for by, works in takers.items())

@@ -17,7 +17,7 @@ from trial import TWINS, Call, Trial
 FIRST_LIMIT, WEIGHTS_LIMIT = 40, 120
 WEIGHTS_GIB = 2
 # The end of a long run's output may be all that its reader sees.
-MOST_DETAILS = 300
+MOST_DETAILS = 280
 
 
 class Schedule:
@@ -32,7 +32,7 @@ class Schedule:
         return trial
 
     def report(self, trial: Trial, passed: bool, details: str, seconds: float) -> None:
-        notes = " ".join(f"[{note}]" for note in trial.notes)
+        notes = " ".join(f"[{note}]" for note in trial.notes if note)
         start = f"{trial.name:18} {'ok' if passed else 'FAILED':6} {seconds:4.0f} s"
         result = {"passed": passed, "details": details, "seconds": seconds}
         with self.lock:
@@ -84,6 +84,8 @@ class Schedule:
             # A mistake in one row must not cost the others their time on the GPU.
             self.machine.log.write(row.name, traceback.format_exc())
             passed, details = False, f"the kit itself failed: {error!r}"
+        if trial.fallback:
+            passed, details = False, f"{details}; {trial.fallback}"
         self.report(trial, passed, details, time.monotonic() - start)
         trial.close()
 

@@ -13,7 +13,15 @@ from itertools import count
 from pathlib import Path
 
 import runs
-from declarations import Json, Model, Settings, Trainer, format_settings, require
+from declarations import (
+    Failure,
+    Json,
+    Model,
+    Settings,
+    Trainer,
+    format_settings,
+    require,
+)
 from machine import KIT, Machine, find_libraries
 from process import Process
 
@@ -64,6 +72,8 @@ class Trial:
         """For results.json."""
         self.notes: dict[str, None] = {}
         """For the table, each once: who did the work, and any edited kernels."""
+        self.fallback: str | None = None
+        """It fails the row only at the end, since the figures are still of use."""
         self.processes: list[Process] = []
         self.numbers = count(1)
         self.start_clock(limit)
@@ -156,7 +166,7 @@ class Trial:
         return output
 
     def train(self, call: Call, out: Path | None = None) -> Path:
-        """Returns the run's folder, once its losses and its workers have passed."""
+        """Returns the run's folder, once its losses have passed."""
         out = out or self.name_path("run")
         self.execute(call.writing_to(out))
         self.judge(call, out)
@@ -168,7 +178,11 @@ class Trial:
         self.figures.setdefault("runs", []).append(summary | {"steps": steps})
         runs.check_losses(call.trainer, steps)
         environment = self.make_environment(call)
-        self.notes[runs.check_workers(call.trainer, record, environment)] = None
+        self.notes[runs.describe_workers(record)] = None
+        try:
+            runs.check_workers(call.trainer, record, environment)
+        except Failure as failure:
+            self.fallback = str(failure)
 
     def write_examples(self, trainer: Trainer, limit: int) -> Path:
         """The first examples, exactly as they are trained, for PyTorch to read."""

@@ -22,7 +22,7 @@ pytestmark = [simt.needs_toolkit, needs_cudnn, pytest.mark.long]
 ARCH = 90
 PACK = ROOT / "bench" / "kit" / "pack.py"
 FAKE_TOOLS = Path(__file__).parent / "Inputs"
-NAMED_ROWS = ["sft", "chat", "dpo", "lora", "generate", "unet", "pytorch", "sanitizer", "profile"]
+JOBS = {"sft", "chat", "dpo", "lora", "generate", "unet"}
 
 
 class Kit:
@@ -84,7 +84,7 @@ def read_reasons(results):
 
 def test_every_row_passes(kit, tmp_path):
     listed = [line.split()[0] for line in kit.execute("--list").stdout.splitlines()]
-    assert set(NAMED_ROWS) < set(listed)
+    assert JOBS | {"pytorch", "sanitizer", "profile"} < set(listed)
     results = kit.run(tmp_path, status=0)
     assert results.keys() == {"gpu", *listed}
     assert results["sft"]["notes"][0].startswith("cuBLASLt: products; cuDNN: attention")

@@ -11,7 +11,9 @@ from harness.trainer import execute, ftc, set_flags
 OUR_COMMAND = re.compile(r"(\S+=\S+ )?(\S*/)?(ftc|ftc-opt|trainer|TRAINER) ")
 # Those of the benchmark, the GPU kit, the tests, SwanLab and Slurm.
 FLAGS_OF_OTHERS = {
-    *("--data", "--peer", "--examples", "--tiny", "--long"),
+    *("--data", "--peer", "--long", "--tiny", "--memory", "--jobs", "--only", "--list"),
+    *("--env", "--kernels", "--no-peers", "--keep-going", "--limit", "--patience"),
+    *("--scratch", "--torch-device"),
     *("--mode", "--tb-log-dir", "--kill-on-bad-exit"),
 }
 # How `ftc verify` calls a trainer, which --help leaves out.
