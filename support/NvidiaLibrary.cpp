@@ -6,8 +6,12 @@
 #include "support/Environment.h"
 #include "support/Error.h"
 
+#include <csignal>
 #include <glob.h>
+#include <set>
 #include <sstream>
+#include <sys/wait.h>
+#include <unistd.h>
 
 using namespace ftc;
 
@@ -105,6 +109,45 @@ SharedLibrary ftc::loadNvidiaLibrary(std::string_view title,
   refuse("cannot find {} ({}) on the loader's path, in a CUDA toolkit or among "
          "Python's packages; install it, or add its folder to LD_LIBRARY_PATH",
          title, files);
+}
+
+std::vector<std::string> ftc::listNvidiaLibraries(const std::string &name) {
+  std::vector<std::string> libraries;
+  std::set<fs::path> seen;
+  for (const std::string &folder : listLibraryFolders()) {
+    std::error_code absent;
+    fs::path file = fs::canonical(folder + name, absent);
+    if (folder.empty() || (!absent && seen.insert(file).second))
+      libraries.push_back(folder + name);
+  }
+  return libraries;
+}
+
+std::optional<size_t>
+ftc::askWithoutLoading(const std::function<size_t()> &ask) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0)
+    return std::nullopt;
+  size_t answer = 0;
+  pid_t child = fork();
+  if (child == 0) {
+    // Another thread may have held a lock at the fork, which is never released.
+    constexpr unsigned patienceSeconds = 60;
+    std::signal(SIGALRM, SIG_DFL);
+    alarm(patienceSeconds);
+    try {
+      answer = ask();
+      _exit(write(ends[1], &answer, sizeof answer) < 0);
+    } catch (...) {
+      _exit(1);
+    }
+  }
+  close(ends[1]);
+  ssize_t bytes = TEMP_FAILURE_RETRY(read(ends[0], &answer, sizeof answer));
+  close(ends[0]);
+  if (child > 0)
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  return bytes == sizeof answer ? std::optional(answer) : std::nullopt;
 }
 
 void ftc::loadNeighbours(const SharedLibrary &library,

@@ -11,6 +11,8 @@
 
 #include "support/SharedLibrary.h"
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 namespace ftc {
@@ -22,6 +24,15 @@ SharedLibrary findNvidiaLibrary(const std::vector<std::string> &names);
 /// The same, but refuses to go on without it. `title` is such as `NVRTC`.
 SharedLibrary loadNvidiaLibrary(std::string_view title,
                                 const std::vector<std::string> &names);
+
+/// What to load for each library called `name`, in the order of the places. The
+/// first may be the bare name, which the loader may or may not find.
+std::vector<std::string> listNvidiaLibraries(const std::string &name);
+
+/// Calls `ask` in a child process, since a library that has once been loaded
+/// may never leave, and then stands in for every other of its name. Empty if
+/// the child throws, crashes or hangs.
+std::optional<size_t> askWithoutLoading(const std::function<size_t()> &ask);
 
 /// Loads the files beside `library` that fit a glob pattern. NVRTC needs this
 /// for `libnvrtc-builtins.so.*`, which it asks the loader for by name.

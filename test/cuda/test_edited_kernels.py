@@ -1,13 +1,12 @@
 """FTC_KERNELS gives a trainer other kernels, and NVRTC's output is found by content."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from cuda.workloads import ALIGNED_BF16, read_outcome
 from harness import BUILD
-from harness.gpu import DOUBLES, Gpu, compile_for_cuda
+from harness.gpu import DOUBLES, Gpu, compile_for_cuda, list_toolkit_libraries
 from harness.simt import FAULT_STATUS, needs_toolkit
 
 pytestmark = needs_toolkit
@@ -23,11 +22,10 @@ def work(workload):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     """The libraries of PyTorch's nvidia/cu13, less those that have doubles."""
-    root = re.search(r'ROOT "(.*)"', (BUILD / "CudaToolkit.h").read_text())[1]
     folder = tmp_path_factory.mktemp("nvidia") / "cu13" / "lib"
     folder.mkdir(parents=True)
-    for name, path in {p.name: p for p in Path(root).glob("lib*/libnvrtc*")}.items():
-        (folder / name).symlink_to(path)
+    for path in list_toolkit_libraries("libnvrtc*"):
+        (folder / path.name).symlink_to(path)
     return folder
 
 

@@ -1,5 +1,6 @@
 """Runs CUDA trainers on the simulated GPU: test/cuda/doubles and the SIMT shim."""
 
+import re
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,13 @@ from harness.trainer import Run, Trainer, execute
 DOUBLES = BUILD / "test" / "cuda" / "doubles"
 CUDNN = DOUBLES / "cudnn"
 WITH_CUDNN = (DOUBLES, CUDNN)
+
+
+def list_toolkit_libraries(pattern):
+    """The real libraries of the toolkit that ftc was built with."""
+    root = re.search(r'ROOT "(.*)"', (BUILD / "CudaToolkit.h").read_text())[1]
+    return list({p.name: p for p in Path(root).glob(f"lib*/{pattern}")}.values())
+
 
 needs_nccl = pytest.mark.skipif(
     not (DOUBLES / "libnccl.so.2").exists(), reason="the toolkit has no nccl.h"

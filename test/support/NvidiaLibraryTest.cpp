@@ -3,6 +3,8 @@
 #include "support/NvidiaLibrary.h"
 #include "test/support/Scratch.h"
 
+#include <csignal>
+
 using namespace ftc;
 
 namespace fs = std::filesystem;
@@ -53,4 +55,12 @@ TEST(NvidiaLibrary, HasItsHeadersBesideIt) {
     for (const fs::path &path : {file, link})
       EXPECT_EQ(findCudaHeaders(path), fs::canonical(scratch.folder / headers));
   }
+}
+
+TEST(NvidiaLibrary, IsAskedInAChild) {
+  size_t calls = 0;
+  EXPECT_EQ(askWithoutLoading([&] { return ++calls; }), 1U);
+  EXPECT_EQ(calls, 0U);
+  EXPECT_FALSE(askWithoutLoading([]() -> size_t { fail("no library"); }));
+  EXPECT_FALSE(askWithoutLoading([]() -> size_t { return raise(SIGKILL); }));
 }

@@ -10,7 +10,7 @@ using namespace ftc::cuda;
   ftc::fail("ftc was built without cuDNN");
 }
 
-cudnn::Handle cudnn::createHandle(CUstream) { failAsAbsent(); }
+cudnn::Handle cudnn::createHandle(CUstream, Use) { failAsAbsent(); }
 
 cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &) {
   failAsAbsent();

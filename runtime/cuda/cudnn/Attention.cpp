@@ -70,7 +70,7 @@ void CudnnAttention::consider(const AttentionInfo &info, Kind &kind) {
     return;
   try {
     if (!handle)
-      handle = createHandle(stream);
+      handle = createHandle(stream, Use::Attention);
     if (info.backward && deterministic && usesAmpereKernels(arch))
       fail("{}", notDeterministic);
     // The least demanding bucket: a pass full of short examples.

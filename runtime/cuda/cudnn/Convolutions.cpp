@@ -13,7 +13,7 @@ CudnnConvolutions::findPlan(const ConvolutionShape &shape, int64_t examples) {
   if (isNew && !isUnusable) {
     try {
       if (!handle)
-        handle = cudnn::createHandle(stream);
+        handle = cudnn::createHandle(stream, cudnn::Use::Convolutions);
       plan.emplace(handle.get(), shape, examples, deterministic,
                    workspaceBytes);
     } catch (const std::exception &error) {

@@ -14,12 +14,15 @@ namespace ftc::cuda::cudnn {
 
 using Handle = std::shared_ptr<cudnnContext>;
 
-/// Empty if it is missing.
+/// The first that is new enough for every use, or else the newest. Empty if
+/// there is none.
 const SharedLibrary &getLibrary();
 
+enum class Use { Attention, Convolutions };
+
 /// A handle that works on `stream`, in the current context. Throws a few words
-/// if cuDNN is missing, or too old to trust with packed attention.
-Handle createHandle(CUstream stream);
+/// if cuDNN is missing, or too old to trust with `use`.
+Handle createHandle(CUstream stream, Use use);
 
 } // namespace ftc::cuda::cudnn
 

@@ -14,6 +14,13 @@ target_compile_definitions(ftc_cudnn_double PRIVATE FTC_REAL_CUDNN="${FTC_REAL_C
 target_include_directories(ftc_cudnn_double SYSTEM PRIVATE ${headers})
 target_sources(ftc_cuda_double PRIVATE driver/DriverCalls.cpp)
 
+foreach(name cudnn cudnn_graph)
+  add_library(ftc_old_${name} SHARED Old.cpp)
+  set_target_properties(ftc_old_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 9
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/old)
+  add_dependencies(ftc_doubles ftc_old_${name})
+endforeach()
+
 add_executable(ftc-cudnn-plans PlansMain.cpp)
 target_link_libraries(ftc-cudnn-plans PRIVATE ftc_cudnn)
 add_dependencies(ftc_doubles ftc-cudnn-plans)
