@@ -108,7 +108,7 @@ ftc_library(
     trainer/TrainedWeights.cpp
     trainer/Trainer.cpp
     trainer/TrainingLoop.cpp
-  LINK ftc_data ftc_tokenizer ftc_settings ftc_support)
+  LINK ftc_data ftc_tokenizer ftc_settings ftc_support pthread)
 
 # Every weight that is loaded or saved passes through its loops.
 set_source_files_properties(device/DType.cpp PROPERTIES COMPILE_OPTIONS -O3

@@ -3,6 +3,8 @@
 #include "runtime/checkpoint/Transfer.h"
 
 #include "support/Error.h"
+#include "support/Machine.h"
+#include "support/Workers.h"
 
 #include <cmath>
 #include <numbers>
@@ -109,17 +111,40 @@ static double drawValue(const Initializer &init, uint64_t key, size_t index) {
 }
 
 void ftc::initializeParameters(Device &device, uint64_t seed, Role role) {
-  std::vector<double> values(pieceElements);
+  struct Piece {
+    const Variable *parameter;
+    size_t first;
+    std::future<std::vector<double>> values;
+  };
+  // Drawing takes far longer than uploading, so threads draw pieces ahead.
+  constexpr int mostThreads = 16;
+  size_t threads = std::min(getDefaultThreadCount(), mostThreads);
+  Workers workers(threads);
+  std::deque<Piece> pending;
+  auto uploadAllBut = [&](size_t left) {
+    for (; pending.size() > left; pending.pop_front()) {
+      Piece &piece = pending.front();
+      std::vector<double> values = piece.values.get();
+      device.upload(*piece.parameter, piece.first, values.size(), DType::F64,
+                    values.data());
+    }
+  };
   for (const Variable &parameter : device.plan.withRole(role)) {
     uint64_t key = mix({seed, hashToInteger(parameter.name)});
     forEachPiece(parameter.elements(), [&](size_t first, size_t count) {
       if (!device.holds(parameter, {first, count}))
         return;
-      for (size_t i = 0; i < count; ++i)
-        values[i] = drawValue(parameter.init, key, first + i);
-      device.upload(parameter, first, count, DType::F64, values.data());
+      pending.emplace_back(&parameter, first,
+                           workers.submit([=, init = parameter.init] {
+                             std::vector<double> values(count);
+                             for (size_t i = 0; i < count; ++i)
+                               values[i] = drawValue(init, key, first + i);
+                             return values;
+                           }));
+      uploadAllBut(threads);
     });
   }
+  uploadAllBut(0);
   deriveCopies(device);
 }
 
