@@ -65,6 +65,32 @@ static void copyReturnedArguments(Operation *terminator) {
       result.set(BroadcastOp::create(b, result.get().getType(), result.get()));
 }
 
+/// Moves the single numbers that follow from variables alone to the top.
+/// Otherwise the scale of a loss's gradient would share a kernel with the loss,
+/// and the logits' gradient could not share one with the logits.
+static void hoistScalars(Block &body) {
+  DenseSet<Operation *> hoisted;
+  DenseSet<StringRef> written;
+  Operation *firstLeft = nullptr;
+  for (Operation &op : llvm::make_early_inc_range(body.without_terminator())) {
+    if (auto write = dyn_cast<WriteOp>(op))
+      written.insert(write.getVariable());
+    auto read = dyn_cast<ReadOp>(op);
+    if ((read ? !written.contains(read.getVariable())
+              : isa<ConstantOp>(op) || op.hasTrait<Pointwise>()) &&
+        axesOf(op.getResult(0)).empty() &&
+        llvm::all_of(op.getOperands(), [&](Value operand) {
+          return hoisted.contains(operand.getDefiningOp());
+        })) {
+      hoisted.insert(&op);
+      if (firstLeft)
+        op.moveBefore(firstLeft);
+    } else if (!firstLeft) {
+      firstLeft = &op;
+    }
+  }
+}
+
 namespace {
 class Fuser {
 public:
@@ -324,6 +350,7 @@ void Fuser::rewrite() {
 void Fuser::run() {
   eraseDeadOps(body);
   copyReturnedArguments(body.getTerminator());
+  hoistScalars(body);
   chooseRoots();
   for (Operation &op : body.without_terminator()) {
     if (roots.contains(&op)) {
