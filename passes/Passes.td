@@ -74,7 +74,9 @@ def ModelMixPrecisionPass : Ftc_Pass<"model-mix-precision",
     "Gives products over the batch 16-bit operands and results"> {
   let options = [
     Option<"type", "type", "std::string", "\"bf16\"", "bf16 or f16">,
-    Option<"attention", "attention", "bool", "false", "Narrow attention too">
+    Option<"attention", "attention", "bool", "false", "Narrow attention too">,
+    Option<"accumulate", "accumulate", "bool", "false",
+           "Let a product add to another's 16-bit result">
   ];
 }
 
@@ -104,15 +106,18 @@ def ShardingOffloadPass : Ftc_Pass<"sharding-offload",
 def ModelRecomputePass : Ftc_Pass<"model-recompute",
     "Chooses what a backward function is given and what it recomputes"> {
   let description = [{
-    Pointwise work is always recomputed, since it fuses with its user and costs
-    less than the memory traffic of saving it. Other values are given up one at
-    a time and call by call, those that cost the least work for a byte first.
+    Pointwise work is recomputed, since it often fuses with its user. With
+    `save-pointwise`, a result that would be written to memory again is saved.
+    Other values are given up one at a time and call by call, those that cost
+    the least work for a byte first.
   }];
   let options = [
     Option<"all", "all", "bool", "false", "Save nothing but the arguments">,
     Option<"count", "count", "int64_t", "0", "How many values to give up">,
     Option<"length", "length", "int64_t", "1024",
-           "The tokens of an example, which set the cost of attention">
+           "The tokens of an example, which set the cost of attention">,
+    Option<"savePointwise", "save-pointwise", "bool", "false",
+           "Save the operands of library calls too">
   ];
 }
 

@@ -53,8 +53,10 @@ static void addDifferentiate(OpPassManager &passes,
   passes.addPass(createModelDifferentiatePass());
   passes.addPass(createLossLowerPass());
   if (options.precision.ends_with("f16")) {
-    passes.addPass(createModelMixPrecisionPass(
-        {.type = options.precision, .attention = options.isCuda()}));
+    passes.addPass(
+        createModelMixPrecisionPass({.type = options.precision,
+                                     .attention = options.isCuda(),
+                                     .accumulate = options.isCuda()}));
     passes.addPass(createModelSimplifyPass());
     passes.addPass(createModelCopyWeightsPass());
   }
@@ -74,8 +76,9 @@ static void addPartition(OpPassManager &passes,
 
 static void addRecompute(OpPassManager &passes,
                          const PipelineOptions &options) {
-  passes.addPass(createModelRecomputePass(
-      {options.recomputeAll, options.recomputations, options.length}));
+  passes.addPass(
+      createModelRecomputePass({options.recomputeAll, options.recomputations,
+                                options.length, options.savesPointwise}));
   passes.addPass(createSymbolDCEPass());
   passes.addPass(createModelSimplifyPass());
 }

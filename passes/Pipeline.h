@@ -23,6 +23,8 @@ struct PipelineOptions {
   std::string precision = "f32";
   /// The type of the matrices beneath an adapter.
   std::string baseType = "f32";
+  /// Whether to save even values that are cheap to recompute.
+  bool savesPointwise = false;
   bool recomputeAll = false;
   /// Short of all: how many of `orderRecomputations` to take.
   int64_t recomputations = 0;

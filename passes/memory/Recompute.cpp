@@ -114,10 +114,11 @@ static func::FuncOp separateGroup(SymbolTable &symbols, func::FuncOp backward,
 /// `choices` has what each call saves, if it has given up any value.
 static void
 applyChoices(SymbolTable &symbols, func::FuncOp forward, func::FuncOp backward,
-             const DenseMap<Operation *, SmallVector<Value>> &choices) {
+             const DenseMap<Operation *, SmallVector<Value>> &choices,
+             bool savesPointwise) {
   unsigned arguments = forward.getNumArguments();
   SmallVector<Value> usual =
-      findSavedValues(findForwardOps(backward, arguments));
+      findSavedValues(findForwardOps(backward, arguments), savesPointwise);
   SmallVector<SavingGroup, 2> groups;
   symbols.getOp()->walk([&](func::CallOp call) {
     if (call.getCallee() != backward.getName())
@@ -156,7 +157,7 @@ struct ModelRecomputePass : impl::ModelRecomputePassBase<ModelRecomputePass> {
       if (auto name = cast_or_null<FlatSymbolRefAttr>(
               backward->removeAttr(forwardAttrName)))
         applyChoices(symbols, symbols.lookup<func::FuncOp>(name.getAttr()),
-                     backward, choices);
+                     backward, choices, savePointwise);
   }
 };
 } // namespace

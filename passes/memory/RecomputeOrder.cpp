@@ -2,6 +2,7 @@
 
 #include "passes/memory/RecomputeOrder.h"
 
+#include "dialects/exec/KernelSchedule.h"
 #include "passes/autodiff/Tape.h"
 #include "passes/memory/Flops.h"
 
@@ -23,15 +24,56 @@ SetVector<Operation *> ftc::findForwardOps(func::FuncOp backward,
   return ops;
 }
 
-static bool isWorthSaving(Operation *op) {
+static bool isCostly(Operation *op) {
   return isa<DotOp, ConvolutionOp, AttentionOp, SumOp, MaxOp, ScatterAddOp>(op);
+}
+
+/// Mixed precision makes these of products alone, which add to them in place.
+static bool isSumOfProducts(Operation *op) {
+  return isa<AddOp>(op) && typeOf(op->getResult(0)).isHalf();
+}
+
+static bool isWorthSaving(Operation *op) {
+  return (isCostly(op) || isSumOfProducts(op)) &&
+         llvm::none_of(op->getUsers(), isSumOfProducts);
+}
+
+/// The pointwise results that the backward function would have to write to
+/// memory again: the 16-bit operands of library calls, and what the gradient
+/// uses that takes several tensors to make.
+static DenseSet<Operation *>
+findStoredPointwise(const SetVector<Operation *> &forwardOps) {
+  DenseSet<Operation *> stored;
+  auto isInMemory = [&](Value value) {
+    Operation *op = value.getDefiningOp();
+    return !op || !exec::isFusable(op) || isWorthSaving(op) ||
+           stored.contains(op);
+  };
+  for (Operation *op : forwardOps) {
+    NamedTensorType type = typeOf(op->getResult(0));
+    if (!op->hasTrait<Pointwise>() || !type.isDynamic() || !type.isFloat())
+      continue;
+    auto isAsLarge = [&](const auto &input) {
+      return typeOf(input.first).getNumElements() >= type.getNumElements();
+    };
+    bool feedsGradient = llvm::any_of(op->getUsers(), [&](Operation *user) {
+      return !forwardOps.contains(user);
+    });
+    if ((isa<CastOp>(op) && type.isHalf()) ||
+        (feedsGradient &&
+         llvm::count_if(exec::Expression(op, isInMemory).inputs, isAsLarge) >
+             1))
+      stored.insert(op);
+  }
+  return stored;
 }
 
 namespace {
 /// What a backward function saves once it has given up some ops' results.
 struct SavingChoice {
   SavingChoice(const SetVector<Operation *> &forwardOps,
-               DenseSet<Operation *> givenUp, int64_t length);
+               DenseSet<Operation *> givenUp, int64_t length,
+               const DenseSet<Operation *> &alsoSaved = {});
 
   /// The work for each byte that this frees, after `before`.
   double getPrice(const SavingChoice &before) const {
@@ -49,7 +91,8 @@ struct SavingChoice {
 } // namespace
 
 SavingChoice::SavingChoice(const SetVector<Operation *> &forwardOps,
-                           DenseSet<Operation *> ops, int64_t length)
+                           DenseSet<Operation *> ops, int64_t length,
+                           const DenseSet<Operation *> &alsoSaved)
     : givenUp(std::move(ops)) {
   constexpr double costOfByteRead = 16;
   DenseSet<Operation *> recomputed;
@@ -59,10 +102,11 @@ SavingChoice::SavingChoice(const SetVector<Operation *> &forwardOps,
             return !forwardOps.contains(user) || recomputed.contains(user);
           }))
         continue;
-      if (isWorthSaving(op) && !givenUp.contains(op)) {
+      if ((isWorthSaving(op) || alsoSaved.contains(op)) &&
+          !givenUp.contains(op)) {
         saved.push_back(result);
         bytes += typeOf(result).getNumBytes();
-      } else if (recomputed.insert(op).second && isWorthSaving(op)) {
+      } else if (recomputed.insert(op).second && isCostly(op)) {
         double own = countFlops(op, length);
         auto read = double(typeOf(op->getOperand(0)).getNumBytes());
         flops += own;
@@ -72,8 +116,11 @@ SavingChoice::SavingChoice(const SetVector<Operation *> &forwardOps,
 }
 
 SmallVector<Value>
-ftc::findSavedValues(const SetVector<Operation *> &forwardOps) {
-  return SavingChoice(forwardOps, {}, /*length=*/1).saved;
+ftc::findSavedValues(const SetVector<Operation *> &forwardOps, bool pointwise) {
+  return SavingChoice(forwardOps, {}, /*length=*/1,
+                      pointwise ? findStoredPointwise(forwardOps)
+                                : DenseSet<Operation *>())
+      .saved;
 }
 
 /// The cheapest choice that saves less than `before`. Giving up one value can

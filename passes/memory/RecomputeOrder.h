@@ -14,7 +14,8 @@ llvm::SetVector<mlir::Operation *> findForwardOps(mlir::func::FuncOp backward,
 
 /// The costly values that the gradients use, directly or through cheap ops.
 llvm::SmallVector<mlir::Value>
-findSavedValues(const llvm::SetVector<mlir::Operation *> &forwardOps);
+findSavedValues(const llvm::SetVector<mlir::Operation *> &forwardOps,
+                bool pointwise);
 
 /// One call of a backward function gives up one more value.
 struct Recomputation {

@@ -44,6 +44,44 @@ static bool readsCache(Operation *attention) {
   return bool(attention->getOperand(1).getDefiningOp<ScatterAddOp>());
 }
 
+/// Adds the 16-bit products that `value` is the sum of, and that nothing else
+/// uses, to `products`. False if it has any other term.
+static bool findSummedProducts(Value value, Type type,
+                               SmallVectorImpl<DotOp> &products) {
+  Operation *op = value.getDefiningOp();
+  if (!op || value.getType() != type)
+    return false;
+  if (isa<AddOp>(op))
+    return llvm::all_of(op->getOperands(), [&](Value term) {
+      return term.hasOneUse() && findSummedProducts(term, type, products);
+    });
+  auto dot =
+      isa<CastOp>(op) ? op->getOperand(0).getDefiningOp<DotOp>() : DotOp();
+  if (!dot || !dot.getType().isHalf() || !dot->hasOneUse())
+    return false;
+  products.push_back(dot);
+  return true;
+}
+
+/// widen(dot) + widen(dot) -> widen(dot + dot)
+///
+/// Each product then adds to the last one's result, so one tensor is read and
+/// saved in place of several. The longest sum comes last, since its arithmetic
+/// hides that read, and its result is usually the largest to round.
+static void sumInPlace(AddOp op) {
+  SmallVector<DotOp> products;
+  if (!findSummedProducts(op, op.getType(), products))
+    return;
+  llvm::stable_sort(products, [](DotOp a, DotOp b) {
+    return volume(reducedAxes(a)) < volume(reducedAxes(b));
+  });
+  model::Builder b(op);
+  Value total = products.front();
+  for (DotOp product : llvm::drop_begin(products))
+    total = b.add(total, product);
+  op.replaceAllUsesWith(b.cast(total, op.getType().getElementType()));
+}
+
 namespace {
 struct ModelMixPrecisionPass
     : impl::ModelMixPrecisionPassBase<ModelMixPrecisionPass> {
@@ -67,6 +105,12 @@ struct ModelMixPrecisionPass
                  typeOf(value).getElementType().isF32();
         });
     });
+    if (!accumulate)
+      return;
+    SmallVector<AddOp> sums;
+    getOperation().walk([&](AddOp op) { sums.push_back(op); });
+    // The whole of a sum comes before its parts, whose products it then shares.
+    llvm::for_each(llvm::reverse(sums), sumInPlace);
   }
 };
 } // namespace

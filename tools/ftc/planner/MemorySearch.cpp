@@ -191,6 +191,29 @@ int64_t MemorySearch::chooseBatch() {
   return plan.batch;
 }
 
+/// Memory that the fastest plan leaves free buys a GPU less traffic.
+void MemorySearch::spendSpareMemory() {
+  // Whole logits for a pass of 16,384 tokens, up to a vocabulary of 196,608.
+  constexpr int64_t roomyChunkBytes = int64_t(6) << 30;
+  if (!base.isCuda() || !base.optimized || base.recomputeAll ||
+      bound.bytes == INT64_MAX)
+    return;
+  // A GPU's own size is not all free, if it also drives a screen.
+  int64_t room = bound.isFromRecipe ? bound.bytes : bound.bytes / 5 * 4;
+  auto tryRung = [&](const Rung &rung) {
+    if (MemoryPlan trial = evaluate(rung); trial.footprint.bytes <= room)
+      plan = std::move(trial);
+  };
+  Rung saving = stay(0);
+  saving.shape.savesPointwise = true;
+  tryRung(saving);
+  if (recipe.document.contains("images") || base.lossChunk)
+    return;
+  Rung whole = stay(0);
+  whole.shape.chunkBytes = roomyChunkBytes;
+  tryRung(whole);
+}
+
 MemoryPlan MemorySearch::choose() {
   std::optional<int64_t> given = recipe.settings.findInteger("train.batch");
   Rung fastest{base, given ? *given : chooseBatch()};
@@ -201,7 +224,11 @@ MemoryPlan MemorySearch::choose() {
     return plan.footprint.generationBytes > bound.bytes &&
            allowsShortCache(recipe.settings);
   };
-  bool isFound = start(fastest) || shortenPasses(bounds) || shrinkCache(2) ||
+  if (start(fastest)) {
+    spendSpareMemory();
+    return std::move(plan);
+  }
+  bool isFound = shortenPasses(bounds) || shrinkCache(2) ||
                  (isCacheTooLong() && shrinkCache(1)) || recompute() ||
                  shrinkChunks(0);
   if (!isFound && smallest && smallest->footprint.bytes <= plan.footprint.bytes)

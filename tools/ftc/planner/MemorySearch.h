@@ -64,6 +64,7 @@ private:
   Rung stay(int64_t size) const { return {plan.shape, plan.batch, size}; }
 
   int64_t chooseBatch();
+  void spendSpareMemory();
   bool shortenPasses(llvm::ArrayRef<int64_t> bounds);
   bool shrinkCache(int64_t keysPerToken);
   bool shrinkChunks(int64_t leastBytes);
