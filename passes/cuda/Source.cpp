@@ -142,13 +142,19 @@ static std::optional<AttentionShape> findAttention(KernelOp kernel) {
       .Default([](auto) { return std::nullopt; });
 }
 
+/// Whether it is a gradient that cuDNN might take.
+static bool isLibraryGradient(const AttentionShape &shape) {
+  return shape.backward && !shape.keys && shape.dropout == 0 &&
+         shape.dtype.ends_with("f16");
+}
+
 int64_t getWorkspaceBytes(ModuleOp module) {
-  int64_t bytes = int64_t(32) << 20;
-  // What cuDNN's deterministic backward pass takes for examples of up to about
-  // 4,096 tokens. A pass that needs more runs on the generated kernel.
+  constexpr int64_t least = 32 << 20, most = 1 << 30;
+  int64_t bytes = least;
+  // What cuDNN's deterministic backward pass takes for a pass of examples of
+  // 4,096 tokens. With less, the runtime makes more calls.
   for (KernelOp kernel : module.getOps<KernelOp>())
-    if (auto shape = findAttention(kernel);
-        shape && !shape->keys && shape->dtype.ends_with("f16"))
+    if (auto shape = findAttention(kernel); shape && isLibraryGradient(*shape))
       bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
                                   shape->heads * (8192 + 16 * shape->head));
   // Some of cuDNN's best engines copy a convolution's tensors.
@@ -156,9 +162,9 @@ int64_t getWorkspaceBytes(ModuleOp module) {
     int64_t copies = 0;
     for (Type type : op.getTypes().getAsValueRange<TypeAttr>())
       copies += 2 * cast<NamedTensorType>(type).getNumBytes();
-    bytes = std::max(bytes, std::min(copies, int64_t(1) << 30));
+    bytes = std::max(bytes, copies);
   });
-  return bytes;
+  return std::min(bytes, most);
 }
 
 namespace {
@@ -167,12 +173,16 @@ public:
   explicit SourceWriter(Json &plan) : plan(plan) {}
 
   void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
+  void addDenseKernels();
   void addProductTwin(Json &product);
   void addConvolutionTwin(Json &launch);
   std::string finish(const std::filesystem::path &prelude) const;
 
 private:
   void add(const KernelText &kernel, Json &entry);
+  /// Adds a kernel that the module lacks, and gives its index in the plan.
+  size_t addExtra(const std::string &name, StringRef location,
+                  function_ref<KernelText(const std::string &symbol)> write);
 
   Json &plan;
   std::string kernels;
@@ -201,6 +211,7 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
   std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
   for (NamedTensorType type : Signature(kernel).types)
     entry["buffer_bytes"].push_back(type.getNumBytes());
+  entry["inputs"] = kernel.getBody()->getNumArguments();
   if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
     return add(writeScatter(kernel, scatter, symbol), entry);
   std::optional<AttentionShape> shape = findAttention(kernel);
@@ -219,6 +230,25 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
       {"placed", shape->keys > 0}};
 }
 
+size_t SourceWriter::addExtra(
+    const std::string &name, StringRef location,
+    function_ref<KernelText(const std::string &symbol)> write) {
+  Json entry{{"name", name}, {"location", location}, {"symbol", "ftc_" + name}};
+  add(write("ftc_" + name), entry);
+  plan["kernels"].push_back(entry);
+  return plan["kernels"].size() - 1;
+}
+
+void SourceWriter::addDenseKernels() {
+  for (auto [name, function] : {std::pair("pad_rows", "padRows"),
+                                {"pad_statistics", "padStatistics"},
+                                {"pack_rows", "packRows"}}) {
+    size_t index = addExtra(name, "a call of cuDNN",
+                            std::bind_front(writeDenseCopy, function));
+    plan["dense_kernels"][name] = index;
+  }
+}
+
 void SourceWriter::addProductTwin(Json &product) {
   ProductShape shape{product["input"], product["output"],
                      product["transpose_a"], product["transpose_b"]};
@@ -227,12 +257,10 @@ void SourceWriter::addProductTwin(Json &product) {
                   shape.transposeB ? 't' : 'n', shape.input, shape.output);
   auto [twin, isNew] = twins.try_emplace(name, plan["kernels"].size());
   product["twin"] = twin->second;
-  if (!isNew)
-    return;
-  Json entry{
-      {"name", name}, {"location", "any product"}, {"symbol", "ftc_" + name}};
-  add(writeProduct("ftc_" + name, shape), entry);
-  plan["kernels"].push_back(entry);
+  if (isNew)
+    addExtra(name, "any product", [&](const std::string &symbol) {
+      return writeProduct(symbol, shape);
+    });
 }
 
 void SourceWriter::addConvolutionTwin(Json &launch) {
@@ -240,13 +268,11 @@ void SourceWriter::addConvolutionTwin(Json &launch) {
   shape.erase("buffers");
   auto [twin, isNew] = twins.try_emplace(shape.dump(), plan["kernels"].size());
   launch["twin"] = twin->second;
-  if (!isNew)
-    return;
-  std::string name = std::format("convolution_{}", twin->second);
-  Json entry{
-      {"name", name}, {"location", "a convolution"}, {"symbol", "ftc_" + name}};
-  add(writeConvolution("ftc_" + name, launch), entry);
-  plan["kernels"].push_back(entry);
+  if (isNew)
+    addExtra(std::format("convolution_{}", twin->second), "a convolution",
+             [&](const std::string &symbol) {
+               return writeConvolution(symbol, launch);
+             });
 }
 
 std::string SourceWriter::finish(const std::filesystem::path &prelude) const {
@@ -281,6 +307,11 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
         writer.addProductTwin(launch["product"]);
       else if (launch.contains("convolution"))
         writer.addConvolutionTwin(launch["convolution"]);
+  if (llvm::any_of(module.getOps<KernelOp>(), [](KernelOp kernel) {
+        std::optional<AttentionShape> shape = findAttention(kernel);
+        return shape && isLibraryGradient(*shape);
+      }))
+    writer.addDenseKernels();
   plan["workspace_bytes"] = getWorkspaceBytes(module);
   std::string source = writer.finish(prelude);
   std::string hash = plan["source_hash"] = hashBytes(blankCommentLines(source));

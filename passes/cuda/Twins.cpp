@@ -199,6 +199,23 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
           {"Arithmetic.cuh", "Product.cuh"}};
 }
 
+KernelText writeDenseCopy(std::string_view function,
+                          const std::string &symbol) {
+  std::string body = std::format(
+      R"(    char *packed, char *padded, const int *starts, const int *lengths,
+    int sequences, int longest, int rowBytes, int denseBytes) {{
+  dense::{}(
+      {{packed, padded, starts, lengths, sequences, longest, rowBytes, denseBytes}});
+}}
+)",
+      function);
+  return {writeTwinHeading(symbol) + body,
+          /*blocks=*/2048,
+          twinThreads,
+          /*sharedBytes=*/0,
+          {"Dense.cuh"}};
+}
+
 KernelText writeConvolution(const std::string &symbol, const Json &launch) {
   TwinType type = findTwinType(launch["dtype"]);
   const Json &count = launch["examples"];

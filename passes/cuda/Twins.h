@@ -46,6 +46,9 @@ KernelText writeAttention(const std::string &symbol,
                           const AttentionShape &shape);
 KernelText writeProduct(const std::string &symbol, const ProductShape &shape);
 
+/// `function` is one of Dense.cuh's.
+KernelText writeDenseCopy(std::string_view function, const std::string &symbol);
+
 /// `launch` is a convolution of the plan document.
 KernelText writeConvolution(const std::string &symbol, const Json &launch);
 

@@ -5,25 +5,41 @@
 
 #include "runtime/device/Plan.h"
 
+#include <functional>
+#include <span>
+
 namespace ftc::cuda {
 
-/// All that the host decides about a pass's launches.
+/// A pass's counts. What a graph holds depends on the padded ones alone.
 struct Bucket {
-  Counts padded;
-  /// From `CudnnAttention::fillTables`.
-  uint64_t attention = 0;
-
-  auto operator<=>(const Bucket &) const = default;
+  Counts live, padded;
 };
 
 /// Rounds each count up to a multiple of 64, or to its bound. Tokens and rows
-/// gain less than 1/32 of the tokens, once there are 2,048 of those. Images
-/// are not padded.
+/// gain less than 1/8 of the tokens below 8,192 of those, and 1/16 from there
+/// on. Images are not padded.
 Counts padCounts(const Counts &live, const Counts &bounds);
 
-/// Zeroes the counts that no launch of `function` follows.
-Counts keepUsedCounts(const Counts &counts,
-                      const std::vector<Launch> &function);
+/// Neighbouring launches of a function. Tokens and rows vary apart, so a graph
+/// of a whole pass would seldom be used again, but one of a segment is.
+struct Segment {
+  /// Zeroes the counts that none of the launches follows.
+  Counts keepUsed(const Counts &counts) const;
+
+  std::span<const Launch> launches;
+  /// False for a launch that is never captured.
+  bool isCaptured;
+  /// 1 for each count that a launch follows.
+  Counts used;
+  /// From `findDependencies`, or empty if the launches run one after another.
+  std::vector<std::vector<size_t>> dependencies;
+};
+
+/// No captured segment follows both tokens and rows, or holds a launch that
+/// `variesMore` than the padded counts do.
+std::vector<Segment>
+splitIntoSegments(std::span<const Launch> function,
+                  const std::function<bool(const Launch &)> &variesMore);
 
 } // namespace ftc::cuda
 

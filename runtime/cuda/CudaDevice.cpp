@@ -2,6 +2,8 @@
 
 #include "runtime/cuda/CudaDevice.h"
 
+#include "runtime/cuda/Dependencies.h"
+#include "runtime/logging/Console.h"
 #include "support/Environment.h"
 
 #include <cassert>
@@ -19,8 +21,9 @@ CudaDevice::CudaDevice(const Plan &plan, const FtcImage *images,
       gpu(request.ordinal), launcher(gpu, plan, images, request.deterministic),
       graphs(gpu), inputs(plan, {Role::Input, Role::Setting}),
       metrics(plan, {Role::Metric}),
-      staging(gpu, inputs.countBytes() + launcher.getPassParcel().bytes.size()),
-      summary(launcher.describe()) {}
+      staging(gpu, inputs.countBytes() + launcher.getMostPassBytes()) {
+  summarize();
+}
 
 CudaDevice::~CudaDevice() {
   gpu.driver.cuStreamSynchronize.unchecked(gpu.stream);
@@ -33,7 +36,48 @@ std::string CudaDevice::describe() const {
 
 void CudaDevice::declineCudnn(size_t kernel, const std::string &reason) {
   launcher.declineCudnn(kernel, reason);
-  summary = launcher.describe();
+  summarize();
+}
+
+void CudaDevice::summarize() {
+  summary = "kernels " + launcher.getKernels().describe();
+  auto countUsualPass = [&](std::string_view function) {
+    auto found = plan.functions.find(function);
+    return found == plan.functions.end()
+               ? Account()
+               : launcher.getLibraries().countUsualPass(found->second);
+  };
+  Account usual = countUsualPass("accumulate");
+  for (const auto &[item, flops] : usual.flops) {
+    summary +=
+        std::format("\n        {}: {}", item.getTitle(), usual.describe(item));
+    known.insert(item);
+  }
+  // No library takes attention over a cache, so that is no news.
+  for (const auto &[item, flops] : countUsualPass("generate").flops)
+    if (item.work == Account::Attention)
+      known.insert(item);
+}
+
+void CudaDevice::record(std::span<const Launch> function, const Bucket &bucket,
+                        bool isTraining, bool wasReplayed) {
+  Account pass = launcher.getLibraries().countPass(function, bucket,
+                                                   getPositions(bucket.live));
+  for (const auto &[item, flops] : pass.flops)
+    if (item.refusal && known.insert(item).second)
+      say("note: in this pass, {}: {}", item.getTitle(), pass.describe(item));
+  pass.passes = 1;
+  pass.replayedPasses = wasReplayed;
+  if (isTraining)
+    account.add(pass);
+}
+
+std::span<const int32_t> CudaDevice::getPositions(const Counts &counts) const {
+  const Variable *variable = plan.find("batch/positions");
+  if (!variable)
+    return {};
+  return {reinterpret_cast<const int32_t *>(inputs.read(*variable).data()),
+          size_t(counts.tokens)};
 }
 
 DeviceArray CudaDevice::locate(const Variable &variable, size_t first,
@@ -105,12 +149,7 @@ Bucket CudaDevice::beginPass(const Counts &counts) {
   // With no counts every padded extent is zero, whatever the device holds.
   Bucket bucket;
   if (counts != Counts() || !hasSentCounts) {
-    std::span<const int32_t> positions;
-    if (const Variable *variable = plan.find("batch/positions"))
-      positions = {
-          reinterpret_cast<const int32_t *>(inputs.read(*variable).data()),
-          size_t(counts.tokens)};
-    bucket = launcher.describePass(counts, positions);
+    bucket = launcher.describePass(counts, getPositions(counts));
     parcels.push_back(launcher.getPassParcel());
     hasSentCounts = true;
   }
@@ -146,19 +185,40 @@ static bool communicates(const std::vector<Launch> &launches) {
   });
 }
 
+const std::vector<Segment> &
+CudaDevice::getSegments(const std::vector<Launch> &function) {
+  auto [entry, isNew] = segments.try_emplace(&function);
+  if (!isNew)
+    return entry->second;
+  // cuDNN's calls follow the length of each example.
+  entry->second = splitIntoSegments(function, [&](const Launch &launch) {
+    const auto *call = std::get_if<KernelLaunch>(&launch);
+    return call && launcher.usesCudnn(call->kernel);
+  });
+  if (!isSwitchedOn("FTC_NO_OVERLAP"))
+    for (Segment &segment : entry->second)
+      segment.dependencies = findDependencies(
+          plan, segment.launches, Products::countWorkspaceParts(plan));
+  return entry->second;
+}
+
 void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
   Range range{std::string(function)};
-  if (timesListener)
-    return timesListener(function, counts, runTimed(launches, counts));
-  Bucket bucket = beginPass(counts);
-  bucket.padded = keepUsedCounts(bucket.padded, launches);
-  auto enqueue = [&] {
-    for (const Launch &launch : launches)
-      launcher.enqueue(launch, bucket);
+  Bucket bucket{counts, padCounts(counts, plan.bounds)};
+  auto enqueue = [&](const Launch &launch, size_t index = 0) {
+    launcher.enqueue(launch, bucket, index);
   };
-  if (usesGraphs && !launches.empty() && !communicates(launches))
-    graphs.run(function, bucket, enqueue);
-  else
-    enqueue();
+  bool wasReplayed = false;
+  if (timesListener) {
+    timesListener(function, counts, runTimed(launches, counts));
+  } else {
+    beginPass(counts);
+    if (usesGraphs && !communicates(launches))
+      wasReplayed = graphs.run(getSegments(launches), bucket.padded, enqueue);
+    else
+      std::ranges::for_each(launches, enqueue);
+  }
+  if (counts != Counts())
+    record(launches, bucket, function.starts_with("accumulate"), wasReplayed);
 }

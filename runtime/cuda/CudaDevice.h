@@ -8,6 +8,8 @@
 #include "runtime/cuda/Mirror.h"
 #include "runtime/device/Backend.h"
 
+#include <set>
+
 namespace ftc::cuda {
 
 /// Queues all work on one stream. Only `download` waits for it to finish.
@@ -21,6 +23,7 @@ public:
 
   std::string describe() const override;
   std::string describeKernels() const override { return summary; }
+  Json getAccount() const override { return account.toJson(); }
   bool hasOwnMemory() const override { return true; }
 
   void upload(const Variable &variable, size_t first, size_t count, DType type,
@@ -46,6 +49,13 @@ private:
   DeviceArray locate(const Variable &variable, size_t first,
                      size_t count) const;
   void fetchMetrics() const;
+  std::span<const int32_t> getPositions(const Counts &counts) const;
+  void summarize();
+  const std::vector<Segment> &getSegments(const std::vector<Launch> &function);
+  /// Enters a function that has been queued in the account, and tells the user
+  /// of any work that a library declined for a new reason.
+  void record(std::span<const Launch> function, const Bucket &bucket,
+              bool isTraining, bool wasReplayed);
 
   Gpu gpu;
   Launcher launcher;
@@ -57,7 +67,12 @@ private:
   mutable bool hasMetrics = false;
   mutable Staging staging;
   bool hasSentCounts = false;
+  std::map<const std::vector<Launch> *, std::vector<Segment>> segments;
   std::string summary;
+  /// Of the training passes so far.
+  Account account;
+  /// What the user has been told.
+  std::set<Account::Item> known;
   std::vector<Event> timers;
 };
 

@@ -4,16 +4,44 @@
 
 #include "runtime/logging/Console.h"
 
+#include <set>
+
 using namespace ftc;
 using namespace ftc::cuda;
 
-Graphs::Executable Graphs::capture(const std::function<void()> &enqueue) const {
+/// A capture makes each node wait for the last, unless it is told otherwise.
+void Graphs::addNodes(const Segment &segment, const Enqueue &enqueue) const {
+  // For each launch, the nodes that are done when it is.
+  std::vector<std::vector<CUgraphNode>> ends;
+  for (size_t i = 0; i < segment.launches.size(); ++i) {
+    if (segment.dependencies.empty()) {
+      enqueue(segment.launches[i], i);
+      continue;
+    }
+    std::set<CUgraphNode> awaited;
+    for (size_t earlier : segment.dependencies[i])
+      awaited.insert(ends[earlier].begin(), ends[earlier].end());
+    std::vector<CUgraphNode> nodes(awaited.begin(), awaited.end());
+    gpu.driver.updateCaptureDependencies(gpu.stream, nodes.data(), nodes.size(),
+                                         CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    enqueue(segment.launches[i], i);
+    CUstreamCaptureStatus status{};
+    const CUgraphNode *last = nullptr;
+    size_t count = 0;
+    gpu.driver.getCaptureInfo(gpu.stream, &status, nullptr, nullptr, &last,
+                              &count);
+    ends.emplace_back(last, last + count);
+  }
+}
+
+Graphs::Executable Graphs::capture(const Segment &segment,
+                                   const Enqueue &enqueue) const {
   Range range("capture");
   Owned<CUgraph, &Driver::cuGraphDestroy> graph;
   gpu.driver.cuStreamBeginCapture(gpu.stream,
                                   CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   try {
-    enqueue();
+    addNodes(segment, enqueue);
   } catch (...) {
     // Even a capture that failed has to end before the stream works again.
     gpu.driver.cuStreamEndCapture.unchecked(gpu.stream, graph.receive());
@@ -25,23 +53,39 @@ Graphs::Executable Graphs::capture(const std::function<void()> &enqueue) const {
   return executable;
 }
 
-void Graphs::run(std::string_view function, const Bucket &bucket,
-                 const std::function<void()> &enqueue) {
-  auto found = std::ranges::find_if(entries, [&](const Entry &entry) {
-    return entry.function == function && entry.bucket == bucket;
-  });
-  if (found != entries.end()) {
-    entries.splice(entries.begin(), entries, found);
-    return gpu.driver.cuGraphLaunch(found->graph, gpu.stream);
+void Graphs::makeRoomFor(size_t launches) {
+  while (!entries.empty() && heldLaunches + launches > capacity) {
+    auto oldest = std::ranges::min_element(
+        entries, {}, [](const auto &entry) { return entry.second.lastUse; });
+    heldLaunches -= oldest->first.first->launches.size();
+    entries.erase(oldest);
   }
+  heldLaunches += launches;
+}
 
-  enqueue();
+bool Graphs::run(std::span<const Segment> segments, const Counts &padded,
+                 const Enqueue &enqueue) {
+  std::vector<Key> missing;
+  for (const Segment &segment : segments) {
+    Key key(&segment, segment.keepUsed(padded));
+    if (auto found = entries.find(key); found != entries.end()) {
+      found->second.lastUse = ++uses;
+      gpu.driver.cuGraphLaunch(found->second.graph, gpu.stream);
+      continue;
+    }
+    for (size_t i = 0; i < segment.launches.size(); ++i)
+      enqueue(segment.launches[i], i);
+    if (segment.isCaptured)
+      missing.push_back(key);
+  }
   if (problem)
-    return;
-  if (entries.size() == capacity)
-    entries.pop_back();
+    return false;
+
   try {
-    entries.push_front({std::string(function), bucket, capture(enqueue)});
+    for (const Key &key : missing) {
+      makeRoomFor(key.first->launches.size());
+      entries.emplace(key, Entry{capture(*key.first, enqueue), ++uses});
+    }
   } catch (const std::exception &error) {
     // A kernel's fault may surface here too, and this reports it as such.
     gpu.driver.cuStreamSynchronize(gpu.stream);
@@ -51,4 +95,5 @@ void Graphs::run(std::string_view function, const Bucket &bucket,
         "one, which is slower: {}",
         *problem);
   }
+  return missing.empty();
 }

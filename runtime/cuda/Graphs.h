@@ -6,25 +6,27 @@
 #include "runtime/cuda/Bucket.h"
 #include "runtime/cuda/Gpu.h"
 
-#include <functional>
-#include <list>
-
 namespace ftc::cuda {
 
-/// Keeps a CUDA graph for each of the most recent functions and buckets.
+/// Keeps a CUDA graph for each of the most recent segments and buckets.
 class Graphs {
 public:
-  /// A graph of a few thousand launches takes a few MiB of device memory.
-  static constexpr size_t capacity = 64;
+  /// In launches, each of which takes a few KiB of memory. That is some tens of
+  /// buckets of a large model.
+  static constexpr size_t capacity = 1 << 16;
+
+  /// Puts a launch on the stream, given its index in its segment.
+  using Enqueue = std::function<void(const Launch &, size_t index)>;
 
   explicit Graphs(const Gpu &gpu) : gpu(gpu) {}
 
-  /// Queues the work that `enqueue` puts on the stream, by replaying it if it
-  /// can. Otherwise `enqueue` runs twice. The first time does the work, and
-  /// lets the libraries plan and load what they can't during a capture. The
-  /// second is captured while the GPU is busy with the first.
-  void run(std::string_view function, const Bucket &bucket,
-           const std::function<void()> &enqueue);
+  /// Queues the work of a function's segments, and tells whether each that can
+  /// be captured was replayed. The launches of one that was not are given to
+  /// `enqueue` twice. The first time does the work, and lets the libraries plan
+  /// and load what they can't during a capture. The second is captured once all
+  /// the work is queued, so that the GPU is kept busy.
+  bool run(std::span<const Segment> segments, const Counts &padded,
+           const Enqueue &enqueue);
 
   /// Why a capture failed. All later work is then launched directly.
   const std::optional<std::string> &getProblem() const { return problem; }
@@ -32,17 +34,20 @@ public:
 private:
   using Executable = Owned<CUgraphExec, &Driver::cuGraphExecDestroy>;
 
+  using Key = std::pair<const Segment *, Counts>;
   struct Entry {
-    std::string function;
-    Bucket bucket;
     Executable graph;
+    uint64_t lastUse;
   };
 
-  Executable capture(const std::function<void()> &enqueue) const;
+  void addNodes(const Segment &segment, const Enqueue &enqueue) const;
+  Executable capture(const Segment &segment, const Enqueue &enqueue) const;
+  void makeRoomFor(size_t launches);
 
   const Gpu &gpu;
-  /// The most recently used comes first.
-  std::list<Entry> entries;
+  std::map<Key, Entry> entries;
+  size_t heldLaunches = 0;
+  uint64_t uses = 0;
   std::optional<std::string> problem;
 };
 

@@ -3,14 +3,10 @@
 #include "runtime/cuda/Launcher.h"
 
 #include "runtime/cuda/Isolation.h"
-#include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
-#include "support/Environment.h"
 #include "support/Error.h"
 
 #include <cassert>
-#include <ranges>
-#include <set>
 
 using namespace ftc;
 using namespace ftc::cuda;
@@ -35,21 +31,18 @@ constexpr size_t spareDeviceBytes = 128 << 20;
 
 Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
                    bool deterministic)
-    : gpu(gpu), plan(plan), kernels(gpu, plan, images) {
-  if (!isSwitchedOn("FTC_TWINS")) {
-    products.emplace(gpu, plan.workspaceBytes, deterministic);
-    attention.emplace(plan, gpu.info, gpu.stream, deterministic);
-    convolutions.emplace(plan.workspaceBytes, gpu.stream, deterministic);
-  }
-  passWords.resize(firstTableWord +
-                   (attention ? attention->getTableSize() : 0));
+    : gpu(gpu), plan(plan), kernels(gpu, plan, images),
+      libraries(gpu, plan, deterministic) {
+  passWords.resize(firstTableWord + (libraries.attention
+                                         ? libraries.attention->getTableSize()
+                                         : 0));
   allocate();
   if (plan.ranks > 1)
     nccl = std::make_unique<Nccl>(gpu);
 }
 
 void Launcher::allocate() {
-  size_t passBytes = std::span(passWords).size_bytes(), free = 0, total = 0;
+  size_t passBytes = getMostPassBytes(), free = 0, total = 0;
   size_t needed = plan.arenaBytes + plan.workspaceBytes + passBytes +
                   spareDeviceBytes + (plan.ranks > 1 ? ncclBufferBytes : 0);
   gpu.driver.cuMemGetInfo(&free, &total);
@@ -73,13 +66,14 @@ void Launcher::spoilWorkspace() const {
 
 Bucket Launcher::describePass(const Counts &live,
                               std::span<const int32_t> positions) {
-  Bucket bucket{padCounts(live, plan.bounds)};
+  Bucket bucket{live, padCounts(live, plan.bounds)};
   for (size_t i = 0; i < passCounts.size(); ++i)
     passWords[i] = passCounts[i] ? int32_t(live.*passCounts[i]) : INT32_MAX;
-  if (attention && !positions.empty())
-    bucket.attention =
-        attention->fillTables(positions, bucket.padded.tokens,
-                              std::span(passWords).subspan(firstTableWord));
+  usedWords = firstTableWord;
+  if (libraries.attention)
+    usedWords += libraries.attention->describePass(
+        positions, bucket.padded.tokens,
+        std::span(passWords).subspan(firstTableWord));
   return bucket;
 }
 
@@ -92,20 +86,14 @@ Launcher::getBuffers(const KernelLaunch &launch) const {
 }
 
 bool Launcher::enqueueAttention(const KernelLaunch &launch,
-                                const Bucket &bucket) {
-  int64_t tokens = bucket.padded.tokens;
-  if (!usesCudnn(launch.kernel) || tokens == 0)
+                                const Counts &padded) {
+  if (!usesCudnn(launch.kernel) || padded.tokens == 0 ||
+      libraries.attention->prepare(launch.kernel))
     return false;
-  if (!attention->prepare(launch.kernel, tokens, bucket.attention)) {
-    if (!std::exchange(notedRefusal, true))
-      say("note: some passes use generated attention, since cuDNN declines "
-          "them: {}",
-          attention->getLastRefusal());
-    return false;
-  }
-  attention->enqueue(launch.kernel, tokens, bucket.attention,
-                     getBuffers(launch),
-                     passMemory + firstTableWord * sizeof(int32_t), workspace);
+  libraries.attention->enqueue(launch.kernel, getBuffers(launch),
+                               {passMemory + firstTableWord * sizeof(int32_t),
+                                workspace,
+                                std::bind_front(&Kernels::launch, &kernels)});
   return true;
 }
 
@@ -119,21 +107,38 @@ bool Launcher::enqueueConvolution(const ConvolutionLaunch &launch,
                                   const Counts &padded) {
   int64_t examples = launch.examples.resolve(padded);
   const cudnn::ConvolutionPlan *chosen =
-      examples > 0 ? convolutions->findPlan(launch.shape, examples) : nullptr;
+      examples > 0 ? libraries.convolutions->findPlan(launch.shape, examples)
+                   : nullptr;
   if (chosen)
     chosen->execute(getBuffers(launch), workspace);
   return chosen;
 }
 
-bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
+bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket,
+                              size_t index) {
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
-    return enqueueAttention(*call, bucket);
+    return enqueueAttention(*call, bucket.padded);
   if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
-    return convolutions && enqueueConvolution(*call, bucket.padded);
+    return libraries.convolutions && enqueueConvolution(*call, bucket.padded);
   const auto *product = std::get_if<ProductLaunch>(&launch);
-  return product && products &&
+  return product && libraries.products &&
          !ProductProblem(*product, bucket.padded).isEmpty() &&
-         products->enqueue(*product, bucket.padded, arena, workspace);
+         libraries.products->enqueue(
+             *product, bucket.padded, arena,
+             workspace + index % Products::countWorkspaceParts(plan) *
+                             Products::mostWorkspace);
+}
+
+void Launcher::enqueue(const Launch &launch, const Bucket &bucket,
+                       size_t index) {
+  if (enqueueLibrary(launch, bucket, index))
+    return;
+  const auto *product = std::get_if<ProductLaunch>(&launch);
+  if (!product || !libraries.products)
+    return enqueueGenerated(launch, bucket);
+  for (const Launch piece : libraries.products->split(*product, bucket.padded))
+    if (!enqueueLibrary(piece, bucket, index))
+      enqueueGenerated(piece, bucket);
 }
 
 void Launcher::enqueueGenerated(const Launch &any, const Bucket &bucket) const {
@@ -196,71 +201,4 @@ void Launcher::launch(const CopyLaunch &launch, const Counts &) const {
   if (launch.bytes > 0 && launch.from != launch.to)
     gpu.driver.cuMemcpyDtoDAsync(getAddress(launch.to), getAddress(launch.from),
                                  launch.bytes, gpu.stream);
-}
-
-std::string Launcher::describeProducts() {
-  std::set<ProductProblem> problems;
-  for (const auto &[name, launches] : plan.functions)
-    for (const Launch &launch : launches)
-      if (const auto *product = std::get_if<ProductLaunch>(&launch))
-        problems.emplace(*product, plan.bounds);
-  std::erase_if(problems, std::mem_fn(&ProductProblem::isEmpty));
-  if (problems.empty())
-    return "";
-  size_t declined =
-      std::ranges::count_if(problems, [&](const ProductProblem &problem) {
-        return !products->accepts(problem);
-      });
-  if (declined == 0)
-    return "\n        products: " + products->describe();
-  return std::format(
-      "\n        products: generated for {} of {}, which {} declines", declined,
-      formatCount(problems.size(), "shape"), products->describe());
-}
-
-std::string Launcher::describeConvolutions() {
-  std::map<ConvolutionShape, bool> isTaken;
-  for (const auto &[name, launches] : plan.functions)
-    for (const Launch &launch : launches)
-      if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
-        isTaken[call->shape] =
-            convolutions->findPlan(call->shape, call->examples.limit);
-  if (isTaken.empty())
-    return "";
-  size_t declined = std::ranges::count(std::views::values(isTaken), false);
-  if (declined == 0)
-    return "\n        convolutions: cuDNN";
-  return std::format("\n        convolutions: generated, which is far slower, "
-                     "for {} of {} ({})",
-                     declined, formatCount(isTaken.size(), "shape"),
-                     convolutions->getLastRefusal());
-}
-
-std::string Launcher::describeAttention() const {
-  std::set<std::string> lines;
-  for (size_t kernel = 0; kernel < plan.kernels.size(); ++kernel) {
-    const std::optional<AttentionInfo> &info = plan.kernels[kernel].attention;
-    if (!info)
-      continue;
-    std::optional<std::string> reason = attention->whyDeclined(kernel);
-    lines.insert(std::format(
-        "\n        attention{}: {}{}", info->backward ? "'s gradient" : "",
-        reason ? "generated (" + *reason + ")" : "cuDNN",
-        attention->needsNondeterminism(kernel)
-            ? "; train.deterministic = false allows cuDNN, which is faster"
-            : ""));
-  }
-  std::string text;
-  // Backwards, which puts the gradient last.
-  for (const std::string &line : lines)
-    text.insert(0, line);
-  return text;
-}
-
-std::string Launcher::describe() {
-  return "kernels " + kernels.describe() +
-         (products
-              ? describeProducts() + describeConvolutions() +
-                    describeAttention()
-              : ", with products and attention among them since FTC_TWINS=1");
 }

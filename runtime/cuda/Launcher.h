@@ -3,21 +3,17 @@
 #ifndef FTC_RUNTIME_CUDA_LAUNCHER_H
 #define FTC_RUNTIME_CUDA_LAUNCHER_H
 
-#include "runtime/cuda/Bucket.h"
 #include "runtime/cuda/Kernels.h"
+#include "runtime/cuda/Libraries.h"
 #include "runtime/cuda/Nccl.h"
-#include "runtime/cuda/Products.h"
 #include "runtime/cuda/Staging.h"
-#include "runtime/cuda/cudnn/Attention.h"
-#include "runtime/cuda/cudnn/Convolutions.h"
 
 namespace ftc::cuda {
 
 /// Owns what a launch touches: the kernels, the libraries and the memory.
 class Launcher {
 public:
-  /// Refuses a GPU with too little memory. With `FTC_TWINS=1` in the
-  /// environment, it loads no library.
+  /// Refuses a GPU with too little memory.
   Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
            bool deterministic);
 
@@ -27,47 +23,31 @@ public:
   /// device memory. That has to be sent before them.
   Bucket describePass(const Counts &live, std::span<const int32_t> positions);
   Staging::Parcel getPassParcel() const {
-    return {passMemory, std::as_bytes(std::span(passWords))};
+    return {passMemory, std::as_bytes(std::span(passWords).first(usedWords))};
   }
+  size_t getMostPassBytes() const { return std::span(passWords).size_bytes(); }
 
-  void enqueue(const Launch &launch, const Bucket &bucket) {
-    if (!enqueueLibrary(launch, bucket))
-      enqueueGenerated(launch, bucket);
-  }
+  /// `index` chooses a part of the workspace, as `findDependencies` expects.
+  void enqueue(const Launch &launch, const Bucket &bucket, size_t index = 0);
   /// False, with nothing queued, if no library takes the launch.
-  bool enqueueLibrary(const Launch &launch, const Bucket &bucket);
+  bool enqueueLibrary(const Launch &launch, const Bucket &bucket,
+                      size_t index = 0);
   void enqueueGenerated(const Launch &launch, const Bucket &bucket) const;
 
-  /// Whether the twin does the work of a full pass.
-  bool isLeftToTwin(const ProductLaunch &launch) {
-    ProductProblem problem(launch, plan.bounds);
-    return !problem.isEmpty() && !(products && products->accepts(problem));
-  }
-  bool isLeftToTwin(const ConvolutionLaunch &launch) {
-    return !convolutions ||
-           !convolutions->findPlan(launch.shape, launch.examples.limit);
-  }
-
-  bool usesCudnn(size_t kernel) const {
-    return attention && plan.kernels[kernel].attention &&
-           !attention->whyDeclined(kernel);
-  }
+  bool usesCudnn(size_t kernel) const { return libraries.usesCudnn(kernel); }
   void declineCudnn(size_t kernel, const std::string &reason) {
-    attention.value().decline(kernel, reason);
+    libraries.attention.value().decline(kernel, reason);
   }
   /// Fills it with NaN, to expose a library that reads before it writes.
   void spoilWorkspace() const;
 
-  /// Lines for the start summary, on what runs where.
-  std::string describe();
+  const Kernels &getKernels() const { return kernels; }
+  Libraries &getLibraries() { return libraries; }
 
 private:
   void allocate();
-  std::string describeProducts();
-  std::string describeConvolutions();
-  std::string describeAttention() const;
   std::vector<CUdeviceptr> getBuffers(const KernelLaunch &launch) const;
-  bool enqueueAttention(const KernelLaunch &launch, const Bucket &bucket);
+  bool enqueueAttention(const KernelLaunch &launch, const Counts &padded);
   std::array<CUdeviceptr, 3> getBuffers(const ConvolutionLaunch &launch) const;
   bool enqueueConvolution(const ConvolutionLaunch &launch,
                           const Counts &padded);
@@ -85,13 +65,11 @@ private:
   Kernels kernels;
   /// Null for one rank.
   std::unique_ptr<Nccl> nccl;
-  std::optional<Products> products;
-  std::optional<CudnnAttention> attention;
-  std::optional<CudnnConvolutions> convolutions;
+  Libraries libraries;
   /// The live counts, and then cuDNN's tables.
   std::vector<int32_t> passWords;
+  size_t usedWords = 0;
   DeviceMemory arena, workspace, passMemory;
-  bool notedRefusal = false;
 };
 
 } // namespace ftc::cuda

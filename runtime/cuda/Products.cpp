@@ -16,9 +16,6 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
-/// What NVIDIA advises from Hopper on. More would change no choice for the
-/// better, and would tie the results to the room that attention needs.
-constexpr size_t mostProductWorkspace = 32 << 20;
 constexpr int mostTimedAlgorithms = 8;
 
 namespace {
@@ -54,7 +51,7 @@ struct Products::Library {
 
   void check(cublasStatus_t status, std::string_view what) const {
     if (status != CUBLAS_STATUS_SUCCESS)
-      fail("cuBLASLt ({}) failed to {}: {}; FTC_TWINS=1 does without it",
+      fail("cuBLASLt ({}) failed to {}: {}; FTC_NO_CUBLASLT=1 does without it",
            file.getPath().string(), what, getStatusName(status));
   }
 
@@ -105,15 +102,15 @@ static SharedLibrary loadCublasLt(const GpuInfo &gpu) {
 }
 
 Products::Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic)
-    : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostProductWorkspace)),
+    : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostWorkspace)),
       mostCandidates(deterministic ? 1 : mostTimedAlgorithms),
       library(new Library{loadCublasLt(gpu.info)}) {}
 
 Products::~Products() = default;
 
-std::string Products::describe() const {
+std::string Products::getVersion() const {
   size_t version = library->getVersion();
-  return std::format("cuBLASLt {}.{}.{}", version / 10000, version / 100 % 100,
+  return std::format("{}.{}.{}", version / 10000, version / 100 % 100,
                      version % 100);
 }
 
@@ -198,6 +195,59 @@ bool Products::accepts(const ProductProblem &problem) {
   if (found == choices.end())
     found = choices.emplace(problem, choose(problem)).first;
   return found->second != nullptr;
+}
+
+/// Cuts an axis after the greatest power of two that is less than its length.
+/// Empty if it is short already, or a cut would round a sum to 16 bits.
+static std::vector<ProductLaunch> cutInTwo(const ProductLaunch &launch,
+                                           Extent ProductLaunch::*axis,
+                                           const Counts &counts) {
+  constexpr int64_t shortest = 64;
+  int64_t length = (launch.*axis).resolve(counts);
+  if (length <= shortest ||
+      (axis == &ProductLaunch::k && launch.output != DType::F32))
+    return {};
+  auto head = int64_t(std::bit_floor(uint64_t(length - 1)));
+  ProductLaunch first = launch, second = launch;
+  first.*axis = {.limit = head};
+  second.*axis = {.limit = length - head};
+  size_t in = head * getByteWidth(launch.input),
+         out = head * getByteWidth(launch.output);
+  if (axis == &ProductLaunch::m) {
+    second.a += in * (launch.transposeA ? 1 : launch.lda);
+    second.c += out * launch.ldc;
+  } else if (axis == &ProductLaunch::n) {
+    second.b += in * (launch.transposeB ? launch.ldb : 1);
+    second.c += out;
+  } else {
+    second.a += in * (launch.transposeA ? launch.lda : 1);
+    second.b += in * (launch.transposeB ? 1 : launch.ldb);
+    second.accumulate = true;
+  }
+  return {first, second};
+}
+
+std::vector<ProductLaunch> Products::split(const ProductLaunch &launch,
+                                           const Counts &counts) {
+  auto isTaken = [&](const ProductLaunch &piece) {
+    ProductProblem problem(piece, counts);
+    return problem.isEmpty() || accepts(problem);
+  };
+  std::array axes = {&ProductLaunch::m, &ProductLaunch::n, &ProductLaunch::k};
+  const auto *axis = std::ranges::find_if(
+      axes, [&](auto member) { return (launch.*member).count; });
+  std::vector<ProductLaunch> pieces{launch};
+  // What is left after each cut is cut again, until the library takes it.
+  while (axis != axes.end() && !isTaken(pieces.back())) {
+    std::vector<ProductLaunch> halves = cutInTwo(pieces.back(), *axis, counts);
+    if (halves.empty())
+      break;
+    pieces.back() = halves[0];
+    pieces.push_back(halves[1]);
+  }
+  if (pieces.size() > 1 && std::ranges::none_of(pieces, isTaken))
+    return {launch};
+  return pieces;
 }
 
 /// `enqueue` may be repeated, and is false if the library declines.

@@ -27,17 +27,31 @@ struct ProductProblem {
 /// first that the library suggests, and any other the fastest.
 class Products {
 public:
+  /// What NVIDIA advises from Hopper on. More would change no choice for the
+  /// better, and would tie the results to the room that attention needs.
+  static constexpr size_t mostWorkspace = 32 << 20;
+  /// How many products can have such a part of the workspace at one time.
+  static size_t countWorkspaceParts(const Plan &plan) {
+    return std::max<size_t>(plan.workspaceBytes / mostWorkspace, 1);
+  }
+
   /// Refuses to go on without the library.
   Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic);
   Products(const Products &) = delete;
   ~Products();
 
-  /// Such as `cuBLASLt 13.1.0`.
-  std::string describe() const;
+  /// Such as `13.1.0`.
+  std::string getVersion() const;
 
   /// Whether the library has an algorithm. The first answer for a problem must
   /// be sought outside a capture. It must not be empty.
   bool accepts(const ProductProblem &problem);
+
+  /// The product itself, unless the library declines it and accepts some part.
+  /// Then it is pieces of fixed sizes, to be run in order, each of which the
+  /// library may still decline.
+  std::vector<ProductLaunch> split(const ProductLaunch &launch,
+                                   const Counts &counts);
 
   /// False, with nothing queued, if the library declines. The first call for a
   /// problem may wait for the GPU, so it too must be outside a capture.

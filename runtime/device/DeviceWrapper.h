@@ -21,6 +21,7 @@ public:
   std::string describeKernels() const override {
     return inner->describeKernels();
   }
+  Json getAccount() const override { return inner->getAccount(); }
   void zero(const Variable &variable) override { inner->zero(variable); }
   std::vector<double> runTimed(std::span<const Launch> launches,
                                const Counts &counts) override {

@@ -146,6 +146,7 @@ static KernelInfo decodeKernel(const Json &json) {
                     json.value("threads", 0U),
                     json.value("shared_bytes", 0U)};
   kernel.bufferBytes = json.value("buffer_bytes", std::vector<size_t>());
+  kernel.inputs = json.value("inputs", size_t(0));
   if (json.contains("attention")) {
     const Json &call = json["attention"];
     kernel.attention = {call.at("backward"),
@@ -183,6 +184,9 @@ Plan::Plan(const Json &document)
   origins = document.value("origins", Json());
   for (const Json &json : document.at("kernels"))
     kernels.push_back(decodeKernel(json));
+  if (Json json = document.value("dense_kernels", Json()); !json.is_null())
+    denseKernels = {json.at("pad_rows"), json.at("pad_statistics"),
+                    json.at("pack_rows")};
   for (const Json &json : document.value("images", Json::array()))
     images.push_back(
         {decodeWord(json.at("kind"), {"cubin", "ptx"}) == 1, json.at("arch")});

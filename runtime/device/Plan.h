@@ -100,6 +100,11 @@ struct KernelLaunch {
 };
 
 struct ProductLaunch {
+  double countFlops(const Counts &counts) const {
+    return 2 *
+           double(m.resolve(counts) * n.resolve(counts) * k.resolve(counts));
+  }
+
   Extent m, n, k;
   size_t a, b, c;
   int64_t lda, ldb, ldc;
@@ -149,6 +154,14 @@ struct KernelInfo {
   std::optional<AttentionInfo> attention;
   /// The size of each of its tensors, at the bounds.
   std::vector<size_t> bufferBytes;
+  /// How many of those, from the first, it only reads.
+  size_t inputs = 0;
+};
+
+/// The kernels that copy attention's tensors between their packed rows and the
+/// padded ones that some calls of cuDNN need.
+struct DenseKernels {
+  size_t padRows, padStatistics, packRows;
 };
 
 /// One of `FtcProgram::images`.
@@ -181,6 +194,7 @@ public:
   std::string recompute;
   bool optimized;
   std::vector<KernelInfo> kernels;
+  std::optional<DenseKernels> denseKernels;
   std::map<std::string, std::vector<Launch>, std::less<>> functions;
   /// Left for `Origins` to decode, as few runs need it.
   Json origins;

@@ -10,15 +10,14 @@ static double countLiveBytes(const ArenaTensor &tensor, const Counts &counts) {
   return double(tensor.countLiveElements(counts) * tensor.getElementBytes());
 }
 
-/// Two products forward, and five backward.
-static double countAttentionFlops(const KernelValue &op,
-                                  const KernelValue &query,
-                                  std::span<const int32_t> positions) {
-  int64_t window = op.attributes.at("window"), pairs = 0;
+double ftc::countAttentionFlops(bool backward, int64_t queryWidth,
+                                int64_t window,
+                                std::span<const int32_t> positions) {
+  int64_t pairs = 0;
   for (int64_t position : positions)
     pairs += window ? std::min(position + 1, window) : position + 1;
-  return (op.op == "attention" ? 4 : 10) *
-         double(pairs * query.axes[1].size * query.axes[2].size);
+  // Two products forward, and five backward.
+  return (backward ? 10 : 4) * double(pairs * queryWidth);
 }
 
 static double countValueFlops(const KernelBody &body, const KernelValue &value,
@@ -50,8 +49,10 @@ static void addKernelWork(const KernelBody &body, const KernelLaunch &launch,
                           LaunchWork &work) {
   const KernelValue &last = body.values.back();
   if (last.op.starts_with("attention")) {
-    work.flops =
-        countAttentionFlops(last, body.values[last.operands[0]], positions);
+    const KernelValue &query = body.values[last.operands[0]];
+    work.flops = countAttentionFlops(last.op != "attention",
+                                     query.axes[1].size * query.axes[2].size,
+                                     last.attributes.at("window"), positions);
     return;
   }
   auto getBytes = [&](const KernelValue &value) {
@@ -86,8 +87,7 @@ LaunchWork ftc::countWork(const Origins &origins, const Launch &launch,
   if (isIdle)
     return {};
   if (const auto *p = std::get_if<ProductLaunch>(&launch))
-    work.flops = 2 * double(p->m.resolve(counts) * p->n.resolve(counts) *
-                            p->k.resolve(counts));
+    work.flops = p->countFlops(counts);
   else if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
     work.flops = call->shape.countFlops(call->examples.resolve(counts));
   else if (const auto *copy = std::get_if<CopyLaunch>(&launch))

@@ -13,6 +13,10 @@ struct LaunchWork {
   double flops = 0, bytes = 0;
 };
 
+/// `queryWidth` counts the elements of all heads.
+double countAttentionFlops(bool backward, int64_t queryWidth, int64_t window,
+                           std::span<const int32_t> positions);
+
 /// `positions` are those of the pass's tokens, for attention.
 LaunchWork countWork(const Origins &origins, const Launch &launch,
                      const Counts &counts, std::span<const int32_t> positions);

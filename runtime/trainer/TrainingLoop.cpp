@@ -348,6 +348,8 @@ void TrainingLoop::writeRecord(bool complete) {
   if (session.options.smoke)
     record["smoke"] = true;
   record.update(describeRun());
+  if (complete)
+    record.update(session.device->getAccount());
   session.folder.writeRecord(record);
 }
 

@@ -1,5 +1,8 @@
 """A trainer computes the same on cuDNN's double as on the attention twins."""
 
+import json
+import re
+
 import pytest
 
 from cuda.workloads import ALIGNED_BF16, Build, assert_matches_cpu, read_outcome
@@ -15,12 +18,21 @@ TOLERANCES = {"bf16": 3e-2, "f16": 4e-3}
 CALLS = ("cudnn-forward", "cudnn-backward", "cudnn-atomic-backward")
 
 
+def list_doers(run):
+    """For each kind of work: the library that did it, or why none did."""
+    entries = json.loads((run.out / "run.json").read_text())["arithmetic"]
+    assert sum(entry["share"] for entry in entries) == pytest.approx(1)
+    doers = {entry["work"]: entry.get("reason", entry["by"]) for entry in entries}
+    assert len(doers) == len(entries)
+    return doers
+
+
 @pytest.mark.parametrize(
     ("build", "arch", "deterministic", "backward"),
     [
-        long(ALIGNED_BF16, 80, True, None),
+        (ALIGNED_BF16, 80, True, "cudnn-backward"),
         (ALIGNED_BF16, 90, True, "cudnn-backward"),
-        (ALIGNED_BF16, 80, False, "cudnn-atomic-backward"),
+        long(ALIGNED_BF16, 80, False, "cudnn-atomic-backward"),
         long(ALIGNED_F16, 100, True, "cudnn-backward"),
         long(ALIGNED_F16, 120, False, "cudnn-atomic-backward"),
     ],
@@ -32,12 +44,14 @@ def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward)
     run = work.on_gpu(settings, arch=arch, libraries=WITH_CUDNN)
     twins = work.on_gpu()
 
-    captured = {call for call in CALLS if run.count(f"captured {call}")}
-    assert captured == {"cudnn-forward", backward} - {None}
+    assert {call for call in CALLS if run.count(call)} == {"cudnn-forward", backward}
     assert not any(twins.count(call) for call in CALLS)
     assert "failed its trial" not in run.stdout + run.stderr
-    advice = "train.deterministic = false" in run.stdout + run.stderr
-    assert advice == (backward is None)
+    assert list_doers(run) == {
+        "products": "cuBLASLt",
+        "attention": "cuDNN",
+        "attention_gradient": "cuDNN",
+    }
 
     actual, expected = work.history(run), work.history(twins)
     tolerance = TOLERANCES[build.precision]
@@ -60,9 +74,22 @@ def test_a_faulty_cudnn_is_found_before_the_first_step(workload, fault):
     output = run.stdout + run.stderr
     assert "this cuDNN, which fails attention's gradient" in output
     assert "gradient: generated (cuDNN failed its trial)" in output
-    assert run.count("captured cudnn-forward")
-    assert not run.count("captured cudnn-backward")
+    doers = list_doers(run)
+    assert doers["attention"] == "cuDNN"
+    assert doers["attention_gradient"] == "cuDNN failed its trial"
     assert_matches_cpu(work, run)
+
+
+def test_a_variable_turns_off_cudnn_alone(workload):
+    work = workload(ALIGNED_BF16)
+    run = work.on_gpu(libraries=WITH_CUDNN, variables={"FTC_NO_CUDNN": "1"})
+    assert run.count("cudnn-handle") == 0
+    assert re.search(
+        r"attention: generated \(FTC_NO_CUDNN=1\), \d+\.\d% of", run.stderr
+    )
+    assert list_doers(run)["products"] == "cuBLASLt"
+    assert list_doers(run)["attention"] == "FTC_NO_CUDNN=1"
+    assert read_outcome(run) == read_outcome(work.on_gpu())
 
 
 def test_replays_read_each_pass_s_tables(workload):

@@ -12,13 +12,12 @@ pytestmark = needs_cudnn
 SMALL = {"heads": 14, "kv_heads": 2, "head": 64}  # Qwen2.5-0.5B
 LARGE = {"heads": 28, "kv_heads": 4, "head": 128}  # Qwen2.5-7B
 ARCHES = (80, 86, 89, 90, 100, 120)
-AMPERE_KERNELS = (80, 86, 89, 120)
-NOT_DETERMINISTIC = "cuDNN's is not deterministic on this GPU"
 
 
 def get_workspace_bytes(shape, tokens):
-    """As docs/abi.md has the compiler work it out."""
-    return max(32 << 20, tokens * shape["heads"] * (8192 + 16 * shape["head"]))
+    """As the compiler works it out."""
+    wanted = tokens * shape["heads"] * (8192 + 16 * shape["head"])
+    return min(max(32 << 20, wanted), 1 << 30)
 
 
 @pytest.fixture
@@ -55,41 +54,21 @@ def ask(bin_dir, tmp_path):
     return ask
 
 
-def list_passes(tokens, most_examples):
-    """One pass for each bucket, with one long example and as many more as fit."""
-    passes = []
-    for longest in (128 << n for n in range((tokens // 128).bit_length())):
-        first = longest // 2 + 1
-        for count in (1, *((1 << n) + 1 for n in range(most_examples.bit_length()))):
-            if count >= tokens // longest and first + count - 1 <= tokens:
-                passes.append([first] + [1] * (count - 1))
-    return passes
-
-
-def estimate_backward_bytes(arch, shape, lengths, tokens, deterministic):
-    """The workspace that docs/cuda.md says backward wants, to within a tenth."""
-    heads, head = shape["heads"], shape["head"]
-    sequences, longest = len(lengths), 2 * (lengths[0] - 1)
-    if arch in AMPERE_KERNELS:
-        return 12 * heads * head * sequences * longest
-    squares = 2 * heads * sequences * longest**2 if arch == 90 and deterministic else 0
-    return (8 if deterministic else 12) * heads * head * tokens + squares
+def list_passes(tokens, longest):
+    """Passes with one example just past each power of two, and many short ones."""
+    lengths = [(64 << n) + 1 for n in range((longest // 128).bit_length())]
+    counts = [(1 << n) + 1 for n in range(tokens.bit_length() - 3)]
+    return [
+        [length] + [1] * (count - 1)
+        for length in [*lengths, longest]
+        for count in [1, *counts]
+        if length + count - 1 <= tokens
+    ]
 
 
 def check_passes(ask, arch, shape, passes, tokens, deterministic, **options):
-    forward, backward = ask(arch, shape, passes, tokens, deterministic, **options)
-    assert forward == [None] * len(passes)
-    if deterministic and arch in AMPERE_KERNELS:
-        assert backward == NOT_DETERMINISTIC
-        return
-    room = get_workspace_bytes(shape, tokens)
-    for lengths, refusal in zip(passes, backward, strict=True):
-        wanted = estimate_backward_bytes(arch, shape, lengths, tokens, deterministic)
-        if refusal is None:
-            assert wanted <= room
-        else:
-            assert "of workspace" in refusal
-            assert wanted > 0.9 * room
+    answers = ask(arch, shape, passes, tokens, deterministic, **options)
+    assert answers == [[None] * len(passes)] * 2
 
 
 @pytest.mark.parametrize(
@@ -97,12 +76,13 @@ def check_passes(ask, arch, shape, passes, tokens, deterministic, **options):
     [(80, SMALL, False), (90, SMALL, True), (100, LARGE, True), (120, LARGE, True)],
 )
 def test_cudnn_compiles_a_plan_for_each_direction(ask, arch, shape, deterministic):
-    check_passes(ask, arch, shape, [[65] * 33], 4096, deterministic, compile=1)
-    assert "cudnn-plan 33 128" in ask.log
+    check_passes(ask, arch, shape, [[65] * 32], 4096, deterministic, compile=1)
+    assert ask.log.count("cudnn-plan 32 128") == 2
 
 
-def test_cudnn_has_an_engine_for_every_bucket(ask):
-    check_passes(ask, 90, SMALL, list_passes(4096, 64), 4096, True)
+@pytest.mark.parametrize("arch", [80, 90])
+def test_every_call_fits_the_workspace(ask, arch):
+    check_passes(ask, arch, SMALL, list_passes(16384, 8192), 16384, True)
 
 
 @pytest.mark.long
@@ -110,20 +90,19 @@ def test_cudnn_has_an_engine_for_every_bucket(ask):
 @pytest.mark.parametrize("shape", [SMALL, LARGE], ids=["0.5B", "7B"])
 @pytest.mark.parametrize("arch", ARCHES)
 def test_cudnn_builds_every_plan(ask, arch, shape, deterministic):
-    """Every bucket gets an engine, and every length of sequence is compiled."""
-    check_passes(ask, arch, shape, list_passes(4096, 2048), 4096, deterministic)
-    check_passes(ask, arch, shape, list_passes(32768, 256), 32768, deterministic)
+    """Every call gets an engine, and every length of sequence is compiled."""
+    check_passes(ask, arch, shape, list_passes(4096, 4096), 4096, deterministic)
+    check_passes(ask, arch, shape, list_passes(32768, 8192), 32768, deterministic)
     windowed = shape | {"dtype": "f16", "window": 100}
-    check_passes(ask, arch, windowed, list_passes(4096, 16), 4096, deterministic)
-    one_each = {lengths[0]: lengths for lengths in reversed(list_passes(4096, 32))}
-    passes = list(one_each.values())
+    check_passes(ask, arch, windowed, list_passes(4096, 4096), 4096, deterministic)
+    passes = [lengths for lengths in list_passes(4096, 4096) if len(lengths) == 1]
     check_passes(ask, arch, shape, passes, 4096, deterministic, compile=1)
 
 
 def test_similar_passes_share_a_plan(ask):
-    passes = [[300] * 9, [500, 400, 30], [257], [512] * 8]
-    assert ask(90, SMALL, passes) == [[None] * 4] * 2
-    assert ask.log.count("cudnn-plan 9 512") == 2
+    passes = [[300] * 8, [500, 400, 30, 2, 2, 9, 100, 7], [512] * 8]
+    assert ask(90, SMALL, passes) == [[None] * 3] * 2
+    assert ask.log.count("cudnn-plan 8 512") == 2
     assert sum(line.startswith("cudnn-plan") for line in ask.log) == 4
 
 
@@ -159,11 +138,20 @@ def test_a_missing_or_old_cudnn_is_declined(ask):
 
 
 def test_backward_is_declined_if_no_pass_could_fit(ask):
-    forward, backward = ask(90, SMALL, room=1 << 20)
+    forward, backward = ask(90, SMALL, room=1 << 19)
     assert forward == []
-    assert "of workspace, not 1.0 MiB" in backward
+    assert "of workspace for an example of 1 token, and has 512" in backward
 
 
-def test_a_pass_of_too_many_examples_is_refused(ask):
-    refusal = ["a pass has too many examples for cuDNN"]
-    assert ask(100, SMALL, [[1] * 5000], tokens=8192) == [refusal] * 2
+def test_a_pass_of_very_many_examples_takes_several_calls(ask):
+    check_passes(ask, 100, SMALL, [[1] * 5000], 8192, True)
+
+
+@pytest.mark.parametrize("arch", [80, 90])
+def test_a_very_long_example_needs_no_long_workspace(ask, arch):
+    """Only the deterministic kernel stores scores, and the twin takes its place."""
+    shape, passes = {"heads": 32, "kv_heads": 8, "head": 128}, [[65536]]
+    check_passes(ask, arch, shape, passes, 65536, deterministic=False)
+    forward, (backward,) = ask(arch, shape, passes, 65536)
+    assert forward == [None]
+    assert backward.endswith("an example of 65,536 tokens, and has 1.0 GiB")

@@ -25,9 +25,14 @@ def test_a_step_replays_graphs_and_waits_once(workload):
     def count(event):
         return long.count(event) - short.count(event)
 
-    assert count("launch") == count("product") == count("capture") == 0
-    # Seven passes, and for each step `measure` and `update`.
-    assert count("replay") == 7 + 2 * 3
+    assert count("product") == count("capture") == 0
+    # Each of seven passes launches only the kernels that gather or scatter rows.
+    later = long.log[len(long.log) - long.log[::-1].index("capture") :]
+    launched = [line for line in later if line.startswith("launch")]
+    assert all("take" in line or "scatter" in line for line in launched)
+    assert count("launch") == 4 * 7
+    # Those part its graphs, and each step has `measure` and `update`.
+    assert count("replay") == 4 * 7 + 2 * 3
     # The one wait of a step is for its metrics, after all its work is queued.
     assert count("sync") == count("download") == 3
 

@@ -10,13 +10,16 @@ using namespace ftc::cuda;
   ftc::fail("ftc was built without cuDNN");
 }
 
+std::string cudnn::describeVersion() { failAsAbsent(); }
 cudnn::Handle cudnn::createHandle(CUstream, Use) { failAsAbsent(); }
 
-cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &) {
+cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &, KernelCache &) {
   failAsAbsent();
 }
 size_t cudnn::Graph::getWorkspaceBytes() const { failAsAbsent(); }
-void cudnn::Graph::execute(Addresses, void *) const { failAsAbsent(); }
+void cudnn::Graph::execute(const Addresses &, unsigned long long) const {
+  failAsAbsent();
+}
 
 cudnn::ConvolutionPlan::ConvolutionPlan(cudnnContext *,
                                         const ftc::ConvolutionShape &, int64_t,

@@ -6,21 +6,15 @@
 #include "runtime/logging/Units.h"
 #include "support/Error.h"
 
-#include <bit>
 #include <cassert>
+#include <cstring>
 
 using namespace ftc;
 using namespace ftc::cuda;
 using namespace ftc::cuda::cudnn;
 
-constexpr std::string_view notDeterministic =
-    "cuDNN's is not deterministic on this GPU";
-
-/// Whether cuDNN serves `arch` with its Ampere kernels. Their backward pass is
-/// never deterministic on packed input, and can't read a packed `log_sum`.
-static bool usesAmpereKernels(int arch) {
-  return arch / 10 == 8 || arch / 10 == 12;
-}
+/// cuDNN wants every tensor and list aligned to 16 bytes.
+constexpr int64_t alignedWords = 4;
 
 /// cuDNN's refusals go on to list every engine that it tried.
 static std::string getFirstLine(const std::exception &error) {
@@ -29,17 +23,30 @@ static std::string getFirstLine(const std::exception &error) {
   return std::string(text.substr(0, text.find(" for __")));
 }
 
-static void *asPointer(CUdeviceptr address) {
-  return std::bit_cast<void *>(address);
+static bool hasKeyHeads(int64_t operand) {
+  return operand == Key || operand == Value || operand >= KeyGrad;
+}
+
+/// The bytes that one head of one token takes in a tensor.
+static int64_t countHeadBytes(const AttentionInfo &info, int64_t operand) {
+  return int64_t(operand == LogSum ? sizeof(float)
+                                   : info.head * getByteWidth(info.dtype));
+}
+
+static int64_t countRowBytes(const AttentionInfo &info, int64_t operand) {
+  return countHeadBytes(info, operand) *
+         (hasKeyHeads(operand) ? info.kvHeads : info.heads);
 }
 
 CudnnAttention::CudnnAttention(const Plan &plan, const GpuInfo &gpu,
                                CUstream stream, bool deterministic)
-    : plan(plan), arch(gpu.arch), stream(stream), deterministic(deterministic),
-      tables(plan.bounds.tokens) {
+    : plan(plan), arch(gpu.arch), stream(stream), deterministic(deterministic) {
   for (const KernelInfo &kernel : plan.kernels)
-    if (kernel.attention && !kinds.contains(*kernel.attention))
-      consider(*kernel.attention, kinds[*kernel.attention]);
+    if (const auto &info = kernel.attention; info && !kinds.contains(*info)) {
+      CallSplitter splitter(*info, arch, deterministic, plan.bounds.tokens,
+                            plan.workspaceBytes);
+      consider(*info, kinds.emplace(*info, Kind{splitter}).first->second);
+    }
 }
 
 /// The limits that are known without loading cuDNN, whose planner also accepts
@@ -71,122 +78,216 @@ void CudnnAttention::consider(const AttentionInfo &info, Kind &kind) {
   try {
     if (!handle)
       handle = createHandle(stream, Use::Attention);
-    if (info.backward && deterministic && usesAmpereKernels(arch))
-      fail("{}", notDeterministic);
-    // The least demanding bucket: a pass full of short examples.
-    Bucket bucket = tables.roundUp(1, 1);
-    kind.calls[std::bit_cast<uint64_t>(bucket)] = build(info, bucket);
+    // The trial at the start has five short examples, and shares this plan.
+    std::vector<Sequence> few = findSequences(std::array<int32_t, 5>());
+    requirePlan(info, kind,
+                kind.splitter.split(few, /*paddedTokens=*/64).front().shape);
   } catch (const std::exception &error) {
-    kind.declined = getFirstLine(error);
-    return;
+    kind.declined = error.what();
   }
-  for (int64_t width :
-       {info.heads * info.head, info.kvHeads * info.head, info.heads})
-    tables.addWidth(width);
 }
 
-CudnnAttention::Call CudnnAttention::build(const AttentionInfo &info,
-                                           Bucket bucket) const {
-  if (bucket.sequences == 0)
-    fail("a pass has too many examples for cuDNN");
-  GraphOptions options{.backward = info.backward,
-                       .bf16 = info.dtype == DType::BF16,
-                       .deterministic = deterministic,
-                       .packedLogSum =
-                           !info.backward || !usesAmpereKernels(arch),
-                       .heads = info.heads,
-                       .kvHeads = info.kvHeads,
-                       .head = info.head,
-                       .window = info.window < bucket.longest ? info.window : 0,
-                       .scale = float(info.scale),
-                       .sequences = bucket.sequences,
-                       .longest = bucket.longest,
-                       .tokens = roundUpToTiles(plan.bounds.tokens)};
-  Call call{Graph(handle.get(), arch, options)};
-  size_t bytes = call.graph.getWorkspaceBytes();
-
-  if (!options.packedLogSum) {
-    options.backward = false;
-    call.unpacker.emplace(handle.get(), arch, options);
-    // Both sizes are multiples of 256, since they count whole tiles.
-    call.logSumBytes =
-        options.sequences * info.heads * options.longest * sizeof(float);
-    call.outputBytes =
-        options.tokens * info.heads * info.head * getByteWidth(info.dtype);
-    bytes =
-        call.logSumBytes +
-        std::max(bytes, call.outputBytes + call.unpacker->getWorkspaceBytes());
-  }
+Graph CudnnAttention::build(const AttentionInfo &info, Kind &kind,
+                            const CallShape &shape) const {
+  int64_t kvHeads = shape.denseHeads ? shape.denseHeads : info.kvHeads;
+  Graph graph(handle.get(), arch,
+              {.backward = info.backward,
+               .bf16 = info.dtype == DType::BF16,
+               .deterministic = deterministic,
+               .packed = shape.denseHeads == 0,
+               .heads = kvHeads * (info.heads / info.kvHeads),
+               .kvHeads = kvHeads,
+               .head = info.head,
+               .window = info.window < shape.longest ? info.window : 0,
+               .scale = float(info.scale),
+               .sequences = shape.sequences,
+               .longest = shape.longest,
+               .tokens = kind.splitter.countRows(shape)},
+              kind.compiled);
+  size_t bytes = graph.getWorkspaceBytes() +
+                 kind.splitter.countDenseBytes(shape).getTotal();
   if (bytes > plan.workspaceBytes)
-    fail("cuDNN wants {} of workspace, not {}, for {} of up to {}",
-         formatBytes(bytes), formatBytes(plan.workspaceBytes),
-         formatCount(bucket.sequences, "sequence"),
-         formatCount(bucket.longest, "token"));
-  return call;
+    fail("cuDNN needs {} of workspace for {} of up to {}, and has {}",
+         formatBytes(bytes), formatCount(shape.sequences, "example"),
+         formatCount(shape.longest, "token"), formatBytes(plan.workspaceBytes));
+  return graph;
 }
 
-std::optional<std::string> CudnnAttention::whyDeclined(size_t kernel) const {
-  return kinds.at(getInfo(kernel)).declined;
+void CudnnAttention::requirePlan(const AttentionInfo &info, Kind &kind,
+                                 const CallShape &shape) const {
+  if (!kind.plans.contains(shape)) {
+    try {
+      kind.plans.emplace(shape, build(info, kind, shape));
+    } catch (const std::exception &error) {
+      kind.plans.emplace(shape, getFirstLine(error));
+    }
+  }
+  if (const auto *reason = std::get_if<std::string>(&kind.plans.at(shape)))
+    fail("{}", *reason);
 }
 
-bool CudnnAttention::needsNondeterminism(size_t kernel) const {
-  return whyDeclined(kernel) == notDeterministic;
+size_t CudnnAttention::getTableSize() const {
+  // At worst each token is a call, with a length and three pairs of offsets.
+  size_t wordsPerKind = 4 * alignedWords * plan.bounds.tokens;
+  return wordsPerKind * std::ranges::count_if(kinds, [](const auto &entry) {
+           return !entry.second.declined;
+         });
 }
 
-uint64_t CudnnAttention::fillTables(std::span<const int32_t> positions,
-                                    int64_t paddedTokens,
-                                    std::span<int32_t> values) const {
-  return std::bit_cast<uint64_t>(tables.fill(positions, paddedTokens, values));
+size_t CudnnAttention::describePass(std::span<const int32_t> positions,
+                                    int64_t padded, std::span<int32_t> words) {
+  liveTokens = std::ssize(positions);
+  paddedTokens = padded;
+  size_t used = 0;
+  auto append = [&](const auto &list) {
+    size_t start = used * sizeof(int32_t), bytes = std::span(list).size_bytes();
+    used += (bytes / sizeof(int32_t) + alignedWords - 1) / alignedWords *
+            alignedWords;
+    assert(used <= words.size() && "the tables are too small");
+    std::memcpy(&words[start / sizeof(int32_t)], list.data(), bytes);
+    return start;
+  };
+  auto list = [&](const AttentionInfo &info, const Call &call) {
+    ListedCall listed{call};
+    std::vector<int32_t> starts(call.shape.sequences, -1),
+        lengths(call.shape.sequences, 1);
+    std::ranges::transform(call.sequences, starts.begin(), &Sequence::start);
+    std::ranges::transform(call.sequences, lengths.begin(), &Sequence::length);
+    listed.lengths = append(lengths);
+    if (call.shape.denseHeads) {
+      listed.starts = append(starts);
+      return listed;
+    }
+    // Offsets index the workspace too, so they count from near the first row.
+    listed.base = starts[0] / alignedWords * alignedWords;
+    std::array widths = {info.heads * info.head, info.kvHeads * info.head,
+                         info.heads};
+    for (size_t i = 0; i < widths.size(); ++i) {
+      std::vector<int64_t> offsets{(starts[0] - listed.base) * widths[i]};
+      for (int32_t length : lengths)
+        offsets.push_back(offsets.back() + length * widths[i]);
+      listed.offsets[i] = append(offsets);
+    }
+    return listed;
+  };
+
+  std::vector<Sequence> sequences = findSequences(positions);
+  for (auto &[info, kind] : kinds) {
+    kind.calls.clear();
+    kind.refusal = kind.declined;
+    try {
+      if (!kind.declined)
+        for (const Call &call : kind.splitter.split(sequences, padded))
+          kind.calls.push_back(list(info, call));
+    } catch (const std::exception &error) {
+      kind.refusal = error.what();
+    }
+  }
+  return used;
 }
 
-bool CudnnAttention::prepare(size_t kernel, int64_t paddedTokens,
-                             uint64_t key) {
+std::optional<std::string> CudnnAttention::prepare(size_t kernel) {
   const AttentionInfo &info = getInfo(kernel);
   Kind &kind = kinds.at(info);
-  if (kind.declined)
-    return false;
-  auto [entry, isNew] = kind.calls.try_emplace(key);
+  if (kind.declined || kind.refusal)
+    return kind.declined ? kind.declined : kind.refusal;
   try {
-    if (isNew)
-      entry->second = build(info, std::bit_cast<Bucket>(key));
+    for (const ListedCall &call : kind.calls)
+      requirePlan(info, kind, call.shape);
   } catch (const std::exception &error) {
-    lastRefusal = getFirstLine(error);
+    kind.refusal = error.what();
   }
-  return entry->second.has_value();
+  return kind.refusal;
 }
 
-void CudnnAttention::enqueue(size_t kernel, int64_t paddedTokens, uint64_t key,
-                             std::span<const CUdeviceptr> buffers,
-                             CUdeviceptr values, CUdeviceptr workspace) {
-  const AttentionInfo &info = getInfo(kernel);
-  const Call &call = kinds.at(info).calls.at(key).value();
-  auto offsets = [&](int64_t width) {
-    return asPointer(values + tables.findOffsets(width));
-  };
-  Addresses addresses = {{QueryLengths, asPointer(values)},
-                         {KeyLengths, asPointer(values)},
-                         {QueryOffsets, offsets(info.heads * info.head)},
-                         {OutputOffsets, offsets(info.heads * info.head)},
-                         {KeyOffsets, offsets(info.kvHeads * info.head)},
-                         {ValueOffsets, offsets(info.kvHeads * info.head)},
-                         {LogSumOffsets, offsets(info.heads)}};
+void CudnnAttention::enqueueInPlace(const AttentionInfo &info,
+                                    const ListedCall &call, Addresses tensors,
+                                    const Surroundings &around) const {
+  for (auto &[operand, address] : tensors)
+    address += call.base * countRowBytes(info, operand);
+  auto [queries, keys, logSums] = call.offsets;
+  for (auto [operand, list] : {std::pair(QueryLengths, call.lengths),
+                               {KeyLengths, call.lengths},
+                               {QueryOffsets, queries},
+                               {OutputOffsets, queries},
+                               {KeyOffsets, keys},
+                               {ValueOffsets, keys},
+                               {LogSumOffsets, logSums}})
+    tensors[operand] = around.tables + list;
+  std::get<Graph>(kinds.at(info).plans.at(call.shape))
+      .execute(tensors, around.workspace);
+}
 
+void CudnnAttention::enqueueDense(const AttentionInfo &info,
+                                  const ListedCall &call,
+                                  const Addresses &tensors,
+                                  const Surroundings &around) const {
+  const Kind &kind = kinds.at(info);
+  // Each size is a multiple of 256, since it counts whole tiles.
+  auto bytes = kind.splitter.countDenseBytes(call.shape);
+  CUdeviceptr free = around.workspace, lengths = around.tables + call.lengths;
+  Addresses copies = {{QueryLengths, lengths}, {KeyLengths, lengths}};
+  for (int64_t operand = Query; operand <= ValueGrad; ++operand)
+    copies[operand] =
+        std::exchange(free, free + (operand == LogSum      ? bytes.logSum
+                                    : hasKeyHeads(operand) ? bytes.keys
+                                                           : bytes.queries));
+
+  // The arguments are those of Dense.cuh's kernels.
+  auto copy = [&](int64_t operand, int64_t firstKvHead) {
+    int64_t group = hasKeyHeads(operand) ? 1 : info.heads / info.kvHeads;
+    int64_t groupBytes = group * countHeadBytes(info, operand);
+    CUdeviceptr packed = tensors.at(operand) + firstKvHead * groupBytes;
+    CUdeviceptr padded = copies.at(operand),
+                starts = around.tables + call.starts;
+    int sequences = int(call.shape.sequences),
+        longest = int(call.shape.longest);
+    int rowBytes = int(countRowBytes(info, operand));
+    int denseBytes = int(call.shape.denseHeads * groupBytes);
+    std::array<void *, 8> arguments = {&packed,   &padded,    &starts,
+                                       &lengths,  &sequences, &longest,
+                                       &rowBytes, &denseBytes};
+    const DenseKernels &kernels = plan.denseKernels.value();
+    around.launch(operand == LogSum      ? kernels.padStatistics
+                  : operand >= QueryGrad ? kernels.packRows
+                                         : kernels.padRows,
+                  arguments);
+  };
+  for (int64_t first = 0; first < info.kvHeads;
+       first += call.shape.denseHeads) {
+    for (int64_t input = Query; input < QueryGrad; ++input)
+      copy(input, first);
+    std::get<Graph>(kind.plans.at(call.shape)).execute(copies, free);
+    for (int64_t result = QueryGrad; result <= ValueGrad; ++result)
+      copy(result, first);
+  }
+}
+
+void CudnnAttention::enqueue(size_t kernel,
+                             std::span<const CUdeviceptr> buffers,
+                             const Surroundings &around) const {
+  const AttentionInfo &info = getInfo(kernel);
   // The operands are in the order of the buffers, less `positions`.
   constexpr size_t positions = 3;
   assert(buffers.size() == size_t(info.backward ? ValueGrad : LogSum) + 1);
+  Addresses tensors;
   int64_t operand = Query;
   for (size_t i = 0; i < buffers.size(); ++i)
     if (i != positions)
-      addresses[operand++] = asPointer(buffers[i]);
+      tensors[operand++] = buffers[i];
 
-  if (call.unpacker) {
-    // Nothing writes past a sequence's end, but whole tiles may be read.
-    Driver::get().cuMemsetD8Async(workspace, 0, call.logSumBytes, stream);
-    addresses[LogSum] = asPointer(workspace);
-    workspace += call.logSumBytes;
-    Addresses forward = addresses;
-    forward[Output] = asPointer(workspace);
-    call.unpacker->execute(forward, asPointer(workspace + call.outputBytes));
+  for (const ListedCall &call : kinds.at(info).calls)
+    if (call.shape.denseHeads)
+      enqueueDense(info, call, tensors, around);
+    else
+      enqueueInPlace(info, call, tensors, around);
+
+  // Products sum over the padding, and a backward call's fillers read it.
+  for (int64_t result = info.backward ? QueryGrad : Output;
+       result < operand && liveTokens < paddedTokens; ++result) {
+    int64_t rowBytes = countRowBytes(info, result);
+    Driver::get().cuMemsetD8Async(tensors.at(result) + liveTokens * rowBytes, 0,
+                                  (paddedTokens - liveTokens) * rowBytes,
+                                  stream);
   }
-  call.graph.execute(addresses, asPointer(workspace));
 }

@@ -4,10 +4,11 @@
 #define FTC_RUNTIME_CUDA_CUDNN_ATTENTION_H
 
 #include "runtime/cuda/Probe.h"
+#include "runtime/cuda/cudnn/Calls.h"
 #include "runtime/cuda/cudnn/Library.h"
-#include "runtime/cuda/cudnn/Tables.h"
 #include "runtime/cuda/cudnn/frontend/Graph.h"
-#include "runtime/device/Plan.h"
+
+#include <functional>
 
 namespace ftc::cuda {
 
@@ -20,47 +21,60 @@ public:
   CudnnAttention(const Plan &plan, const GpuInfo &gpu, CUstream stream,
                  bool deterministic);
 
-  /// A few words for the start summary, or nothing if cuDNN takes the kernel.
-  std::optional<std::string> whyDeclined(size_t kernel) const;
+  /// A few words, or nothing if cuDNN takes the kernel.
+  std::optional<std::string> whyDeclined(size_t kernel) const {
+    return kinds.at(getInfo(kernel)).declined;
+  }
   /// Declines every kernel of the same kind from now on.
   void decline(size_t kernel, const std::string &reason) {
     kinds.at(getInfo(kernel)).declined = reason;
   }
-  /// Whether it is declined only because of `train.deterministic`.
-  bool needsNondeterminism(size_t kernel) const;
 
-  /// In elements. It may be 0.
-  size_t getTableSize() const { return tables.getBytes() / sizeof(int32_t); }
+  /// The most words that `describePass` writes. It may be 0.
+  size_t getTableSize() const;
 
-  /// Describes a pass for cuDNN, given its live tokens' positions. Passes with
-  /// the same key take the same calls.
-  uint64_t fillTables(std::span<const int32_t> positions, int64_t paddedTokens,
-                      std::span<int32_t> values) const;
+  /// Splits a pass into calls, given its live tokens' positions. Writes their
+  /// lists of lengths and offsets to `words`, and gives the number used.
+  size_t describePass(std::span<const int32_t> positions, int64_t paddedTokens,
+                      std::span<int32_t> words);
 
-  /// Builds the plan for a key once, outside any capture. False leaves such
-  /// passes to the kernel.
-  bool prepare(size_t kernel, int64_t paddedTokens, uint64_t key);
-  /// Why `prepare` last turned down a kernel that is not declined.
-  const std::string &getLastRefusal() const { return lastRefusal; }
+  /// Builds the plans that this pass still lacks, outside any capture. Gives
+  /// the reason if the pass is left to the kernel.
+  std::optional<std::string> prepare(size_t kernel);
 
-  /// `buffers` are the kernel's, and `values` is what `fillTables` wrote. The
-  /// padding gets zeros in every result but `log_sum`, where it is finite.
-  void enqueue(size_t kernel, int64_t paddedTokens, uint64_t key,
-               std::span<const CUdeviceptr> buffers, CUdeviceptr values,
-               CUdeviceptr workspace);
+  /// Where a launch finds what it needs on the GPU.
+  struct Surroundings {
+    /// What `describePass` wrote.
+    CUdeviceptr tables;
+    CUdeviceptr workspace;
+    std::function<void(size_t kernel, std::span<void *> arguments)> launch;
+  };
+
+  /// After `prepare`. `buffers` are the kernel's. Every result gets zeros in
+  /// the padding.
+  void enqueue(size_t kernel, std::span<const CUdeviceptr> buffers,
+               const Surroundings &around) const;
 
 private:
-  struct Call {
-    cudnn::Graph graph;
-    /// For a backward pass that can't read ours: a forward pass that writes
-    /// `log_sum` again, unpacked, and then an unused output, in the workspace.
-    std::optional<cudnn::Graph> unpacker;
-    size_t logSumBytes = 0, outputBytes = 0;
+  /// A call, and where its lists start in the tables, in bytes.
+  struct ListedCall : cudnn::Call {
+    size_t lengths = 0;
+    /// In place: the offsets of queries, keys and `log_sum`, which count from
+    /// the row `base`.
+    std::array<size_t, 3> offsets{};
+    int64_t base = 0;
+    /// Dense: the first row of each sequence, or -1 for a filler.
+    size_t starts = 0;
   };
   struct Kind {
+    cudnn::CallSplitter splitter;
     std::optional<std::string> declined;
-    /// By key. Empty where the kernel has to run.
-    std::map<uint64_t, std::optional<Call>> calls;
+    cudnn::KernelCache compiled;
+    /// A plan, or why there is none.
+    std::map<cudnn::CallShape, std::variant<cudnn::Graph, std::string>> plans;
+    /// Those of this pass, or why it has none.
+    std::vector<ListedCall> calls;
+    std::optional<std::string> refusal;
   };
 
   const AttentionInfo &getInfo(size_t kernel) const {
@@ -68,16 +82,26 @@ private:
   }
   std::optional<std::string> checkRules(const AttentionInfo &info) const;
   void consider(const AttentionInfo &info, Kind &kind);
-  Call build(const AttentionInfo &info, cudnn::Bucket bucket) const;
+  /// Throws the reason if there is no plan.
+  void requirePlan(const AttentionInfo &info, Kind &kind,
+                   const cudnn::CallShape &shape) const;
+  cudnn::Graph build(const AttentionInfo &info, Kind &kind,
+                     const cudnn::CallShape &shape) const;
+  void enqueueInPlace(const AttentionInfo &info, const ListedCall &call,
+                      cudnn::Addresses tensors,
+                      const Surroundings &around) const;
+  void enqueueDense(const AttentionInfo &info, const ListedCall &call,
+                    const cudnn::Addresses &tensors,
+                    const Surroundings &around) const;
 
   const Plan &plan;
   int arch;
   CUstream stream;
   bool deterministic;
-  cudnn::Tables tables;
   cudnn::Handle handle;
   std::map<AttentionInfo, Kind> kinds;
-  std::string lastRefusal;
+  /// Of this pass.
+  int64_t liveTokens = 0, paddedTokens = 0;
 };
 
 } // namespace ftc::cuda

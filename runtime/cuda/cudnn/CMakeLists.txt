@@ -1,4 +1,4 @@
-ftc_library(ftc_cudnn SOURCES Attention.cpp Convolutions.cpp Tables.cpp LINK ftc_cuda_driver)
+ftc_library(ftc_cudnn SOURCES Attention.cpp Calls.cpp Convolutions.cpp LINK ftc_cuda_driver)
 
 # A glob, so that the build notices when ./dev installs the frontend.
 file(GLOB frontend CONFIGURE_DEPENDS

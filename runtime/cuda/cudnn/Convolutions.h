@@ -21,18 +21,24 @@ public:
   const cudnn::ConvolutionPlan *findPlan(const ConvolutionShape &shape,
                                          int64_t examples);
 
-  /// Why `findPlan` last declined a new problem.
-  const std::string &getLastRefusal() const { return lastRefusal; }
+  /// A few words, or nothing if cuDNN takes the problem.
+  std::optional<std::string> whyDeclined(const ConvolutionShape &shape,
+                                         int64_t examples);
 
 private:
+  /// A plan, or why there is none.
+  using Outcome = std::variant<cudnn::ConvolutionPlan, std::string>;
+
+  Outcome build(const ConvolutionShape &shape, int64_t examples);
+  const Outcome &find(const ConvolutionShape &shape, int64_t examples);
+
   size_t workspaceBytes;
   CUstream stream;
   bool deterministic;
   cudnn::Handle handle;
-  std::map<std::pair<ConvolutionShape, int64_t>,
-           std::optional<cudnn::ConvolutionPlan>>
-      plans;
-  std::string lastRefusal;
+  /// Why cuDNN can't be used at all.
+  std::optional<std::string> obstacle;
+  std::map<std::pair<ConvolutionShape, int64_t>, Outcome> outcomes;
 };
 
 } // namespace ftc::cuda

@@ -59,6 +59,11 @@ const SharedLibrary &cudnn::getLibrary() {
   return library;
 }
 
+std::string cudnn::describeVersion() {
+  return formatVersion(
+      getLibrary().get<decltype(cudnnGetVersion)>("cudnnGetVersion")());
+}
+
 cudnn::Handle cudnn::createHandle(CUstream stream, Use use) {
   const SharedLibrary &library = getLibrary();
   if (!library && library.getProblem().empty())

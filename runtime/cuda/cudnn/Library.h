@@ -18,6 +18,9 @@ using Handle = std::shared_ptr<cudnnContext>;
 /// there is none.
 const SharedLibrary &getLibrary();
 
+/// Such as `9.19.0`. A handle must have been made.
+std::string describeVersion();
+
 enum class Use { Attention, Convolutions };
 
 /// A handle that works on `stream`, in the current context. Throws a few words

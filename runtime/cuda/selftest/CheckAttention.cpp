@@ -112,14 +112,16 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
 }
 
 /// Examples of uneven lengths, short enough for the plans that cuDNN has built
-/// already. They leave room for padding, and for rows after that.
+/// already. Their one row of padding is the filler of its backward call, so
+/// the NaN after that lies right behind the last sequence.
 static std::vector<int32_t> listShortPositions(const Plan &plan) {
   std::vector<int32_t> positions;
-  for (int32_t length : {21, 1, 115, 70})
+  for (int32_t length : {9, 1, 3, 2, 112})
     for (int32_t position = 0; position < length; ++position)
       positions.push_back(position);
-  positions.resize(
-      std::min<size_t>(positions.size(), plan.bounds.tokens / 3 + 1));
+  int64_t most = plan.bounds.tokens / 3 + 1;
+  if (most < std::ssize(positions))
+    positions.resize(std::min<int64_t>(most, 63));
   return positions;
 }
 

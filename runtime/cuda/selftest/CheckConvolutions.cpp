@@ -121,7 +121,7 @@ void cuda::vetConvolutions(CudaDevice &device, std::vector<Finding> &findings) {
     for (const Launch &launch : launches)
       if (const auto *call = std::get_if<ConvolutionLaunch>(&launch);
           call && seen.insert(call->twin).second &&
-          device.getLauncher().isLeftToTwin(*call))
+          device.getLauncher().getLibraries().isLeftToTwin(*call))
         findings.push_back(
             ConvolutionTrial(device, *call, {.examples = 1}).tryTwin());
 }

@@ -212,7 +212,12 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
     return CUBLAS_STATUS_NOT_SUPPORTED;
   // The real one would only be slow on Hopper, which no test could see.
   bool isCramped = getArch() == 90 && preference.workspaceBytes < 32 << 20;
-  if (decline == "empty" || isCramped)
+  auto hasDeclinedSize = [&](const Layout &layout) {
+    return decline == std::to_string(layout.rows) ||
+           decline == std::to_string(layout.columns);
+  };
+  if (decline == "empty" || isCramped || hasDeclinedSize(product.a) ||
+      hasDeclinedSize(product.b))
     return CUBLAS_STATUS_SUCCESS;
 
   auto &algorithms = unwrap<cublasLtContext>(handle).algorithms;

@@ -23,6 +23,10 @@ private:
 int getDriverVersion();
 size_t getTotalMemory();
 
+/// Under FTC_SIM_SKIP=1 memory starts as zeros, and nothing is computed from
+/// the first capture on. A trainer has checked its kernels by then.
+bool skipsArithmetic();
+
 /// From `address` to the end of its allocation.
 size_t countBytesLeft(CUdeviceptr address, const char *what);
 

@@ -46,6 +46,8 @@ static char *mapPages(size_t bytes, int protection) {
 
 static Allocation allocatePoison(size_t bytes) {
   char *contents = mapPages(bytes, PROT_READ | PROT_WRITE);
+  if (skipsArithmetic())
+    return {contents, bytes};
   madvise(contents, bytes, MADV_HUGEPAGE);
   std::memset(contents, isDriverIdle() ? 0 : simt::poisonByte, bytes);
   return {contents, bytes};
@@ -209,7 +211,15 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes,
                          CUstream stream) {
   Call call;
   enqueue(stream, "fill", [=, name = call.name] {
-    std::memset(reach(to, bytes, name), value, bytes);
+    char *start = reach(to, bytes, name);
+    // Dropped pages read as zeros, so a large arena needs no room on the host.
+    constexpr size_t pageBytes = 4096;
+    size_t dropped =
+        skipsArithmetic() && value == 0 && toAddress(start) % pageBytes == 0
+            ? bytes / pageBytes * pageBytes
+            : 0;
+    madvise(start, dropped, MADV_DONTNEED);
+    std::memset(start + dropped, value, bytes - dropped);
   });
   return CUDA_SUCCESS;
 }

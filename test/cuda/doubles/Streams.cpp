@@ -17,8 +17,36 @@
 using namespace doubles;
 using Clock = std::chrono::steady_clock;
 
+struct CUgraphNode_st {
+  Work work;
+  std::vector<CUgraphNode> dependencies;
+};
+
 struct CUgraph_st {
-  std::vector<Work> nodes;
+  std::deque<CUgraphNode_st> nodes;
+  /// During its capture: what the next node will wait for.
+  std::vector<CUgraphNode> last;
+
+  /// Each node as late as it may be, which exposes a missing dependency.
+  std::vector<Work> schedule() const {
+    std::vector<Work> order;
+    std::set<const CUgraphNode_st *> seen;
+    std::vector<std::pair<const CUgraphNode_st *, bool>> pending;
+    for (const CUgraphNode_st &node : nodes)
+      pending.emplace_back(&node, false);
+    while (!pending.empty()) {
+      auto [node, isReady] = pending.back();
+      pending.pop_back();
+      if (isReady) {
+        order.push_back(node->work);
+      } else if (seen.insert(node).second) {
+        pending.emplace_back(node, true);
+        for (CUgraphNode dependency : node->dependencies)
+          pending.emplace_back(dependency, false);
+      }
+    }
+    return order;
+  }
 };
 
 struct CUgraphExec_st {
@@ -52,7 +80,7 @@ struct CUevent_st {
 
 static std::set<CUstream> streams;
 static thread_local int openCaptures;
-static bool hasUnawaitedDownload;
+static bool hasUnawaitedDownload, hasCaptured;
 
 static CUstream_st &getStream(CUstream stream) {
   if (!streams.contains(stream))
@@ -92,6 +120,8 @@ void doubles::catchUp(CUstream stream) {
   stream->finish();
 }
 
+bool doubles::skipsArithmetic() { return readSwitch("SKIP") == "1"; }
+
 bool doubles::isDriverIdle() {
   static const bool isIdle = readSwitch("PLANT") == "idle-driver";
   return isIdle;
@@ -99,11 +129,13 @@ bool doubles::isDriverIdle() {
 
 void doubles::enqueue(CUstream stream, std::string_view kind, Work work) {
   Call call;
-  if (isDriverIdle() && kind != "upload" && kind != "download")
+  bool skips = hasCaptured && skipsArithmetic();
+  if ((skips || (isDriverIdle() && kind != "upload")) && kind != "download")
     work = [] {};
   if (isCapturing(stream)) {
     record("captured", kind);
-    stream->capture->nodes.push_back(std::move(work));
+    CUgraph_st &graph = *stream->capture;
+    graph.last = {&graph.nodes.emplace_back(std::move(work), graph.last)};
   } else {
     record(kind);
     hasUnawaitedDownload |= kind == "download";
@@ -144,6 +176,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode) {
   record("capture");
   stream->capture = std::make_unique<CUgraph_st>();
   ++openCaptures;
+  hasCaptured = true;
   return CUDA_SUCCESS;
 }
 
@@ -155,13 +188,40 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   return CUDA_SUCCESS;
 }
 
+// cuda.h gives these names to later versions, which take data on edges too.
+#undef cuStreamUpdateCaptureDependencies
+extern "C" {
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *nodes,
+                                           size_t count, unsigned flags) {
+  Call call;
+  if (!isCapturing(stream) || flags != CU_STREAM_SET_CAPTURE_DEPENDENCIES)
+    fault("the double only sets the dependencies of a capture");
+  stream->capture->last.assign(nodes, nodes + count);
+  return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
+                                   CUstreamCaptureStatus *status,
+                                   cuuint64_t *id, CUgraph *graph,
+                                   const CUgraphNode **nodes, size_t *count) {
+  Call call;
+  if (!isCapturing(stream) || id || graph)
+    fault("the double only tells the dependencies of a capture");
+  *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  *nodes = stream->capture->last.data();
+  *count = stream->capture->last.size();
+  return CUDA_SUCCESS;
+}
+}
+
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph,
                             unsigned long long flags) {
   Call call;
   if (flags)
     fault("the double lacks the instantiation flags %#llx", flags);
-  *executable =
-      new CUgraphExec_st{std::make_shared<std::vector<Work>>(graph->nodes)};
+  *executable = new CUgraphExec_st{
+      std::make_shared<std::vector<Work>>(graph->schedule())};
   return CUDA_SUCCESS;
 }
 

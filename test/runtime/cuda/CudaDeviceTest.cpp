@@ -55,14 +55,14 @@ TEST(Bucket, WastesLittleInFewBuckets) {
   std::set<int64_t> buckets;
   for (int64_t tokens = 0; tokens <= bounds.tokens; ++tokens) {
     Counts padded = padCounts({tokens, tokens / 3, 1}, bounds);
-    int64_t most = std::max<int64_t>(64, tokens / 32);
+    int64_t most = std::max<int64_t>(64, tokens / (tokens < 8192 ? 8 : 16));
     ASSERT_TRUE(padded.tokens >= tokens && padded.tokens < tokens + most &&
                 padded.tokens <= bounds.tokens);
     ASSERT_TRUE(padded.rows >= tokens / 3 && padded.rows < tokens / 3 + most);
     if (tokens > bounds.tokens * 9 / 10)
       buckets.insert(padded.tokens);
   }
-  EXPECT_LE(buckets.size(), 7U);
+  EXPECT_LE(buckets.size(), 4U);
 }
 
 TEST(Kernels, ChoosesTheBestImage) {
@@ -105,22 +105,43 @@ TEST_F(CudaDeviceTest, ReplaysOneGraphForABucketAndWaitsOnlyForMetrics) {
 }
 
 TEST_F(CudaDeviceTest, KeepsTheMostRecentGraphs) {
-  startSum(1 << 13);
+  size_t x = builder.add("x", "state", 1);
+  // There is room for two graphs of this function.
+  for (size_t i = 0; i < Graphs::capacity / 2; ++i)
+    builder.call("f", TestPlan::Add, TestPlan::follow("tokens", 0, 0), x, x);
+  setVariable("FTC_SIM_SKIP", "1");
+  start(createTestGpu);
   auto countCaptures = [&](int64_t tokens) {
     return countEvents([&] { device->run("f", {tokens}); })["capture"];
   };
   EXPECT_EQ(countCaptures(1), 1);
   EXPECT_EQ(countCaptures(65), 1);
-  for (size_t i = 2; i <= Graphs::capacity; ++i) {
-    EXPECT_EQ(countCaptures(int64_t(i) * 64 + 1), 1);
-    EXPECT_EQ(countCaptures(1), 0);
-  }
+  EXPECT_EQ(countCaptures(1), 0);
+  EXPECT_EQ(countCaptures(129), 1);
+  EXPECT_EQ(countCaptures(1), 0);
   EXPECT_EQ(countCaptures(65), 1);
+}
+
+TEST_F(CudaDeviceTest, KeepsGraphsOfTokensAndOfRowsApart) {
+  size_t x = builder.add("x", "input", 200), y = builder.add("y", "state", 200);
+  for (const char *count : {"tokens", "tokens", "rows"})
+    builder.call("accumulate", TestPlan::Add, TestPlan::follow(count), x, y);
+  start(createTestGpu);
+  set("x", std::vector<double>(200, 1));
+  auto events = countEvents([&] {
+    for (Counts counts : {Counts{70, 10}, {190, 70}, {190, 10}, {70, 70}})
+      device->run("accumulate", counts);
+  });
+  EXPECT_EQ(events["capture"], 4);
+  EXPECT_EQ(get("y", 1)[0], 12);
+  EXPECT_EQ(get("y", 1, 69)[0], 10);
+  EXPECT_EQ(device->getAccount()["passes"]["count"], 4);
+  EXPECT_EQ(device->getAccount()["passes"]["replayed"], 2);
 }
 
 TEST_F(CudaDeviceTest, UsesTheTwinWhereTheLibraryDeclines) {
   size_t a = builder.add("a", "input", 400), b = builder.add("b", "input", 600);
-  builder.multiply("f", a, b, builder.add("c", "state", 6), false);
+  builder.multiply("accumulate", a, b, builder.add("c", "state", 6), false);
   auto run = [&](const char *summary) {
     device.reset();
     start(createTestGpu);
@@ -128,16 +149,38 @@ TEST_F(CudaDeviceTest, UsesTheTwinWhereTheLibraryDeclines) {
         << device->describeKernels();
     set("a", {1, 2});
     set("b", {3, 4, 5});
-    auto events =
-        countEvents([&] { device->run("f", {.tokens = 1, .rows = 1}); });
+    auto events = countEvents(
+        [&] { device->run("accumulate", {.tokens = 1, .rows = 1}); });
     EXPECT_EQ(get("c", 6), (std::vector<double>{3, 4, 5, 6, 8, 10}));
     return events["launch"];
   };
   EXPECT_EQ(run("products: cuBLASLt 13."), 0);
   setVariable("FTC_SIM_DECLINE", "empty");
-  EXPECT_EQ(run("generated for 1 of 1 shape"), 1);
+  EXPECT_EQ(run("no algorithm for their shapes), 100.0% of the arithmetic"), 1);
   setVariable("FTC_TWINS", "1");
-  EXPECT_EQ(run("FTC_TWINS=1"), 1);
+  EXPECT_EQ(run("products: generated (FTC_TWINS=1)"), 1);
+  setVariable("FTC_NO_CUBLASLT", "1");
+  EXPECT_EQ(run("products: generated (FTC_NO_CUBLASLT=1)"), 1);
+  EXPECT_EQ(device->getAccount()["arithmetic"], Json::parse(R"([
+    {"work": "products", "by": "generated", "reason": "FTC_NO_CUBLASLT=1",
+     "share": 1.0}])"));
+}
+
+TEST_F(CudaDeviceTest, SplitsAProductThatTheLibraryDeclines) {
+  size_t a = builder.add("a", "input", 400), b = builder.add("b", "input", 600);
+  builder.multiply("accumulate", a, b, builder.add("c", "state", 6), false);
+  setVariable("FTC_SIM_DECLINE", "192");
+  start(createTestGpu);
+  set("a", std::vector<double>(size_t(2) * 150, 2));
+  set("b", std::vector<double>(size_t(3) * 150, 3));
+  auto events = countEvents([&] { device->run("accumulate", {150, 150}); });
+  EXPECT_EQ(get("c", 6), std::vector<double>(6, 900));
+  EXPECT_EQ(events["product"], 2);
+  EXPECT_EQ(events["launch"], 0);
+  Json account = device->getAccount();
+  EXPECT_EQ(account["arithmetic"].size(), 1U);
+  EXPECT_EQ(account["arithmetic"][0]["by"], "cuBLASLt");
+  EXPECT_DOUBLE_EQ(account["passes"]["padding"], 42.0 / 150);
 }
 
 TEST_F(CudaDeviceTest, AsksForLargeSharedMemory) {

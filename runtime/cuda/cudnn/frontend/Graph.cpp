@@ -12,6 +12,8 @@
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 
+#include <bit>
+
 void *cudnn_frontend::cudnn_dlhandle = nullptr;
 
 namespace ftc::cuda::cudnn {
@@ -41,10 +43,11 @@ public:
 
   void addBackward() {
     auto attributes = getAttributes<fe::graph::SDPA_backward_attributes>();
+    attributes.set_deterministic_algorithm(options.deterministic);
     // Without the totals, the workspace grows with sequences x longest.
-    attributes.set_deterministic_algorithm(options.deterministic)
-        .set_max_total_seq_len_q(options.tokens)
-        .set_max_total_seq_len_kv(options.tokens);
+    if (options.packed)
+      attributes.set_max_total_seq_len_q(options.tokens)
+          .set_max_total_seq_len_kv(options.tokens);
     auto [queryGrad, keyGrad, valueGrad] = graph.sdpa_backward(
         query, key, value,
         layOut(addTensor(), Output, options.heads, outputOffsets),
@@ -84,6 +87,8 @@ private:
     return addList(id, options.sequences, fe::DataType_t::INT32);
   }
   Tensor addOffsets(Operand id) {
+    if (!options.packed)
+      return nullptr;
     return addList(id, options.sequences + 1, fe::DataType_t::INT64);
   }
 
@@ -104,7 +109,7 @@ private:
   Tensor layOutLogSum(Tensor tensor) {
     int64_t heads = options.heads, longest = options.longest;
     tensor->set_data_type(fe::DataType_t::FLOAT);
-    if (options.packedLogSum)
+    if (options.packed)
       return layOut(tensor, LogSum, heads, addOffsets(LogSumOffsets), 1);
     tensor->set_uid(LogSum)
         .set_dim({options.sequences, heads, longest, 1})
@@ -130,13 +135,19 @@ void Graph::useLibrary(void *library) {
     fe::cudnn_dlhandle = library;
 }
 
-Graph::Graph(cudnnContext *handle, int arch, const GraphOptions &options)
+Graph::Graph(cudnnContext *handle, int arch, const GraphOptions &options,
+             KernelCache &cache)
     : handle(handle), graph(std::make_shared<fe::graph::Graph>()) {
   using enum fe::DataType_t;
   graph->set_io_data_type(options.bf16 ? BFLOAT16 : HALF)
       .set_intermediate_data_type(FLOAT)
       .set_compute_data_type(FLOAT)
       .set_sm_version(arch);
+  if (!options.backward) {
+    if (!cache)
+      cache = std::make_shared<fe::KernelCache>();
+    graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
+  }
   NodeBuilder builder(*graph, options);
   if (options.backward)
     builder.addBackward();
@@ -158,8 +169,12 @@ size_t Graph::getWorkspaceBytes() const {
   return bytes;
 }
 
-void Graph::execute(Addresses addresses, void *workspace) const {
-  require(graph->execute(handle, addresses, workspace));
+void Graph::execute(const Addresses &addresses,
+                    unsigned long long workspace) const {
+  std::unordered_map<int64_t, void *> pointers;
+  for (auto [operand, address] : addresses)
+    pointers[operand] = std::bit_cast<void *>(address);
+  require(graph->execute(handle, pointers, std::bit_cast<void *>(workspace)));
 }
 
 } // namespace ftc::cuda::cudnn

@@ -1,4 +1,4 @@
-//===- Graph.h - One cuDNN plan for packed attention ----------------------===//
+//===- Graph.h - One cuDNN plan for attention -----------------------------===//
 
 #ifndef FTC_RUNTIME_CUDA_CUDNN_FRONTEND_GRAPH_H
 #define FTC_RUNTIME_CUDA_CUDNN_FRONTEND_GRAPH_H
@@ -10,9 +10,12 @@
 
 struct cudnnContext;
 
-namespace cudnn_frontend::graph {
+namespace cudnn_frontend {
+class KernelCache;
+namespace graph {
 class Graph;
-} // namespace cudnn_frontend::graph
+} // namespace graph
+} // namespace cudnn_frontend
 
 namespace ftc::cuda::cudnn {
 
@@ -37,15 +40,21 @@ enum Operand : int64_t {
   LogSumOffsets,
 };
 
-using Addresses = std::unordered_map<int64_t, void *>;
+/// On the GPU, by `Operand`.
+using Addresses = std::unordered_map<int64_t, unsigned long long>;
+
+/// Lets forward plans that differ only in their sizes share a compiled kernel.
+/// cuDNN has none for backward plans. It starts as null.
+using KernelCache = std::shared_ptr<cudnn_frontend::KernelCache>;
 
 struct GraphOptions {
   bool backward, bf16, deterministic;
-  /// Whether `LogSum` is [tokens, heads], or [sequences, heads, longest].
-  bool packedLogSum;
+  /// Whether sequences lie end to end, with `LogSum` as [tokens, heads]. If
+  /// not, each is padded, and `LogSum` is [sequences, heads, longest].
+  bool packed;
   int64_t heads, kvHeads, head, window;
   float scale;
-  /// The most that a pass may hold.
+  /// The most that a call may hold.
   int64_t sequences, longest, tokens;
 };
 
@@ -55,12 +64,13 @@ public:
   static void useLibrary(void *library);
 
   /// Throws cuDNN's reason if it has no plan. `arch` is such as 90.
-  Graph(cudnnContext *handle, int arch, const GraphOptions &options);
+  Graph(cudnnContext *handle, int arch, const GraphOptions &options,
+        KernelCache &cache);
 
   size_t getWorkspaceBytes() const;
 
   /// Enqueues the work on the handle's stream, which may be capturing.
-  void execute(Addresses addresses, void *workspace) const;
+  void execute(const Addresses &addresses, unsigned long long workspace) const;
 
 private:
   cudnnContext *handle;

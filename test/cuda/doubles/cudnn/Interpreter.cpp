@@ -100,7 +100,8 @@ public:
   Sequence(const OperationGraph &graph, const Bindings &bindings, int64_t index)
       : graph(graph), bindings(bindings), index(index),
         length(readInteger(*graph.lengths.begin(), index)) {
-    expect(length >= 0 && length <= graph.longest,
+    // NVIDIA supports empty sequences only from 9.25.
+    expect(length > 0 && length <= graph.longest,
            "sequence {} has {} tokens, but S is {}", index, length,
            graph.longest);
     for (TensorId id : graph.lengths)
@@ -109,8 +110,6 @@ public:
   }
 
   void run() {
-    if (length == 0)
-      return;
     for (const auto &[id, operation] : graph.operations)
       if (!graph.tensors.at(id).isVirtual)
         transfer(id, evaluate(id), /*store=*/true);

@@ -136,7 +136,9 @@ OperationGraph::OperationGraph(const Descriptor &graph, int arch) {
     usesAtomics |= !product.isVirtual && product.type == CUDNN_DATA_FLOAT;
   }
   isBackward = products > 2;
-  if (isBackward && (arch / 10 == 8 || arch / 10 == 12))
+  bool isRagged = std::ranges::any_of(
+      tensors, [](const auto &entry) { return bool(entry.second.offsets); });
+  if (isBackward && isRagged && (arch / 10 == 8 || arch / 10 == 12))
     expect(usesAtomics, "ragged backward on sm_{} is never deterministic",
            arch);
 

@@ -24,10 +24,9 @@ static Json preparePass(CudnnAttention &attention, size_t kernel,
   for (int32_t length : lengths)
     for (int32_t position = 0; position < length; ++position)
       positions.push_back(position);
-  uint64_t key = attention.fillTables(positions, positions.size(), tables);
-  if (attention.prepare(kernel, positions.size(), key))
-    return nullptr;
-  return attention.getLastRefusal();
+  attention.describePass(positions, std::ssize(positions), tables);
+  std::optional<std::string> refusal = attention.prepare(kernel);
+  return refusal ? Json(*refusal) : Json();
 }
 
 static Json listDeclinedConvolutions(const Plan &plan, const Json &request) {
@@ -38,8 +37,8 @@ static Json listDeclinedConvolutions(const Plan &plan, const Json &request) {
     for (const Launch &launch : launches)
       if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
         for (int64_t examples : request.at("examples"))
-          if (!convolutions.findPlan(call->shape, examples))
-            refusals.push_back(convolutions.getLastRefusal());
+          if (auto reason = convolutions.whyDeclined(call->shape, examples))
+            refusals.push_back(*reason);
   return refusals;
 }
 
