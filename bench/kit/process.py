@@ -96,11 +96,13 @@ class Process:
     def explain(self) -> Failure:
         """Why it ended badly, or too soon."""
         status = self.wait()
-        last = [line for line in self.messages if line.strip()][-1:]
-        complaints = [line for line in self.messages if COMPLAINT.search(line)]
-        said = (complaints or last or ["it said nothing"])[-1].strip()
+        lines = [line.strip() for line in self.messages if line.strip()]
+        lines = lines or ["it said nothing"]
         if self.is_late:
-            return Failure(f"{self.source} ran out of time, after: {''.join(last)}")
+            return Failure(f"{self.source} ran out of time, after: {lines[-1]}")
+        places = [place for place, line in enumerate(lines) if COMPLAINT.search(line)]
+        # A complaint may go on in the next line.
+        said = " ".join(lines[places[-1] if places else -1 :][:2])
         return Failure(f"{self.source} exited {status}: {said}")
 
     def require_success(self) -> None:

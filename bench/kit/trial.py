@@ -127,7 +127,7 @@ class Trial:
     def make_environment(self, call: Call) -> dict[str, str]:
         machine = self.machine
         variables = {**os.environ, **find_libraries(), **call.variables}
-        variables["XDG_CACHE_HOME"] = str(machine.scratch / "cache")
+        variables.setdefault("XDG_CACHE_HOME", str(machine.scratch / "cache"))
         if (
             machine.kernels
             and (text := machine.kernels / f"{call.trainer.name}.cu").exists()

@@ -112,7 +112,7 @@ def test_no_gpu(kit, tmp_path):
 def test_a_driver_that_does_nothing(kit, tmp_path):
     results = kit.run(tmp_path, plant="idle-driver")
     assert results.keys() == {"gpu"}
-    assert re.search("absurd|against", read_reasons(results)["gpu"])
+    assert re.search("absurd|disagrees with the host", read_reasons(results)["gpu"])
 
 
 def test_no_speed_from_a_driver_that_does_nothing(kit, tmp_path):
@@ -130,7 +130,7 @@ def test_a_wrong_kernel(kit, tmp_path):
     try:
         for name, text in texts.items():
             start = text.index(" ftc_sigmoid_mul_sub_add(")
-            wrong = text[start:].replace("expf(", "3 * expf(", 1)
+            wrong = re.sub(r"(expf.*)\(1\.0f\)", r"\1(9.0f)", text[start:], count=1)
             kit.give_kernels(name, text[:start] + wrong)
         reasons = read_reasons(kit.run(tmp_path, "--only", "cpu-bf16", "pytorch"))
     finally:

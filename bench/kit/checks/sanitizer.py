@@ -9,10 +9,10 @@ from machine import KIT
 from trial import TWINS, Call, Trial, find_tool, in_parallel
 
 TOOLS = {
+    "synccheck": [],
     # The trainer checks its own calls, and some fail on purpose.
     "memcheck": ["--padding", 256, "--report-api-errors", "no"],
     "racecheck": [],
-    "synccheck": [],
 }
 CLEAN = re.compile(r"ERROR SUMMARY: 0 errors|RACECHECK SUMMARY: 0 hazards")
 
@@ -59,11 +59,16 @@ class Sanitizer(Row):
             return f"{tool} on {trainer.name}: {failure}"
         return None
 
+    def try_all_tools(self, trial: Trial, trainer: Trainer) -> list[str | None]:
+        # The quickest goes first, and leaves the compiled kernels in the cache.
+        first, *rest = (partial(self.sanitize, trial, trainer, tool) for tool in TOOLS)
+        return [first(), *in_parallel(*rest)]
+
     def check(self, trial: Trial) -> str:
         trainers = self.list_trainers()
-        tasks = [
-            partial(self.sanitize, trial, t, tool) for t in trainers for tool in TOOLS
-        ]
-        problems = [problem for problem in in_parallel(*tasks) if problem]
-        require(not problems, f"{len(problems)} of {len(tasks)}: {'; '.join(problems)}")
+        tasks = [partial(self.try_all_tools, trial, trainer) for trainer in trainers]
+        outcomes = [outcome for some in in_parallel(*tasks) for outcome in some]
+        problems = [problem for problem in outcomes if problem]
+        count = f"{len(problems)} of {len(outcomes)}"
+        require(not problems, f"{count}: {'; '.join(problems)}")
         return f"{', '.join(TOOLS)} find nothing in {len(trainers)} trainers"
