@@ -5,6 +5,7 @@
 //
 // FTC_SIM_CUDNN_COMPILE=1 also lets it compile each plan's kernels, which takes
 // about a second. FTC_SIM_CUDNN_VERSION is the version to report.
+// FTC_SIM_CUDNN_FOLDER holds the real one, in place of the toolkit's.
 // FTC_SIM_CUDNN_FAULT gives the backward pass a fault of the kind that real
 // releases have had: `tail` lets the row after the last sequence reach the
 // results, `workspace` does so for its unwritten workspace, and `launch` fails.
@@ -25,9 +26,11 @@ struct cudnnContext {
 };
 
 static void *findReal(const char *symbol) {
-
-  static void *library = dlopen(FTC_REAL_CUDNN, RTLD_NOW | RTLD_LOCAL);
-  expect(library, "cannot load {}", FTC_REAL_CUDNN);
+  static const std::string other = readSwitch("CUDNN_FOLDER");
+  static const std::string path =
+      other.empty() ? FTC_REAL_CUDNN : other + "/libcudnn_graph.so.9";
+  static void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  expect(library, "cannot load {}", path);
   return dlsym(library, symbol);
 }
 #define REAL(name) reinterpret_cast<decltype(name) *>(findReal(#name))
@@ -111,10 +114,8 @@ static Bindings bindTensors(const std::map<TensorId, TensorInfo> &tensors,
 }
 
 size_t cudnnGetVersion() {
-  // From 9.21, the frontend would use operations that the double lacks.
   std::string version = readSwitch("CUDNN_VERSION");
-  return version.empty() ? std::min<size_t>(REAL(cudnnGetVersion)(), 92000)
-                         : std::stoul(version);
+  return version.empty() ? REAL(cudnnGetVersion)() : std::stoul(version);
 }
 
 size_t cudnnGetCudartVersion() { return REAL(cudnnGetCudartVersion)(); }
