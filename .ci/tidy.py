@@ -39,10 +39,12 @@ GROUPS = [
     ["runtime/template"],
     ["support", "bench"],
     ["test/fuzz"],
+    ["test/runtime/cuda"],
     ["test/cuda"],
     ["test/cuda/doubles"],
     ["test/cuda/doubles/cudnn"],
     ["test/cuda/doubles/cudnn/driver"],
+    ["test/cuda/doubles/cudnn/old"],
     ["test/cuda/simt"],
 ]
 

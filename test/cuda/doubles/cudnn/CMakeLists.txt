@@ -15,7 +15,7 @@ target_include_directories(ftc_cudnn_double SYSTEM PRIVATE ${headers})
 target_sources(ftc_cuda_double PRIVATE driver/DriverCalls.cpp)
 
 foreach(name cudnn cudnn_graph)
-  add_library(ftc_old_${name} SHARED Old.cpp)
+  add_library(ftc_old_${name} SHARED old/Old.cpp)
   set_target_properties(ftc_old_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 9
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/old)
   add_dependencies(ftc_doubles ftc_old_${name})
