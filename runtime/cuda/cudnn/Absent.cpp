@@ -13,7 +13,7 @@ using namespace ftc::cuda;
 std::string cudnn::describeVersion() { failAsAbsent(); }
 cudnn::Handle cudnn::createHandle(CUstream, Use) { failAsAbsent(); }
 
-cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &, KernelCache &) {
+cudnn::Graph::Graph(cudnnContext *, int, const GraphOptions &) {
   failAsAbsent();
 }
 size_t cudnn::Graph::getWorkspaceBytes() const { failAsAbsent(); }

@@ -87,7 +87,7 @@ void CudnnAttention::consider(const AttentionInfo &info, Kind &kind) {
   }
 }
 
-Graph CudnnAttention::build(const AttentionInfo &info, Kind &kind,
+Graph CudnnAttention::build(const AttentionInfo &info, const Kind &kind,
                             const CallShape &shape) const {
   int64_t kvHeads = shape.denseHeads ? shape.denseHeads : info.kvHeads;
   Graph graph(handle.get(), arch,
@@ -102,8 +102,7 @@ Graph CudnnAttention::build(const AttentionInfo &info, Kind &kind,
                .scale = float(info.scale),
                .sequences = shape.sequences,
                .longest = shape.longest,
-               .tokens = kind.splitter.countRows(shape)},
-              kind.compiled);
+               .tokens = kind.splitter.countRows(shape)});
   size_t bytes = graph.getWorkspaceBytes() +
                  kind.splitter.countDenseBytes(shape).getTotal();
   if (bytes > plan.workspaceBytes)
@@ -282,7 +281,7 @@ void CudnnAttention::enqueue(size_t kernel,
     else
       enqueueInPlace(info, call, tensors, around);
 
-  // Products sum over the padding, and a backward call's fillers read it.
+  // Products sum over the padding, and a later call's fillers read it.
   for (int64_t result = info.backward ? QueryGrad : Output;
        result < operand && liveTokens < paddedTokens; ++result) {
     int64_t rowBytes = countRowBytes(info, result);

@@ -69,7 +69,6 @@ private:
   struct Kind {
     cudnn::CallSplitter splitter;
     std::optional<std::string> declined;
-    cudnn::KernelCache compiled;
     /// A plan, or why there is none.
     std::map<cudnn::CallShape, std::variant<cudnn::Graph, std::string>> plans;
     /// Those of this pass, or why it has none.
@@ -85,7 +84,7 @@ private:
   /// Throws the reason if there is no plan.
   void requirePlan(const AttentionInfo &info, Kind &kind,
                    const cudnn::CallShape &shape) const;
-  cudnn::Graph build(const AttentionInfo &info, Kind &kind,
+  cudnn::Graph build(const AttentionInfo &info, const Kind &kind,
                      const cudnn::CallShape &shape) const;
   void enqueueInPlace(const AttentionInfo &info, const ListedCall &call,
                       cudnn::Addresses tensors,

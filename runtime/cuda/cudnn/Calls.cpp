@@ -48,8 +48,7 @@ CallSplitter::CallSplitter(const AttentionInfo &info, int arch,
 CallShape CallSplitter::roundUp(int64_t sequences, int64_t longest,
                                 int64_t denseHeads) const {
   int64_t tiles = (longest + tileTokens - 1) / tileTokens;
-  // Forward plans share one kernel, so any number of sequences is cheap.
-  return {info.backward ? roundUpToHalfOctave(sequences) : sequences,
+  return {roundUpToHalfOctave(sequences),
           tileTokens * (tiles <= 8 ? int64_t(std::bit_ceil(uint64_t(tiles)))
                                    : roundUpToHalfOctave(tiles)),
           denseHeads};

@@ -3,6 +3,7 @@
 #include "runtime/cuda/selftest/AttentionTrial.h"
 #include "runtime/cuda/selftest/Checks.h"
 #include "runtime/logging/Console.h"
+#include "support/Hash.h"
 
 #include <numeric>
 #include <set>
@@ -86,15 +87,35 @@ static std::vector<AttentionPass> listPasses(const Plan &plan,
   return passes;
 }
 
+/// A full pass and a ragged one, one of many short examples, and one example
+/// that is long enough to need a dense call of cuDNN.
+static std::vector<std::vector<int32_t>> listTestPositions(SyntheticStep &step) {
+  const Plan &plan = step.device.plan;
+  std::vector<std::vector<int32_t>> passes;
+  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
+    std::vector<int32_t> &positions =
+        passes.emplace_back(step.loadPass(tokens).tokens);
+    step.device.download(*plan.find("batch/positions"), 0, positions.size(),
+                         DType::I32, positions.data());
+  }
+  std::vector<int32_t> &many = passes.emplace_back();
+  for (uint64_t i = 0; std::ssize(many) < plan.bounds.tokens * 7 / 8; ++i)
+    for (int32_t position = 0, length = int32_t(1 + mix({i}) % 45);
+         position < length; ++position)
+      many.push_back(position);
+  if (constexpr int64_t longExample = 8100; plan.bounds.tokens >= longExample) {
+    std::vector<int32_t> &one = passes.emplace_back(longExample);
+    std::iota(one.begin(), one.end(), 0);
+  }
+  return passes;
+}
+
 void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
   auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   const Plan &plan = device.plan;
   forEachKernel(plan, [&](const KernelLaunch &launch, size_t forward) {
     const AttentionInfo &info = plan.kernels[launch.kernel].attention.value();
-    for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
-      std::vector<int32_t> positions(step.loadPass(tokens).tokens);
-      device.download(*plan.find("batch/positions"), 0, positions.size(),
-                      DType::I32, positions.data());
+    for (const std::vector<int32_t> &positions : listTestPositions(step)) {
       for (const AttentionPass &pass : listPasses(plan, launch, positions)) {
         AttentionTrial trial(device, launch, forward, pass);
         std::string name = trial.describe() + ": ";
@@ -112,7 +133,7 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
 }
 
 /// Examples of uneven lengths, short enough for the plans that cuDNN has built
-/// already. Their one row of padding is the filler of its backward call, so
+/// already. Their one row of padding is the filler of its call, so
 /// the NaN after that lies right behind the last sequence.
 static std::vector<int32_t> listShortPositions(const Plan &plan) {
   std::vector<int32_t> positions;

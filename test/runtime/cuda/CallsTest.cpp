@@ -35,10 +35,10 @@ TEST(Calls, FindsEachExample) {
   EXPECT_EQ(findSequences(std::vector{0, 1, 2, 0, 0, 1}), layOut({3, 1, 2}));
 }
 
-TEST(Calls, AForwardPassIsOneCallWithNoFiller) {
+TEST(Calls, AForwardPassIsOneCall) {
   EXPECT_EQ(listShapes(makeSplitter(90, /*backward=*/false)
                            .split(layOut({5, 9000, 1, 300, 7}), 10240)),
-            (std::vector<CallShape>{{5, 12288}}));
+            (std::vector<CallShape>{{6, 12288}}));
 }
 
 TEST(Calls, FillersNeedRowsOfPadding) {

@@ -144,19 +144,15 @@ void Graph::useLibrary(void *library) {
     fe::cudnn_dlhandle = library;
 }
 
-/// With a `cache`, graphs that differ only in their sizes share one kernel.
-static std::shared_ptr<fe::graph::Graph> buildGraph(cudnnContext *handle,
-                                                    int arch,
-                                                    const GraphOptions &options,
-                                                    const KernelCache &cache) {
-  auto graph = std::make_shared<fe::graph::Graph>();
+// Shapes are fixed. With dynamic ones and a kernel cache, cuDNN 9.19 runs each
+// forward plan with the first one's sizes, and later releases refuse them.
+Graph::Graph(cudnnContext *handle, int arch, const GraphOptions &options)
+    : handle(handle), graph(std::make_shared<fe::graph::Graph>()) {
   using enum fe::DataType_t;
   graph->set_io_data_type(options.bf16 ? BFLOAT16 : HALF)
       .set_intermediate_data_type(FLOAT)
       .set_compute_data_type(FLOAT)
       .set_sm_version(arch);
-  if (cache)
-    graph->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
   NodeBuilder builder(*graph, options);
   if (options.backward)
     builder.addBackward();
@@ -170,24 +166,6 @@ static std::shared_ptr<fe::graph::Graph> buildGraph(cudnnContext *handle,
     graph->deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC});
   require(graph->check_support());
   require(graph->build_plans());
-  return graph;
-}
-
-Graph::Graph(cudnnContext *handle, int arch, const GraphOptions &options,
-             KernelCache &cache)
-    : handle(handle) {
-  if (options.backward) {
-    graph = buildGraph(handle, arch, options, nullptr);
-    return;
-  }
-  if (!cache)
-    cache = std::make_shared<fe::KernelCache>();
-  try {
-    graph = buildGraph(handle, arch, options, cache);
-  } catch (const std::runtime_error &) {
-    // The engines of cuDNN 9.29 take only fixed shapes.
-    graph = buildGraph(handle, arch, options, nullptr);
-  }
 }
 
 size_t Graph::getWorkspaceBytes() const {

@@ -10,12 +10,9 @@
 
 struct cudnnContext;
 
-namespace cudnn_frontend {
-class KernelCache;
-namespace graph {
+namespace cudnn_frontend::graph {
 class Graph;
-} // namespace graph
-} // namespace cudnn_frontend
+} // namespace cudnn_frontend::graph
 
 namespace ftc::cuda::cudnn {
 
@@ -43,10 +40,6 @@ enum Operand : int64_t {
 /// On the GPU, by `Operand`.
 using Addresses = std::unordered_map<int64_t, unsigned long long>;
 
-/// Lets forward plans that differ only in their sizes share a compiled kernel.
-/// cuDNN has none for backward plans. It starts as null.
-using KernelCache = std::shared_ptr<cudnn_frontend::KernelCache>;
-
 struct GraphOptions {
   bool backward, bf16, deterministic;
   /// Whether sequences lie end to end, with `LogSum` as [tokens, heads]. If
@@ -64,8 +57,7 @@ public:
   static void useLibrary(void *library);
 
   /// Throws cuDNN's reason if it has no plan. `arch` is such as 90.
-  Graph(cudnnContext *handle, int arch, const GraphOptions &options,
-        KernelCache &cache);
+  Graph(cudnnContext *handle, int arch, const GraphOptions &options);
 
   size_t getWorkspaceBytes() const;
 
