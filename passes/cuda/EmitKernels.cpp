@@ -83,6 +83,8 @@ Expr ThreadEmitter::countItems(ArrayRef<Axis> axes) {
 
 /// Adds the coordinates of an item of `axes` to `point`.
 Point ThreadEmitter::locate(ArrayRef<Axis> axes, Expr item, Point point) {
+  if (current.isReversed && !axes.empty())
+    item = countItems(axes) - 1 - item;
   for (const Axis &axis : llvm::reverse(axes)) {
     Expr position = &axis == axes.begin() ? item : item % countItems(axis);
     item = item / countItems(axis);

@@ -75,6 +75,13 @@ static int64_t chooseCluster(const Stage &stage, const StageGeometry &geometry,
       std::min({threadsPerWarp, geometry.innerItems, spare}));
 }
 
+/// Whether the rows that a whole GPU works on at one time would overflow its L2
+/// cache, as logits do. If several stages sweep such rows, each multiprocessor
+/// takes only one, and each sweep starts where the last one ended.
+static bool isLong(const Stage &stage) {
+  return volume(stage.outer) * volume(stage.inner) >= 1 << 16;
+}
+
 Geometry::Geometry(const KernelSchedule &schedule, Block &body,
                    ArrayRef<StringAttr> vectorAxes) {
   ArrayRef<Axis> rowAxes = schedule.getRowAxes();
@@ -85,15 +92,23 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
       blocks = length / columns;
     }
 
-  int64_t mostItems = 1;
+  bool hasLongRows =
+      rowAxes.size() == 1 && llvm::count_if(schedule.getStages(), isLong) > 1;
+  bool isReversed = false;
+  int64_t mostItems = 1, lanes = chooseLanes(body) *
+                                 (hasLongRows ? 2 : 1);
   for (auto [stage, axis] : llvm::zip(schedule.getStages(), vectorAxes)) {
-    stages.push_back(countItems(stage, axis, chooseLanes(body), columns));
+    stages.push_back(countItems(stage, axis, lanes, columns));
+    if (hasLongRows && isLong(stage))
+      stages.back().isReversed = std::exchange(isReversed, !isReversed);
     mostItems = std::max(mostItems,
                          stages.back().outerItems * stages.back().innerItems);
   }
 
   if (!rowAxes.empty() && mostItems <= 8 && !schedule.getParts()) {
     threads = 128;
+  } else if (hasLongRows) {
+    teamSize = threads = 1024;
   } else {
     // Equal shares, so that no last round leaves most threads idle.
     int64_t rounds = llvm::divideCeilSigned(

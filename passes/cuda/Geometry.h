@@ -23,6 +23,8 @@ struct StageGeometry {
   int64_t outerItems = 1, innerItems = 1;
   /// The threads that share one reduction: up to a warp, or the whole team.
   int64_t cluster = 1;
+  /// Whether its items are taken from the last to the first.
+  bool isReversed = false;
 };
 
 struct Geometry {
