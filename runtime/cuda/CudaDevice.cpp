@@ -11,17 +11,31 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
-static bool isWrittenByHost(const Variable &variable) {
-  return variable.role == Role::Input || variable.role == Role::Setting;
+/// Images are too large to copy once more, and have no padding to clear.
+static bool isMirroredInput(const Variable &variable) {
+  return (variable.role == Role::Input && variable.shape.size() <= 1) ||
+         variable.role == Role::Setting;
+}
+
+static bool isMetric(const Variable &variable) {
+  return variable.role == Role::Metric;
+}
+
+/// With the room between them.
+static size_t countInputBytes(const Plan &plan) {
+  size_t bytes = 0;
+  for (Role role : {Role::Input, Role::Setting})
+    for (const Variable &variable : plan.withRole(role))
+      bytes += variable.bytes() + arenaAlignment;
+  return bytes;
 }
 
 CudaDevice::CudaDevice(const Plan &plan, const FtcImage *images,
                        const DeviceRequest &request)
     : Device(plan), usesGraphs(!isSwitchedOn("FTC_NO_GRAPHS")),
       gpu(request.ordinal), launcher(gpu, plan, images, request.deterministic),
-      graphs(gpu), inputs(plan, {Role::Input, Role::Setting}),
-      metrics(plan, {Role::Metric}),
-      staging(gpu, inputs.countBytes() + launcher.getMostPassBytes()) {
+      graphs(gpu), inputs(plan, isMirroredInput), metrics(plan, isMetric),
+      staging(gpu, countInputBytes(plan) + launcher.getMostPassBytes()) {
   summarize();
 }
 
@@ -90,7 +104,7 @@ DeviceArray CudaDevice::locate(const Variable &variable, size_t first,
 void CudaDevice::upload(const Variable &variable, size_t first, size_t count,
                         DType type, const void *values) {
   assert(first + count <= variable.elements() && "outside the variable");
-  if (!isWrittenByHost(variable)) {
+  if (!isMirroredInput(variable)) {
     hasMetrics = false;
     return staging.upload(locate(variable, first, count), type, values);
   }
@@ -115,13 +129,12 @@ void CudaDevice::fetchMetrics() const {
 void CudaDevice::download(const Variable &variable, size_t first, size_t count,
                           DType type, void *values) const {
   assert(first + count <= variable.elements() && "outside the variable");
-  bool isMetric = variable.role == Role::Metric;
-  if (!isMetric && !isWrittenByHost(variable))
+  if (!isMetric(variable) && !isMirroredInput(variable))
     return staging.download(locate(variable, first, count), type, values);
-  if (isMetric)
+  if (isMetric(variable))
     fetchMetrics();
   std::span<const std::byte> bytes =
-      (isMetric ? metrics : inputs).read(variable);
+      (isMetric(variable) ? metrics : inputs).read(variable);
   convertFloats(variable.dtype,
                 bytes.data() + first * getByteWidth(variable.dtype), type,
                 values, count);
@@ -129,7 +142,7 @@ void CudaDevice::download(const Variable &variable, size_t first, size_t count,
 
 void CudaDevice::zero(const Variable &variable) {
   hasMetrics = false;
-  if (isWrittenByHost(variable))
+  if (isMirroredInput(variable))
     std::ranges::fill(inputs.write(variable), std::byte(0));
   else if (variable.bytes() > 0)
     gpu.driver.cuMemsetD8Async(launcher.getAddress(variable.offset), 0,

@@ -5,14 +5,12 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
-/// Every buffer starts at a multiple of this, so none hides in a smaller gap.
-constexpr size_t arenaAlignment = 256;
-
-Mirror::Mirror(const Plan &plan, std::initializer_list<Role> roles) {
+Mirror::Mirror(const Plan &plan, bool (*isHeld)(const Variable &)) {
   std::map<size_t, size_t> ends;
-  for (Role role : roles)
+  for (Role role : {Role::Input, Role::Setting, Role::Metric})
     for (const Variable &variable : plan.withRole(role))
-      ends[variable.offset] = variable.offset + variable.bytes();
+      if (isHeld(variable))
+        ends[variable.offset] = variable.offset + variable.bytes();
   size_t lastEnd = 0;
   for (auto [offset, end] : ends) {
     if (stretches.empty() || offset >= lastEnd + arenaAlignment)
@@ -40,11 +38,4 @@ std::span<std::byte> Mirror::write(const Variable &variable) {
   stretch.firstChanged = std::min(stretch.firstChanged, first);
   stretch.endChanged = std::max(stretch.endChanged, first + variable.bytes());
   return std::span(stretch.bytes).subspan(first, variable.bytes());
-}
-
-size_t Mirror::countBytes() const {
-  size_t bytes = 0;
-  for (const Stretch &stretch : stretches)
-    bytes += stretch.bytes.size();
-  return bytes;
 }

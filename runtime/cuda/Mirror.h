@@ -9,11 +9,14 @@
 
 namespace ftc::cuda {
 
-/// Holds the variables of some roles as the arena does, so that neighbours
+/// Every buffer starts at a multiple of this, so none hides in a smaller gap.
+constexpr size_t arenaAlignment = 256;
+
+/// Holds some variables as the arena does, so that neighbours
 /// cross the bus in one copy.
 class Mirror {
 public:
-  Mirror(const Plan &plan, std::initializer_list<Role> roles);
+  Mirror(const Plan &plan, bool (*isHeld)(const Variable &));
 
   /// Variables with nothing between them in the arena.
   struct Stretch {
@@ -25,8 +28,6 @@ public:
 
   std::span<const std::byte> read(const Variable &variable) const;
   std::span<std::byte> write(const Variable &variable);
-
-  size_t countBytes() const;
 
   std::vector<Stretch> stretches;
 

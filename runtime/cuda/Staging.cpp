@@ -18,39 +18,42 @@ Staging::Staging(const Gpu &gpu, size_t mostBytes)
   }
 }
 
-Staging::Slot &Staging::takeSlot() {
-  Slot &slot = slots[turns++ % slots.size()];
-  // This returns at once for an event that was never recorded.
-  gpu.driver.cuEventSynchronize(slot.copied);
-  return slot;
+std::byte *Staging::reserve(size_t bytes) {
+  assert(bytes <= slotBytes && "too much to send");
+  if (usedBytes + bytes > slotBytes) {
+    ++turns;
+    usedBytes = 0;
+    // This returns at once for an event that was never recorded.
+    gpu.driver.cuEventSynchronize(getSlot().copied);
+  }
+  return getSlot().data() + std::exchange(usedBytes, usedBytes + bytes);
+}
+
+void Staging::copy(CUdeviceptr to, const std::byte *from, size_t bytes) {
+  gpu.driver.cuMemcpyHtoDAsync(to, from, bytes, gpu.stream);
+  gpu.driver.cuEventRecord(getSlot().copied, gpu.stream);
 }
 
 void Staging::send(std::span<const Parcel> parcels) {
-  if (parcels.empty())
-    return;
-  Slot &slot = takeSlot();
-  std::byte *free = slot.data();
   for (const auto &[to, bytes] : parcels) {
-    assert(free + bytes.size() <= slot.data() + slotBytes &&
-           "too much to send");
-    std::ranges::copy(bytes, free);
-    gpu.driver.cuMemcpyHtoDAsync(to, free, bytes.size(), gpu.stream);
-    free += bytes.size();
+    std::byte *room = reserve(bytes.size());
+    std::ranges::copy(bytes, room);
+    copy(to, room, bytes.size());
   }
-  gpu.driver.cuEventRecord(slot.copied, gpu.stream);
+  // The next pass takes the other buffer, so the host stays only one ahead.
+  if (!parcels.empty())
+    usedBytes = slotBytes;
 }
 
 void Staging::upload(const DeviceArray &to, DType type, const void *values) {
-  size_t width = getByteWidth(to.dtype), most = slotBytes / width;
+  size_t width = getByteWidth(to.dtype), most = leastSlotBytes / width;
   for (size_t first = 0; first < to.count; first += most) {
     size_t count = std::min(most, to.count - first);
-    Slot &slot = takeSlot();
+    std::byte *room = reserve(count * width);
     convertFloats(
         type, static_cast<const char *>(values) + first * getByteWidth(type),
-        to.dtype, slot.data(), count);
-    gpu.driver.cuMemcpyHtoDAsync(to.address + first * width, slot.data(),
-                                 count * width, gpu.stream);
-    gpu.driver.cuEventRecord(slot.copied, gpu.stream);
+        to.dtype, room, count);
+    copy(to.address + first * width, room, count * width);
   }
 }
 
@@ -63,7 +66,9 @@ void Staging::download(const DeviceArray &from, DType type, void *values) {
   auto request = [&](size_t first) -> Slot * {
     if (first >= from.count)
       return nullptr;
-    Slot &slot = slots[turns++ % slots.size()];
+    ++turns;
+    usedBytes = slotBytes;
+    Slot &slot = getSlot();
     gpu.driver.cuMemcpyDtoHAsync(slot.data(), from.address + first * width,
                                  countFrom(first) * width, gpu.stream);
     gpu.driver.cuEventRecord(slot.copied, gpu.stream);

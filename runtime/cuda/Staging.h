@@ -22,7 +22,7 @@ struct DeviceArray {
 /// copies the other.
 class Staging {
 public:
-  /// One `send` may hold `mostBytes`.
+  /// One `send`, with the uploads since the last, may hold `mostBytes`.
   Staging(const Gpu &gpu, size_t mostBytes);
 
   struct Parcel {
@@ -49,13 +49,19 @@ private:
     }
   };
 
-  /// The buffer that was used longer ago, once the GPU is done with it.
-  Slot &takeSlot();
+  /// Room in the current buffer, or else in the other once the GPU is done
+  /// with that.
+  std::byte *reserve(size_t bytes);
+  /// Queues a copy from what `reserve` gave.
+  void copy(CUdeviceptr to, const std::byte *from, size_t bytes);
+  Slot &getSlot() { return slots[turns % slots.size()]; }
 
   const Gpu &gpu;
   size_t slotBytes;
   std::array<Slot, 2> slots;
   size_t turns = 0;
+  /// Of the current buffer.
+  size_t usedBytes = 0;
 };
 
 } // namespace ftc::cuda

@@ -68,6 +68,8 @@ struct Sample {
 
   Grid<float> image;
   Grid<int32_t> labels;
+  /// How many pixels have each class, if the sample came through a queue.
+  std::vector<uint64_t> classPixels;
 };
 
 } // namespace ftc

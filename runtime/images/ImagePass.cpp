@@ -6,24 +6,20 @@
 
 using namespace ftc;
 
-void ImagePass::add(const Sample &sample, uint64_t seed) {
-  images.insert(images.end(), sample.image.values.begin(),
-                sample.image.values.end());
-  labels.insert(labels.end(), sample.labels.values.begin(),
-                sample.labels.values.end());
+void ImagePass::add(Device &device, const Sample &sample, uint64_t seed) {
+  auto upload = [&](std::string_view name, DType type, const auto &values) {
+    if (const Variable *variable = device.plan.find(name))
+      device.upload(*variable, seeds.size() * values.size(), values.size(),
+                    type, values.data());
+  };
+  upload("batch/images", DType::F32, sample.image.values);
+  upload("batch/labels", DType::I32, sample.labels.values);
   seeds.push_back(int32_t(seed));
 }
 
-Counts ImagePass::upload(Device &device) {
-  if (const Variable *variable = device.plan.find("batch/images"))
-    device.upload(*variable, 0, images.size(), DType::F32, images.data());
-  device.setInput("batch/labels", labels);
+Counts ImagePass::finish(Device &device) {
   device.setInput("batch/seeds", seeds);
-  Counts counts{.examples = int64_t(seeds.size())};
-  images.clear();
-  labels.clear();
-  seeds.clear();
-  return counts;
+  return {.examples = std::ssize(std::exchange(seeds, {}))};
 }
 
 Grid<float> ftc::downloadLogits(const Device &device, const ImageFormat &format,

@@ -8,17 +8,17 @@
 
 namespace ftc {
 
-/// The `batch/*` inputs of docs/abi.md. It reuses its memory.
+/// The `batch/*` inputs of docs/abi.md.
 class ImagePass {
 public:
-  void add(const Sample &sample, uint64_t seed);
+  /// Gives the device the next example.
+  void add(Device &device, const Sample &sample, uint64_t seed);
 
-  /// Gives the device what was added, and is then empty again.
-  Counts upload(Device &device);
+  /// Ends the pass, so that the next example begins another.
+  Counts finish(Device &device);
 
 private:
-  std::vector<float> images;
-  std::vector<int32_t> labels, seeds;
+  std::vector<int32_t> seeds;
 };
 
 /// What `evaluate` made of an example of the last pass.

@@ -29,8 +29,14 @@ public:
     std::future<Sample> &sample = pending[{step, index}];
     if (!sample.valid())
       sample = workers.submit([this, step, index] {
-        return data.makeSample(step == evaluation ? *data.eval : data.train,
-                               index, getSeed(step, index));
+        Sample made =
+            data.makeSample(step == evaluation ? *data.eval : data.train, index,
+                            getSeed(step, index));
+        made.classPixels.resize(data.format.countClasses());
+        for (int32_t label : made.labels.values)
+          if (label != Sample::ignored)
+            ++made.classPixels[label];
+        return made;
       });
   }
 

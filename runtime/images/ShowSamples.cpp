@@ -54,7 +54,7 @@ void ftc::printPairs(const ImageData &data, bool asJson) {
 
 static void writeTensors(const Sample &sample,
                          const std::filesystem::path &path) {
-  const auto &[image, labels] = sample;
+  const auto &[image, labels, classPixels] = sample;
   std::array<TensorDescription, 2> tensors = {
       {{"image", DType::F32, {image.height, image.width, image.channels}},
        {"labels", DType::I32, {labels.height, labels.width}}}};

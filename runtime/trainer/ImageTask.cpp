@@ -201,11 +201,8 @@ void ImageTask::checkBatches() const {
 }
 
 static void countPixels(const Sample &sample, std::vector<double> &pixels) {
-  std::vector<uint64_t> counts(pixels.size() + 1);
-  for (int32_t label : sample.labels.values)
-    ++counts[label - Sample::ignored];
   for (size_t index = 0; index < pixels.size(); ++index)
-    pixels[index] += double(counts[index + 1]);
+    pixels[index] += double(sample.classPixels[index]);
 }
 
 Work ImageTask::begin(Device &device, size_t examples,
@@ -275,13 +272,13 @@ Counts ImageTask::loadPass(Device &device, size_t index) {
     size_t first = index / Ranks::get().count * bound;
     size_t end = std::min(first + bound, ownEvaluation.size());
     for (size_t place = first; place < end; ++place)
-      pass.add(samples.emplace_back(takeEvaluationSample(place)), 0);
+      pass.add(device, samples.emplace_back(takeEvaluationSample(place)), 0);
   } else {
     auto [first, count] = getPlaces(samples.size(), index);
     for (size_t place = first; place < first + count; ++place)
-      pass.add(samples[place], queue.getSeed(step, indices[place]));
+      pass.add(device, samples[place], queue.getSeed(step, indices[place]));
   }
-  return pass.upload(device);
+  return pass.finish(device);
 }
 
 void ImageTask::scorePass(Device &device, size_t index) {

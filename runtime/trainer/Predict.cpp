@@ -132,7 +132,8 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
   std::vector<std::pair<fs::path, GivenImage>> inputs;
   for (size_t index = 0; index < requests.size(); ++index) {
     try {
-      pass.add(inputs.emplace_back(requests[index].mask, reads[index].get())
+      pass.add(device,
+               inputs.emplace_back(requests[index].mask, reads[index].get())
                    .second.sample,
                0);
     } catch (const InputError &error) {
@@ -145,7 +146,7 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
     return problems;
   }
 
-  device.run("evaluate", pass.upload(device));
+  device.run("evaluate", pass.finish(device));
   std::vector<std::future<void>> writes;
   for (const auto &[mask, input] : inputs) {
     createFolders(mask.parent_path());

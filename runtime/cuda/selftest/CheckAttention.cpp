@@ -89,7 +89,8 @@ static std::vector<AttentionPass> listPasses(const Plan &plan,
 
 /// A full pass and a ragged one, one of many short examples, and one example
 /// that is long enough to need a dense call of cuDNN.
-static std::vector<std::vector<int32_t>> listTestPositions(SyntheticStep &step) {
+static std::vector<std::vector<int32_t>>
+listTestPositions(SyntheticStep &step) {
   const Plan &plan = step.device.plan;
   std::vector<std::vector<int32_t>> passes;
   for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
