@@ -95,8 +95,7 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
   bool hasLongRows =
       rowAxes.size() == 1 && llvm::count_if(schedule.getStages(), isLong) > 1;
   bool isReversed = false;
-  int64_t mostItems = 1, lanes = chooseLanes(body) *
-                                 (hasLongRows ? 2 : 1);
+  int64_t mostItems = 1, lanes = chooseLanes(body) * (hasLongRows ? 2 : 1);
   for (auto [stage, axis] : llvm::zip(schedule.getStages(), vectorAxes)) {
     stages.push_back(countItems(stage, axis, lanes, columns));
     if (hasLongRows && isLong(stage))

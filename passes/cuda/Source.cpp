@@ -211,7 +211,6 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
   std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
   for (NamedTensorType type : Signature(kernel).types)
     entry["buffer_bytes"].push_back(type.getNumBytes());
-  entry["inputs"] = kernel.getBody()->getNumArguments();
   if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
     return add(writeScatter(kernel, scatter, symbol), entry);
   std::optional<AttentionShape> shape = findAttention(kernel);

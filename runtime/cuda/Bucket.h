@@ -31,8 +31,6 @@ struct Segment {
   bool isCaptured;
   /// 1 for each count that a launch follows.
   Counts used;
-  /// From `findDependencies`, or empty if the launches run one after another.
-  std::vector<std::vector<size_t>> dependencies;
 };
 
 /// No captured segment follows both tokens and rows, or holds a launch that

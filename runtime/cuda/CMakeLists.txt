@@ -9,7 +9,7 @@ target_include_directories(ftc_cuda_driver SYSTEM PUBLIC ${FTC_CUDA_INCLUDE})
 add_subdirectory(cudnn)
 
 ftc_library(ftc_cuda
-  SOURCES Account.cpp Dependencies.cpp Libraries.cpp Operands.cpp Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
+  SOURCES Account.cpp Libraries.cpp Bucket.cpp CudaDevice.cpp Gpu.cpp Graphs.cpp Kernels.cpp Launcher.cpp
           EditedKernels.cpp Isolation.cpp
           Mirror.cpp Nccl.cpp Products.cpp Staging.cpp selftest/AttentionTrial.cpp
           selftest/CheckAttention.cpp selftest/CheckConvolutions.cpp

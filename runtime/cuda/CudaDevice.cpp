@@ -2,7 +2,6 @@
 
 #include "runtime/cuda/CudaDevice.h"
 
-#include "runtime/cuda/Dependencies.h"
 #include "runtime/logging/Console.h"
 #include "support/Environment.h"
 
@@ -208,10 +207,6 @@ CudaDevice::getSegments(const std::vector<Launch> &function) {
     const auto *call = std::get_if<KernelLaunch>(&launch);
     return call && launcher.usesCudnn(call->kernel);
   });
-  if (!isSwitchedOn("FTC_NO_OVERLAP"))
-    for (Segment &segment : entry->second)
-      segment.dependencies = findDependencies(
-          plan, segment.launches, Products::countWorkspaceParts(plan));
   return entry->second;
 }
 
@@ -219,8 +214,8 @@ void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
   Range range{std::string(function)};
   Bucket bucket{counts, padCounts(counts, plan.bounds)};
-  auto enqueue = [&](const Launch &launch, size_t index = 0) {
-    launcher.enqueue(launch, bucket, index);
+  auto enqueue = [&](const Launch &launch) {
+    launcher.enqueue(launch, bucket);
   };
   bool wasReplayed = false;
   if (timesListener) {

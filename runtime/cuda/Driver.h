@@ -83,12 +83,6 @@ struct Driver {
   /// By its first name, since the `_v2` of newer headers came with CUDA 12.8.
   DriverCall<decltype(::cuEventElapsedTime)> cuEventElapsedTime{
       library, "cuEventElapsedTime"};
-  /// Likewise without the data on edges that later versions take.
-  DriverCall<CUresult(CUstream, CUstreamCaptureStatus *, cuuint64_t *,
-                      CUgraph *, const CUgraphNode **, size_t *)>
-      getCaptureInfo{library, "cuStreamGetCaptureInfo_v2"};
-  DriverCall<CUresult(CUstream, CUgraphNode *, size_t, unsigned)>
-      updateCaptureDependencies{library, "cuStreamUpdateCaptureDependencies"};
 };
 
 /// `13.0` for 13000.

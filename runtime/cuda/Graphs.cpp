@@ -4,35 +4,8 @@
 
 #include "runtime/logging/Console.h"
 
-#include <set>
-
 using namespace ftc;
 using namespace ftc::cuda;
-
-/// A capture makes each node wait for the last, unless it is told otherwise.
-void Graphs::addNodes(const Segment &segment, const Enqueue &enqueue) const {
-  // For each launch, the nodes that are done when it is.
-  std::vector<std::vector<CUgraphNode>> ends;
-  for (size_t i = 0; i < segment.launches.size(); ++i) {
-    if (segment.dependencies.empty()) {
-      enqueue(segment.launches[i], i);
-      continue;
-    }
-    std::set<CUgraphNode> awaited;
-    for (size_t earlier : segment.dependencies[i])
-      awaited.insert(ends[earlier].begin(), ends[earlier].end());
-    std::vector<CUgraphNode> nodes(awaited.begin(), awaited.end());
-    gpu.driver.updateCaptureDependencies(gpu.stream, nodes.data(), nodes.size(),
-                                         CU_STREAM_SET_CAPTURE_DEPENDENCIES);
-    enqueue(segment.launches[i], i);
-    CUstreamCaptureStatus status{};
-    const CUgraphNode *last = nullptr;
-    size_t count = 0;
-    gpu.driver.getCaptureInfo(gpu.stream, &status, nullptr, nullptr, &last,
-                              &count);
-    ends.emplace_back(last, last + count);
-  }
-}
 
 Graphs::Executable Graphs::capture(const Segment &segment,
                                    const Enqueue &enqueue) const {
@@ -41,7 +14,7 @@ Graphs::Executable Graphs::capture(const Segment &segment,
   gpu.driver.cuStreamBeginCapture(gpu.stream,
                                   CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   try {
-    addNodes(segment, enqueue);
+    std::ranges::for_each(segment.launches, enqueue);
   } catch (...) {
     // Even a capture that failed has to end before the stream works again.
     gpu.driver.cuStreamEndCapture.unchecked(gpu.stream, graph.receive());
@@ -73,8 +46,7 @@ bool Graphs::run(std::span<const Segment> segments, const Counts &padded,
       gpu.driver.cuGraphLaunch(found->second.graph, gpu.stream);
       continue;
     }
-    for (size_t i = 0; i < segment.launches.size(); ++i)
-      enqueue(segment.launches[i], i);
+    std::ranges::for_each(segment.launches, enqueue);
     if (segment.isCaptured)
       missing.push_back(key);
   }

@@ -15,8 +15,8 @@ public:
   /// buckets of a large model.
   static constexpr size_t capacity = 1 << 16;
 
-  /// Puts a launch on the stream, given its index in its segment.
-  using Enqueue = std::function<void(const Launch &, size_t index)>;
+  /// Puts a launch on the stream.
+  using Enqueue = std::function<void(const Launch &)>;
 
   explicit Graphs(const Gpu &gpu) : gpu(gpu) {}
 
@@ -40,7 +40,6 @@ private:
     uint64_t lastUse;
   };
 
-  void addNodes(const Segment &segment, const Enqueue &enqueue) const;
   Executable capture(const Segment &segment, const Enqueue &enqueue) const;
   void makeRoomFor(size_t launches);
 

@@ -114,8 +114,7 @@ bool Launcher::enqueueConvolution(const ConvolutionLaunch &launch,
   return chosen;
 }
 
-bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket,
-                              size_t index) {
+bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
     return enqueueAttention(*call, bucket.padded);
   if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
@@ -123,21 +122,17 @@ bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket,
   const auto *product = std::get_if<ProductLaunch>(&launch);
   return product && libraries.products &&
          !ProductProblem(*product, bucket.padded).isEmpty() &&
-         libraries.products->enqueue(
-             *product, bucket.padded, arena,
-             workspace + index % Products::countWorkspaceParts(plan) *
-                             Products::mostWorkspace);
+         libraries.products->enqueue(*product, bucket.padded, arena, workspace);
 }
 
-void Launcher::enqueue(const Launch &launch, const Bucket &bucket,
-                       size_t index) {
-  if (enqueueLibrary(launch, bucket, index))
+void Launcher::enqueue(const Launch &launch, const Bucket &bucket) {
+  if (enqueueLibrary(launch, bucket))
     return;
   const auto *product = std::get_if<ProductLaunch>(&launch);
   if (!product || !libraries.products)
     return enqueueGenerated(launch, bucket);
   for (const Launch piece : libraries.products->split(*product, bucket.padded))
-    if (!enqueueLibrary(piece, bucket, index))
+    if (!enqueueLibrary(piece, bucket))
       enqueueGenerated(piece, bucket);
 }
 

@@ -27,11 +27,9 @@ public:
   }
   size_t getMostPassBytes() const { return std::span(passWords).size_bytes(); }
 
-  /// `index` chooses a part of the workspace, as `findDependencies` expects.
-  void enqueue(const Launch &launch, const Bucket &bucket, size_t index = 0);
+  void enqueue(const Launch &launch, const Bucket &bucket);
   /// False, with nothing queued, if no library takes the launch.
-  bool enqueueLibrary(const Launch &launch, const Bucket &bucket,
-                      size_t index = 0);
+  bool enqueueLibrary(const Launch &launch, const Bucket &bucket);
   void enqueueGenerated(const Launch &launch, const Bucket &bucket) const;
 
   bool usesCudnn(size_t kernel) const { return libraries.usesCudnn(kernel); }

@@ -16,6 +16,9 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
+/// What NVIDIA advises from Hopper on. More would change no choice for the
+/// better, and would tie the results to the room that attention needs.
+constexpr size_t mostProductWorkspace = 32 << 20;
 constexpr int mostTimedAlgorithms = 8;
 
 namespace {
@@ -102,7 +105,7 @@ static SharedLibrary loadCublasLt(const GpuInfo &gpu) {
 }
 
 Products::Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic)
-    : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostWorkspace)),
+    : gpu(gpu), workspaceBytes(std::min(workspaceBytes, mostProductWorkspace)),
       mostCandidates(deterministic ? 1 : mostTimedAlgorithms),
       library(new Library{loadCublasLt(gpu.info)}) {}
 

@@ -27,14 +27,6 @@ struct ProductProblem {
 /// first that the library suggests, and any other the fastest.
 class Products {
 public:
-  /// What NVIDIA advises from Hopper on. More would change no choice for the
-  /// better, and would tie the results to the room that attention needs.
-  static constexpr size_t mostWorkspace = 32 << 20;
-  /// How many products can have such a part of the workspace at one time.
-  static size_t countWorkspaceParts(const Plan &plan) {
-    return std::max<size_t>(plan.workspaceBytes / mostWorkspace, 1);
-  }
-
   /// Refuses to go on without the library.
   Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic);
   Products(const Products &) = delete;

@@ -146,7 +146,6 @@ static KernelInfo decodeKernel(const Json &json) {
                     json.value("threads", 0U),
                     json.value("shared_bytes", 0U)};
   kernel.bufferBytes = json.value("buffer_bytes", std::vector<size_t>());
-  kernel.inputs = json.value("inputs", size_t(0));
   if (json.contains("attention")) {
     const Json &call = json["attention"];
     kernel.attention = {call.at("backward"),

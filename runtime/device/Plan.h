@@ -154,8 +154,6 @@ struct KernelInfo {
   std::optional<AttentionInfo> attention;
   /// The size of each of its tensors, at the bounds.
   std::vector<size_t> bufferBytes;
-  /// How many of those, from the first, it only reads.
-  size_t inputs = 0;
 };
 
 /// The kernels that copy attention's tensors between their packed rows and the

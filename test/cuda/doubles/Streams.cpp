@@ -17,36 +17,8 @@
 using namespace doubles;
 using Clock = std::chrono::steady_clock;
 
-struct CUgraphNode_st {
-  Work work;
-  std::vector<CUgraphNode> dependencies;
-};
-
 struct CUgraph_st {
-  std::deque<CUgraphNode_st> nodes;
-  /// During its capture: what the next node will wait for.
-  std::vector<CUgraphNode> last;
-
-  /// Each node as late as it may be, which exposes a missing dependency.
-  std::vector<Work> schedule() const {
-    std::vector<Work> order;
-    std::set<const CUgraphNode_st *> seen;
-    std::vector<std::pair<const CUgraphNode_st *, bool>> pending;
-    for (const CUgraphNode_st &node : nodes)
-      pending.emplace_back(&node, false);
-    while (!pending.empty()) {
-      auto [node, isReady] = pending.back();
-      pending.pop_back();
-      if (isReady) {
-        order.push_back(node->work);
-      } else if (seen.insert(node).second) {
-        pending.emplace_back(node, true);
-        for (CUgraphNode dependency : node->dependencies)
-          pending.emplace_back(dependency, false);
-      }
-    }
-    return order;
-  }
+  std::vector<Work> nodes;
 };
 
 struct CUgraphExec_st {
@@ -134,8 +106,7 @@ void doubles::enqueue(CUstream stream, std::string_view kind, Work work) {
     work = [] {};
   if (isCapturing(stream)) {
     record("captured", kind);
-    CUgraph_st &graph = *stream->capture;
-    graph.last = {&graph.nodes.emplace_back(std::move(work), graph.last)};
+    stream->capture->nodes.push_back(std::move(work));
   } else {
     record(kind);
     hasUnawaitedDownload |= kind == "download";
@@ -188,40 +159,13 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
   return CUDA_SUCCESS;
 }
 
-// cuda.h gives these names to later versions, which take data on edges too.
-#undef cuStreamUpdateCaptureDependencies
-extern "C" {
-CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *nodes,
-                                           size_t count, unsigned flags) {
-  Call call;
-  if (!isCapturing(stream) || flags != CU_STREAM_SET_CAPTURE_DEPENDENCIES)
-    fault("the double only sets the dependencies of a capture");
-  stream->capture->last.assign(nodes, nodes + count);
-  return CUDA_SUCCESS;
-}
-
-// NOLINTNEXTLINE(readability-identifier-naming)
-CUresult cuStreamGetCaptureInfo_v2(CUstream stream,
-                                   CUstreamCaptureStatus *status,
-                                   cuuint64_t *id, CUgraph *graph,
-                                   const CUgraphNode **nodes, size_t *count) {
-  Call call;
-  if (!isCapturing(stream) || id || graph)
-    fault("the double only tells the dependencies of a capture");
-  *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  *nodes = stream->capture->last.data();
-  *count = stream->capture->last.size();
-  return CUDA_SUCCESS;
-}
-}
-
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph,
                             unsigned long long flags) {
   Call call;
   if (flags)
     fault("the double lacks the instantiation flags %#llx", flags);
-  *executable = new CUgraphExec_st{
-      std::make_shared<std::vector<Work>>(graph->schedule())};
+  *executable =
+      new CUgraphExec_st{std::make_shared<std::vector<Work>>(graph->nodes)};
   return CUDA_SUCCESS;
 }
 
