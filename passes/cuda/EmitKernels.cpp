@@ -44,6 +44,14 @@ private:
   Expr reduceCluster(Operation *op, Expr total);
   void reduceItem(const Stage &stage, const Point &at, Expr mayStore);
   void emitReduction(const Stage &stage, const Point &row);
+  using ShareVisitor = function_ref<void(Expr item, ArrayRef<Buffer> sums)>;
+  void forShares(const Stage &stage, ShareVisitor visit);
+  Coordinate locateVector(Operand index);
+  void startPartialSums(const Stage &stage);
+  void addToPartialSums(const Stage &stage, const Point &row);
+  void finishPartialSums(const Stage &stage);
+  void forKeptStages(void (ThreadEmitter::*action)(const Stage &));
+
   void emitStages(const Point &row);
   void clearAll(const Point &row, function_ref<bool(Operation *)> isChosen);
 
@@ -51,6 +59,10 @@ private:
   cuda::StageGeometry current;
   Expr thread, member;
   bool hasScratch = false;
+  /// The partial sums in registers: for each round of a stage, one for each op.
+  DenseMap<const Stage *, SmallVector<SmallVector<Buffer>>> partialSums;
+  /// Where threads that share an item bring their sums together.
+  std::optional<Buffer> meetingPlace;
 };
 } // namespace
 
@@ -183,11 +195,92 @@ void ThreadEmitter::emitReduction(const Stage &stage, const Point &row) {
   });
 }
 
+/// Visits each outer item whose partial sums this thread holds a share of.
+void ThreadEmitter::forShares(const Stage &stage, ShareVisitor visit) {
+  int64_t shares = current.outerItems * current.sharers;
+  for (auto [round, sums] : llvm::enumerate(partialSums.at(&stage))) {
+    Expr share = member + int64_t(round) * geometry.teamSize;
+    code.when(share < shares, [&, &sums = sums] {
+      visit(current.sharers > 1 ? share % current.outerItems : share, sums);
+    });
+  }
+}
+
+Coordinate ThreadEmitter::locateVector(Operand index) {
+  bool isRun = bool(current.vectorAxis);
+  return {index.matching(member) * current.lanes, isRun, isRun};
+}
+
+void ThreadEmitter::startPartialSums(const Stage &stage) {
+  for (int64_t item = 0; item < current.outerItems; item += geometry.teamSize) {
+    SmallVector<Buffer> &sums = partialSums[&stage].emplace_back();
+    for (Expr zero : startTotals(stage, bool(current.vectorAxis))) {
+      sums.push_back(code.allocate(current.lanes, code.getF32Type()));
+      sums.back().store(zero, locateVector(0));
+    }
+  }
+}
+
+void ThreadEmitter::addToPartialSums(const Stage &stage, const Point &row) {
+  forShares(stage, [&](Expr item, ArrayRef<Buffer> sums) {
+    Point at = locate(stage.outer, item, row);
+    auto add = [&](Expr inner, ArrayRef<Expr> carried) {
+      return addToTotals(stage, locate(stage.inner, inner, at), carried);
+    };
+    Exprs totals(llvm::map_range(
+        sums, [&](const Buffer &sum) { return sum.load(locateVector(0)); }));
+    Expr first =
+        current.sharers > 1 ? member / current.outerItems : code.index(0);
+    totals = stage.inner.empty() ? add(first, totals)
+                                 : code.fold(first, current.innerItems,
+                                             current.sharers, totals, add);
+    for (auto [sum, total] : llvm::zip(sums, totals))
+      sum.store(total, locateVector(0));
+  });
+}
+
+void ThreadEmitter::finishPartialSums(const Stage &stage) {
+  if (current.sharers == 1)
+    return forShares(stage, [&](Expr item, ArrayRef<Buffer> sums) {
+      for (auto [op, sum] : llvm::zip(stage.stored, sums))
+        store(op, sum.load(locateVector(0)),
+              locate(stage.outer, item, Point()));
+    });
+
+  constexpr int64_t mostLanes = 8;
+  if (!meetingPlace)
+    meetingPlace = code.allocate(geometry.teamSize * mostLanes,
+                                 code.getF32Type(), /*isShared=*/true);
+  for (auto [op, sum] : llvm::zip(stage.stored, partialSums.at(&stage)[0])) {
+    synchronize();
+    meetingPlace->store(sum.load(locateVector(0)), locateVector(member));
+    synchronize();
+    code.when(member < current.outerItems, [&, op = op] {
+      Exprs total = code.fold(
+          member + current.outerItems, current.outerItems * current.sharers,
+          current.outerItems, meetingPlace->load(locateVector(member)),
+          [&](Expr share, ArrayRef<Expr> carried) {
+            return Exprs{carried[0] + meetingPlace->load(locateVector(share))};
+          });
+      store(op, total[0], locate(stage.outer, member, Point()));
+    });
+  }
+}
+
+void ThreadEmitter::forKeptStages(
+    void (ThreadEmitter::*action)(const Stage &)) {
+  for (unsigned index = 0; index < schedule.getStages().size(); ++index)
+    if (const Stage &stage = enter(index); current.sharers > 0)
+      (this->*action)(stage);
+}
+
 void ThreadEmitter::emitStages(const Point &row) {
   size_t stages = schedule.getStages().size();
   for (unsigned index = 0; index < stages; ++index) {
     const Stage &stage = enter(index);
-    if (stage.reduces)
+    if (current.sharers > 0)
+      addToPartialSums(stage, row);
+    else if (stage.reduces)
       emitReduction(stage, row);
     else
       forOuter(stage, row, [&](const Point &at) { emitMap(stage, at); });
@@ -223,7 +316,9 @@ void ThreadEmitter::emit(function_ref<Expr(const Axis &)> padded) {
     synchronize();
   }
   Expr live = frame.countRows(rowAxes);
+  forKeptStages(&ThreadEmitter::startPartialSums);
   forRows(0, live, [&](const Point &row) { emitStages(row); });
+  forKeptStages(&ThreadEmitter::finishPartialSums);
 
   auto isFloatResult = [&](Operation *op) {
     NamedTensorType type = typeOf(op->getResult(0));

@@ -75,6 +75,28 @@ static int64_t chooseCluster(const Stage &stage, const StageGeometry &geometry,
       std::min({threadsPerWarp, geometry.innerItems, spare}));
 }
 
+/// Takes the registers for a stage's partial sums from what a thread has
+/// `left`, and gives `StageGeometry::sharers`.
+static int64_t keepInRegisters(const Stage &stage,
+                               const StageGeometry &geometry, int64_t teamSize,
+                               int64_t &left) {
+  auto isPartialSum = [](Operation *op) {
+    return isa<PartialSumOp>(op) &&
+           typeOf(op->getResult(0)).getElementType().isF32();
+  };
+  auto isObstacle = [&](const Axis &axis) {
+    return axis.isDynamic() || axis.name == geometry.vectorAxis;
+  };
+  int64_t registers = llvm::divideCeilSigned(geometry.outerItems, teamSize) *
+                      geometry.lanes * std::ssize(stage.stored);
+  if (stage.outer.empty() || !llvm::all_of(stage.stored, isPartialSum) ||
+      llvm::any_of(stage.inner, isObstacle) || registers > left)
+    return 0;
+  left -= registers;
+  return std::clamp<int64_t>(teamSize / geometry.outerItems, 1,
+                             geometry.innerItems);
+}
+
 /// Whether the rows that a whole GPU works on at one time would overflow its L2
 /// cache, as logits do. If several stages sweep such rows, each multiprocessor
 /// takes only one, and each sweep starts where the last one ended.
@@ -119,9 +141,13 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
     blocks = schedule.getParts().value_or(
         std::min(mostBlocks,
                  llvm::divideCeilSigned(volume(rowAxes), threads / teamSize)));
+  // A quarter of a thread's, unless a long row leaves it none to spare.
+  int64_t registers = hasLongRows ? 0 : 32;
   for (auto [stage, geometry, axis] :
-       llvm::zip(schedule.getStages(), stages, vectorAxes))
+       llvm::zip(schedule.getStages(), stages, vectorAxes)) {
     geometry.cluster = chooseCluster(stage, geometry, axis, teamSize);
+    geometry.sharers = keepInRegisters(stage, geometry, teamSize, registers);
+  }
 }
 
 } // namespace ftc::cuda

@@ -23,6 +23,9 @@ struct StageGeometry {
   int64_t outerItems = 1, innerItems = 1;
   /// The threads that share one reduction: up to a warp, or the whole team.
   int64_t cluster = 1;
+  /// If not 0, the stage only adds to partial sums, which stay in registers
+  /// until the last row. This many threads then share each outer item.
+  int64_t sharers = 0;
   /// Whether its items are taken from the last to the first.
   bool isReversed = false;
 };

@@ -95,7 +95,7 @@ static KernelText writeFused(KernelOp kernel, func::FuncOp function,
 
 static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
                                const std::string &symbol) {
-  constexpr int64_t mostBlocks = 512, mostThreads = 512;
+  constexpr int64_t mostThreads = 512;
   Signature signature(kernel);
   auto spellLength = [&](const Axis &axis) {
     if (!axis.isDynamic())
@@ -110,6 +110,8 @@ static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
   int64_t inner = volume(axes.drop_front(position + 1));
   int64_t threads =
       std::min(mostThreads, 32 * llvm::divideCeilSigned(inner, int64_t(128)));
+  // Every warp reads all the indices, so more warps would only repeat that.
+  int64_t mostBlocks = threads <= 64 ? 1024 : 512;
   // The plan has put the base where the result goes.
   std::string call =
       std::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
