@@ -58,6 +58,7 @@ ftc_library(ftc_passes MLIR LINK ftc_dialects ftc_cuda_text ftc_support SOURCES
   precision/CopyWeights.cpp
   precision/MixPrecision.cpp
   precision/NarrowBase.cpp
+  precision/NarrowCalls.cpp
   precision/ScaleLoss.cpp
   sharding/Communication.cpp
   sharding/Notes.cpp

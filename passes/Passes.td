@@ -121,6 +121,9 @@ def ModelRecomputePass : Ftc_Pass<"model-recompute",
   ];
 }
 
+def ModelNarrowCallsPass : Ftc_Pass<"model-narrow-calls",
+    "Passes a value to or from a function in 16 bits, where that is exact">;
+
 def ExecChunkRowsPass : Ftc_Pass<"exec-chunk-rows",
     "Computes very wide tensors, such as logits, a few rows at a time"> {
   let description = [{

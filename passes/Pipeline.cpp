@@ -80,6 +80,8 @@ static void addRecompute(OpPassManager &passes,
       createModelRecomputePass({options.recomputeAll, options.recomputations,
                                 options.length, options.savesPointwise}));
   passes.addPass(createSymbolDCEPass());
+  if (options.precision.ends_with("f16"))
+    passes.addPass(createModelNarrowCallsPass());
   passes.addPass(createModelSimplifyPass());
 }
 

@@ -65,10 +65,10 @@ static void copyReturnedArguments(Operation *terminator) {
       result.set(BroadcastOp::create(b, result.get().getType(), result.get()));
 }
 
-/// Moves the single numbers that follow from variables alone to the top.
-/// Otherwise the scale of a loss's gradient would share a kernel with the loss,
-/// and the logits' gradient could not share one with the logits.
-static void hoistScalars(Block &body) {
+/// Moves to the top the single numbers, and those for each row, that follow
+/// from variables alone. Otherwise the weights of a loss's gradient would come
+/// after the loss, and the logits' gradient could not share its kernel.
+static void hoistNumbers(Block &body) {
   DenseSet<Operation *> hoisted;
   DenseSet<StringRef> written;
   Operation *firstLeft = nullptr;
@@ -78,7 +78,8 @@ static void hoistScalars(Block &body) {
     auto read = dyn_cast<ReadOp>(op);
     if ((read ? !written.contains(read.getVariable())
               : isa<ConstantOp>(op) || op.hasTrait<Pointwise>()) &&
-        axesOf(op.getResult(0)).empty() &&
+        axesOf(op.getResult(0)).size() ==
+            size_t(typeOf(op.getResult(0)).isDynamic()) &&
         llvm::all_of(op.getOperands(), [&](Value operand) {
           return hoisted.contains(operand.getDefiningOp());
         })) {
@@ -149,15 +150,19 @@ bool Fuser::isWorthStoring(Operation *op) const {
     return true;
   if (op->hasOneUse())
     return false;
-  // Recomputing from one tensor reads no more than storing would.
+  // Recomputing from one tensor reads no more than storing would, and neither
+  // does recomputing an f32 one from two in 16 bits.
   constexpr size_t mostRecomputedOps = 24;
   Expression expression = expressionOf(op);
-  int64_t size = typeOf(op->getResult(0)).getNumElements();
+  NamedTensorType type = typeOf(op->getResult(0));
+  int64_t largeInputs = 0, readBytes = 0;
+  for (Value input : llvm::make_first_range(expression.inputs))
+    if (typeOf(input).getNumElements() >= type.getNumElements()) {
+      ++largeInputs;
+      readBytes += typeOf(input).getNumBytes();
+    }
   return expression.ops.size() > mostRecomputedOps ||
-         llvm::count_if(llvm::make_first_range(expression.inputs),
-                        [&](Value input) {
-                          return typeOf(input).getNumElements() >= size;
-                        }) > 1;
+         (largeInputs > 1 && readBytes > type.getNumBytes());
 }
 
 void Fuser::chooseRoots() {
@@ -350,7 +355,7 @@ void Fuser::rewrite() {
 void Fuser::run() {
   eraseDeadOps(body);
   copyReturnedArguments(body.getTerminator());
-  hoistScalars(body);
+  hoistNumbers(body);
   chooseRoots();
   for (Operation &op : body.without_terminator()) {
     if (roots.contains(&op)) {

@@ -59,7 +59,9 @@ findStoredPointwise(const SetVector<Operation *> &forwardOps) {
     bool feedsGradient = llvm::any_of(op->getUsers(), [&](Operation *user) {
       return !forwardOps.contains(user);
     });
-    if ((isa<CastOp>(op) && type.isHalf()) ||
+    // An argument that is only narrowed will be passed in 16 bits instead.
+    if ((isa<CastOp>(op) && type.isHalf() &&
+         op->getOperand(0).getDefiningOp()) ||
         (feedsGradient &&
          llvm::count_if(exec::Expression(op, isInMemory).inputs, isAsLarge) >
              1))
