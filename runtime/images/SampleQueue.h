@@ -26,9 +26,9 @@ public:
 
   /// Starts on a sample, unless it is on its way.
   void request(int64_t step, size_t index) {
-    std::future<Sample> &sample = pending[{step, index}];
-    if (!sample.valid())
-      sample = workers.submit([this, step, index] {
+    auto [entry, isNew] = pending.try_emplace({step, index});
+    if (isNew)
+      entry->second.coming = workers.submit([this, step, index] {
         Sample made =
             data.makeSample(step == evaluation ? *data.eval : data.train, index,
                             getSeed(step, index));
@@ -40,15 +40,30 @@ public:
       });
   }
 
-  Sample take(int64_t step, size_t index) {
+  /// Waits for a sample, and leaves it in the queue.
+  Sample &peek(int64_t step, size_t index) {
     request(step, index);
-    return pending.extract({step, index}).mapped().get();
+    Entry &entry = pending.at({step, index});
+    if (entry.coming.valid())
+      entry.sample = entry.coming.get();
+    return entry.sample;
+  }
+
+  Sample take(int64_t step, size_t index) {
+    Sample sample = std::move(peek(step, index));
+    pending.erase({step, index});
+    return sample;
   }
 
 private:
+  struct Entry {
+    std::future<Sample> coming;
+    Sample sample;
+  };
+
   const ImageData &data;
   const uint64_t seed;
-  std::map<std::pair<int64_t, size_t>, std::future<Sample>> pending;
+  std::map<std::pair<int64_t, size_t>, Entry> pending;
   Workers workers;
 };
 

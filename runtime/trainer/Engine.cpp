@@ -71,6 +71,7 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   }
   device.run("measure");
   device.run("update");
+  task.preload(device);
   Json metrics = readMetrics();
   if (progress.lossScale != 0) {
     metrics["loss_scale"] = progress.lossScale;

@@ -40,6 +40,7 @@ public:
 
   int64_t getLookahead() const override { return lookahead; }
   void expectStep(std::span<const size_t> examples, int64_t number) override {
+    expected[number].assign(examples.begin(), examples.end());
     for (size_t place : listOwnPlaces(examples.size()))
       queue.request(number, examples[place]);
   }
@@ -62,6 +63,7 @@ public:
   void checkBatches() const override;
   Work beginStep(Device &device, std::span<const size_t> examples,
                  int64_t number) override;
+  void preload(Device &device) override;
   Work beginEvaluation(Device &device) override;
   Counts loadPass(Device &device, size_t index) override;
   std::string describeEntry(size_t number, int64_t Counts::*,
@@ -101,6 +103,13 @@ private:
   std::vector<double> evaluationPixels;
   /// The evaluation examples of this rank's passes.
   std::vector<size_t> ownEvaluation;
+
+  /// The examples of later steps.
+  std::map<int64_t, std::vector<size_t>> expected;
+  /// The step whose first pass the device has been given already.
+  std::optional<int64_t> preloaded;
+  /// The last step's samples. Freeing them can wait until the device is busy.
+  std::vector<Sample> spent;
 
   // The work in progress: all of a step, or one pass of an evaluation.
   int64_t step = 0;
@@ -230,12 +239,30 @@ Work ImageTask::beginStep(Device &device, std::span<const size_t> examples,
   passes = countPasses(examples.size());
   indices.assign(examples.begin(), examples.end());
   expectStep(examples, step);
+  expected.erase(expected.begin(), expected.upper_bound(step));
+  if (preloaded)
+    spent = std::exchange(samples, {});
   samples.assign(examples.size(), {});
   std::vector<double> pixels(data.format.countClasses());
   for (size_t place : listOwnPlaces(examples.size()))
     countPixels(samples[place] = queue.take(step, examples[place]), pixels);
   Ranks::get().sum(pixels);
   return begin(device, examples.size(), pixels);
+}
+
+void ImageTask::preload(Device &device) {
+  spent.clear();
+  auto next = expected.find(step + 1);
+  size_t own = Ranks::get().index;
+  if (!device.hasOwnMemory() || next == expected.end() ||
+      own >= countPasses(next->second.size()))
+    return;
+  const auto &[number, examples] = *next;
+  auto [first, count] = getPlaces(examples.size(), own);
+  for (size_t index : std::span(examples).subspan(first, count))
+    pass.add(device, queue.peek(number, index), queue.getSeed(number, index));
+  pass.finish(device);
+  preloaded = number;
 }
 
 Sample ImageTask::takeEvaluationSample(size_t place) {
@@ -267,6 +294,9 @@ Work ImageTask::beginEvaluation(Device &device) {
 }
 
 Counts ImageTask::loadPass(Device &device, size_t index) {
+  if (std::exchange(preloaded, std::nullopt) == step &&
+      index == size_t(Ranks::get().index))
+    return {.examples = int64_t(getPlaces(samples.size(), index).count)};
   if (step == SampleQueue::evaluation) {
     samples.clear();
     size_t first = index / Ranks::get().count * bound;

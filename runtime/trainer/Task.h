@@ -51,6 +51,9 @@ public:
   /// How many later steps it would like to hear of, through `expectStep`.
   virtual int64_t getLookahead() const { return 0; }
   virtual void expectStep(std::span<const size_t> examples, int64_t step) {}
+  /// Follows the last launch of a step. While the device works, the task may
+  /// give it the first pass of the next, which `loadPass` then need not do.
+  virtual void preload(Device &device) {}
 
   /// Each splits its examples into passes, and gives the device their totals.
   virtual Work beginStep(Device &device, std::span<const size_t> examples,
