@@ -118,9 +118,9 @@ def declare_rows(tiny: bool) -> list[Row]:
         SelfTest("self-test-dpo", dpo),
         SelfTest("self-test-unet", unet),
         Speed("speed-0.5b", step, steps(1, 2), is_uniform=True),
-        Speed("speed-chat", chats, steps(15, 20)),
-        Speed("speed-lora", adapter, steps(15, 20)),
-        Speed("speed-dpo", pairs, steps(10, 20)),
+        Speed("speed-chat", chats, steps(40, 20)),
+        Speed("speed-lora", adapter, steps(40, 20)),
+        Speed("speed-dpo", pairs, steps(40, 20)),
         Speed("speed-unet", masks, steps(10, 40)),
         # Its peer needs nearly all of the memory, so the others must have ended.
         Speed("speed-1.5b", large_step, steps(1, 1), is_uniform=True),

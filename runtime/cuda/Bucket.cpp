@@ -14,9 +14,9 @@ Counts cuda::padCounts(const Counts &live, const Counts &bounds) {
   constexpr int64_t finest = 64;
   // Rows step as tokens do, since their waste matters as a share of the pass.
   // Larger passes vary less, since each is a sum of more examples.
-  int64_t step = std::max<int64_t>(std::bit_floor(uint64_t(live.tokens)) /
-                                       (live.tokens < 8192 ? 8 : 16),
-                                   finest);
+  auto power = int64_t(std::bit_floor(uint64_t(live.tokens)));
+  int64_t step =
+      std::max(std::clamp<int64_t>(power / 8, finest, 256), power / 32);
   auto pad = [&](int64_t Counts::*count, int64_t unit) {
     return std::min((live.*count + unit - 1) / unit * unit, bounds.*count);
   };

@@ -16,8 +16,8 @@ struct Bucket {
 };
 
 /// Rounds each count up to a multiple of 64, or to its bound. Tokens and rows
-/// gain less than 1/8 of the tokens below 8,192 of those, and 1/16 from there
-/// on. Images are not padded.
+/// gain less than 1/8 of the tokens from 512 of those on, and less than 1/32
+/// from 8,192 on. Images are not padded.
 Counts padCounts(const Counts &live, const Counts &bounds);
 
 /// Neighbouring launches of a function. Tokens and rows vary apart, so a graph

@@ -55,14 +55,14 @@ TEST(Bucket, WastesLittleInFewBuckets) {
   std::set<int64_t> buckets;
   for (int64_t tokens = 0; tokens <= bounds.tokens; ++tokens) {
     Counts padded = padCounts({tokens, tokens / 3, 1}, bounds);
-    int64_t most = std::max<int64_t>(64, tokens / (tokens < 8192 ? 8 : 16));
+    int64_t most = std::max<int64_t>(64, tokens / (tokens < 8192 ? 8 : 32));
     ASSERT_TRUE(padded.tokens >= tokens && padded.tokens < tokens + most &&
                 padded.tokens <= bounds.tokens);
     ASSERT_TRUE(padded.rows >= tokens / 3 && padded.rows < tokens / 3 + most);
     if (tokens > bounds.tokens * 9 / 10)
       buckets.insert(padded.tokens);
   }
-  EXPECT_LE(buckets.size(), 4U);
+  EXPECT_LE(buckets.size(), 7U);
 }
 
 TEST(Kernels, ChoosesTheBestImage) {
