@@ -344,10 +344,12 @@ static void emitThreadFunction(OpBuilder &builder, KernelOp kernel) {
         counts.size())[llvm::find(counts, axis.count) - counts.begin()]);
   });
   func::ReturnOp::create(frame.code);
-  function->setAttr(cuda::blocksAttrName,
-                    builder.getI64IntegerAttr(emitter.getGeometry().blocks));
-  function->setAttr(cuda::threadsAttrName,
-                    builder.getI64IntegerAttr(emitter.getGeometry().threads));
+  const cuda::Geometry &geometry = emitter.getGeometry();
+  for (auto [name, count] :
+       {std::pair(cuda::blocksAttrName, geometry.blocks),
+        {cuda::threadsAttrName, geometry.threads},
+        {cuda::residentAttrName, geometry.residentThreads}})
+    function->setAttr(name, builder.getI64IntegerAttr(count));
 }
 
 namespace {

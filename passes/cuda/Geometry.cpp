@@ -104,8 +104,21 @@ static bool isLong(const Stage &stage) {
   return volume(stage.outer) * volume(stage.inner) >= 1 << 16;
 }
 
+/// A short row keeps few loads in flight, so more rows have to be. These allow
+/// 64, 80 and 128 registers. Asked for nothing, ptxas may spill to stay in 32.
+static int64_t chooseResidentThreads(const KernelSchedule &schedule,
+                                     Block &body) {
+  constexpr size_t mostOps = 48;
+  ArrayRef<Axis> rowAxes = schedule.getRowAxes();
+  if (rowAxes.empty() || !rowAxes.front().isDynamic() ||
+      body.getOperations().size() > mostOps)
+    return 512;
+  return rowAxes.size() == 1 ? 1024 : schedule.getParts() ? 768 : 512;
+}
+
 Geometry::Geometry(const KernelSchedule &schedule, Block &body,
-                   ArrayRef<StringAttr> vectorAxes) {
+                   ArrayRef<StringAttr> vectorAxes)
+    : residentThreads(chooseResidentThreads(schedule, body)) {
   ArrayRef<Axis> rowAxes = schedule.getRowAxes();
   if (rowAxes.empty() && hasIndependentColumns(schedule))
     if (int64_t length = schedule.getStages().front().outer[0].size;
@@ -117,9 +130,9 @@ Geometry::Geometry(const KernelSchedule &schedule, Block &body,
   bool hasLongRows =
       rowAxes.size() == 1 && llvm::count_if(schedule.getStages(), isLong) > 1;
   bool isReversed = false;
-  int64_t mostItems = 1, lanes = chooseLanes(body) * (hasLongRows ? 2 : 1);
+  int64_t mostItems = 1;
   for (auto [stage, axis] : llvm::zip(schedule.getStages(), vectorAxes)) {
-    stages.push_back(countItems(stage, axis, lanes, columns));
+    stages.push_back(countItems(stage, axis, chooseLanes(body), columns));
     if (hasLongRows && isLong(stage))
       stages.back().isReversed = std::exchange(isReversed, !isReversed);
     mostItems = std::max(mostItems,

@@ -36,6 +36,8 @@ struct Geometry {
            llvm::ArrayRef<mlir::StringAttr> vectorAxes);
 
   int64_t blocks = 1, threads = threadsPerWarp, teamSize = 1;
+  /// The threads that a multiprocessor should hold, which bounds registers.
+  int64_t residentThreads;
   /// If not 0, the kernel has no rows, and each block takes this many entries
   /// of the one outer axis.
   int64_t columns = 0;

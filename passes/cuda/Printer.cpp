@@ -254,6 +254,11 @@ void Printer::printLoop(scf::ForOp op) {
     line("{} {} = {};", spellType(start.getType()), name, of(start));
     bind(result, name);
   }
+  // NVRTC would unroll even a loop that runs once, and hold registers for it.
+  constexpr int64_t fewestUnrolled = 4;
+  std::optional<int64_t> end = getConstantIntValue(op.getUpperBound());
+  if (!end || *end < fewestUnrolled * getConstantIntValue(op.getStep()).value())
+    line("#pragma unroll 1");
   std::string counter = declare(op.getInductionVar(), "i");
   line("for (Index {0} = {1}; {0} < {2}; {0} += {3}) {{", counter,
        of(op.getLowerBound()), of(op.getUpperBound()), of(op.getStep()));

@@ -12,6 +12,7 @@ namespace ftc::cuda {
 constexpr llvm::StringLiteral moduleName = "cuda";
 constexpr llvm::StringLiteral blocksAttrName = "cuda.blocks";
 constexpr llvm::StringLiteral threadsAttrName = "cuda.threads";
+constexpr llvm::StringLiteral residentAttrName = "cuda.resident_threads";
 
 /// The C++ type of a scalar or a vector.
 std::string spellType(mlir::Type type);

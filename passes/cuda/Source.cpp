@@ -23,7 +23,8 @@ namespace {
 /// The C++ parameters of a kernel: its counts, then its buffers.
 struct Signature {
   explicit Signature(KernelOp kernel);
-  std::string declare(const std::string &symbol, int64_t threads) const;
+  std::string declare(const std::string &symbol, int64_t threads,
+                      int64_t residentThreads = 512) const;
 
   SmallVector<std::string> counts, buffers;
   SmallVector<NamedTensorType> types;
@@ -42,13 +43,13 @@ Signature::Signature(KernelOp kernel) {
     }
 }
 
-std::string Signature::declare(const std::string &symbol,
-                               int64_t threads) const {
-  // Asking for 512 resident threads allows 128 registers. Asked for nothing,
-  // ptxas may spill to stay within 32.
+std::string Signature::declare(const std::string &symbol, int64_t threads,
+                               int64_t residentThreads) const {
+  // Some multiprocessors hold no more blocks than this.
+  constexpr int64_t mostBlocks = 16;
   std::string text = std::format(
       "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n", threads,
-      std::max<int64_t>(512 / threads, 1), symbol);
+      std::clamp<int64_t>(residentThreads / threads, 1, mostBlocks), symbol);
   for (const std::string &count : counts)
     text += std::format("    Count {},\n", count);
   for (auto [name, type] : llvm::zip(buffers, types)) {
@@ -70,7 +71,8 @@ static KernelText writeFused(KernelOp kernel, func::FuncOp function,
   auto get = [&](StringRef name) {
     return function->getAttrOfType<IntegerAttr>(name).getInt();
   };
-  std::string text = signature.declare(symbol, get(threadsAttrName));
+  std::string text =
+      signature.declare(symbol, get(threadsAttrName), get(residentAttrName));
   SmallVector<std::string> arguments{"block"};
   for (const std::string &count : signature.counts) {
     text += std::format("  const int {0}Live = {0}.live();\n", count);
