@@ -193,8 +193,8 @@ int64_t MemorySearch::chooseBatch() {
 
 /// Memory that the fastest plan leaves free buys a GPU less traffic.
 void MemorySearch::spendSpareMemory() {
-  // Whole logits for a pass of 32,768 tokens, up to a vocabulary of 196,608.
-  constexpr int64_t roomyChunkBytes = int64_t(12) << 30;
+  // Whole logits for a pass of 16,384 tokens, up to a vocabulary of 196,608.
+  constexpr int64_t roomyChunkBytes = int64_t(6) << 30;
   if (!base.isCuda() || !base.optimized || base.recomputeAll ||
       bound.bytes == INT64_MAX)
     return;
@@ -212,11 +212,6 @@ void MemorySearch::spendSpareMemory() {
   Rung whole = stay(0);
   whole.shape.chunkBytes = roomyChunkBytes;
   tryRung(whole);
-  Rung longer = stay(0);
-  longer.shape.tokens =
-      listPassBounds(recipe, plan.batch, 2 * base.tokens).front();
-  if (longer.shape.tokens > plan.shape.tokens && plan.shape.savesPointwise)
-    tryRung(longer);
 }
 
 MemoryPlan MemorySearch::choose() {
