@@ -115,6 +115,7 @@ def declare_rows(tiny: bool) -> list[Row]:
         SelfTest("self-test-f16", SMALL_F16),
         SelfTest("self-test-dropout", DROPOUT),
         SelfTest("self-test-chat", chat),
+        SelfTest("self-test-long", chat.vary("long", text(8, 8192, 1e-4, 8192))),
         SelfTest("self-test-dpo", dpo),
         SelfTest("self-test-unet", unet),
         Speed("speed-0.5b", step, steps(1, 2), is_uniform=True),
