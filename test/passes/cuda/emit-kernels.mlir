@@ -64,3 +64,33 @@ exec.kernel @columns [] {
   %y = model.sum %x : (!parts_b) -> !b
   model.yield %y : !b
 }
+
+// A partial sum stays in registers, and reaches memory after the last row.
+// CHECK-LABEL: func @partial(
+// CHECK-SAME: resident_threads = 1024
+// CHECK: %[[SUM:.*]] = memref.alloca() {{.*}} : memref<4xf32>
+// CHECK: scf.for
+// CHECK-NOT: vector.store {{.*}}, %arg3
+// CHECK:   vector.store {{.*}}, %[[SUM]]
+// CHECK: vector.load %[[SUM]]
+// CHECK: vector.store {{.*}}, %arg3
+exec.kernel @partial ["tokens"] {
+^bb0(%x: !tokens_b):
+  %y = exec.partial_sum %x : (!tokens_b) -> !parts_b
+  model.yield %y : !parts_b
+}
+
+// The second sweep of a long row starts from its last vector.
+!tokens_vocab = !model.tensor<[tokens=?128, vocab=65536], f32>
+// CHECK-LABEL: func @long_rows(
+// CHECK-SAME: cuda.threads = 1024
+// CHECK-NOT: arith.subi
+// CHECK: gpu.all_reduce add
+// CHECK: arith.subi %c16383
+// CHECK: vector.store
+exec.kernel @long_rows ["tokens"] {
+^bb0(%x: !tokens_vocab):
+  %total = model.sum %x : (!tokens_vocab) -> !tokens
+  %y = model.div %x, %total : (!tokens_vocab, !tokens) -> !tokens_vocab
+  model.yield %y : !tokens_vocab
+}
