@@ -153,7 +153,8 @@ static bool isLibraryGradient(const AttentionShape &shape) {
 }
 
 int64_t getWorkspaceBytes(ModuleOp module) {
-  constexpr int64_t least = 32 << 20, most = 1 << 30;
+  // The most holds the scores of 8,192 tokens for a group of eight heads.
+  constexpr int64_t least = 32 << 20, most = 1280 << 20;
   int64_t bytes = least;
   // What cuDNN's deterministic backward pass takes for a pass of examples of
   // 4,096 tokens. With less, the runtime makes more calls.

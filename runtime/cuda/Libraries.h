@@ -23,10 +23,6 @@ public:
   }
 
   /// Whether the twin does the work of a full pass.
-  bool isLeftToTwin(const ProductLaunch &launch) {
-    ProductProblem problem(launch, plan.bounds);
-    return !problem.isEmpty() && !(products && products->accepts(problem));
-  }
   bool isLeftToTwin(const ConvolutionLaunch &launch) {
     return !convolutions ||
            !convolutions->findPlan(launch.shape, launch.examples.limit);

@@ -71,7 +71,9 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   }
   device.run("measure");
   device.run("update");
+  watch.restart();
   task.preload(device);
+  dataSeconds += watch.seconds();
   Json metrics = readMetrics();
   if (progress.lossScale != 0) {
     metrics["loss_scale"] = progress.lossScale;

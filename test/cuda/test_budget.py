@@ -74,4 +74,4 @@ def test_logits_stay_whole_only_within_a_known_budget(gib, rows):
 def test_a_long_example_needs_no_long_workspace():
     settings = {"model.width": 4096, "model.heads": 32, "data.max_length": 65536}
     report = plan(ROOT / "recipes" / "offline.ftc", settings, "--arch", "sm_90")
-    assert report["device"]["workspaces"] == 1024 * MIB
+    assert report["device"]["workspaces"] == 1280 * MIB

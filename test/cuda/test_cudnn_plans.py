@@ -17,7 +17,7 @@ ARCHES = (80, 86, 89, 90, 100, 120)
 def get_workspace_bytes(shape, tokens):
     """As the compiler works it out."""
     wanted = tokens * shape["heads"] * (8192 + 16 * shape["head"])
-    return min(max(32 << 20, wanted), 1 << 30)
+    return min(max(32 << 20, wanted), 1280 << 20)
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def check_passes(ask, arch, shape, passes, tokens, deterministic, **options):
 )
 def test_cudnn_compiles_a_plan_for_each_direction(ask, arch, shape, deterministic):
     check_passes(ask, arch, shape, [[65] * 32], 4096, deterministic, compile=1)
-    assert ask.log.count("cudnn-plan 32 128") == 2
+    assert {"cudnn-plan 32 1024", "cudnn-plan 32 128"} <= set(ask.log)
 
 
 @pytest.mark.parametrize("arch", [80, 90])
@@ -102,8 +102,9 @@ def test_cudnn_builds_every_plan(ask, arch, shape, deterministic):
 def test_similar_passes_share_a_plan(ask):
     passes = [[300] * 8, [500, 400, 30, 2, 2, 9, 100, 7], [512] * 8]
     assert ask(90, SMALL, passes) == [[None] * 3] * 2
-    assert ask.log.count("cudnn-plan 8 512") == 2
-    assert sum(line.startswith("cudnn-plan") for line in ask.log) == 4
+    # The first two are built at the start, and the forward one serves these too.
+    plans = [line for line in ask.log if line.startswith("cudnn-plan")]
+    assert plans == ["cudnn-plan 8 1024", "cudnn-plan 8 128", "cudnn-plan 8 512"]
 
 
 @pytest.mark.parametrize(
@@ -154,4 +155,10 @@ def test_a_very_long_example_needs_no_long_workspace(ask, arch):
     check_passes(ask, arch, shape, passes, 65536, deterministic=False)
     forward, (backward,) = ask(arch, shape, passes, 65536)
     assert forward == [None]
-    assert backward.endswith("an example of 65,536 tokens, and has 1.0 GiB")
+    assert backward.endswith("it needs far less under train.deterministic = false")
+    assert "for an example of 65,536 tokens, and has 1.2 GiB" in backward
+
+
+def test_a_group_of_eight_heads_fits_at_8192_tokens(ask):
+    shape = {"heads": 16, "kv_heads": 2, "head": 128}  # Qwen2.5-3B
+    check_passes(ask, 90, shape, [[8192]], 8192, True)

@@ -89,11 +89,10 @@ def test_self_test_covers_pairs_and_generation(pairs):
     assert any("attention 3 x" in row for row in rows)
 
 
-def test_a_wrong_product_matters_once_the_library_declines(workload, tmp_path):
+def test_a_wrong_product_matters_since_the_library_may_decline(workload, tmp_path):
     trainer = workload(ALIGNED_BF16).cuda_trainer()
     trainer = plant(trainer, "ldc + j], sum, accumulate)", "ldc + j], sum, false)")
-    trainer.train(tmp_path / "library", ONE_STEP)
-    for what in list_failures(trainer, tmp_path / "twins", Gpu(decline="empty")):
+    for what in list_failures(trainer, tmp_path / "out"):
         assert re.match(r"product [NT]{2}\+", what)
 
 

@@ -78,8 +78,8 @@ void CudnnAttention::consider(const AttentionInfo &info, Kind &kind) {
   try {
     if (!handle)
       handle = createHandle(stream, Use::Attention);
-    // The trial at the start has five short examples, and shares this plan.
-    std::vector<Sequence> few = findSequences(std::array<int32_t, 5>());
+    // The trial at the start has seven short examples, and shares this plan.
+    std::vector<Sequence> few = findSequences(std::array<int32_t, 7>());
     requirePlan(info, kind,
                 kind.splitter.split(few, /*paddedTokens=*/64).front().shape);
   } catch (const std::exception &error) {

@@ -29,10 +29,10 @@ bool cuda::cudnn::usesAmpereKernels(int arch) {
   return arch / 10 == 8 || arch / 10 == 12;
 }
 
-/// Rounds up to one of 1, 2, 3, 4, 6, 8, 12, 16 and so on.
-static int64_t roundUpToHalfOctave(int64_t number) {
+/// Rounds up to a power of two, or beyond `coarse` also to 3/4 of one.
+static int64_t roundUpToRung(int64_t number, int64_t coarse) {
   auto power = int64_t(std::bit_ceil(uint64_t(number)));
-  return power >= 4 && number <= power / 4 * 3 ? power / 4 * 3 : power;
+  return power > coarse && number <= power / 4 * 3 ? power / 4 * 3 : power;
 }
 
 CallSplitter::CallSplitter(const AttentionInfo &info, int arch,
@@ -47,10 +47,11 @@ CallSplitter::CallSplitter(const AttentionInfo &info, int arch,
 
 CallShape CallSplitter::roundUp(int64_t sequences, int64_t longest,
                                 int64_t denseHeads) const {
-  int64_t tiles = (longest + tileTokens - 1) / tileTokens;
-  return {roundUpToHalfOctave(sequences),
-          tileTokens * (tiles <= 8 ? int64_t(std::bit_ceil(uint64_t(tiles)))
-                                   : roundUpToHalfOctave(tiles)),
+  // Only a gradient's workspace grows with the length, so forward calls can
+  // share more plans.
+  int64_t shortest = info.backward || mostTokens < 1024 ? tileTokens : 1024;
+  return {roundUpToRung(sequences, /*coarse=*/16),
+          roundUpToRung(std::max(longest, shortest), /*coarse=*/4096),
           denseHeads};
 }
 
@@ -111,9 +112,12 @@ Call CallSplitter::takeDense(std::span<const Sequence> rest) const {
   int64_t longest = rest.front().length, heads = info.kvHeads;
   while (info.kvHeads % heads != 0 || !fits(roundUp(1, longest, heads)))
     if (--heads == 0)
-      fail("cuDNN needs {} of workspace for an example of {}, and has {}",
+      fail("cuDNN needs {} of workspace for an example of {}, and has {}{}",
            formatBytes(estimateBytes(roundUp(1, longest, 1))),
-           formatCount(longest, "token"), formatBytes(workspaceBytes));
+           formatCount(longest, "token"), formatBytes(workspaceBytes),
+           storesScores
+               ? "; it needs far less under train.deterministic = false"
+               : "");
 
   // Padding is copied and partly computed, so far shorter ones go apart.
   size_t count = 1;

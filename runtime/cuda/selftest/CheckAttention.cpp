@@ -138,7 +138,7 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
 /// the NaN after that lies right behind the last sequence.
 static std::vector<int32_t> listShortPositions(const Plan &plan) {
   std::vector<int32_t> positions;
-  for (int32_t length : {9, 1, 3, 2, 112})
+  for (int32_t length : {9, 1, 3, 2, 1, 4, 107})
     for (int32_t position = 0; position < length; ++position)
       positions.push_back(position);
   int64_t most = plan.bounds.tokens / 3 + 1;

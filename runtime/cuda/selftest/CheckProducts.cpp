@@ -154,8 +154,7 @@ void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
   for (const auto &[name, launches] : plan.functions)
     for (const Launch &launch : launches) {
       const auto *product = std::get_if<ProductLaunch>(&launch);
-      if (!product ||
-          !device.getLauncher().getLibraries().isLeftToTwin(*product))
+      if (!product || ProductProblem(*product, plan.bounds).isEmpty())
         continue;
       ProductLaunch corner = *product;
       for (Extent *extent : {&corner.m, &corner.n, &corner.k})

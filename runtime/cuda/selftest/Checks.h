@@ -41,8 +41,10 @@ struct Finding {
 /// leaves what it gets wrong to the twins: some releases accept a graph and
 /// compute it wrongly.
 void vetAttention(CudaDevice &device, std::vector<Finding> &findings);
-// Each tries, at a small size, the twins whose work the library declines.
+/// Tries every product's twin at a small size, since cuBLASLt may decline any
+/// bucket.
 void vetProducts(CudaDevice &device, std::vector<Finding> &findings);
+/// Tries, at a small size, the twins whose work cuDNN declines.
 void vetConvolutions(CudaDevice &device, std::vector<Finding> &findings);
 
 /// All three, at every start. Fails if a twin is wrong. The device must be new,

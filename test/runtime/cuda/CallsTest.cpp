@@ -38,13 +38,13 @@ TEST(Calls, FindsEachExample) {
 TEST(Calls, AForwardPassIsOneCall) {
   EXPECT_EQ(listShapes(makeSplitter(90, /*backward=*/false)
                            .split(layOut({5, 9000, 1, 300, 7}), 10240)),
-            (std::vector<CallShape>{{6, 12288}}));
+            (std::vector<CallShape>{{8, 12288}}));
 }
 
 TEST(Calls, FillersNeedRowsOfPadding) {
   std::vector<Sequence> five = layOut({100, 100, 100, 100, 112});
   EXPECT_EQ(listShapes(makeSplitter(90).split(five, 576)),
-            (std::vector<CallShape>{{6, 128}}));
+            (std::vector<CallShape>{{8, 128}}));
   EXPECT_EQ(listShapes(makeSplitter(90).split(five, 512)),
             (std::vector<CallShape>{{4, 128}, {1, 128}}));
 }
@@ -58,7 +58,7 @@ TEST(Calls, ALongExampleGoesLastAndAFewHeadsAtATime) {
 TEST(Calls, AmpereGroupsExamplesByLength) {
   EXPECT_EQ(listShapes(makeSplitter(80).split(
                 layOut({90, 1000, 100, 400, 20, 600}), 2304)),
-            (std::vector<CallShape>{{3, 1024, 2}, {3, 128, 2}}));
+            (std::vector<CallShape>{{4, 1024, 2}, {4, 128, 2}}));
 }
 
 TEST(Calls, EachRowIsWrittenLastByItsOwnExample) {
