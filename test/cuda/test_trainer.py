@@ -31,8 +31,9 @@ def test_a_step_replays_graphs_and_waits_once(workload):
     launched = [line for line in later if line.startswith("launch")]
     assert all("take" in line or "scatter" in line for line in launched)
     assert count("launch") == 4 * 7
-    # Those part its graphs, and each step has `measure` and `update`.
-    assert count("replay") == 4 * 7 + 2 * 3
+    # Those part its graphs, as does the kernel that weighs the rows before the first
+    # layer. Each step also has `measure` and `update`.
+    assert count("replay") == 6 * 7 + 2 * 3
     # The one wait of a step is for its metrics, after all its work is queued.
     assert count("sync") == count("download") == 3
 
