@@ -77,6 +77,8 @@ def declare_rows(tiny: bool) -> list[Row]:
     )
     lora = sft.vary("lora", {**LORA, "optimizer.lr": 1e-3}, model=shallow)
     generate = sft.vary("generate", {}, model=shallow, generated=("attention",))
+    offload = sft.vary("offload", {"sharding.offload": "true"}, model=shallow)
+    recompute = chat.vary("recompute", {"train.recompute": "all"})
     unet = Trainer("unet", "unet", "cells", None, images(8, 96, [32, 64, 128, 256]))
     small_unet = unet.vary("small-unet", images(2, 24, [8, 16]))
     gradients = sft.vary(
@@ -103,6 +105,8 @@ def declare_rows(tiny: bool) -> list[Row]:
         Job("lora", lora),
         Generation("generate", generate),
         Job("unet", unet),
+        Job("offload", offload),
+        Job("recompute", recompute),
         AgainstPyTorch("pytorch-f32", gradients_f32),
         AgainstCpu("cpu-f32", SMALL_F32),
         AgainstCpu("cpu-bf16", SMALL),

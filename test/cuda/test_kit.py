@@ -22,7 +22,7 @@ pytestmark = [simt.needs_toolkit, needs_cudnn, pytest.mark.long]
 ARCH = 90
 PACK = ROOT / "bench" / "kit" / "pack.py"
 FAKE_TOOLS = Path(__file__).parent / "Inputs"
-JOBS = {"sft", "chat", "dpo", "lora", "generate", "unet"}
+JOBS = {"sft", "chat", "dpo", "lora", "generate", "unet", "offload", "recompute"}
 
 
 class Kit:
