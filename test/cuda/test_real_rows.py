@@ -6,7 +6,6 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from cuda.workloads import ROUNDING
 from harness import read_jsonl
 from harness.gpu import WITH_CUDNN, Gpu, compile_for_cuda, needs_cudnn
 
@@ -14,6 +13,7 @@ pytestmark = [needs_cudnn, pytest.mark.long]
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ARCHES = (80, 89, 90)
+DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16}
 RECIPE = """
 model causal_lm {}
 data %s {}
@@ -54,14 +54,33 @@ ALL_ON_LIBRARIES = [
 ]
 
 
-def test_a_pretrained_model_trains_as_on_the_cpu(compiler, shared_data, tmp_path):
+def score(folder, rows, autocast=None):
+    """Each row's loss on its answer, by transformers."""
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    tokenizer, losses = AutoTokenizer.from_pretrained(folder), []
+    for row in rows:
+        prompt, answer = tokenizer([row["question"] + "\n", row["answer"]]).input_ids
+        ids = torch.tensor([prompt + answer + [tokenizer.eos_token_id]])
+        labels = ids.masked_fill(torch.arange(ids.shape[1]) < len(prompt), -100)
+        with torch.no_grad(), torch.autocast("cpu", autocast, autocast is not None):
+            losses.append(model(ids, labels=labels).loss)
+    return torch.stack(losses)
+
+
+@pytest.mark.parametrize("precision", DTYPES)
+def test_a_pretrained_model_trains_as_on_the_cpu(
+    compiler, shared_data, tmp_path, precision
+):
+    """f16 takes the same paths as bf16, and leaves a fault less noise to hide in."""
     rows = read_jsonl(shared_data / "gsm8k" / "train.jsonl")
-    rows = sorted(rows, key=lambda row: len(row["question"] + row["answer"]))[:4]
+    short = sorted(rows, key=lambda row: len(row["question"] + row["answer"]))[:16]
+    rows = short[:4]
     settings = GSM8K | {
         "model.from": SMOLLM,
         "data.train": write_rows(tmp_path / "rows.jsonl", rows),
         "data.max_length": 128,
-        "train.precision": "bf16",
+        "train.precision": precision,
+        "train.loss_scale": 128,
         "train.micro_tokens": 256,
         "train.batch": 2,
         "train.steps": 2,
@@ -70,22 +89,19 @@ def test_a_pretrained_model_trains_as_on_the_cpu(compiler, shared_data, tmp_path
     expected = compiler.compile(recipe, settings).train(tmp_path / "cpu")
     trainer = compile_for_cuda(compiler, recipe, settings, arches=(90,))
     run = trainer.train(tmp_path / "gpu", gpu=Gpu(90, libraries=WITH_CUDNN))
-    print("losses", run.column("loss"), expected.column("loss"))
     assert read_account(run)[0] == ALL_ON_LIBRARIES
+
+    # This model magnifies roundings, so each trainer may be as far from the exact
+    # loss as PyTorch's autocast is.
+    errors = score(SMOLLM, short, DTYPES[precision]) - score(SMOLLM, short)
+    noise = errors.abs().max().item()
+    print("losses", run.column("loss"), expected.column("loss"), "noise", noise)
     assert len(run.column("loss")) == 2
-    assert run.column("loss") == pytest.approx(
-        expected.column("loss"), rel=ROUNDING["bf16"]
-    )
+    assert run.column("loss") == pytest.approx(expected.column("loss"), abs=2 * noise)
 
-    def score(folder):
-        model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-        texts = [f"{row['question']}\n{row['answer']}" for row in rows]
-        ids = map(torch.tensor, AutoTokenizer.from_pretrained(folder)(texts).input_ids)
-        with torch.no_grad():
-            return sum(model(x[None], labels=x[None]).loss.item() for x in ids)
-
-    before, ours, theirs = map(
-        score, (SMOLLM, run.out / "final", expected.out / "final")
+    before, ours, theirs = (
+        score(folder, rows).mean()
+        for folder in (SMOLLM, run.out / "final", expected.out / "final")
     )
     print("exports", before, ours, theirs)
     assert abs(ours - theirs) < (before - theirs) / 10
