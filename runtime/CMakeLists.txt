@@ -12,6 +12,7 @@ ftc_library(
     checkpoint/Checkpoint.cpp
     checkpoint/CheckpointWriter.cpp
     checkpoint/Export.cpp
+    checkpoint/Migration.cpp
     checkpoint/Safetensors.cpp
     checkpoint/StagedFolder.cpp
     checkpoint/Transfer.cpp

@@ -2,6 +2,7 @@
 
 #include "runtime/checkpoint/Checkpoint.h"
 
+#include "runtime/checkpoint/Migration.h"
 #include "runtime/checkpoint/StagedFolder.h"
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/checkpoint/Weights.h"
@@ -40,7 +41,7 @@ Checkpoint::Checkpoint(fs::path path) : folder(std::move(path)) {
            "recompile it with a newer ftc",
            folder.string(), json["format_version"].dump(), formatVersion);
   if (hasChecksum)
-    manifest = std::move(json);
+    manifest = migrateRecord(std::move(json));
 }
 
 void Checkpoint::write(const fs::path &folder, const VariableSource &source,

@@ -27,6 +27,12 @@ static bool isSameInput(const Json &before, const Json &now) {
       });
 }
 
+static bool hasOtherExamples(const Json &before, const Json &now) {
+  const char *field = "examples_hash";
+  return before.contains(field) && now.contains(field) &&
+         before[field] != now[field];
+}
+
 static std::string describeInputChange(const Json &before, const Json &now) {
   std::string oldSource = before.at("source"), newSource = now.at("source");
   if (oldSource == newSource)
@@ -59,6 +65,18 @@ Identity::findChanges(const Json &record) const {
     else if (now.contains("source") && (!kindChanged || settings.contains(key)))
       changes[key] = describeInputChange(oldInputs[key], now);
   }
+
+  // With nothing else to blame, it is ftc that reads the same file otherwise.
+  if (std::ranges::none_of(changes, [](const auto &change) {
+        return change.first.starts_with("data.") ||
+               change.first.starts_with("model.") ||
+               change.first == "eval.limit" || change.first == "train.seed";
+      }))
+    for (const auto &[key, now] : inputs.items())
+      if (oldInputs.contains(key) && hasOtherExamples(oldInputs[key], now))
+        changes[key] = std::format("this version of ftc makes other examples "
+                                   "of {} than the run began with",
+                                   now.at("source").get<std::string>());
   return changes;
 }
 

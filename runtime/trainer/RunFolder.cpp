@@ -3,6 +3,7 @@
 #include "runtime/trainer/RunFolder.h"
 
 #include "runtime/checkpoint/Export.h"
+#include "runtime/checkpoint/Migration.h"
 #include "runtime/checkpoint/StagedFolder.h"
 #include "runtime/dashboards/Report.h"
 #include "runtime/logging/Console.h"
@@ -96,7 +97,7 @@ Json RunFolder::readRecord() const {
   for (const char *field : {"complete", "settings", "inputs", "progress"})
     if (!record.contains(field))
       return nullptr;
-  return record;
+  return migrateRecord(std::move(record));
 }
 
 void RunFolder::writeRecord(const Json &record) const {

@@ -39,9 +39,32 @@ void ftc::checkDeepSpeedValues(const Settings &settings, const Json &recipe) {
                            fixed.at("value").dump()));
 }
 
+/// The record of the run that a command goes on from, or null.
+static Json readStartedRun(const Options &options) {
+  if (options.resume)
+    return Checkpoint(*options.resume).manifest;
+  RunFolder folder(options.out);
+  if (!folder.holdsRun())
+    return nullptr;
+  Json record = folder.readRecord();
+  return record.is_null() ? folder.checkpoints.list().front().manifest : record;
+}
+
+Json ftc::findKeptDefaults(const Options &options) {
+  return Ranks::get().follow([&] {
+    Json kept = readStartedRun(options)["kept_defaults"];
+    return kept.is_object() ? kept : Json::object();
+  });
+}
+
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Settings settings =
       Settings::fromJson(recipe.at("settings"), options.overrides);
+  // What is compiled in can't be kept, and shows as a change of the run.
+  Json kept = findKeptDefaults(options);
+  for (const auto &[key, expression] : kept.items())
+    if (settings.contains(key) && !settings.getKey(key).compiledIn)
+      settings.setDefault(key, expression);
   auto readRecord = [&] {
     return options.resume ? Checkpoint(*options.resume).manifest
                           : RunFolder(options.out).readRecord();

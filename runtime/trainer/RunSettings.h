@@ -11,8 +11,12 @@ namespace ftc {
 /// file that was compiled.
 void checkDeepSpeedValues(const Settings &settings, const Json &recipe);
 
-/// The recipe's settings under the command line's, with a template's date fixed
-/// at the day on which the run began.
+/// The defaults that the run began with and a new run no longer gets, from each
+/// key to its value in a recipe's syntax.
+Json findKeptDefaults(const Options &options);
+
+/// The recipe's settings under the command line's, with the defaults and the
+/// template's date of the day on which the run began.
 Settings readRunSettings(const Json &recipe, const Options &options);
 
 } // namespace ftc

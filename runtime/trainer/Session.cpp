@@ -66,7 +66,8 @@ Session::Session(const FtcProgram &program, const Backend &backend,
                  const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
       settings(readRunSettings(recipe, options)),
-      plan(Json::parse(program.plan)), planHash(hashBytes(program.plan)),
+      keptDefaults(findKeptDefaults(options)), plan(Json::parse(program.plan)),
+      planHash(hashBytes(program.plan)),
       device(
           openDevice(program, backend, plan, options.requestDevice(settings))),
       base(settings, recipe),

@@ -39,6 +39,7 @@ struct Session {
   const Json &recipe;
   const Options &options;
   const Settings settings;
+  const Json keptDefaults;
   const Plan plan;
   /// Of the plan document, which fixes the arithmetic.
   const std::string planHash;

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/TrainingLoop.h"
 
+#include "runtime/checkpoint/Migration.h"
 #include "runtime/checkpoint/Transfer.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/inspect/Replay.h"
@@ -332,6 +333,8 @@ void TrainingLoop::recordEpoch() {
 
 Json TrainingLoop::describeRun() const {
   Json fields = session.identity.toJson();
+  fields["record_version"] = recordVersion;
+  fields["kept_defaults"] = session.keptDefaults;
   if (Json task = session.task->getRecord(); !task.is_null())
     fields["task"] = task;
   fields["progress"] = progress.toJson();

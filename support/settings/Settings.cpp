@@ -21,6 +21,11 @@ void Settings::declare(Key key) {
   entries[name] = {std::move(key), std::move(fallback)};
 }
 
+void Settings::setDefault(std::string_view key, std::string expression) {
+  if (!isSetByUser(key))
+    getEntry(key).expression = std::move(expression);
+}
+
 bool Settings::contains(std::string_view key) const {
   return entries.contains(key);
 }

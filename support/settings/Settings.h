@@ -81,6 +81,9 @@ public:
   std::string listing() const;
 
   void declare(Key key);
+  /// Gives a key another default, in a recipe's syntax. What the user set
+  /// stays.
+  void setDefault(std::string_view key, std::string expression);
   /// Sets a key to an expression whose paths are relative to `folder`.
   void assign(std::string_view key, const syntax::Expr &value,
               const std::filesystem::path &folder);

@@ -1,0 +1,31 @@
+//===- Migration.cpp - What earlier releases stored -----------------------===//
+
+#include "runtime/checkpoint/Migration.h"
+
+using namespace ftc;
+
+/// `key` had the default `value`, which is `expression` in a recipe. A key that
+/// is newer than the record gets the value that describes what the run did.
+static void keepDefault(Json &record, const std::string &key, const Json &value,
+                        std::string_view expression) {
+  Json &settings = record["settings"];
+  if (!settings.contains(key))
+    settings[key] = value;
+  if (settings[key] == value)
+    record["kept_defaults"][key] = expression;
+}
+
+static void migrateFromVersion1(Json &record) {
+  record["kept_defaults"] = Json::object();
+
+  keepDefault(record, "optimizer.lr", 1e-3, "1e-3");
+}
+
+Json ftc::migrateRecord(Json record) {
+  if (!record.contains("settings"))
+    return record;
+  if (!record.contains("record_version"))
+    migrateFromVersion1(record);
+  record["record_version"] = recordVersion;
+  return record;
+}
