@@ -57,6 +57,8 @@ ftc_library(
     images/ImagePass.cpp
     images/Jpeg.cpp
     images/Labels.cpp
+    images/MaskChannels.cpp
+    images/MaskFit.cpp
     images/MaskValue.cpp
     images/Pairs.cpp
     images/Picture.cpp
@@ -65,6 +67,7 @@ ftc_library(
     images/Resample.cpp
     images/ShowSamples.cpp
     images/Tiff.cpp
+    images/TwoReadings.cpp
     inspect/ArenaTensor.cpp
     inspect/Culprit.cpp
     inspect/FiniteDifferences.cpp

@@ -15,8 +15,15 @@ static void keepDefault(Json &record, const std::string &key, const Json &value,
     record["kept_defaults"][key] = expression;
 }
 
+static void keepImageDefaults(Json &record) {
+  keepDefault(record, "data.mask_reading", "plain", "plain");
+  keepDefault(record, "data.mask_orientation", "shown", "shown");
+}
+
 static void migrateFromVersion1(Json &record) {
   record["kept_defaults"] = Json::object();
+  if (record["settings"]["data.kind"] == "images")
+    keepImageDefaults(record);
 
   keepDefault(record, "optimizer.lr", 1e-3, "1e-3");
 }

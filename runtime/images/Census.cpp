@@ -4,6 +4,8 @@
 
 #include "runtime/logging/Units.h"
 
+#include <set>
+
 using namespace ftc;
 
 Census::Census(const Grid<MaskValue> &mask, const std::vector<Color> &palette,
@@ -59,6 +61,7 @@ std::string Census::suggestLabels(size_t classes) const {
   bool needsColors = !conflict.empty() || entries.rbegin()->first >= colorFlag;
   std::map<std::string, uint64_t> pixels;
   std::vector<std::string> values;
+  std::set<std::string> indices;
   for (const auto &[value, found] : entries) {
     std::string text =
         needsColors
@@ -67,12 +70,16 @@ std::string Census::suggestLabels(size_t classes) const {
     if (!pixels.contains(text))
       values.push_back(text);
     pixels[text] += found.pixels;
+    if (!needsColors && size_t(value) < classes)
+      indices.insert(text);
   }
-  // The rarest are the likeliest to be no class.
+  // A class index is a class however rare it is, as beside the 255 of an
+  // outline. Of the others, the rarest are the likeliest to be no class.
   std::vector<std::string> byCount = values;
   std::ranges::stable_sort(
-      byCount, std::greater<>(),
-      [&](const std::string &text) { return pixels[text]; });
+      byCount, std::greater<>(), [&](const std::string &text) {
+        return std::pair(indices.contains(text), pixels[text]);
+      });
   std::string named, ignored;
   size_t count = 0;
   for (const std::string &text : values) {

@@ -78,6 +78,7 @@ void Labels::declare(const Settings &settings) {
         classes.size() == 1 ? "1 class"
                             : std::format("{} classes", classes.size()),
         count));
+  namesClasses = true;
   putInOrder();
   indexClasses();
 }

@@ -41,9 +41,11 @@ struct Turn {
     return {isIn({5, 6, 7, 8}), isIn({3, 4, 7, 8}), isIn({2, 3, 6, 7})};
   }
 
+  bool isUpright() const { return !transposes && !flipsRows && !flipsColumns; }
+
   template <typename T>
   void apply(Grid<T> &grid) const {
-    if (!transposes && !flipsRows && !flipsColumns)
+    if (isUpright())
       return;
     Grid<T> turned(transposes ? grid.width : grid.height,
                    transposes ? grid.height : grid.width, grid.channels);

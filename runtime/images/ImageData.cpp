@@ -11,6 +11,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 using namespace ftc;
 
@@ -25,6 +26,8 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
     : format(format), labels(settings, format.countClasses()),
       settings(settings), augmentation(Augmentation::parse(settings)),
       skipsBadPairs(settings.getString("data.on_error") == "skip"),
+      readsMasksPlainly(settings.getString("data.mask_reading") == "plain"),
+      maskOrientation(settings.getString("data.mask_orientation")),
       cache(settings) {
   Splits splits = findPairs(settings);
   train.isAugmented = true;
@@ -34,6 +37,8 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
          eval.emplace(Set()));
   else if (settings.hasValue("eval.limit"))
     say("note: eval.limit has no effect, since there is no data.eval");
+  rereadBlankMasks();
+  checkOrientations();
   checkLabels();
 }
 
@@ -43,6 +48,12 @@ static bool needsTurning(const Raster &image, const Raster &mask) {
          image.pixels.height != image.pixels.width &&
          image.pixels.height == mask.pixels.width &&
          image.pixels.width == mask.pixels.height;
+}
+
+/// Whether sizes can't tell if such a tool drew the mask.
+static bool fitsEitherWay(const Raster &image, const Raster &mask) {
+  return !image.turn.isUpright() && mask.turn.isUpright() &&
+         (!image.turn.transposes || image.pixels.height == image.pixels.width);
 }
 
 static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
@@ -57,7 +68,13 @@ static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
 DecodedPair ImageData::decode(const Set &set, Item &item) const {
   const Pair &pair = item.pair;
   Raster image = readRaster(pair.image), mask = readRaster(pair.mask);
-  item.hasTurnedMask = needsTurning(image, mask);
+  if (readsMasksPlainly)
+    mask.isInverted = false;
+  else
+    item.alpha = extractMask(mask, item.prefersAlpha);
+  bool isInDoubt = fitsEitherWay(image, mask);
+  item.hasTurnedMask =
+      isInDoubt ? maskOrientation == "stored" : needsTurning(image, mask);
   if (item.hasTurnedMask)
     image.turn.apply(mask.pixels);
   item.height = image.pixels.height;
@@ -70,6 +87,8 @@ DecodedPair ImageData::decode(const Set &set, Item &item) const {
 
   DecodedPair decoded{selectChannels(image, format.channels, pair.image)};
   std::tie(decoded.mask, item.census) = labels.read(mask, pair.mask);
+  if (isInDoubt && maskOrientation == "auto")
+    item.fit = MaskFit::measure(decoded.image, decoded.mask, image.turn);
   // Even the smallest crop should get all the detail that the model can see.
   double least = set.isAugmented ? augmentation.crop : 1;
   int height = std::min(item.height, int(std::ceil(format.height / least)));
@@ -148,14 +167,71 @@ static Census takeCensus(const ImageData::Set &set) {
   return all;
 }
 
+std::vector<ImageData::Item *> ImageData::listItems() const {
+  std::vector<Item *> items;
+  for (const Set *set : {&train, eval ? &*eval : nullptr})
+    if (set)
+      for (const auto &item : set->items)
+        items.push_back(item.get());
+  return items;
+}
+
+/// Among masks that are drawn in alpha, a transparent one is empty, and one
+/// that is covered in their ink is all object.
+void ImageData::rereadBlankMasks() {
+  std::set<uint64_t> inks;
+  for (const Item *item : listItems())
+    if (item->alpha.kind == AlphaUse::Drawn)
+      inks.insert(item->alpha.ink);
+  for (Set *set : {&train, eval ? &*eval : nullptr}) {
+    if (!set || inks.empty())
+      continue;
+    for (const auto &item : set->items) {
+      auto [kind, ink] = item->alpha;
+      item->prefersAlpha = kind == AlphaUse::Transparent ||
+                           (kind == AlphaUse::Opaque && inks.contains(ink));
+      if (item->prefersAlpha)
+        item->cached = cache.store(decode(*set, *item));
+    }
+  }
+}
+
+/// One tool draws most of a set, so the masks are weighed together. One alone
+/// must be far clearer, since among thousands some fit by chance.
+void ImageData::checkOrientations() const {
+  constexpr double clearForSet = 1.5, clearForOne = 4;
+  auto getGain = [](const MaskFit &fit) {
+    return fit.stored / std::max(fit.shown, 1.0);
+  };
+  MaskFit sum;
+  const Item *clearest = nullptr;
+  for (const Item *item : listItems()) {
+    if (!item->fit)
+      continue;
+    sum.shown += item->fit->shown;
+    sum.stored += item->fit->stored;
+    if (!clearest || getGain(*item->fit) > getGain(*clearest->fit))
+      clearest = item;
+  }
+  if (clearest &&
+      (getGain(sum) > clearForSet || getGain(*clearest->fit) > clearForOne))
+    refuse("{} has an EXIF orientation, and the outlines in {} follow the "
+           "image as it is stored, not as it is shown. Set "
+           "data.mask_orientation = stored to turn such masks with their "
+           "images, or shown to use them as they are.",
+           clearest->pair.image, clearest->pair.mask);
+}
+
 void ImageData::checkLabels() {
   std::vector<Set *> sets = {&train};
   if (eval)
     sets.push_back(&*eval);
   Census all;
-  for (Set *set : sets)
-    for (const auto &item : set->items)
-      all.add(item->census);
+  std::vector<const Census *> each;
+  for (const Item *item : listItems())
+    all.add(*each.emplace_back(&item->census));
+  if (!readsMasksPlainly)
+    labels.requireOneReading(each);
   labels.settle(all);
   if (Census unknown = labels.findUnknown(all);
       !unknown.entries.empty() && !skipsBadPairs)
@@ -197,7 +273,7 @@ Sample ImageData::makeSample(const Set &set, size_t index,
   if (item.cached) {
     decoded = cache.load(*item.cached);
   } else {
-    Item again{item.pair};
+    Item again{.pair = item.pair, .prefersAlpha = item.prefersAlpha};
     decoded = decode(set, again);
     if (hashPair(item.pair) != item.hash)
       refuse("{} or its mask has changed since the run began", item.pair.image);
@@ -220,11 +296,12 @@ Sample ImageData::makeSample(const Set &set, size_t index,
 }
 
 std::string ImageData::describe(const Set &set) const {
-  size_t resized = 0, cached = 0, turned = 0;
+  size_t resized = 0, cached = 0, turned = 0, inAlpha = 0;
   for (const auto &item : set.items) {
     resized += item->height != format.height || item->width != format.width;
     cached += item->cached.has_value();
     turned += item->hasTurnedMask;
+    inAlpha += item->alpha.kind == AlphaUse::Drawn || item->prefersAlpha;
   }
   std::string text = std::format(
       "{} from {}, at {} x {}", formatCount(set.items.size(), "image"),
@@ -233,6 +310,7 @@ std::string ImageData::describe(const Set &set) const {
        {std::pair(resized, "resized"),
         std::pair(turned,
                   "with the mask turned by the image's EXIF orientation"),
+        std::pair(inAlpha, "with the mask in the alpha channel"),
         std::pair(set.items.size() - cached, "beyond data.cache"),
         std::pair(set.skipped, "skipped as bad")})
     if (count > 0)

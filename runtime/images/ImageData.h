@@ -6,6 +6,8 @@
 #include "runtime/images/Augmentation.h"
 #include "runtime/images/ImageCache.h"
 #include "runtime/images/ImageFormat.h"
+#include "runtime/images/MaskChannels.h"
+#include "runtime/images/MaskFit.h"
 #include "runtime/images/Pairs.h"
 
 namespace ftc {
@@ -19,7 +21,12 @@ public:
     /// Of the mask at that size.
     Census census;
     std::string hash;
+    AlphaUse alpha;
+    /// Whether the other masks show that its alpha is the mask.
+    bool prefersAlpha = false;
     bool hasTurnedMask = false;
+    /// If the mask has the size of the image both as shown and as stored.
+    std::optional<MaskFit> fit;
     std::optional<ImageCache::Entry> cached;
   };
 
@@ -61,11 +68,15 @@ private:
   void scan(const PairSet &pairs, size_t limit, Set &set);
   void check(const Set &set, Item &item);
   void dropBadPairs(Set &set) const;
+  std::vector<Item *> listItems() const;
+  void rereadBlankMasks();
+  void checkOrientations() const;
   void checkLabels();
 
   const Settings &settings;
   const Augmentation augmentation;
-  const bool skipsBadPairs;
+  const bool skipsBadPairs, readsMasksPlainly;
+  const std::string maskOrientation;
   ImageCache cache;
 };
 

@@ -21,13 +21,21 @@ void Labels::indexClasses() {
     classOf[unknownValue] = Sample::ignored;
 }
 
+std::string Labels::makeName(size_t index) const {
+  return count > 2    ? std::format("class{}", index)
+         : index == 0 ? "background"
+                      : "foreground";
+}
+
 void Labels::useValues(const std::vector<MaskValue> &values) {
   for (MaskValue value : values)
-    classes.push_back({count > 2 ? std::format("class{}", classes.size())
-                       : classes.empty() ? "background"
-                                         : "foreground",
-                       {value}});
+    classes.push_back({makeName(classes.size()), {value}});
   indexClasses();
+}
+
+bool Labels::isIgnored(MaskValue value) const {
+  auto known = classOf.find(value);
+  return known != classOf.end() && known->second == Sample::ignored;
 }
 
 MaskValue Labels::findNearest(MaskValue value) const {
@@ -46,12 +54,21 @@ MaskValue Labels::findNearest(MaskValue value) const {
 
 /// `level` is how bright the pixel looks, which an index doesn't tell.
 MaskValue Labels::applyRules(MaskValue value, int level) const {
-  auto known = classOf.find(value);
-  if (threshold && (known == classOf.end() || known->second != Sample::ignored))
+  if (threshold && !isIgnored(value))
     return classes[level > *threshold].values.front();
-  if (known != classOf.end() || unknown == Unknown::Stop)
+  if (classOf.contains(value) || unknown == Unknown::Stop)
     return value;
   return unknown == Unknown::Ignore ? unknownValue : findNearest(value);
+}
+
+/// What a WhiteIsZero file shows for each value that it stores.
+static std::vector<Color> makeInvertedPalette(int white) {
+  std::vector<Color> palette(white + 1);
+  for (int stored = 0; stored <= white; ++stored) {
+    int grey = (white - stored) >> (white == 255 ? 0 : 8);
+    palette[stored] = makeColor(grey, grey, grey);
+  }
+  return palette;
 }
 
 std::pair<Grid<MaskValue>, Census> Labels::read(const Raster &mask,
@@ -71,20 +88,26 @@ std::pair<Grid<MaskValue>, Census> Labels::read(const Raster &mask,
     const uint16_t *own = mask.pixels.at(pixel);
     bool isGrey = mask.isGrey() || (mask.palette.empty() && own[0] == own[1] &&
                                     own[1] == own[2]);
+    // A number in the recipe is what a file stores, and a colour what it shows.
+    int grey = !mask.isInverted ? *own
+               : namesColors    ? getChannel(mask.getColor(pixel), 0)
+                                : mask.white - *own;
     Color color = isGrey ? 0 : mask.getColor(pixel);
-    MaskValue value = isGrey || hasIndices ? *own : toMaskValue(color);
+    MaskValue value = isGrey || hasIndices ? grey : toMaskValue(color);
     if (std::exchange(last, value) != value)
       result = applyRules(
-          value, isGrey ? *own
+          value, isGrey ? grey
                         : std::max({getChannel(color, 0), getChannel(color, 1),
                                     getChannel(color, 2)}));
     *values.at(pixel) = result;
   }
+  std::vector<Color> palette;
+  if (mask.isInverted && !namesColors)
+    palette = makeInvertedPalette(threshold ? 255 : mask.white);
+  else if (hasIndices && !threshold)
+    palette = mask.palette;
   // Room for every label, and for enough others to show what is wrong.
-  size_t most = classOf.size() + count + 256;
-  Census census(values,
-                hasIndices && !threshold ? mask.palette : std::vector<Color>(),
-                file, most);
+  Census census(values, palette, file, classOf.size() + count + 256);
   return {std::move(values), std::move(census)};
 }
 
@@ -92,25 +115,33 @@ static bool isFullScale(MaskValue value) {
   return value == 255 || value == 65535;
 }
 
+std::vector<MaskValue> Labels::findEvidentValues(const Census &found) const {
+  if (found.entries.empty())
+    return {};
+  MaskValue highest = found.entries.rbegin()->first;
+  if (size_t(highest) < count && highest > 0) {
+    std::vector<MaskValue> indices(count);
+    std::iota(indices.begin(), indices.end(), 0);
+    return indices;
+  }
+  if (count == 2 && found.entries.size() == 2 && found.entries.contains(0) &&
+      (isFullScale(highest) || highest >= colorFlag))
+    return {0, highest};
+  return {};
+}
+
 void Labels::infer(const Census &all) {
   Census found = findUnknown(all);
   if (found.entries.empty())
     refuse("every pixel of every mask is ignored; check data.labels");
-  MaskValue highest = found.entries.rbegin()->first;
-  bool isBlackAndOne =
-      count == 2 && found.entries.size() == 2 && found.entries.contains(0);
-  if (all.conflict.empty() && size_t(highest) < count && highest > 0) {
-    std::vector<MaskValue> indices(count);
-    std::iota(indices.begin(), indices.end(), 0);
-    useValues(indices);
-    return say("note: taking the masks' values as class indices, 0 to {}",
-               count - 1);
-  }
-  if (all.conflict.empty() && isBlackAndOne &&
-      (isFullScale(highest) || highest >= colorFlag)) {
-    useValues({0, highest});
+  if (std::vector<MaskValue> values = findEvidentValues(found);
+      !values.empty() && all.conflict.empty()) {
+    useValues(values);
+    if (size_t(values.back()) < count)
+      return say("note: taking the masks' values as class indices, 0 to {}",
+                 count - 1);
     return say("note: the masks hold only 0 and {0}, so {0} is foreground",
-               formatMaskValue(highest));
+               formatMaskValue(values.back()));
   }
   found.conflict = all.conflict;
   bool isSoft = found.entries.size() > count + 8;

@@ -30,6 +30,10 @@ public:
   std::pair<Grid<MaskValue>, Census> read(const Raster &mask,
                                           std::string_view file) const;
 
+  /// Refuses masks whose stored values and shown colours give other classes, if
+  /// each reading is plausible and the recipe chooses neither.
+  void requireOneReading(std::span<const Census *const> masks) const;
+
   /// Follows the reading of all masks. Says what it assumes where the recipe is
   /// silent, and refuses if that is not obvious.
   void settle(const Census &all);
@@ -55,6 +59,11 @@ private:
   void putInOrder();
   void useValues(const std::vector<MaskValue> &values);
   void indexClasses();
+  std::string makeName(size_t index) const;
+  bool isIgnored(MaskValue value) const;
+  /// The value of each class, if those that were found leave no doubt.
+  std::vector<MaskValue> findEvidentValues(const Census &found) const;
+  std::string describeReading(const Census &found, bool isShown) const;
   void infer(const Census &all);
   MaskValue applyRules(MaskValue value, int level) const;
   MaskValue findNearest(MaskValue value) const;
@@ -63,6 +72,7 @@ private:
   std::map<MaskValue, int32_t> classOf;
   /// Whether a palette is read as its colours, not as its indices.
   bool namesColors = false;
+  bool namesClasses = false;
   std::optional<double> threshold;
   enum class Unknown { Stop, Ignore, Nearest } unknown = Unknown::Stop;
 };

@@ -32,6 +32,7 @@ struct Libpng {
   FTC_IMPORT(png_get_interlace_type);
   FTC_IMPORT(png_get_io_ptr);
   FTC_IMPORT(png_get_PLTE);
+  FTC_IMPORT(png_get_tRNS);
   FTC_IMPORT(png_read_end);
   FTC_IMPORT(png_read_image);
   FTC_IMPORT(png_read_info);
@@ -110,6 +111,9 @@ static ClaimedSize readPngHeader(const PngReader &reader,
     api.png_get_PLTE(png, info, &colors, &count);
     for (png_color color : std::span(colors, count))
       raster.palette.push_back(makeColor(color.red, color.green, color.blue));
+    if (png_bytep alpha = nullptr;
+        api.png_get_tRNS(png, info, &alpha, &count, nullptr))
+      raster.paletteAlpha.assign(alpha, alpha + count);
     api.png_set_packing(png);
   } else if (api.png_get_bit_depth(png, info) < 8) {
     api.png_set_expand_gray_1_2_4_to_8(png);

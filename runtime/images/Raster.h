@@ -34,7 +34,11 @@ struct Raster {
   int white = 255;
   /// If not empty, the first channel holds indices into it.
   std::vector<Color> palette;
+  /// The alpha of the palette's first entries. The others are opaque.
+  std::vector<uint8_t> paletteAlpha;
   bool isLossy = false;
+  /// Whether the file stores `white` less each value, and may mean that.
+  bool isInverted = false;
   /// What the file asks for, and `readRaster` has done.
   Turn turn;
 };

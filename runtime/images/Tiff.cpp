@@ -136,6 +136,10 @@ ClaimedSize TiffReader::readHeader() {
     refuse("it is a TIFF file that is neither grey nor RGB; save it as one of "
            "those");
   isInverted = space == PHOTOMETRIC_MINISWHITE;
+  // A fax has no other way to store black, so it means what it shows.
+  raster.isInverted = isInverted && compression != COMPRESSION_CCITTRLE &&
+                      compression != COMPRESSION_CCITTFAX3 &&
+                      compression != COMPRESSION_CCITTFAX4;
   raster.white = bits > 8 ? 65535 : 255;
   raster.turn = Turn::fromOrientation(getField<uint16_t>(TIFFTAG_ORIENTATION));
   return {getField<uint32_t>(TIFFTAG_IMAGELENGTH),

@@ -169,6 +169,8 @@ static std::vector<Key> getImageKeys() {
       {"data.labels", Map, "auto", any, {"auto"}},
       {"data.mask_threshold", Number, "none", natural, {"none"}},
       {"data.unknown_labels", Word, "stop", any, {"stop", "ignore", "nearest"}},
+      {"data.mask_orientation", Word, "auto", any, {"auto", "shown", "stored"}},
+      {"data.mask_reading", Word, "checked", any, {"checked", "plain"}},
       {"data.augment", Any, "none", any, {"none"}},
       {"data.normalize", Any, "auto", any, {"auto"}},
       incidental({"data.workers", Integer, "auto", natural, {"auto"}}),

@@ -100,13 +100,13 @@ TIFF_TAGS = {"width": 256, "height": 257, "bits": 258, "channels": 277, "planes"
 TIFF_TAGS |= {"strip_height": 278, "tile_width": 322, "tile_height": 323}
 
 
-def write_tiff(path, blocks, packed=False, **tags):
+def write_tiff(path, blocks, packed=False, photometric=1, **tags):
     """A TIFF file of the given strips or tiles, which Pillow can't write."""
     sizes = [len(block) for block in blocks]
     starts = list(itertools.accumulate(sizes, initial=8))
     body = b"".join(blocks)
     fields = {TIFF_TAGS[name]: (1, value) for name, value in tags.items()}
-    fields |= {259: (1, 8 if packed else 1), 262: (1, 1)}
+    fields |= {259: (1, 8 if packed else 1), 262: (1, photometric)}
     table_tags = (324, 325) if "tile_width" in tags else (273, 279)
     for tag, table in zip(table_tags, (starts[:-1], sizes), strict=True):
         fields[tag] = (len(table), table[0] if len(table) == 1 else 8 + len(body))

@@ -1,15 +1,22 @@
 """A mask's values become the right classes, or the run says what is unclear."""
 
+import re
+import struct
+import zlib
+
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from harness.images import SIDE, noise, save, stripes, with_palette
+from harness.images import SIDE, noise, save, stripes, with_palette, write_tiff
 
 RED, GREEN, BLUE, BLACK = (200, 0, 0), (0, 200, 0), (0, 0, 200), (0, 0, 0)
 COLORS = '{ sky = "#000000", a = "#C80000", b = "#00c800", c = "#0000C8" }'
 HALF = stripes([0, 1])
 QUARTERS = stripes([0, 1, 2, 3])
+WHITE = (255, 255, 255)
+# No turn or mirror image of it is the same.
+BLOB = np.pad(np.ones((3, 4), np.uint8), [(1, 8), (2, 6)])
 
 
 @pytest.mark.parametrize(
@@ -143,6 +150,159 @@ def test_exif_orientation(binary):
         for part in ("image", "labels"):
             assert np.array_equal(samples[name][part], samples["a"][part])
     assert "1 with the mask turned" in binary.said
+
+
+def add_oriented(probe, name, orientation, drawn_on, contrast=150):
+    """Gives the blob as it is shown."""
+    exif = Image.Exif()
+    exif[0x112] = orientation
+    path = save(BLOB, probe.folder / "blob.png", exif=exif)
+    shown = np.asarray(ImageOps.exif_transpose(Image.open(path)))
+    probe.add(name, BLOB if drawn_on == "stored" else shown)
+    image = noise(seed=orientation, below=40) + contrast * BLOB[..., None]
+    save(image, probe.root / "images" / f"{name}.png", exif=exif)
+    return shown
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_mask_that_fits_either_way_is_judged_by_the_pixels(binary, orientation):
+    shown = add_oriented(binary, "a", orientation, "shown")
+    assert np.array_equal(binary.labels(), shown)
+    add_oriented(binary, "a", orientation, "stored")
+    assert "data.mask_orientation = stored" in binary.refusal()
+    assert np.array_equal(binary.labels(mask_orientation="stored"), shown)
+    assert np.array_equal(binary.labels(mask_orientation="shown"), BLOB)
+
+
+def test_pixels_that_favour_neither_way_do_not_stop_a_run(binary):
+    for orientation in range(2, 9):
+        add_oriented(binary, orientation, orientation, "stored", contrast=0)
+    assert all(np.array_equal(s["labels"], BLOB) for s in binary.samples().values())
+
+
+def test_one_mask_that_is_clearly_upside_down_is_found(binary):
+    for number in range(6):
+        add_oriented(binary, number, 3, "shown")
+    add_oriented(binary, "odd", 3, "stored", contrast=215)
+    assert "masks/odd.png follow the image as it is stored" in binary.refusal()
+
+
+def add_white_is_zero(probe, name, stored, bits=8):
+    path = probe.add(name, stored, suffix=".tif")
+    if bits == 1:
+        data = np.packbits(stored, axis=1)
+    else:
+        data = stored.astype(f"<u{bits // 8}") * (2**bits - 1)
+    tags = {"width": SIDE, "height": SIDE, "strip_height": SIDE, "bits": bits}
+    return write_tiff(path, [data.tobytes()], photometric=0, **tags)
+
+
+def read_both_ways(probe, **data):
+    """The labels of `a` under each line that the refusal offers."""
+    message = probe.refusal(**data)
+    lines = re.findall(r"labels = (.*)  # as (\w+)", message)
+    return message, {way: probe.labels(labels=text, **data) for text, way in lines}
+
+
+@pytest.mark.parametrize("bits", [1, 8, 16])
+@pytest.mark.parametrize("rule", [{}, {"mask_threshold": 127}])
+def test_white_is_zero_is_asked_about(binary, bits, rule):
+    path = add_white_is_zero(binary, "a", BLOB, bits)
+    message, labels = read_both_ways(binary, **rule)
+    assert f"{path} stores 0 where it shows #FFFFFF" in message
+    assert "as stored: background 91.7%, foreground 8.3%" in message
+    assert "as shown: background 8.3%, foreground 91.7%" in message
+    assert np.array_equal(labels["stored"], BLOB)
+    assert np.array_equal(labels["shown"], 1 - BLOB)
+
+
+def test_a_fax_means_what_it_shows(binary):
+    path = binary.add("a", BLOB, suffix=".tif")
+    save(BLOB > 0, path, compression="group4", tiffinfo={262: 0})
+    assert Image.open(path).tag_v2[262] == 0
+    assert np.array_equal(binary.labels(), BLOB)
+    assert np.array_equal(binary.labels(labels="{ cell = 255 }"), BLOB)
+
+
+def test_a_palette_with_white_first_is_asked_about(binary):
+    binary.add("a", with_palette(1 - BLOB, [WHITE, BLACK]))
+    _, labels = read_both_ways(binary)
+    assert np.array_equal(labels["stored"], 1 - BLOB)
+    assert np.array_equal(labels["shown"], BLOB)
+
+
+def test_grey_levels_that_an_optimizer_made_a_palette_of(multi):
+    multi.add("a", with_palette(QUARTERS, [(level,) * 3 for level in (2, 0, 3, 1)]))
+    _, labels = read_both_ways(multi)
+    assert np.array_equal(labels["shown"], stripes([2, 0, 3, 1]))
+
+
+def test_a_palette_of_one_colour_among_grey_masks(binary):
+    binary.add("0", BLOB * 255)
+    binary.add("a", with_palette(0 * BLOB, [WHITE]))
+    assert (read_both_ways(binary)[1]["shown"] == 1).all()
+
+
+def with_alpha(color, alpha):
+    return np.dstack([np.broadcast_to(color, (SIDE, SIDE, 3)), alpha]).astype(np.uint8)
+
+
+@pytest.mark.parametrize("ink", [BLACK, WHITE, RED])
+@pytest.mark.parametrize("cache", ["25%", "none"])
+def test_where_only_alpha_varies_it_is_the_mask(binary, ink, cache):
+    masks = {"some": BLOB, "empty": 0 * BLOB, "full": 0 * BLOB + 1}
+    for name, mask in masks.items():
+        binary.add(name, with_alpha(ink, mask * 255))
+    binary.add("grey", np.dstack([0 * BLOB, BLOB * 255]))
+    binary.add("plain", BLOB * 255)
+    for name, sample in binary.samples(cache=cache).items():
+        assert np.array_equal(sample["labels"], masks.get(name, BLOB)), name
+    assert "4 with the mask in the alpha channel" in binary.said
+
+
+def test_alpha_in_a_palette(binary):
+    path = binary.add("a", BLOB)
+    save(with_palette(1 - BLOB, [BLACK, BLACK]), path, transparency=b"\xff\0")
+    assert np.array_equal(binary.labels(), BLOB)
+
+
+def test_erased_strokes_are_background(binary):
+    strokes = (BLOB | BLOB[::-1])[..., None] * np.array(RED)
+    binary.add("a", with_alpha(strokes, BLOB * 255))
+    assert np.array_equal(binary.labels(), BLOB)
+
+
+@pytest.mark.parametrize("alpha", [BLOB * 255, 0 * BLOB, 0 * BLOB + 255])
+def test_alpha_that_hides_no_stroke_changes_nothing(binary, alpha):
+    binary.add("a", with_alpha(np.where(BLOB[..., None], RED, WHITE), alpha))
+    labels = '{ background = "#FFFFFF", cell = "#C80000" }'
+    assert np.array_equal(binary.labels(labels=labels), BLOB)
+
+
+def test_class_numbers_in_one_channel_of_16_bits(binary):
+    def chunk(body):
+        return struct.pack(f">I{len(body)}sI", len(body) - 4, body, zlib.crc32(body))
+
+    binary.add("0", np.dstack([BLOB, 0 * BLOB, 0 * BLOB]))
+    pixels = np.dstack([BLOB, 0 * BLOB, 0 * BLOB]).astype(">u2")
+    rows = zlib.compress(b"".join(b"\0" + row.tobytes() for row in pixels))
+    header = b"IHDR" + struct.pack(">IIB4B", SIDE, SIDE, 16, 2, 0, 0, 0)
+    chunks = map(chunk, [header, b"IDAT" + rows, b"IEND"])
+    binary.add("a", BLOB).write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    assert np.array_equal(binary.labels(), BLOB)
+
+
+def test_plain_reading(binary):
+    add_white_is_zero(binary, "a", BLOB)
+    binary.add("b", with_alpha(BLACK, BLOB * 255))
+    samples = binary.samples(mask_reading="plain")
+    assert np.array_equal(samples["a"]["labels"], 1 - BLOB)
+    assert not samples["b"]["labels"].any()
+
+
+def test_the_suggestion_ignores_an_outline_and_not_the_object(binary):
+    binary.add("a", stripes([0, 0, 0, 255, 1, 255]))
+    assert "{ class0 = 0, class1 = 1, ignore = [255] }" in binary.refusal()
 
 
 @pytest.mark.parametrize(
