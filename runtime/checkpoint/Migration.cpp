@@ -18,6 +18,8 @@ static void keepDefault(Json &record, const std::string &key, const Json &value,
 static void keepImageDefaults(Json &record) {
   keepDefault(record, "data.mask_reading", "plain", "plain");
   keepDefault(record, "data.mask_orientation", "shown", "shown");
+  keepDefault(record, "eval.include_background", true, "true");
+  keepDefault(record, "eval.resolution", "resized", "resized");
 }
 
 static void migrateFromVersion1(Json &record) {

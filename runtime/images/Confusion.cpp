@@ -8,8 +8,9 @@
 
 using namespace ftc;
 
-Confusion::Confusion(std::vector<std::string> names, bool isSigmoid)
-    : classes(std::move(names)), isSigmoid(isSigmoid),
+Confusion::Confusion(std::vector<std::string> names,
+                     std::optional<size_t> leftOut)
+    : classes(std::move(names)), leftOut(leftOut),
       counts(classes.size(), std::vector<uint64_t>(classes.size())) {}
 
 void Confusion::add(const Grid<int32_t> &truth,
@@ -48,7 +49,7 @@ Json Confusion::getScores() const {
     std::array scores = {
         2 * hits / (truth + predicted), hits / (truth + predicted - hits),
         hits / std::max(predicted, 1.0), hits / truth, hits / truth};
-    bool isScored = truth > 0 && (!isSigmoid || index == 1);
+    bool isScored = truth > 0 && index != leftOut;
     for (size_t i = 0; i < names.size(); ++i) {
       perClass[std::format("{}/{}", names[i], classes[index])] =
           truth > 0 ? scores[i] : NAN;

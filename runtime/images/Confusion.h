@@ -6,14 +6,16 @@
 #include "runtime/images/Grid.h"
 #include "support/Json.h"
 
+#include <optional>
+
 namespace ftc {
 
 /// Counts pixels over a whole set, so no score depends on how it was batched.
 class Confusion {
 public:
-  /// Overall scores are those of the second class if `isSigmoid`, and otherwise
-  /// means over the classes that the truth has.
-  Confusion(std::vector<std::string> classes, bool isSigmoid);
+  /// Overall scores are means over the classes that the truth has, without
+  /// `leftOut`.
+  Confusion(std::vector<std::string> classes, std::optional<size_t> leftOut);
 
   void add(const Grid<int32_t> &truth, const Grid<int32_t> &prediction);
 
@@ -33,7 +35,7 @@ private:
   Tally tally(size_t index) const;
 
   std::vector<std::string> classes;
-  bool isSigmoid;
+  std::optional<size_t> leftOut;
   /// By true class, then by predicted class.
   std::vector<std::vector<uint64_t>> counts;
 };

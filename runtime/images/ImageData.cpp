@@ -65,18 +65,22 @@ static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
   return result;
 }
 
-DecodedPair ImageData::decode(const Set &set, Item &item) const {
-  const Pair &pair = item.pair;
-  Raster image = readRaster(pair.image), mask = readRaster(pair.mask);
+Raster ImageData::readMask(Item &item) const {
+  Raster mask = readRaster(item.pair.mask);
   if (readsMasksPlainly)
     mask.isInverted = false;
   else
     item.alpha = extractMask(mask, item.prefersAlpha);
+  return mask;
+}
+
+DecodedPair ImageData::decode(const Set &set, Item &item) const {
+  const Pair &pair = item.pair;
+  Raster image = readRaster(pair.image), mask = readMask(item);
   bool isInDoubt = fitsEitherWay(image, mask);
-  item.hasTurnedMask =
-      isInDoubt ? maskOrientation == "stored" : needsTurning(image, mask);
-  if (item.hasTurnedMask)
-    image.turn.apply(mask.pixels);
+  if (isInDoubt ? maskOrientation == "stored" : needsTurning(image, mask))
+    item.maskTurn = image.turn;
+  item.maskTurn.apply(mask.pixels);
   item.height = image.pixels.height;
   item.width = image.pixels.width;
   if (mask.pixels.height != item.height || mask.pixels.width != item.width)
@@ -266,6 +270,21 @@ std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
   return pixels;
 }
 
+static void requireUnchanged(const ImageData::Item &item) {
+  if (hashPair(item.pair) != item.hash)
+    refuse("{} or its mask has changed since the run began", item.pair.image);
+}
+
+Grid<int32_t> ImageData::readTruth(const Item &item) const {
+  Item again{.pair = item.pair, .prefersAlpha = item.prefersAlpha};
+  Raster mask = readMask(again);
+  requireUnchanged(item);
+  item.maskTurn.apply(mask.pixels);
+  Grid<int32_t> truth = labels.read(mask, item.pair.mask).first;
+  labels.toClasses(truth);
+  return truth;
+}
+
 Sample ImageData::makeSample(const Set &set, size_t index,
                              uint64_t seed) const {
   const Item &item = *set.items[index];
@@ -275,20 +294,13 @@ Sample ImageData::makeSample(const Set &set, size_t index,
   } else {
     Item again{.pair = item.pair, .prefersAlpha = item.prefersAlpha};
     decoded = decode(set, again);
-    if (hashPair(item.pair) != item.hash)
-      refuse("{} or its mask has changed since the run began", item.pair.image);
+    requireUnchanged(item);
   }
   Window window = set.isAugmented ? augmentation.chooseCrop(seed) : Window();
   Sample sample{
       format.fit(decoded.image, window),
       resizeNearest(decoded.mask, format.height, format.width, window)};
-  MaskValue last = -1;
-  int32_t label = 0;
-  for (int32_t &value : sample.labels.values) {
-    if (std::exchange(last, value) != value)
-      label = labels.getClass(value);
-    value = label;
-  }
+  labels.toClasses(sample.labels);
   if (set.isAugmented)
     augmentation.apply(sample, seed);
   format.normalization.apply(sample.image);
@@ -300,7 +312,7 @@ std::string ImageData::describe(const Set &set) const {
   for (const auto &item : set.items) {
     resized += item->height != format.height || item->width != format.width;
     cached += item->cached.has_value();
-    turned += item->hasTurnedMask;
+    turned += !item->maskTurn.isUpright();
     inAlpha += item->alpha.kind == AlphaUse::Drawn || item->prefersAlpha;
   }
   std::string text = std::format(

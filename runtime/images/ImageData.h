@@ -24,7 +24,8 @@ public:
     AlphaUse alpha;
     /// Whether the other masks show that its alpha is the mask.
     bool prefersAlpha = false;
-    bool hasTurnedMask = false;
+    /// What lays the mask on the upright image.
+    Turn maskTurn;
     /// If the mask has the size of the image both as shown and as stored.
     std::optional<MaskFit> fit;
     std::optional<ImageCache::Entry> cached;
@@ -46,6 +47,9 @@ public:
   /// The same for the same arguments, on any thread, cached or not.
   Sample makeSample(const Set &set, size_t index, uint64_t seed) const;
 
+  /// The class of each pixel, at the mask's own size.
+  Grid<int32_t> readTruth(const Item &item) const;
+
   /// A line on a set, and one on the classes.
   std::string describe(const Set &set) const;
   std::string describeClasses() const;
@@ -63,6 +67,7 @@ public:
   std::optional<Set> eval;
 
 private:
+  Raster readMask(Item &item) const;
   /// No larger than the pair's samples need.
   DecodedPair decode(const Set &set, Item &item) const;
   void scan(const PairSet &pairs, size_t limit, Set &set);

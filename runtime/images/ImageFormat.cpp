@@ -192,3 +192,20 @@ Grid<int32_t> ImageFormat::classify(const Grid<float> &logits) const {
   }
   return classes;
 }
+
+Grid<int32_t> ImageFormat::classify(const Grid<float> &logits, int rows,
+                                    int columns) const {
+  if (rows == logits.height && columns == logits.width)
+    return classify(logits);
+  // A large image's logits may not fit in memory at once.
+  constexpr int bandRows = 256;
+  Grid<int32_t> classes(rows, columns);
+  for (int top = 0; top < rows; top += bandRows) {
+    int count = std::min(bandRows, rows - top);
+    Window band{.top = double(top) / rows, .height = double(count) / rows};
+    std::ranges::copy(
+        classify(resizeBilinear(logits, count, columns, band)).values,
+        classes.at(top, 0));
+  }
+  return classes;
+}

@@ -33,6 +33,10 @@ struct ImageFormat {
 
   /// The class of each pixel.
   Grid<int32_t> classify(const Grid<float> &logits) const;
+  /// The same for an image of another size. It resizes the logits and not the
+  /// classes, for smooth edges.
+  Grid<int32_t> classify(const Grid<float> &logits, int rows,
+                         int columns) const;
 
   /// A sigmoid has one output and two classes.
   int countClasses() const { return std::max(outputs, 2); }

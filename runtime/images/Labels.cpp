@@ -199,6 +199,28 @@ std::string Labels::explainUnknown(const Census &rest) const {
       count == 2 ? ", or set data.mask_threshold" : "");
 }
 
+std::optional<size_t> Labels::findBackground() const {
+  if (count == 2)
+    return 0;
+  auto found = std::ranges::find(classes, "background", &Class::name);
+  if (found == classes.end())
+    found = std::ranges::find_if(classes, [](const Class &label) {
+      return std::ranges::count(label.values, 0) > 0;
+    });
+  return found == classes.end() ? std::optional<size_t>()
+                                : found - classes.begin();
+}
+
+void Labels::toClasses(Grid<MaskValue> &mask) const {
+  MaskValue last = -1;
+  int32_t label = 0;
+  for (int32_t &value : mask.values) {
+    if (std::exchange(last, value) != value)
+      label = getClass(value);
+    value = label;
+  }
+}
+
 Json Labels::toJson() const {
   Json json = Json::array();
   for (const Class &label : classes) {

@@ -45,6 +45,12 @@ public:
 
   /// The class, or `Sample::ignored`, of a value that is not unknown.
   int32_t getClass(MaskValue value) const { return classOf.at(value); }
+  /// Replaces each value with that.
+  void toClasses(Grid<MaskValue> &mask) const;
+
+  /// The class that is no object. A task whose classes all have names and
+  /// values of their own, as land cover's do, has none.
+  std::optional<size_t> findBackground() const;
 
   /// A mask in the form of those that were read.
   Raster draw(const Grid<int32_t> &prediction) const;

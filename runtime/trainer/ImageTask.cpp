@@ -45,7 +45,7 @@ public:
       queue.request(number, examples[place]);
   }
 
-  std::string getDefaultMonitor() const override { return "dice"; }
+  std::string getDefaultMonitor() const override;
   Json finishEvaluation(Device &) override {
     confusion.sumOverRanks();
     return confusion.toJson();
@@ -75,6 +75,7 @@ public:
   void scorePass(Device &device, size_t index) override;
 
 private:
+  std::optional<size_t> findUnscoredClass() const;
   Confusion makeConfusion() const;
   size_t countPasses(size_t examples) const {
     size_t needed = Ranks::get().roundUp((examples + bound - 1) / bound);
@@ -91,6 +92,8 @@ private:
   Sample takeEvaluationSample(size_t place);
   Work begin(Device &device, size_t examples,
              const std::vector<double> &pixels);
+  /// May be called from any thread.
+  void tally(const Grid<int32_t> &truth, const Grid<float> &logits);
 
   const Settings &settings;
   const Json shape;
@@ -118,7 +121,10 @@ private:
   std::vector<Sample> samples;
   ImagePass pass;
   Confusion confusion;
+  std::mutex confusionMutex;
   Picture picture;
+  /// Last, so that its jobs end before what they use.
+  Workers scorers;
 };
 } // namespace
 
@@ -138,7 +144,8 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
       leastPasses(settings.findInteger("train.accumulate").value_or(1) *
                   Ranks::get().count),
       lookahead(settings.getInteger("data.prefetch")),
-      confusion(makeConfusion()), picture(data.labels) {
+      confusion(makeConfusion()), picture(data.labels),
+      scorers(ImageData::countWorkers(settings)) {
   if (earlier.contains("labels"))
     warnOfOtherLabels(earlier["labels"], data.labels.toJson());
   for (const char *key :
@@ -149,12 +156,31 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
       say("note: {} has no effect, since the data are images", key);
 }
 
+std::optional<size_t> ImageTask::findUnscoredClass() const {
+  if (data.format.outputs > 1 && settings.getBool("eval.include_background"))
+    return std::nullopt;
+  return data.labels.findBackground();
+}
+
+/// With no object to find, there is no Dice to choose a best model by.
+std::string ImageTask::getDefaultMonitor() const {
+  if (!data.eval)
+    return "dice";
+  for (const auto &item : data.eval->items) {
+    std::vector<uint64_t> pixels = data.countClasses(item->census);
+    for (size_t index = 0; index < pixels.size(); ++index)
+      if (pixels[index] > 0 && index != findUnscoredClass())
+        return "dice";
+  }
+  return "loss";
+}
+
 Confusion ImageTask::makeConfusion() const {
   std::vector<std::string> names;
   names.reserve(data.labels.classes.size());
   for (const Labels::Class &label : data.labels.classes)
     names.push_back(label.name);
-  return {names, data.format.outputs == 1};
+  return {names, findUnscoredClass()};
 }
 
 std::vector<std::string> ImageTask::getScoreNames() const {
@@ -315,14 +341,35 @@ void ImageTask::scorePass(Device &device, size_t index) {
   size_t size = ownEvaluation.size(),
          first = index / Ranks::get().count * bound;
   size_t shown = std::min<size_t>(settings.getInteger("eval.pictures"), size);
+  bool resizesLogits = settings.getString("eval.resolution") == "original";
+  std::vector<std::future<void>> tallies;
   for (size_t place = 0; place < samples.size(); ++place) {
-    Grid<int32_t> prediction =
-        data.format.classify(downloadLogits(device, data.format, place));
-    confusion.add(samples[place].labels, prediction);
+    Grid<float> logits = downloadLogits(device, data.format, place);
     // Evenly spaced, since neighbours tend to look alike.
-    if ((first + place) * shown % size < shown)
+    if ((first + place) * shown % size < shown) {
+      Grid<int32_t> prediction = data.format.classify(logits);
       picture.addRow(samples[place], &prediction);
+    }
+    const ImageData::Item &item =
+        *data.eval->items[ownEvaluation[first + place]];
+    if (resizesLogits &&
+        (item.height != logits.height || item.width != logits.width))
+      tallies.push_back(
+          scorers.submit([this, &item, logits = std::move(logits)] {
+            tally(data.readTruth(item), logits);
+          }));
+    else
+      tally(samples[place].labels, logits);
   }
+  for (std::future<void> &done : tallies)
+    done.get();
+}
+
+void ImageTask::tally(const Grid<int32_t> &truth, const Grid<float> &logits) {
+  Grid<int32_t> prediction =
+      data.format.classify(logits, truth.height, truth.width);
+  std::scoped_lock lock(confusionMutex);
+  confusion.add(truth, prediction);
 }
 
 std::unique_ptr<Task> ftc::createImageTask(const Settings &settings,

@@ -149,6 +149,10 @@ void Monitor::extend(Drought &drought, double value, double margin) const {
 
 bool Monitor::observe(const Json &event, Progress &progress) const {
   double value = getMetric(event, metric);
+  // A score with nothing to count says nothing of the model. A loss that is not
+  // finite does, and so counts against the patience.
+  if (std::isnan(value) && std::isfinite(getMetric(event, "loss")))
+    return false;
   extend(progress.stopping, value, minDelta);
   if (plateauPatience) {
     const Json &level = progress.plateau.reference;

@@ -84,23 +84,6 @@ static GivenImage readInput(const ImageFormat &format, const fs::path &path) {
   return {std::move(sample), image.height, image.width};
 }
 
-/// Resizes the logits and not the classes, for smooth edges. A band at a time,
-/// since a large image's logits may not fit in memory.
-static Grid<int32_t> classifyAtSize(const ImageFormat &format,
-                                    const Grid<float> &logits, int height,
-                                    int width) {
-  constexpr int bandRows = 256;
-  Grid<int32_t> classes(height, width);
-  for (int top = 0; top < height; top += bandRows) {
-    int rows = std::min(bandRows, height - top);
-    Window band{.top = double(top) / height, .height = double(rows) / height};
-    std::ranges::copy(
-        format.classify(resizeBilinear(logits, rows, width, band)).values,
-        classes.at(top, 0));
-  }
-  return classes;
-}
-
 namespace {
 class Predictor {
 public:
@@ -153,8 +136,8 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
     writes.push_back(workers.submit(
         [this, mask, height = input.height, width = input.width,
          logits = downloadLogits(device, format, writes.size())] {
-          replaceFile(mask, encodePng(labels.draw(classifyAtSize(
-                                format, logits, height, width))));
+          replaceFile(mask, encodePng(labels.draw(
+                                format.classify(logits, height, width))));
         }));
   }
   for (std::future<void> &write : writes)

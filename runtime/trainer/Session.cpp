@@ -88,8 +88,10 @@ Session::Session(const FtcProgram &program, const Backend &backend,
 }
 
 bool Session::hasNewYardstick(const Json &record) const {
-  return identity.hasChanged(record, {"data.eval", "eval.limit", "eval.monitor",
-                                      "eval.mode", "eval.threshold"}) ||
+  return identity.hasChanged(record,
+                             {"data.eval", "eval.limit", "eval.monitor",
+                              "eval.mode", "eval.threshold",
+                              "eval.include_background", "eval.resolution"}) ||
          (!settings.hasValue("eval.monitor") &&
           identity.hasChanged(record, {"eval.metrics"}));
 }

@@ -177,6 +177,8 @@ static std::vector<Key> getImageKeys() {
       incidental({"data.prefetch", Integer, "2", natural}),
       incidental({"data.cache", Memory, "25%", any, {"none", "off"}}),
       {"eval.threshold", Number, "0.5", KeyRange::Fraction},
+      {"eval.include_background", Bool, "false"},
+      {"eval.resolution", Word, "original", any, {"original", "resized"}},
       incidental({"eval.pictures", Integer, "4", natural}),
   };
 }

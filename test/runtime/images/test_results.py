@@ -86,10 +86,10 @@ def test_multiclass_scores_at_any_batch_size(compiler, multi, tmp_path):
     given = prediction, torch.tensor(np.array(masks)).long(), "multiclass"
     options = {"num_classes": 4, "ignore_index": 9}
     for name, score in SCORES.items():
-        average = "micro" if name == "accuracy" else "macro"
-        expected = score(*given, average=average, **options).item()
-        assert event[name] == pytest.approx(expected, abs=1e-6), name
         each = score(*given, average="none", **options).tolist()
+        overall = score(*given, average="micro", **options).item()
+        expected = overall if name == "accuracy" else np.mean(each[1:])
+        assert event[name] == pytest.approx(expected, abs=1e-6), name
         assert [event[f"{name}/class{i}"] for i in range(4)] == pytest.approx(
             each, abs=1e-6
         )
@@ -114,8 +114,67 @@ def test_classes_without_ground_truth_are_undefined(multi):
     fill(multi, [truth], [seen])
     event = evaluate(multi, MULTI)
     assert [event[f"dice/class{i}"] for i in range(4)] == [1, 0.8, None, None]
-    assert event["dice"] == pytest.approx(0.9)
+    assert event["dice"] == pytest.approx(0.8)
     assert event["support/class2"] == 0
+    event = evaluate(multi, MULTI, {"eval.include_background": True})
+    assert event["dice"] == pytest.approx(0.9)
+
+
+def test_finding_nothing_scores_0_under_a_softmax(compiler, tmp_path):
+    probe = Probe(compiler, tmp_path, 2)
+    fill(probe, [stripes([0, 0, 0, 255])])
+    event = evaluate(probe, (np.zeros((2, 3)), [1, 0]))
+    assert (event["dice"], event["iou"], event["accuracy"]) == (0, 0, 0.75)
+
+
+@pytest.mark.parametrize(
+    ("labels", "scored"),
+    [
+        ("{ a = 5, b = 0, c = 7, background = 8, ignore = 6 }", "abc"),
+        ("{ a = 5, b = [6, 0], c = 7, d = 8 }", "acd"),
+        ("{ a = 5, b = 6, c = 7, d = 8, ignore = 0 }", "abcd"),
+    ],
+)
+def test_which_class_is_the_background(multi, labels, scored):
+    fill(multi, [np.uint8([0, 5, 6, 7, 8])[noise((SIDE, SIDE), 9, below=5)]])
+    event = evaluate(multi, MULTI, labels=labels)
+    each = [event[f"dice/{name}"] for name in scored]
+    assert event["dice"] == pytest.approx(np.mean(each))
+
+
+def test_scores_are_those_of_the_predicted_masks(binary, tmp_path):
+    shapes = [(300, 40), (SIDE, SIDE), (7, 9), (31, 50), (50, 31)]
+    masks = [np.tri(*shape, k=2, dtype=np.uint8) for shape in shapes]
+    fill(binary, masks, [mask * 200 + 30 for mask in masks])
+    # The last mask is drawn on its image as that is stored.
+    exif = Image.Exif()
+    exif[0x112] = 6
+    save(masks[4] * 200 + 30, binary.root / "images" / "4.png", exif=exif)
+    masks[4] = np.rot90(masks[4], -1)
+
+    binary.train({"optimizer.lr": 0}, start_from(binary, BINARY))
+    binary.run("predict", "set", "--to", "found")
+    found = [np.array(Image.open(tmp_path / f"found/{n}.png")) > 0 for n in range(5)]
+    hits = sum((mask * own).sum() for mask, own in zip(masks, found, strict=True))
+    event = evaluate(binary, BINARY)
+    assert event["dice"] == pytest.approx(2 * hits / sum(map(np.sum, masks + found)))
+    assert event["support/foreground"] == sum(map(np.sum, masks))
+    resized = evaluate(binary, BINARY, {"eval.resolution": "resized"})
+    assert np.sum(resized["confusion"]) == 5 * SIDE * SIDE
+    assert resized["loss"] == event["loss"]
+
+
+def test_an_undefined_score_is_no_plateau(compiler, tmp_path):
+    schedule = {"schedule.kind": "plateau", "schedule.patience": 0}
+    probe = Probe(compiler, tmp_path, 1, schedule)
+    fill(probe, [stripes([0, 255])])
+    probe.add("empty", stripes([0]), noise(seed=9), root=tmp_path / "held")
+    settings = {"train.steps": 4, "eval.patience": 1, "data.eval": tmp_path / "held"}
+    run = probe.train(settings | {"eval.monitor": "dice"})
+    assert run.column("dice", "eval") == [None] * 5
+    assert run.column("lr") == [0.5] * 4
+    run = probe.train(settings, out=tmp_path / "by-default")
+    assert "the lowest loss" in run.stderr
 
 
 def test_a_step_of_ignored_pixels_changes_nothing(binary):
