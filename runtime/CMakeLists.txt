@@ -66,6 +66,7 @@ ftc_library(
     images/Raster.cpp
     images/Resample.cpp
     images/ShowSamples.cpp
+    images/Split.cpp
     images/Tiff.cpp
     images/TwoReadings.cpp
     inspect/ArenaTensor.cpp

@@ -20,6 +20,7 @@ static void keepImageDefaults(Json &record) {
   keepDefault(record, "data.mask_orientation", "shown", "shown");
   keepDefault(record, "eval.include_background", true, "true");
   keepDefault(record, "eval.resolution", "resized", "resized");
+  keepDefault(record, "data.split", "name", "name");
 }
 
 static void migrateFromVersion1(Json &record) {

@@ -2,6 +2,7 @@
 
 #include "runtime/images/ImageData.h"
 
+#include "runtime/images/Split.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/ProgressBar.h"
 #include "support/Error.h"
@@ -11,7 +12,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <set>
 
 using namespace ftc;
 
@@ -35,11 +35,17 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
   if (splits.eval)
     scan(*splits.eval, settings.findInteger("eval.limit").value_or(INT64_MAX),
          eval.emplace(Set()));
-  else if (settings.hasValue("eval.limit"))
+  else if (!splits.fraction && settings.hasValue("eval.limit"))
     say("note: eval.limit has no effect, since there is no data.eval");
   rereadBlankMasks();
   checkOrientations();
   checkLabels();
+  if (splits.fraction)
+    holdOut(*splits.fraction);
+  if (eval)
+    dropEvaluatedImages();
+  for (const Set *set : listSets())
+    checkClasses(*set);
 }
 
 /// A tool that ignores an image's orientation leaves its mask on its side.
@@ -103,16 +109,13 @@ DecodedPair ImageData::decode(const Set &set, Item &item) const {
           resizeNearest(decoded.mask, height, width)};
 }
 
-static std::string hashPair(const Pair &pair) {
-  return hashFile(pair.image) + hashFile(pair.mask);
-}
-
 void ImageData::check(const Set &set, Item &item) {
   if (!item.pair.problem.empty())
     return;
   try {
     item.cached = cache.store(decode(set, item));
-    item.hash = hashPair(item.pair);
+    item.imageHash = hashFile(item.pair.image);
+    item.maskHash = hashFile(item.pair.mask);
   } catch (const InputError &error) {
     item.pair.problem = error.what();
   }
@@ -128,15 +131,19 @@ void ImageData::scan(const PairSet &pairs, size_t limit, Set &set) {
     checks.push_back(workers.submit([this, &set, item] { check(set, *item); }));
   }
   Hasher hasher;
+  auto addHashes = [&](const std::string &image, const std::string &mask) {
+    hasher.update(image + mask);
+    set.imageHashes.insert(image);
+  };
   ProgressBar bar("checking images", 0, int64_t(count));
   for (size_t index = 0; index < count; ++index) {
     checks[index].get();
-    hasher.update(set.items[index]->hash);
+    addHashes(set.items[index]->imageHash, set.items[index]->maskHash);
     bar.update(int64_t(index + 1), "");
   }
   for (const Pair &pair : std::span(pairs.pairs).subspan(count))
     if (pair.problem.empty())
-      hasher.update(hashPair(pair));
+      addHashes(hashFile(pair.image), hashFile(pair.mask));
   set.hash = hasher.hex();
   dropBadPairs(set);
 }
@@ -171,12 +178,15 @@ static Census takeCensus(const ImageData::Set &set) {
   return all;
 }
 
-std::vector<ImageData::Item *> ImageData::listItems() const {
+std::vector<ImageData::Set *> ImageData::listSets() {
+  return eval ? std::vector{&train, &*eval} : std::vector{&train};
+}
+
+std::vector<ImageData::Item *> ImageData::listItems() {
   std::vector<Item *> items;
-  for (const Set *set : {&train, eval ? &*eval : nullptr})
-    if (set)
-      for (const auto &item : set->items)
-        items.push_back(item.get());
+  for (const Set *set : listSets())
+    for (const auto &item : set->items)
+      items.push_back(item.get());
   return items;
 }
 
@@ -187,9 +197,9 @@ void ImageData::rereadBlankMasks() {
   for (const Item *item : listItems())
     if (item->alpha.kind == AlphaUse::Drawn)
       inks.insert(item->alpha.ink);
-  for (Set *set : {&train, eval ? &*eval : nullptr}) {
-    if (!set || inks.empty())
-      continue;
+  if (inks.empty())
+    return;
+  for (Set *set : listSets()) {
     for (const auto &item : set->items) {
       auto [kind, ink] = item->alpha;
       item->prefersAlpha = kind == AlphaUse::Transparent ||
@@ -202,7 +212,7 @@ void ImageData::rereadBlankMasks() {
 
 /// One tool draws most of a set, so the masks are weighed together. One alone
 /// must be far clearer, since among thousands some fit by chance.
-void ImageData::checkOrientations() const {
+void ImageData::checkOrientations() {
   constexpr double clearForSet = 1.5, clearForOne = 4;
   auto getGain = [](const MaskFit &fit) {
     return fit.stored / std::max(fit.shown, 1.0);
@@ -227,9 +237,6 @@ void ImageData::checkOrientations() const {
 }
 
 void ImageData::checkLabels() {
-  std::vector<Set *> sets = {&train};
-  if (eval)
-    sets.push_back(&*eval);
   Census all;
   std::vector<const Census *> each;
   for (const Item *item : listItems())
@@ -241,7 +248,7 @@ void ImageData::checkLabels() {
       !unknown.entries.empty() && !skipsBadPairs)
     refuse("{}", labels.explainUnknown(unknown));
 
-  for (Set *set : sets) {
+  for (Set *set : listSets()) {
     for (const auto &item : set->items)
       if (Census unknown = labels.findUnknown(item->census);
           !unknown.entries.empty())
@@ -249,17 +256,75 @@ void ImageData::checkLabels() {
             "{}: data.labels doesn't name its value {}", item->pair.mask,
             formatMaskValue(unknown.entries.begin()->first));
     dropBadPairs(*set);
-    std::vector<uint64_t> pixels = countClasses(takeCensus(*set));
-    if (std::ranges::max(pixels) == 0)
-      refuse("every pixel of the masks of {} is ignored; check data.labels",
-             set->source.string());
-    for (size_t index = 0; index < pixels.size(); ++index)
-      if (pixels[index] == 0)
-        say("warning: no {} mask has the class '{}', so {}",
-            set == &train ? "training" : "evaluation",
-            labels.classes[index].name,
-            set == &train ? "it can't be learnt" : "its scores are undefined");
   }
+}
+
+void ImageData::holdOut(double fraction) {
+  bool groupsByName = settings.hasValue("data.group_by") ||
+                      std::ranges::all_of(train.items, [&](const auto &item) {
+                        return item->imageHash == train.items[0]->imageHash;
+                      });
+  auto seed = uint64_t(settings.getInteger("data.split_seed"));
+  std::vector<SplitMember> members;
+  for (const auto &item : train.items) {
+    members.push_back({groupsByName
+                           ? item->pair.group
+                           : mix({seed, hashToInteger(item->imageHash)})});
+    for (const auto &[value, found] : item->census.entries)
+      if (int32_t label = labels.getClass(value); label != Sample::ignored)
+        members.back().classes.insert(label);
+  }
+  std::vector<bool> heldOut = chooseHeldOutWithClasses(members, fraction);
+  if (!std::ranges::count(heldOut, true))
+    refuseSingleGroup(settings, train.source, members.size());
+
+  eval = Set{.source = train.source};
+  auto all = std::exchange(train.items, {});
+  Hasher trained, evaluated;
+  for (size_t index = 0; index < all.size(); ++index) {
+    Item &item = *all[index];
+    (heldOut[index] ? evaluated : trained)
+        .update(item.imageHash + item.maskHash);
+    if (heldOut[index])
+      eval->imageHashes.insert(item.imageHash);
+    // It was cached with the detail that a crop needs.
+    if (heldOut[index] && augmentation.crop < 1)
+      item.cached = cache.store(decode(*eval, item));
+    (heldOut[index] ? *eval : train).items.push_back(std::move(all[index]));
+  }
+  train.hash = trained.hex();
+  eval->hash = evaluated.hex();
+  eval->items.resize(
+      std::min<size_t>(eval->items.size(),
+                       settings.findInteger("eval.limit").value_or(INT64_MAX)));
+}
+
+void ImageData::dropEvaluatedImages() {
+  auto isEvaluated = [&](const std::unique_ptr<Item> &item) {
+    return eval->imageHashes.contains(item->imageHash);
+  };
+  size_t count = std::ranges::count_if(train.items, isEvaluated);
+  // A set that is evaluated on whole was meant to be, as in a test of fit.
+  if (count < train.items.size() && settings.getString("data.split") != "name")
+    train.leaked = std::erase_if(train.items, isEvaluated);
+  else if (count > 0)
+    say("warning: both sets have {}, such as {}, so the scores will flatter "
+        "the model",
+        formatCount(count, "image"),
+        (*std::ranges::find_if(train.items, isEvaluated))->pair.image);
+}
+
+void ImageData::checkClasses(const Set &set) const {
+  std::vector<uint64_t> pixels = countClasses(takeCensus(set));
+  if (std::ranges::max(pixels) == 0)
+    refuse("every pixel of the masks of {} is ignored; check data.labels",
+           set.source.string());
+  for (size_t index = 0; index < pixels.size(); ++index)
+    if (pixels[index] == 0)
+      say("warning: no {} mask has the class '{}', so {}",
+          &set == &train ? "training" : "evaluation",
+          labels.classes[index].name,
+          &set == &train ? "it can't be learnt" : "its scores are undefined");
 }
 
 std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
@@ -271,7 +336,8 @@ std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
 }
 
 static void requireUnchanged(const ImageData::Item &item) {
-  if (hashPair(item.pair) != item.hash)
+  if (hashFile(item.pair.image) != item.imageHash ||
+      hashFile(item.pair.mask) != item.maskHash)
     refuse("{} or its mask has changed since the run began", item.pair.image);
 }
 
@@ -324,6 +390,7 @@ std::string ImageData::describe(const Set &set) const {
                   "with the mask turned by the image's EXIF orientation"),
         std::pair(inAlpha, "with the mask in the alpha channel"),
         std::pair(set.items.size() - cached, "beyond data.cache"),
+        std::pair(set.leaked, "left out as also evaluated"),
         std::pair(set.skipped, "skipped as bad")})
     if (count > 0)
       text += std::format("; {} {}", count, what);

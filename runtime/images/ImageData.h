@@ -10,6 +10,8 @@
 #include "runtime/images/MaskFit.h"
 #include "runtime/images/Pairs.h"
 
+#include <set>
+
 namespace ftc {
 
 class ImageData {
@@ -20,7 +22,7 @@ public:
     int height = 0, width = 0;
     /// Of the mask at that size.
     Census census;
-    std::string hash;
+    std::string imageHash, maskHash;
     AlphaUse alpha;
     /// Whether the other masks show that its alpha is the mask.
     bool prefersAlpha = false;
@@ -36,6 +38,10 @@ public:
     /// Each census points to its item's own path, so items must not move.
     std::vector<std::unique_ptr<Item>> items;
     size_t skipped = 0;
+    /// How many pairs left it because their images are evaluated on.
+    size_t leaked = 0;
+    /// Of the images of all its pairs, whatever `eval.limit` is.
+    std::set<std::string> imageHashes;
     /// Of the files of all its pairs, whatever `eval.limit` is.
     std::string hash;
     bool isAugmented = false;
@@ -73,10 +79,14 @@ private:
   void scan(const PairSet &pairs, size_t limit, Set &set);
   void check(const Set &set, Item &item);
   void dropBadPairs(Set &set) const;
-  std::vector<Item *> listItems() const;
+  std::vector<Item *> listItems();
   void rereadBlankMasks();
-  void checkOrientations() const;
+  void checkOrientations();
+  std::vector<Set *> listSets();
   void checkLabels();
+  void holdOut(double fraction);
+  void dropEvaluatedImages();
+  void checkClasses(const Set &set) const;
 
   const Settings &settings;
   const Augmentation augmentation;

@@ -216,12 +216,10 @@ static void readRoot(const Settings &settings, Splits &splits) {
       splits.eval = readFolder(*held);
 }
 
-static std::vector<uint64_t> findGroups(const Settings &settings,
-                                        PairSet &set) {
+static void findGroups(const Settings &settings, PairSet &set) {
   std::optional<Regex> pattern;
   if (settings.hasValue("data.group_by"))
     pattern.emplace(settings.getString("data.group_by"), "data.group_by");
-  std::vector<uint64_t> groups;
   for (Pair &pair : set.pairs) {
     std::optional<std::string_view> group =
         pattern ? pattern->capture(pair.name) : std::string_view(pair.name);
@@ -229,45 +227,40 @@ static std::vector<uint64_t> findGroups(const Settings &settings,
       pair.problem =
           std::format("{}: data.group_by matches nothing in the name {}",
                       pair.image, abbreviate(pair.name));
-    groups.push_back(mix({uint64_t(settings.getInteger("data.split_seed")),
-                          hashToInteger(group.value_or(pair.name))}));
+    pair.group = mix({uint64_t(settings.getInteger("data.split_seed")),
+                      hashToInteger(group.value_or(pair.name))});
   }
-  return groups;
 }
 
-static void holdOutPairs(const Settings &settings, Splits &splits) {
-  std::vector<bool> heldOut = chooseHeldOut(findGroups(settings, splits.train),
-                                            settings.getNumber("data.eval"));
+void ftc::refuseSingleGroup(const Settings &settings, const fs::path &source,
+                            size_t pairs) {
+  settings.reject(
+      "data.eval",
+      std::format("data.eval can't hold out a fraction of {}, which has only "
+                  "one {}",
+                  source.string(),
+                  pairs == 1 ? "image" : "group by data.group_by"));
+}
+
+static void holdOutByName(const Settings &settings, Splits &splits) {
   std::vector<Pair> all = std::exchange(splits.train.pairs, {});
+  std::vector<bool> heldOut = chooseHeldOut(
+      all.size(), [&](size_t index) { return all[index].group; },
+      settings.getNumber("data.eval"));
   splits.eval = PairSet{splits.train.source};
   for (size_t index = 0; index < all.size(); ++index)
     (heldOut[index] ? *splits.eval : splits.train).pairs.push_back(all[index]);
   if (splits.eval->pairs.empty() && !all.empty())
-    settings.reject(
-        "data.eval",
-        std::format("data.eval can't hold out a fraction of {}, which "
-                    "has only one {}",
-                    splits.train.source.string(),
-                    all.size() == 1 ? "image" : "group by data.group_by"));
+    refuseSingleGroup(settings, splits.train.source, all.size());
 }
 
-static void warnOfRepeats(const Splits &splits) {
-  std::set<std::string> trained = collectImages(splits.train);
+static void noteRepeats(const PairSet &set) {
+  size_t distinct = collectImages(set).size();
   size_t listed = std::ranges::count_if(
-      splits.train.pairs, [](const Pair &pair) { return !pair.image.empty(); });
-  if (listed > trained.size())
-    say("note: {} repeats {}, and each line is trained on",
-        splits.train.source.string(),
-        formatCount(listed - trained.size(), "name"));
-  if (!splits.eval)
-    return;
-  std::vector<std::string> both;
-  std::ranges::set_intersection(trained, collectImages(*splits.eval),
-                                std::back_inserter(both));
-  if (!both.empty())
-    say("warning: both sets have {}, such as {}, so the scores will flatter "
-        "the model",
-        formatCount(both.size(), "image"), both[0]);
+      set.pairs, [](const Pair &pair) { return !pair.image.empty(); });
+  if (listed > distinct)
+    say("note: {} repeats {}, and each line is trained on", set.source.string(),
+        formatCount(listed - distinct, "name"));
 }
 
 Splits ftc::findPairs(const Settings &settings) {
@@ -288,7 +281,11 @@ Splits ftc::findPairs(const Settings &settings) {
     splits.train.pairs.resize(
         std::min<size_t>(splits.train.pairs.size(), *limit));
   if (holdsOut)
-    holdOutPairs(settings, splits);
-  warnOfRepeats(splits);
+    findGroups(settings, splits.train);
+  if (holdsOut && settings.getString("data.split") == "name")
+    holdOutByName(settings, splits);
+  else if (holdsOut)
+    splits.fraction = settings.getNumber("data.eval");
+  noteRepeats(splits.train);
   return splits;
 }

@@ -11,6 +11,8 @@ struct Pair {
   std::string name, image, mask;
   /// Why it can't be used, if a file is missing or in doubt.
   std::string problem;
+  /// Under a fraction: a hash of its name, or of what `data.group_by` finds.
+  uint64_t group = 0;
 };
 
 struct PairSet {
@@ -22,11 +24,18 @@ struct PairSet {
 struct Splits {
   PairSet train;
   std::optional<PairSet> eval;
+  /// The share of `train` that is still to be held out, by its contents.
+  std::optional<double> fraction;
 };
 
 /// Follows `data.root`, `data.train`, `data.eval` and `data.limit`. It opens no
 /// image.
 Splits findPairs(const Settings &settings);
+
+/// For a fraction of a set that is all one group.
+[[noreturn]] void refuseSingleGroup(const Settings &settings,
+                                    const std::filesystem::path &source,
+                                    size_t pairs);
 
 } // namespace ftc
 

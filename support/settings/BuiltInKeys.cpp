@@ -166,6 +166,7 @@ static std::vector<Key> getImageKeys() {
       {"data.eval", PathOrFraction, "auto", any, {"none", "auto"}},
       compiled({"data.size", Size, "[256, 256]"}),
       {"data.split_seed", Integer, "0", natural},
+      {"data.split", Word, "content", any, {"content", "name"}},
       {"data.labels", Map, "auto", any, {"auto"}},
       {"data.mask_threshold", Number, "none", natural, {"none"}},
       {"data.unknown_labels", Word, "stop", any, {"stop", "ignore", "nearest"}},

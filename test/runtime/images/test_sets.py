@@ -81,6 +81,48 @@ def test_fraction_keeps_patients_together(filled):
     assert "matches nothing" in filled.refusal(eval=0.4, group_by="^p[0-3]")
 
 
+def test_a_fraction_goes_by_content_and_keeps_copies_together(filled):
+    trained = filled.names(eval=0.2)
+    for number, path in enumerate(sorted((filled.root / "images").iterdir())):
+        for part in ("images", "masks"):
+            old = filled.root / part / path.name
+            for copy in "ab":
+                shutil.copy(old, old.with_name(f"{copy}{99 - number}-{path.name}"))
+            old.unlink()
+    after = sorted(name.split("-")[1] for name in filled.names(eval=0.2))
+    assert after == sorted(2 * trained)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fraction_holds_out_an_object(binary, seed):
+    for number in range(20):
+        binary.add(number, MASK if number < 2 else 0 * MASK, noise(seed=number))
+    trained = binary.names(eval=0.1, split_seed=seed)
+    assert (len(trained), len({"0", "1"} & set(trained))) == (18, 1)
+
+
+def test_an_evaluated_image_leaves_the_training_set(filled):
+    held = filled.folder / "held"
+    filled.add("a", MASK // 255, noise(seed=99), root=held)
+    filled.add("copy", MASK // 255, noise(seed=5), root=held)
+    for settings in ({}, {"eval.limit": 1}):
+        result = filled.run("data", settings=settings, eval=held)
+        assert "p1_1" not in result.stdout
+        assert "train   19 images" in result.stderr
+        assert "1 left out as also evaluated" in result.stderr
+    assert "p1_1" in filled.names(eval=held, split="name")
+
+
+def test_a_held_out_image_is_prepared_alike_under_any_crop(binary):
+    for number in range(4):
+        binary.add(number, stripes([0, 255], (30, 30)), noise((30, 30, 3), number))
+    plain, cropped = (
+        binary.run("eval", eval=0.5, augment=augment).stdout
+        for augment in ("none", "crop")
+    )
+    assert plain == cropped
+
+
 def test_every_pair_is_checked_before_the_first_step(filled):
     images, masks = filled.root / "images", filled.root / "masks"
     (masks / "p1_0.png").unlink()
