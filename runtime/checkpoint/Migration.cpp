@@ -21,6 +21,7 @@ static void keepImageDefaults(Json &record) {
   keepDefault(record, "eval.include_background", true, "true");
   keepDefault(record, "eval.resolution", "resized", "resized");
   keepDefault(record, "data.split", "name", "name");
+  keepDefault(record, "data.corners", "black", "black");
 }
 
 static void migrateFromVersion1(Json &record) {

@@ -95,35 +95,38 @@ Window Augmentation::chooseCrop(uint64_t seed) const {
           (1 - side) * drawUniform(seed, "left"), side, side};
 }
 
-void Augmentation::apply(Sample &sample, uint64_t seed) const {
+static double drawWithin(double most, uint64_t seed, std::string_view purpose) {
+  return most * (2 * drawUniform(seed, purpose) - 1);
+}
+
+void Augmentation::changeIntensity(Grid<float> &image, uint64_t seed) const {
+  if (brightness == 0 && contrast == 0 && gamma == 0)
+    return;
+  std::vector<float> &values = image.values;
+  double mean = std::accumulate(values.begin(), values.end(), 0.0) /
+                double(values.size());
+  double gain = 1 + drawWithin(brightness, seed, "brightness");
+  double spread = 1 + drawWithin(contrast, seed, "contrast");
+  auto power = float(1 + drawWithin(gamma, seed, "gamma"));
+  for (float &value : values) {
+    value =
+        float(std::clamp(gain * (mean + spread * (value - mean)), 0.0, 1.0));
+    value = gamma > 0 ? std::pow(value, power) : value;
+  }
+}
+
+void Augmentation::turn(Sample &sample, uint64_t seed) const {
   auto happens = [&](double probability, std::string_view purpose) {
     return drawUniform(seed, purpose) < probability;
   };
-  auto drawWithin = [&](double most, std::string_view purpose) {
-    return most * (2 * drawUniform(seed, purpose) - 1);
-  };
-
-  std::vector<float> &values = sample.image.values;
-  if (brightness > 0 || contrast > 0 || gamma > 0) {
-    double mean = std::accumulate(values.begin(), values.end(), 0.0) /
-                  double(values.size());
-    double gain = 1 + drawWithin(brightness, "brightness");
-    double spread = 1 + drawWithin(contrast, "contrast");
-    auto power = float(1 + drawWithin(gamma, "gamma"));
-    for (float &value : values) {
-      value =
-          float(std::clamp(gain * (mean + spread * (value - mean)), 0.0, 1.0));
-      value = gamma > 0 ? std::pow(value, power) : value;
-    }
-  }
   if (rotate > 0)
-    sample = rotateSample(sample, drawWithin(rotate, "rotate"));
+    sample = rotateSample(sample, drawWithin(rotate, seed, "rotate"));
 
   int quarters =
       happens(rot90, "rot90") ? int(4 * drawUniform(seed, "quarters")) : 0;
-  Turn turn{quarters % 2 == 1,
-            (quarters == 1 || quarters == 2) != happens(vflip, "vflip"),
-            (quarters >= 2) != happens(hflip, "hflip")};
-  turn.apply(sample.image);
-  turn.apply(sample.labels);
+  Turn flips{quarters % 2 == 1,
+             (quarters == 1 || quarters == 2) != happens(vflip, "vflip"),
+             (quarters >= 2) != happens(hflip, "hflip")};
+  flips.apply(sample.image);
+  flips.apply(sample.labels);
 }

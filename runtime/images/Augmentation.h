@@ -16,8 +16,11 @@ struct Augmentation {
   /// The part of an image to resize to the model's size.
   Window chooseCrop(uint64_t seed) const;
 
-  /// All the other changes, to a sample whose values run from 0 to 1.
-  void apply(Sample &sample, uint64_t seed) const;
+  /// For an image whose values run from 0 to 1.
+  void changeIntensity(Grid<float> &image, uint64_t seed) const;
+
+  /// Rotates and flips. Corners that come in hold 0.
+  void turn(Sample &sample, uint64_t seed) const;
 
   /// Probabilities.
   double hflip = 0, vflip = 0, rot90 = 0;

@@ -27,6 +27,7 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
       settings(settings), augmentation(Augmentation::parse(settings)),
       skipsBadPairs(settings.getString("data.on_error") == "skip"),
       readsMasksPlainly(settings.getString("data.mask_reading") == "plain"),
+      hasBlackCorners(settings.getString("data.corners") == "black"),
       maskOrientation(settings.getString("data.mask_orientation")),
       cache(settings) {
   Splits splits = findPairs(settings);
@@ -368,8 +369,15 @@ Sample ImageData::makeSample(const Set &set, size_t index,
       resizeNearest(decoded.mask, format.height, format.width, window)};
   labels.toClasses(sample.labels);
   if (set.isAugmented)
-    augmentation.apply(sample, seed);
-  format.normalization.apply(sample.image);
+    augmentation.changeIntensity(sample.image, seed);
+  // Corners that come in after this enter no statistic of the image, and are no
+  // outliers to a BatchNorm.
+  if (!hasBlackCorners)
+    format.normalization.apply(sample.image);
+  if (set.isAugmented)
+    augmentation.turn(sample, seed);
+  if (hasBlackCorners)
+    format.normalization.apply(sample.image);
   return sample;
 }
 

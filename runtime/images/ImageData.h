@@ -90,7 +90,7 @@ private:
 
   const Settings &settings;
   const Augmentation augmentation;
-  const bool skipsBadPairs, readsMasksPlainly;
+  const bool skipsBadPairs, readsMasksPlainly, hasBlackCorners;
   const std::string maskOrientation;
   ImageCache cache;
 };

@@ -25,7 +25,7 @@ Grid<float> resizeBilinear(const Grid<T> &source, int height, int width,
 Grid<int32_t> resizeNearest(const Grid<int32_t> &source, int height, int width,
                             const Window &window = {});
 
-/// About its centre. What comes in from outside is black, and ignored.
+/// About its centre. What comes in from outside is 0, and ignored.
 Sample rotateSample(const Sample &sample, double degrees);
 
 } // namespace ftc

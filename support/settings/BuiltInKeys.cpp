@@ -173,6 +173,7 @@ static std::vector<Key> getImageKeys() {
       {"data.mask_orientation", Word, "auto", any, {"auto", "shown", "stored"}},
       {"data.mask_reading", Word, "checked", any, {"checked", "plain"}},
       {"data.augment", Any, "none", any, {"none"}},
+      {"data.corners", Word, "mean", any, {"mean", "black"}},
       {"data.normalize", Any, "auto", any, {"auto"}},
       incidental({"data.workers", Integer, "auto", natural, {"auto"}}),
       incidental({"data.prefetch", Integer, "2", natural}),

@@ -203,6 +203,21 @@ def test_rotations_and_crops_move_image_and_mask_together(binary, augment):
     assert any((s["labels"] == -1).any() for s in samples) == ("rotate" in augment)
 
 
+def test_rotated_corners_do_not_spoil_normalization(binary):
+    mask = stripes([0] * 6 + [1] * 6)
+    for number in range(4):
+        binary.add(number, mask, 30000 + 100 * mask.astype(np.uint16))
+    data = {"augment": "{ rotate = 45 }", "normalize": "image"}
+    samples = binary.samples(**data).values()
+    assert any((sample["labels"] == -1).any() for sample in samples)
+    for sample in samples:
+        values, labels = sample["image"][..., 0], sample["labels"]
+        assert (values.min(), values.max()) == pytest.approx((-1, 1), abs=1e-4)
+        assert (values[labels == -1] == 0).all()
+    samples = binary.samples(corners="black", **data).values()
+    assert min(sample["image"].min() for sample in samples) < -2
+
+
 def test_intensity(binary):
     image = noise(below=100) + 60
     for number in range(8):
