@@ -10,7 +10,9 @@
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 void GOMP_parallel(void (*)(void *), void *, unsigned threads, unsigned flags);
+int omp_get_num_threads();
 int omp_get_thread_num();
+void omp_set_dynamic(int);
 void omp_set_num_threads(int);
 }
 // NOLINTEND(readability-identifier-naming)
@@ -48,7 +50,21 @@ static void drainQueue(void *argument) {
   _mm_setcsr(mode);
 }
 
-Threads::Threads(int count) : count(count) {
+/// oneDNN's barriers wait for as many threads as it was told of, so a team must
+/// always have that many, whatever OMP_DYNAMIC or OMP_THREAD_LIMIT say.
+static int formTeam(int wanted) {
+  omp_set_dynamic(0);
+  int granted = 1;
+  GOMP_parallel(
+      [](void *size) {
+        if (omp_get_thread_num() == 0)
+          *static_cast<int *>(size) = omp_get_num_threads();
+      },
+      &granted, wanted, 0);
+  return granted;
+}
+
+Threads::Threads(int wanted) : count(formTeam(wanted)) {
   // Keeps oneDNN on the calling thread when an item runs outside the pool.
   omp_set_num_threads(1);
 }

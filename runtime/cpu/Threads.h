@@ -11,7 +11,8 @@ namespace ftc {
 /// from that pool, and starts no threads of its own.
 class Threads {
 public:
-  explicit Threads(int count);
+  /// Has fewer threads if OpenMP allows no more.
+  explicit Threads(int wanted);
 
   int size() const { return count; }
 

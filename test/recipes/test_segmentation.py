@@ -53,6 +53,17 @@ def test_batch_norm_resumes_only_with_the_same_split(compiler, tmp_path):
     assert 'train.accumulate: was "auto", is now 2' in run.stderr
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("THREAD_LIMIT", "1"), ("DYNAMIC", "true"), ("MAX_ACTIVE_LEVELS", "0")],
+)
+def test_openmp_may_give_fewer_threads(compiler, tmp_path, name, value):
+    flags, env = ["--out", tmp_path, "--threads", 8], {f"OMP_{name}": value}
+    command = compile_tiny(compiler).command(*flags, settings={"train.steps": 1})
+    execute("timeout", "--signal=KILL", 60, *command, env=env)
+    assert (tmp_path / "final").exists()
+
+
 def test_keys_for_text_get_a_note(compiler, tmp_path):
     run = compile_tiny(compiler).train(tmp_path, {"eval.answer": "x"})
     assert "eval.answer has no effect" in run.stderr
