@@ -56,8 +56,10 @@ void Exporter::writeHere(const Device &device, const fs::path &folder,
     saveVariables(device, Role::Parameter,
                   staged.path() / PeftConfig::weightsName, dtype,
                   PeftConfig::prefix);
-  for (const auto &[name, contents] : files)
+  for (const auto &[name, contents] : files) {
+    createFolders((staged.path() / name).parent_path());
     writeFile(staged.path() / name, contents);
+  }
   if (!evaluation.is_null())
     writeFile(staged.path() / evaluationFile, evaluation.dump() + "\n");
   staged.commit();

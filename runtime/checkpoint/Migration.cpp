@@ -30,6 +30,8 @@ static void migrateFromVersion1(Json &record) {
     keepImageDefaults(record);
 
   keepDefault(record, "optimizer.lr", 1e-3, "1e-3");
+  if (record["settings"]["data.kind"] != "images")
+    keepDefault(record, "data.version", 1, "1");
 }
 
 Json ftc::migrateRecord(Json record) {

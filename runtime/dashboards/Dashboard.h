@@ -27,6 +27,8 @@ struct RunFacts {
 
   std::filesystem::path folder;
   std::string recipe, device;
+  /// The summary of the sets, a line for each.
+  std::string data;
   /// The metric that decides the best model.
   std::string monitor;
   /// Each key's value, as text.

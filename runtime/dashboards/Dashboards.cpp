@@ -93,6 +93,7 @@ Dashboards::Dashboards(const Session &session, int64_t totalSteps,
   state->facts = {.folder = session.folder.path,
                   .recipe = session.recipe.at("name"),
                   .device = session.device->describe(),
+                  .data = session.task->describe(),
                   .monitor = std::move(monitor),
                   .memory = listMemoryParts(session),
                   .totalSteps = totalSteps};

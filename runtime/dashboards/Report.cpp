@@ -10,6 +10,7 @@
 #include "runtime/dashboards/ReportStyle.h"
 #include "runtime/logging/Units.h"
 #include "support/Files.h"
+#include "support/Text.h"
 
 using namespace ftc;
 
@@ -220,6 +221,13 @@ static std::string showMemoryPlan(const RunFacts &facts) {
                      bar, rows);
 }
 
+static std::string showData(const RunFacts &facts) {
+  std::string lines;
+  for (std::string_view rest = facts.data; !rest.empty();)
+    lines += std::format("<p>{}</p>", escapeHtml(takeLine(rest)));
+  return std::format("<h2>Data</h2><div class=\"card\">{}</div>\n", lines);
+}
+
 static std::string showSettingsTable(const RunFacts &facts) {
   constexpr size_t longestValue = 1000;
   std::string rows;
@@ -254,7 +262,7 @@ std::string Report::showPage(RunState state) const {
       reload, escapeHtml(facts.recipe), states[size_t(state)], reportStyle,
       escapeHtml(facts.folder.string()), escapeHtml(facts.device), FTC_VERSION,
       now,
-      showTiles(state) + showTraining() + showEvaluation() +
+      showTiles(state) + showTraining() + showEvaluation() + showData(facts) +
           showMemoryPlan(facts) + showSettingsTable(facts));
 }
 

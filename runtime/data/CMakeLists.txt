@@ -3,7 +3,9 @@ ftc_library(
   SOURCES
     chat/ChatTemplate.cpp
     chat/Conversation.cpp
+    chat/LostParts.cpp
     chat/Replies.cpp
+    chat/Spellings.cpp
     Chat.cpp
     Columns.cpp
     DataFiles.cpp
@@ -20,6 +22,7 @@ ftc_library(
     Rows.cpp
     StopIds.cpp
     TokenCache.cpp
+    UnusedParts.cpp
     formats/Gzip.cpp
     formats/JsonRows.cpp
     formats/OpenRows.cpp

@@ -4,6 +4,8 @@
 #define FTC_RUNTIME_DATA_CHAT_H
 
 #include "runtime/data/RowEncoder.h"
+#include "runtime/data/UnusedParts.h"
+#include "runtime/data/chat/LostParts.h"
 #include "runtime/data/chat/Replies.h"
 
 namespace ftc {
@@ -15,26 +17,44 @@ public:
               Columns columns);
 
   EncodedRow encode(const Row &row) const override;
-  /// What the template refuses makes `row` a bad row.
-  EncodedRow encode(const Row &row, const Conversation &conversation) const;
+  /// As one example. What the template refuses or loses makes `row` a bad row.
+  EncodedRow encode(const Row &row, Conversation conversation) const;
   std::vector<TokenId> encodePrompt(std::string_view text) const override;
   std::vector<TokenId> getStopIds() const override { return stopIds; }
   Json identify() const override;
   std::map<std::string, std::string> getExportedFiles() const override;
 
 private:
+  struct Rendered {
+    jinja::Text text;
+    Replies replies;
+    std::vector<LostPart> lost;
+  };
+
   Conversation readConversation(const Row &row) const;
-  MarkedTokens tokenize(const jinja::Text &text,
+  Rendered render(const Row &row, const Conversation &conversation) const;
+  void restoreThought(const Conversation &conversation,
+                      Rendered &rendered) const;
+  EncodedRow finish(const Row &row, const Conversation &conversation,
+                    Rendered rendered) const;
+  std::vector<EncodedRow> encodeReplies(const Row &row,
+                                        Conversation conversation) const;
+  void findReplyTokens();
+  MarkedTokens tokenize(const Conversation &conversation,
+                        const jinja::Text &text,
                         std::vector<ByteRange> trained) const;
 
   const Settings &settings;
   Tokenizer tokenizer;
   Columns columns;
+  UnusedParts unusedParts;
   ChatTemplate chatTemplate;
   std::vector<TokenId> stopIds;
   ReplyFinder replyFinder;
   /// Unless the template ends a turn with plain text, or with nothing.
   std::optional<TokenId> endOfTurnId;
+  /// The special tokens that are recognized in a reply.
+  std::vector<std::string> replyTokens;
   bool trainsEnds;
 };
 

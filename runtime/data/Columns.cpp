@@ -2,7 +2,7 @@
 
 #include "runtime/data/Columns.h"
 
-#include "support/settings/Settings.h"
+#include "runtime/data/DataVersion.h"
 
 #include <iostream>
 
@@ -33,7 +33,8 @@ static TemplateParts parsePromptTemplate(const Settings &settings) {
     parts.emplace_back();
     rest.remove_prefix(end + 1);
   }
-  if (parts.size() == 1)
+  // Plain text has no prompt at all.
+  if (parts.size() == 1 && !pattern.empty())
     settings.reject(
         templateKey,
         "data.prompt_template names no column, so every prompt would be "
@@ -55,7 +56,8 @@ static TemplateParts readPromptTemplate(const Settings &settings) {
 }
 
 Columns::Columns(const Settings &settings)
-    : candidates{{"data.prompt", {"instruction"}},
+    : isFirstVersion(usesFirstDataVersion(settings)),
+      candidates{{"data.prompt", {"instruction"}},
                  {"data.response", {"output", "completion"}},
                  {"data.messages", {"conversations"}},
                  {"data.chosen", {}},
@@ -66,6 +68,8 @@ Columns::Columns(const Settings &settings)
       weightColumn(settings.findString("data.weight")),
       isWeightOptional(settings.contains("data.messages") &&
                        weightColumn == "weight") {
+  if (!isFirstVersion)
+    candidates["data.tools"].emplace_back("functions");
   for (auto &[key, names] : candidates) {
     std::string name = settings.findString(key).value_or("");
     if (settings.hasValue(key) && name.empty())
@@ -88,6 +92,11 @@ std::string Columns::choose(const Row &row, std::string_view key) const {
   return names.front();
 }
 
+bool Columns::readsInstruction(const Row &row) const {
+  return !hasPromptTemplate() && choose(row, "data.prompt") == "instruction" &&
+         !(isFirstVersion && candidates.at("data.prompt").size() == 1);
+}
+
 std::string Columns::readPrompt(const Row &row) const {
   std::string prompt;
   for (const TemplatePart &part : templateParts) {
@@ -97,9 +106,8 @@ std::string Columns::readPrompt(const Row &row) const {
   }
   if (hasPromptTemplate())
     return prompt;
-  std::string column = choose(row, "data.prompt");
-  prompt = row.text(column, "data.prompt");
-  if (column == candidates.at("data.prompt").front())
+  prompt = row.text(choose(row, "data.prompt"), "data.prompt");
+  if (!readsInstruction(row))
     return prompt;
   // What the instruction is about: Alpaca's name for it, and Dolly's.
   for (const char *subject : {"input", "context"})
@@ -111,12 +119,14 @@ std::string Columns::readPrompt(const Row &row) const {
 double Columns::readWeight(const Row &row) const {
   if (!weightColumn || (isWeightOptional && !row.has(*weightColumn)))
     return 1;
-  return row.weight(*weightColumn);
+  std::optional<bool> flag =
+      readBoolean(row.field(*weightColumn, "data.weight"));
+  return flag && !isFirstVersion ? *flag : row.weight(*weightColumn);
 }
 
 static std::string fillEveryColumn(const TemplateParts &parts,
                                    std::string_view text) {
-  std::string filled(parts.empty() ? text : "");
+  std::string filled(parts.size() < 2 ? text : "");
   for (const Columns::TemplatePart &part : parts)
     filled += part.text + std::string(part.column.empty() ? "" : text);
   return filled;

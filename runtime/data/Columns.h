@@ -29,6 +29,11 @@ public:
   /// What every prompt holds, with a space for each column.
   std::string getFixedText() const;
   bool hasPromptTemplate() const { return !templateParts.empty(); }
+  /// Whether the prompt is Alpaca's `instruction`, which other columns add to.
+  bool readsInstruction(const Row &row) const;
+
+  /// See `usesFirstDataVersion`.
+  const bool isFirstVersion;
 
   /// Fixed text, then a column's text unless `column` is empty.
   struct TemplatePart {

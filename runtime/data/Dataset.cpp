@@ -4,6 +4,7 @@
 
 #include "support/Hash.h"
 #include "support/Json.h"
+#include "support/Terminal.h"
 
 #include <algorithm>
 #include <cstring>
@@ -138,6 +139,9 @@ std::string Dataset::summary() const {
                   sum.examples == 1 ? "" : "s", sum.tokens, sum.rows);
   for (const auto &[what, count] : counts())
     text += std::format("; {} {}", count, what);
+  const char *separator = "; unused columns: ";
+  for (const std::string &column : unusedColumns)
+    text += std::exchange(separator, ", ") + withVisibleControls(column);
   return text;
 }
 
@@ -148,11 +152,11 @@ void Dataset::save(const CacheFolder &cache, std::string_view key) const {
   constexpr size_t blockBytes = 1 << 20;
   std::string_view rest = records->bytes();
   uint64_t end = rest.size();
-  std::string tail = Json{
-      {"notes", noteLists},
-      {"dropped", dropped},
-      {"skipped",
-       firstSkipped}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string tail =
+      Json{{"notes", noteLists},      {"dropped", dropped},
+           {"unused", unusedColumns}, {"whole_tokens", wholeTokens},
+           {"cut_tokens", cutTokens}, {"skipped", firstSkipped}}
+          .dump(-1, ' ', false, Json::error_handler_t::replace);
   tail.append(reinterpret_cast<const char *>(&end), sizeof(end));
   std::string_view unwritten = tail;
   cache.store(key, end + tail.size(), [&] {
@@ -178,6 +182,9 @@ std::optional<Dataset> Dataset::load(const CacheFolder &cache,
   data.records = std::make_shared<Spool>(std::move(entry->file));
   rest.at("notes").get_to(data.noteLists);
   rest.at("dropped").get_to(data.dropped);
+  rest.at("unused").get_to(data.unusedColumns);
+  rest.at("whole_tokens").get_to(data.wholeTokens);
+  rest.at("cut_tokens").get_to(data.cutTokens);
   rest.at("skipped").get_to(data.firstSkipped);
   for (uint64_t offset = 0; offset < end;) {
     const Header &header = data.headerAt(offset);

@@ -10,6 +10,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 namespace ftc {
 
@@ -95,6 +96,10 @@ public:
   std::vector<DataFile> files;
   /// The rows that became no example.
   DataCounts dropped;
+  /// The columns that no row's example came from.
+  std::set<std::string> unusedColumns;
+  /// The trained tokens of all rows, and those that `data.max_length` cost.
+  size_t wholeTokens = 0, cutTokens = 0;
   /// Of the first few bad rows: the file, and what a warning has after its
   /// name.
   std::vector<std::pair<size_t, std::string>> firstSkipped;

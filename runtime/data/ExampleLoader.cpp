@@ -2,11 +2,11 @@
 
 #include "runtime/data/ExampleLoader.h"
 
+#include "runtime/data/DataVersion.h"
 #include "runtime/data/InOrder.h"
 #include "runtime/data/formats/Recode.h"
 #include "support/Error.h"
 #include "support/Hash.h"
-#include "support/settings/Settings.h"
 
 #include <iostream>
 
@@ -14,8 +14,11 @@ namespace ftc {
 
 struct ExampleLoader::Outcome {
   size_t line;
-  EncodedRow encoded;
+  std::vector<EncodedRow> examples;
   uint64_t group = 0;
+  std::vector<std::string> unusedColumns;
+  /// The trained tokens before the length limit.
+  size_t wholeTokens = 0;
   /// Why it is a bad row, which `on_error = skip` passes over.
   std::string problem;
 };
@@ -50,7 +53,7 @@ private:
   void fill(Batch &batch) {
     constexpr size_t mostBytes = 64 << 10;
     if (!reader)
-      reader = openRows(files[file], loader.likelyColumns, loader.encoding);
+      reader = openRows(files[file], loader.readOptions);
     batch.file = file;
     for (size_t bytes = 0; bytes < mostBytes;) {
       std::optional<RowText> row = reader->next();
@@ -107,6 +110,8 @@ static ColumnNames findLikelyColumns(const Settings &settings) {
   ColumnNames names = {
       "instruction", "input",      "context",       "history",
       "output",      "completion", "conversations", "chat_template_kwargs"};
+  if (!usesFirstDataVersion(settings))
+    names.insert({"system", "label"});
   Json values = settings.resolved();
   for (const auto &[key, value] : values.items()) {
     if (!key.starts_with("data.") ||
@@ -121,15 +126,32 @@ static ColumnNames findLikelyColumns(const Settings &settings) {
   return names;
 }
 
+/// A named encoding is that of every file, unless only some of them need it.
+static bool mixesEncodings(const Settings &settings) {
+  if (!settings.hasValue("data.encoding"))
+    return false;
+  if (usesFirstDataVersion(settings))
+    return true;
+  for (const char *key : {"data.train", "data.eval"})
+    if (settings.hasValue(key) && !settings.isNumber(key))
+      for (const DataFile &file : findDataFiles(settings, key))
+        if (!file.hash.empty() && needsEncoding(file))
+          return true;
+  return false;
+}
+
 ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
                              const RowEncoder &encoder)
-    : encoder(encoder), likelyColumns(findLikelyColumns(settings)),
-      encoding(settings.findString("data.encoding")),
+    : encoder(encoder), unusedParts(settings),
+      readOptions{findLikelyColumns(settings),
+                  settings.findString("data.encoding"),
+                  usesFirstDataVersion(settings), mixesEncodings(settings)},
       idLimit(findLimit(limits, "ids")),
       maxLength(chooseMaxLength(settings, limits)),
       workers(chooseWorkers(settings)),
       overflow(settings.getString("data.overflow")),
       skipsBadRows(settings.getString("data.on_error") == "skip") {
+  const std::optional<std::string> &encoding = readOptions.encoding;
   if (encoding && !isKnownEncoding(*encoding))
     settings.reject("data.encoding",
                     std::format("this system has no encoding '{}'; give one "
@@ -140,7 +162,7 @@ ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
 }
 
 Json ExampleLoader::identify() const {
-  return {maxLength, idLimit.value_or(-1)};
+  return {maxLength, idLimit.value_or(-1), readOptions.mixesEncodings};
 }
 
 uint64_t ExampleLoader::groupOf(const Row &row, std::string_view prompt) const {
@@ -182,23 +204,30 @@ ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
   Outcome outcome{text.line};
   std::optional<Row> row;
   try {
-    outcome.encoded = encoder.encode(row.emplace(text, file));
-    if (!outcome.encoded.dropReason.empty())
+    EncodedRow first = encoder.encode(row.emplace(text, file));
+    outcome.examples = std::exchange(first.others, {});
+    outcome.examples.insert(outcome.examples.begin(), std::move(first));
+    if (!outcome.examples.front().dropReason.empty())
       return outcome;
+    outcome.unusedColumns = unusedParts.checkColumns(*row);
     if (groupPattern)
-      outcome.group = groupOf(*row, outcome.encoded.prompt);
+      outcome.group = groupOf(*row, outcome.examples.front().prompt);
   } catch (const InputError &error) {
     outcome.problem = error.what();
+    outcome.examples = {EncodedRow::dropped(std::string(skippedAsBad))};
     return outcome;
   }
-  // What this refuses is a wrong setting, and no bad row.
-  fit(outcome.encoded, *row);
+  for (EncodedRow &example : outcome.examples) {
+    outcome.wholeTokens += std::ranges::count(example.trained, 1);
+    // What this refuses is a wrong setting, and no bad row.
+    fit(example, *row);
+  }
   return outcome;
 }
 
-void ExampleLoader::record(Outcome &outcome, size_t file, Dataset &data) const {
-  constexpr size_t mostWarnings = 5;
-  EncodedRow &row = outcome.encoded;
+void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
+                           Dataset &data) const {
+  constexpr size_t mostWarnings = 5, mostUnusedColumns = 20;
   if (!outcome.problem.empty()) {
     // A first row that is wrong is more likely a wrong setting.
     if (!skipsBadRows)
@@ -206,7 +235,6 @@ void ExampleLoader::record(Outcome &outcome, size_t file, Dataset &data) const {
              data.size() == 0
                  ? ""
                  : "\nTo pass over bad rows, set data.on_error = skip.");
-    row.dropReason = skippedAsBad;
     if (const std::string &name = data.files[file].name;
         data.firstSkipped.size() < mostWarnings)
       data.firstSkipped.emplace_back(file,
@@ -214,13 +242,23 @@ void ExampleLoader::record(Outcome &outcome, size_t file, Dataset &data) const {
                                          ? outcome.problem.substr(name.size())
                                          : ": " + outcome.problem);
   }
-  if (!row.dropReason.empty())
-    ++data.dropped[row.dropReason];
-  else
-    data.add(
-        {row.ids, row.trained, row.weight, outcome.line, row.shared, row.fork},
-        {file, groupPattern ? outcome.group : data.size(),
-         std::move(row.notes)});
+  for (const std::string &column : outcome.unusedColumns)
+    if (data.unusedColumns.size() < mostUnusedColumns)
+      data.unusedColumns.insert(column);
+  data.wholeTokens += outcome.wholeTokens;
+  data.cutTokens += outcome.wholeTokens;
+  for (EncodedRow &row : outcome.examples) {
+    if (!row.dropReason.empty()) {
+      ++data.dropped[row.dropReason];
+      continue;
+    }
+    data.cutTokens -= std::ranges::count(row.trained, 1);
+    if (data.size() < limit)
+      data.add({row.ids, row.trained, row.weight, outcome.line, row.shared,
+                row.fork},
+               {file, groupPattern ? outcome.group : data.size(),
+                std::move(row.notes)});
+  }
 }
 
 Dataset ExampleLoader::read(const std::vector<DataFile> &files,
@@ -240,7 +278,7 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
   auto lastReport = steady_clock::now();
   auto recordBatch = [&](Batch &batch) {
     for (Outcome &outcome : batch.outcomes) {
-      record(outcome, batch.file, data);
+      record(outcome, batch.file, limit, data);
       if (data.size() == limit)
         return false;
     }

@@ -5,6 +5,7 @@
 
 #include "runtime/data/Dataset.h"
 #include "runtime/data/RowEncoder.h"
+#include "runtime/data/UnusedParts.h"
 #include "runtime/data/formats/RowReader.h"
 #include "runtime/tokenizer/Regex.h"
 
@@ -35,11 +36,11 @@ private:
   Outcome encode(const RowText &text, const std::string &file) const;
   uint64_t groupOf(const Row &row, std::string_view prompt) const;
   void fit(EncodedRow &encoded, const Row &row) const;
-  void record(Outcome &outcome, size_t file, Dataset &data) const;
+  void record(Outcome &outcome, size_t file, size_t limit, Dataset &data) const;
 
   const RowEncoder &encoder;
-  ColumnNames likelyColumns;
-  std::optional<std::string> encoding;
+  UnusedParts unusedParts;
+  ReadOptions readOptions;
   std::optional<int64_t> idLimit;
   size_t maxLength, workers;
   std::string overflow;

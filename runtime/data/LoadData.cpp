@@ -2,11 +2,11 @@
 
 #include "runtime/data/LoadData.h"
 
+#include "runtime/data/DataVersion.h"
 #include "runtime/data/HoldOut.h"
 #include "runtime/data/TokenCache.h"
 #include "support/Error.h"
 #include "support/Peft.h"
-#include "support/settings/Settings.h"
 
 #include <iostream>
 
@@ -33,6 +33,25 @@ static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
   if (!data.dropped.empty())
     refuse("{}: there is nothing to learn, as every row was bad", data.source);
   refuse("{}: there is nothing to learn, as the file has no rows", data.source);
+}
+
+/// Refuses a training set that is no longer the one that the user has in mind.
+static void checkLosses(const Settings &settings, const Dataset &data,
+                        size_t maxLength) {
+  if (usesFirstDataVersion(settings) || settings.isSetByUser("data.overflow"))
+    return;
+  // A few rows say little, and their summary is read at a glance.
+  constexpr size_t fewestRows = 10;
+  DataCounts counts = data.counts();
+  size_t dropped = counts["dropped with no trained token"] +
+                   counts["dropped as identical once truncated"];
+  if (dropped + counts["truncated"] >= fewestRows &&
+      (dropped > data.size() || 4 * data.cutTokens > 3 * data.wholeTokens))
+    refuse("{}: data.max_length, which is {}, cuts off {}% of the tokens to "
+           "train: {}. Raise it, or accept the loss by setting data.overflow "
+           "to truncate or drop",
+           data.source, maxLength, 100 * data.cutTokens / data.wholeTokens,
+           data.summary());
 }
 
 /// Reads the files that `pathKey` names, up to `limitKey` examples.
@@ -66,6 +85,7 @@ static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
             all.size() == 1 ? "example" : "group by data.group_by"));
   Dataset train = all.select([&](size_t index) { return !heldOut[index]; });
   train.dropped = all.dropped;
+  train.unusedColumns = all.unusedColumns;
   checkSomethingToLearn(train, 0);
   result.train = std::move(train);
 }
@@ -74,6 +94,8 @@ static void checkSettings(const Settings &settings) {
   if (!settings.hasValue("data.train"))
     refuse("the recipe has no data; set data.train to a JSONL, JSON, CSV or "
            "Parquet file");
+  if (settings.getInteger("data.version") > 2)
+    settings.reject("data.version", "data.version must be 1 or 2");
   if (settings.hasValue("data.group_by") && !holdsOutFraction(settings))
     settings.reject("data.group_by",
                     "data.group_by needs data.eval to be a fraction");
@@ -141,6 +163,7 @@ TrainingData loadData(const Settings &settings, const Json &limits) {
 
   result.train = readSet(settings, cache, "data.train", "data.limit");
   checkSomethingToLearn(result.train, loader.getMaxLength());
+  checkLosses(settings, result.train, loader.getMaxLength());
   if (holdsOutFraction(settings)) {
     splitOffEvalSet(settings, result);
   } else if (settings.hasValue("data.eval")) {

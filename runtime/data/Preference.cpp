@@ -9,7 +9,6 @@
 namespace ftc {
 
 constexpr std::array answerKeys = {"data.chosen", "data.rejected"};
-constexpr const char *droppedAsEmpty = "dropped as empty";
 
 PreferenceEncoder::PreferenceEncoder(const Settings &settings,
                                      const Tokenizer &tokenizer)
@@ -93,19 +92,7 @@ PreferenceEncoder::encodeTexts(const Row &row,
   if (stripLeft(prompt).empty() || stripLeft(chosen).empty() ||
       stripLeft(rejected).empty())
     return EncodedRow::dropped(droppedAsEmpty);
-  EncodedRow pair =
-      join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
-  auto isFilled = [&](const std::string &column) {
-    const Json *value = row.find(column);
-    return value && !value->empty() && *value != Json("") && *value != "[]";
-  };
-  if (!plain.columns.hasPromptTemplate() &&
-      (isFilled(plain.columns.choose(row, "data.system")) ||
-       isFilled(plain.columns.choose(row, "data.tools")) ||
-       isFilled("history")))
-    pair.notes.emplace_back(
-        "with a system prompt, tools or history that only data.as_chat uses");
-  return pair;
+  return join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
 }
 
 std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {
@@ -113,17 +100,8 @@ std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {
   // Some sets repeat the chosen conversation as `messages`, beside a prompt.
   if (row.has(column) && !plain.columns.hasPromptTemplate() &&
       !row.has(plain.columns.choose(row, "data.prompt")))
-    return readMessages(row, column, "data.messages", "");
+    return readMessages(row, plain.columns, column, "data.messages", "");
   return readPromptMessages(row, plain.columns);
-}
-
-static bool saysNothing(std::span<const Json> messages) {
-  return std::ranges::all_of(messages, [](const Json &message) {
-    Json content = message.value("content", Json());
-    return message.value("tool_calls", Json()).empty() &&
-           (!content.is_string() ||
-            stripLeft(content.get_ref<const std::string &>()).empty());
-  });
 }
 
 EncodedRow
@@ -133,8 +111,8 @@ PreferenceEncoder::encodeMessages(const Row &row,
     row.reject("the row holds messages, but " + whyNoChat);
   Both<Conversation> sides;
   for (size_t side = 0; side < 2; ++side) {
-    std::vector<Json> messages =
-        readMessages(row, answers[side], answerKeys[side], "assistant");
+    std::vector<Json> messages = readMessages(row, plain.columns, answers[side],
+                                              answerKeys[side], "assistant");
     if (messages.empty())
       return EncodedRow::dropped(droppedAsEmpty);
     // An answer that doesn't start with the assistant has its prompt in it.
@@ -156,8 +134,8 @@ PreferenceEncoder::encodeMessages(const Row &row,
       row.reject(std::format("the two conversations must be the same up to an "
                              "answer, but they differ in message {}",
                              context + 1));
-    if (saysNothing(messages.first(context)) ||
-        saysNothing(messages.subspan(context)))
+    if (std::ranges::all_of(messages.first(context), saysNothing) ||
+        std::ranges::all_of(messages.subspan(context), saysNothing))
       return EncodedRow::dropped(droppedAsEmpty);
     side.firstTrained = context;
   }

@@ -3,6 +3,7 @@
 #include "runtime/data/PromptResponse.h"
 
 #include "runtime/data/StopIds.h"
+#include "runtime/data/chat/Conversation.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
@@ -60,15 +61,34 @@ EncodedRow PromptResponseEncoder::encode(std::string prompt,
   return result;
 }
 
+/// Alpaca's system prompt and history come first, each as a paragraph.
+std::string PromptResponseEncoder::readWholePrompt(const Row &row) const {
+  if (columns.isFirstVersion || !columns.readsInstruction(row))
+    return columns.readPrompt(row);
+  std::string prompt;
+  if (row.has("system") && !isBlank(*row.find("system")))
+    prompt = row.text("system", "") + "\n\n";
+  for (const Json &message : readHistory(row))
+    prompt += message["content"].get<std::string>() +
+              (message["role"] == "user" ? separator : "\n\n");
+  return prompt + columns.readPrompt(row);
+}
+
 EncodedRow PromptResponseEncoder::encode(const Row &row) const {
   std::string column = columns.choose(row, "data.response");
   if (!row.has(column) &&
       (row.holdsList("messages") || row.holdsList("conversations")))
     row.reject("the row is a conversation; write data chat { ... } for these");
-  std::string prompt = columns.readPrompt(row);
-  EncodedRow result =
-      encode(std::move(prompt), row.text(column, "data.response"));
+  std::string prompt = readWholePrompt(row);
+  EncodedRow result = encode(prompt, row.text(column, "data.response"));
   result.weight = columns.readWeight(row);
+  if (columns.isFirstVersion)
+    return result;
+  if (isBlank(row.field(column, "data.response")))
+    return EncodedRow::dropped(droppedAsEmpty);
+  // With no separator either, the response is plain text.
+  if (isBlank(prompt) && !separator.empty() && !columns.hasPromptTemplate())
+    result.notes.emplace_back(withBlankPrompt);
   return result;
 }
 

@@ -21,6 +21,7 @@ public:
   const Columns columns;
 
 private:
+  std::string readWholePrompt(const Row &row) const;
   size_t countSpecial(std::span<const TokenId> ids) const;
 
   const Settings &settings;

@@ -12,6 +12,9 @@ namespace ftc {
 
 class Settings;
 
+constexpr const char *droppedAsEmpty = "dropped as empty";
+constexpr const char *withBlankPrompt = "with a blank prompt";
+
 /// What a row becomes. The first five fields are those of `Example`.
 struct EncodedRow {
   std::vector<TokenId> ids;
@@ -27,6 +30,10 @@ struct EncodedRow {
   std::vector<std::string> notes;
   /// If not empty, the row is left out: "dropped as too long".
   std::string dropReason;
+
+  /// The row's other examples: replies that the template shows whole only when
+  /// they come last.
+  std::vector<EncodedRow> others;
 
   static EncodedRow dropped(std::string reason) {
     return {.dropReason = std::move(reason)};

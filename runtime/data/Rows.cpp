@@ -3,12 +3,29 @@
 #include "runtime/data/Rows.h"
 
 #include "runtime/tokenizer/Regex.h"
+#include "runtime/tokenizer/Unicode.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
+#include "support/Text.h"
 
 #include <cmath>
 
 namespace ftc {
+
+bool isBlank(const Json &value) {
+  if (!value.is_string())
+    return value.empty();
+  return stripLeft(value.get_ref<const std::string &>()).empty();
+}
+
+std::optional<bool> readBoolean(const Json &value) {
+  if (value.is_boolean())
+    return value.get<bool>();
+  std::string text =
+      value.is_string() ? lowerAscii(trimSpace(value.get<std::string>())) : "";
+  return text == "true" || text == "false" ? std::optional(text == "true")
+                                           : std::nullopt;
+}
 
 Row::Row(const RowText &source, const std::string &file)
     : file(file), line(source.line), isTableRow(source.isTableRow) {
@@ -65,6 +82,7 @@ bool Row::holdsList(const std::string &column) const {
 }
 
 const Json &Row::field(const std::string &column, std::string_view key) const {
+  readColumns.insert(column);
   if (auto found = fields.find(column); found != fields.end())
     return *found;
   std::vector<std::string> columns;
@@ -114,6 +132,14 @@ double Row::weight(const std::string &column) const {
                        "number, 0 or more",
                        column, abbreviate(value)));
   return number.get<double>();
+}
+
+std::vector<std::string> Row::listUnreadColumns() const {
+  std::vector<std::string> names;
+  for (const auto &[name, value] : fields.items())
+    if (!wasRead(name) && !isBlank(value) && value != "[]")
+      names.push_back(name);
+  return names;
 }
 
 void Row::reject(std::string_view problem) const {

@@ -6,6 +6,8 @@
 #include "support/Files.h"
 #include "support/Json.h"
 
+#include <set>
+
 namespace ftc {
 
 /// What JSON allows between values.
@@ -23,6 +25,12 @@ struct RowText {
   /// If not empty, why the reader found it bad.
   std::string problem;
 };
+
+/// Whether it is null, white space, or an empty list or object.
+bool isBlank(const Json &value);
+
+/// A boolean, or a table's spelling of one.
+std::optional<bool> readBoolean(const Json &value);
 
 /// A parsed row. Whatever is wrong with it is refused by file and line.
 class Row {
@@ -51,6 +59,13 @@ public:
   /// Finite and not negative.
   double weight(const std::string &column) const;
 
+  /// Whether one of those was asked for the column.
+  bool wasRead(const std::string &column) const {
+    return readColumns.contains(column);
+  }
+  /// The other columns, unless they are blank.
+  std::vector<std::string> listUnreadColumns() const;
+
   [[noreturn]] void reject(std::string_view problem) const;
 
 private:
@@ -58,6 +73,7 @@ private:
   size_t line;
   Json fields;
   bool isTableRow;
+  mutable std::set<std::string> readColumns;
 };
 
 } // namespace ftc

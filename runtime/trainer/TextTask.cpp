@@ -44,6 +44,16 @@ public:
                        data.eval ? data.eval->summary() : "none");
   }
 
+  Json getRecord() const override {
+    auto count = [](const Dataset &set) {
+      return Json{{"examples", set.size()},
+                  {"counts", set.counts()},
+                  {"unused_columns", set.unusedColumns}};
+    };
+    return {{"train", count(data.train)},
+            {"eval", data.eval ? count(*data.eval) : Json()}};
+  }
+
   std::map<std::string, std::string> getExportedFiles() const override {
     auto files = data.encoder->getExportedFiles();
     for (const std::filesystem::path &path : data.tokenizer.files())

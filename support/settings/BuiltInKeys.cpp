@@ -120,6 +120,8 @@ static std::vector<Key> getTextKeys() {
       {"data.overflow", Word, "truncate", any, {"truncate", "drop", "stop"}},
       incidental(
           {"data.workers", Integer, "auto", KeyRange::NonNegative, {"auto"}}),
+      {"data.allow_unused", Strings, "[]"},
+      {"data.version", Integer, "2", positive},
       {"data.encoding", String, "auto", any, {"auto"}},
       incidental(
           {"data.prefetch", Integer, "none", KeyRange::NonNegative, {"none"}}),

@@ -133,7 +133,7 @@ static void fuzzRows(std::string_view input) {
   if (input.size() % 3)
     encoding = "windows-1252";
   std::unique_ptr<RowReader> reader =
-      openRows(file, {"prompt", "weight"}, encoding);
+      openRows(file, {{"prompt", "weight"}, encoding});
   // As under `on_error = skip`, the rows after a bad one are read too.
   std::string lastProblem;
   while (std::optional<RowText> text = reader->next()) {

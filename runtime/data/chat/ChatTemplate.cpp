@@ -2,10 +2,12 @@
 
 #include "runtime/data/chat/ChatTemplate.h"
 
+#include "runtime/data/DataVersion.h"
+#include "runtime/data/chat/Spellings.h"
+#include "runtime/tokenizer/Regex.h"
 #include "support/Error.h"
 #include "support/Hash.h"
 #include "support/Peft.h"
-#include "support/settings/Settings.h"
 
 #include <strings.h>
 
@@ -16,6 +18,7 @@ namespace ftc {
 using jinja::Value;
 
 constexpr const char *chatTemplateKey = "data.chat_template";
+constexpr const char *namedTemplatesFolder = "additional_chat_templates";
 
 static ChatTemplate::Found readTemplateFile(const fs::path &path) {
   if (strcasecmp(path.extension().c_str(), ".json") == 0)
@@ -25,6 +28,31 @@ static ChatTemplate::Found readTemplateFile(const fs::path &path) {
   if (findInvalidUtf8(text) != text.npos)
     refuse("{}: is not valid UTF-8; save the file as UTF-8", path.string());
   return {text, path.string()};
+}
+
+/// transformers saves a list of templates as a file for each.
+static void addNamedTemplates(const ModelSource &source,
+                              ChatTemplate::Found &found) {
+  std::optional<fs::path> usual = source.find("chat_template.jinja");
+  if (!usual)
+    return;
+  // Of a model on the hub, this fetches the only one that training uses.
+  source.find(std::format("{}/tool_use.jinja", namedTemplatesFolder));
+  std::set<fs::path> paths;
+  std::error_code absent;
+  for (const fs::path &path : fs::directory_iterator(
+           usual->parent_path() / namedTemplatesFolder, absent))
+    if (path.extension() == ".jinja")
+      paths.insert(path);
+  if (paths.empty())
+    return;
+  Json list = Json::array();
+  list.push_back({{"name", "default"}, {"template", found.value}});
+  for (const fs::path &path : paths)
+    list.push_back({{"name", path.stem().string()},
+                    {"template", readTemplateFile(path).value}});
+  found.value = std::move(list);
+  found.isInFiles = true;
 }
 
 static ChatTemplate::Found findTemplateIn(const ModelSource &source) {
@@ -37,9 +65,16 @@ static ChatTemplate::Found findTemplateIn(const ModelSource &source) {
   return {};
 }
 
-static ChatTemplate::Found findTemplateOf(const ModelSource &model) {
+static ChatTemplate::Found findTemplateOf(const Settings &settings,
+                                          ModelSource model) {
   ChatTemplate::Found found = findTemplateIn(model);
-  return found.value.is_null() ? findTemplateIn(findBaseModel(model)) : found;
+  if (found.value.is_null()) {
+    model = findBaseModel(model);
+    found = findTemplateIn(model);
+  }
+  if (!found.value.is_null() && !usesFirstDataVersion(settings))
+    addNamedTemplates(model, found);
+  return found;
 }
 
 static ChatTemplate::Found findNamedTemplate(const Settings &settings) {
@@ -48,8 +83,9 @@ static ChatTemplate::Found findNamedTemplate(const Settings &settings) {
   bool isModel = fs::is_directory(name, unreadable) ||
                  (ModelSource::isHubId(name) && !name.ends_with(".jinja") &&
                   !name.ends_with(".json"));
-  ChatTemplate::Found found =
-      isModel ? findTemplateOf(ModelSource(name)) : readTemplateFile(name);
+  ChatTemplate::Found found = isModel
+                                  ? findTemplateOf(settings, ModelSource(name))
+                                  : readTemplateFile(name);
   if (found.value.is_null())
     settings.reject(chatTemplateKey, name + " holds no chat template");
   return found;
@@ -61,8 +97,9 @@ static ChatTemplate::Found findTemplate(const Settings &settings) {
   std::optional<std::string> name = settings.findString("model.tokenizer");
   if (!name || name == "bytes")
     name = settings.findString("model.from");
-  ChatTemplate::Found found =
-      name ? findTemplateOf(ModelSource(*name)) : ChatTemplate::Found();
+  ChatTemplate::Found found = name
+                                  ? findTemplateOf(settings, ModelSource(*name))
+                                  : ChatTemplate::Found();
   if (found.value.is_null())
     refuse("{} has no chat template; set data.chat_template to a .jinja file, "
            "or to a model that has one",
@@ -135,12 +172,41 @@ ChatTemplate::ChatTemplate(const Settings &settings, const Tokenizer &tokenizer)
       forTools(parseVariant(found, "tool_use")),
       variables{{"documents", Value::none()}},
       date(settings.findString("data.template_date").value_or(formatToday())),
-      now(parseDate(settings, date)) {
+      now(parseDate(settings, date)),
+      isFirstVersion(usesFirstDataVersion(settings)) {
   if (!usual)
     refuse("{}: expected a template, or a list with one named 'default'",
            found.place);
   addVariables(settings);
-  parsesArguments = !printsTextArguments();
+  std::string text = found.value.dump();
+  for (std::string_view name :
+       Regex(R"((?<=[.'"])\w+)", "a field's name").findAll(text))
+    fieldNames.emplace(name);
+  hasThinkTags = text.find("think>") != text.npos;
+  for (const char *name : reasoningNames)
+    if (!isFirstVersion && reasoningName.empty() && mentionsField(name))
+      reasoningName = name;
+  learnCalls();
+}
+
+bool ChatTemplate::mentionsField(std::string_view name) const {
+  return fieldNames.contains(name);
+}
+
+void ChatTemplate::placeReasoning(Conversation &conversation) const {
+  if (isFirstVersion || !reasoningName.empty() || !hasThinkTags)
+    return;
+  for (Json &message : conversation.messages) {
+    Json reasoning = message.value(reasoningField, Json()),
+         content = message.value("content", Json());
+    if (message["role"] != "assistant" || !reasoning.is_string() ||
+        isBlank(reasoning))
+      continue;
+    message.erase(reasoningField);
+    message["content"] =
+        std::format("<think>\n{}\n</think>\n\n{}", reasoning.get<std::string>(),
+                    content.is_string() ? content.get<std::string>() : "");
+  }
 }
 
 void ChatTemplate::addVariables(const Settings &settings) {
@@ -163,34 +229,87 @@ ChatTemplate::choose(const Conversation &conversation) const {
   return forTools && !conversation.tools.is_null() ? *forTools : *usual;
 }
 
-/// Most templates would quote such arguments once more, or fail on them.
-bool ChatTemplate::printsTextArguments() const {
-  std::string arguments = R"({"a": "b"})";
+/// Empty if the template refuses it.
+std::string ChatTemplate::renderCall(const Json &content,
+                                     const Json &arguments) const {
   Conversation probe{
       {makeMessage("user", "text"), makeMessage("assistant", "")}};
+  probe.messages[1]["content"] = content;
   probe.messages[1]["tool_calls"].push_back(
       {{"id", "123456789"},
        {"type", "function"},
-       {"function", {{"name", "f"}, {"arguments", arguments}}}});
+       {"function", {{"name", "probed"}, {"arguments", arguments}}}});
   try {
-    return render(probe, 2, false).bytes().find(arguments) != arguments.npos;
+    return std::string(render(probe, 2, false).bytes());
   } catch (const InputError &) {
-    return false;
+    return "";
   }
+}
+
+void ChatTemplate::learnCalls() {
+  std::string text = R"({"a": "b"})";
+  Json object = Json::parse(text), content = "";
+  auto writesCall = [&](const Json &beside) {
+    return (renderCall(beside, text) + renderCall(beside, object))
+               .find("probed") != std::string::npos;
+  };
+  if (!isFirstVersion && !writesCall(content) && writesCall(nullptr)) {
+    needsNullContent = true;
+    content = nullptr;
+  }
+  std::string ofText = renderCall(content, text),
+              ofObject = renderCall(content, object);
+  // Most templates would quote text once more, or fail on it.
+  if (ofText.find(text) == text.npos)
+    arguments = Arguments::Object;
+  else if (isFirstVersion || ofText == ofObject)
+    arguments = Arguments::AsGiven;
+  // Python prints an object with single quotes, which is no JSON.
+  else if (ofObject.empty() || ofObject.find("{'a': 'b'}") != text.npos)
+    arguments = Arguments::Text;
+  else
+    arguments = Arguments::Object;
+}
+
+/// With the spaces of Python's `json.dumps`.
+static std::string spellAsJson(const Json &value) {
+  static const jinja::Template toJson("{{ value | tojson }}", "tojson");
+  return std::string(
+      toJson.render({{"value", Value::fromJson(value)}}, {}).bytes());
+}
+
+Value ChatTemplate::convertCalls(const Json &calls, size_t index) const {
+  Value::Items items;
+  for (Json call : calls) {
+    Json &function = call.contains("function") ? call["function"] : call;
+    if (function.contains("arguments")) {
+      Json &given = function["arguments"];
+      if (arguments == Arguments::Object)
+        given = parseIfJson(given);
+      else if (arguments == Arguments::Text && !given.is_string())
+        given = spellAsJson(given);
+    }
+    items.push_back(
+        Value::fromJson(call, {Sources::ofCall(index, items.size())}));
+  }
+  return {jinja::Kind::List, std::move(items)};
 }
 
 Value ChatTemplate::convertMessage(const Json &message, size_t index) const {
   Value::Items items, keys;
   for (const auto &[name, value] : message.items()) {
-    bool isCalls = name == "tool_calls";
-    uint32_t source =
-        isCalls ? Sources::ofToolCalls(index) : Sources::ofMessage(index);
+    jinja::Origin origin{Sources::ofField(index, keys.size())};
+    if (name == "tool_calls")
+      items.push_back(convertCalls(value, index));
+    else if (name == "content" && needsNullContent && isBlank(value) &&
+             !message.value("tool_calls", Json()).empty())
+      items.push_back(Value::none());
     // A role is part of a turn's header, not of what was said.
-    jinja::Origin origin{name == "role" ? 0 : source};
-    items.push_back(isCalls && parsesArguments
-                        ? Value::fromJson(parseCallArguments(value), origin)
-                        : Value::fromJson(value, origin));
-    keys.emplace_back(jinja::Text(name, {source}));
+    else
+      items.push_back(
+          Value::fromJson(value, name == "role" ? jinja::Origin() : origin));
+    bool isRenamed = name == reasoningField && !reasoningName.empty();
+    keys.emplace_back(jinja::Text(isRenamed ? reasoningName : name, origin));
   }
   return {jinja::Kind::Dict, std::move(items), std::move(keys)};
 }
@@ -223,6 +342,13 @@ Json ChatTemplate::identify() const {
 
 std::map<std::string, std::string> ChatTemplate::getExportedFiles() const {
   std::map<std::string, std::string> files;
+  if (found.isInFiles)
+    for (const Json &entry : found.value)
+      files[entry["name"] == "default"
+                ? "chat_template.jinja"
+                : std::format("{}/{}.jinja", namedTemplatesFolder,
+                              entry["name"].get<std::string>())] =
+          entry["template"];
   if (!isNamedByRecipe && !tokenizer.files().empty())
     return files;
   // Whichever of these a reader prefers, it must not find the old template.

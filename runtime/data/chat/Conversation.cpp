@@ -2,6 +2,7 @@
 
 #include "runtime/data/chat/Conversation.h"
 
+#include "runtime/data/chat/Spellings.h"
 #include "support/Error.h"
 
 namespace ftc {
@@ -9,7 +10,7 @@ namespace ftc {
 bool Conversation::isTrained(size_t index) const {
   const Json &message = messages[index];
   return index >= firstTrained && message["role"] == "assistant" &&
-         message.value("weight", Json(1)) != 0;
+         !untrained.contains(index) && message.value("weight", Json(1)) != 0;
 }
 
 std::string Conversation::findPrompt() const {
@@ -23,16 +24,10 @@ Json makeMessage(std::string_view role, std::string_view content) {
   return {{"role", role}, {"content", content}};
 }
 
-/// Text that spells an object or a list, parsed. Anything else, as it is.
-static Json parseIfJson(const Json &value) {
-  if (!value.is_string())
-    return value;
-  try {
-    Json parsed = parseJson(value.get_ref<const std::string &>(), "");
-    return parsed.is_structured() ? parsed : value;
-  } catch (const InputError &) {
-    return value;
-  }
+bool saysNothing(const Json &message) {
+  return std::ranges::all_of(
+      std::array{"content", "tool_calls", reasoningField},
+      [&](const char *name) { return isBlank(message.value(name, Json())); });
 }
 
 static std::string readRole(const Json &given) {
@@ -65,15 +60,6 @@ static Json convertFunctionCall(const Json &content) {
   return message;
 }
 
-Json parseCallArguments(Json calls) {
-  for (Json &call : calls) {
-    Json &function = call.contains("function") ? call["function"] : call;
-    if (function.contains("arguments"))
-      function["arguments"] = parseIfJson(function["arguments"]);
-  }
-  return calls;
-}
-
 static std::string joinTextParts(const Json &parts) {
   std::string text;
   for (const Json &part : parts) {
@@ -92,7 +78,9 @@ static void checkMessage(const Json &message) {
   if (!content.is_string() &&
       !(content.is_null() ? message.contains("tool_calls")
                           : message["role"] == "tool"))
-    refuse("must have text as its content, not {}", abbreviate(content));
+    refuse("must have text in its field 'content', not {}; fill it in, or "
+           "remove the message",
+           abbreviate(content));
   if (Json weight = message.value("weight", Json(1));
       weight != 0 && weight != 1)
     refuse("has the weight {}; a message's is 0 or 1, and only a row's can be "
@@ -141,16 +129,19 @@ bool holdsMessages(const Row &row, const std::string &column) {
   return row.holdsList(column) || findSingleMessage(row, column);
 }
 
-std::vector<Json> readMessages(const Row &row, const std::string &column,
-                               std::string_view key, std::string_view role) {
+std::vector<Json> readMessages(const Row &row, const Columns &columns,
+                               const std::string &column, std::string_view key,
+                               std::string_view role) {
   if (!role.empty() && !holdsMessages(row, column))
     return std::vector(1, makeMessage(role, row.text(column, key)));
   std::optional<Json> single = findSingleMessage(row, column);
   std::vector<Json> messages;
+  row.field(column, key);
   for (const Json &given :
        single ? Json::array({*single}) : row.list(column, key)) {
     try {
-      messages.push_back(normalizeMessage(given));
+      messages.push_back(normalizeMessage(
+          columns.isFirstVersion ? given : respellMessage(given)));
     } catch (const InputError &error) {
       row.reject(std::format("message {} of '{}' {}", messages.size() + 1,
                              column, error.what()));
@@ -159,10 +150,7 @@ std::vector<Json> readMessages(const Row &row, const std::string &column,
   return messages;
 }
 
-std::vector<Json> readPromptMessages(const Row &row, const Columns &columns) {
-  std::string column = columns.choose(row, "data.prompt");
-  if (!columns.hasPromptTemplate() && holdsMessages(row, column))
-    return readMessages(row, column, "data.prompt", "user");
+std::vector<Json> readHistory(const Row &row) {
   std::vector<Json> messages;
   for (const Json &turn :
        row.has("history") ? row.list("history", "") : Json::array()) {
@@ -174,6 +162,14 @@ std::vector<Json> readPromptMessages(const Row &row, const Columns &columns) {
     messages.push_back(makeMessage("user", turn[0].get<std::string>()));
     messages.push_back(makeMessage("assistant", turn[1].get<std::string>()));
   }
+  return messages;
+}
+
+std::vector<Json> readPromptMessages(const Row &row, const Columns &columns) {
+  std::string column = columns.choose(row, "data.prompt");
+  if (!columns.hasPromptTemplate() && holdsMessages(row, column))
+    return readMessages(row, columns, column, "data.prompt", "user");
+  std::vector<Json> messages = readHistory(row);
   messages.push_back(makeMessage("user", columns.readPrompt(row)));
   return messages;
 }
@@ -199,8 +195,10 @@ static Json readTools(const Row &row, const std::string &column) {
     Json tool = parseIfJson(given);
     if (!tool.is_object())
       row.reject("a tool must be an object, not " + abbreviate(tool));
-    // ShareGPT leaves out the wrapper that templates expect.
-    if (row.has("conversations") && !tool.contains("function"))
+    // ShareGPT and OpenAI's older layout lack the wrapper that templates
+    // expect.
+    if ((row.has("conversations") || column == "functions") &&
+        !tool.contains("function"))
       tool = {{"type", "function"}, {"function", tool}};
     tools.push_back(tool);
   }
@@ -209,15 +207,19 @@ static Json readTools(const Row &row, const std::string &column) {
 
 Conversation completeConversation(const Row &row, const Columns &columns,
                                   std::vector<Json> messages) {
-  if (auto column = findOptionalColumn(row, columns, "data.system"))
+  if (auto column = findOptionalColumn(row, columns, "data.system")) {
     if (messages.empty() || messages.front()["role"] != "system")
       messages.insert(messages.begin(),
                       makeMessage("system", row.text(*column, "data.system")));
+    // A copy of the first message loses nothing, so it counts as read.
+    else if (messages.front()["content"] == *row.find(*column))
+      row.field(*column, "data.system");
+  }
   Conversation conversation{std::move(messages)};
   if (auto column = findOptionalColumn(row, columns, "data.tools"))
     conversation.tools = readTools(row, *column);
-  if (const Json *given = row.find("chat_template_kwargs")) {
-    Json variables = parseIfJson(*given);
+  if (row.has("chat_template_kwargs")) {
+    Json variables = parseIfJson(row.field("chat_template_kwargs", ""));
     if (!variables.is_object())
       row.reject("the column 'chat_template_kwargs' must be an object, not " +
                  abbreviate(variables));

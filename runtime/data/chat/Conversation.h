@@ -17,6 +17,8 @@ struct Conversation {
   Json variables = Json::object();
   /// Messages before this one are context, whoever wrote them.
   size_t firstTrained = 0;
+  /// Later messages that are context too.
+  std::set<size_t> untrained;
 
   bool isTrained(size_t index) const;
 
@@ -26,8 +28,12 @@ struct Conversation {
 
 /// A column with a list of messages, with one, or with the text of one from
 /// `role`. `key` is the setting that names it.
-std::vector<Json> readMessages(const Row &row, const std::string &column,
-                               std::string_view key, std::string_view role);
+std::vector<Json> readMessages(const Row &row, const Columns &columns,
+                               const std::string &column, std::string_view key,
+                               std::string_view role);
+
+/// The turns in Alpaca's column `history`.
+std::vector<Json> readHistory(const Row &row);
 
 /// Whether a column holds messages rather than text.
 bool holdsMessages(const Row &row, const std::string &column);
@@ -39,9 +45,8 @@ std::vector<Json> readPromptMessages(const Row &row, const Columns &columns);
 Conversation completeConversation(const Row &row, const Columns &columns,
                                   std::vector<Json> messages);
 
-/// With objects in place of arguments that are JSON in a string, as OpenAI's
-/// are.
-Json parseCallArguments(Json calls);
+/// Whether it has no text, reasoning or call.
+bool saysNothing(const Json &message);
 
 Json makeMessage(std::string_view role, std::string_view content);
 

@@ -44,21 +44,17 @@ public:
     return {first, end};
   }
 
-  bool shows(uint32_t source) const {
-    return std::ranges::any_of(
-        runs, [&](const Run &run) { return run.origin.source == source; });
+  bool showsToolCalls(size_t index) const {
+    return std::ranges::any_of(runs, [&](const Run &run) {
+      return Sources::isCall(run.origin.source) &&
+             Sources::messageOf(run.origin.source) == int64_t(index);
+    });
   }
 
   bool lacksToolCalls(const Conversation &conversation, size_t index) const {
     const Json &message = conversation.messages[index];
     return message.contains("tool_calls") && !message["tool_calls"].empty() &&
-           !shows(Sources::ofToolCalls(index));
-  }
-
-  bool lacksText(const Conversation &conversation, size_t index) const {
-    const Json &message = conversation.messages[index];
-    return !shows(Sources::ofMessage(index)) && message.contains("content") &&
-           message["content"].is_string() && message["content"] != Json("");
+           !showsToolCalls(index);
   }
 
   const jinja::Text &text;
@@ -76,8 +72,8 @@ static size_t countCommonBytes(string_view left, string_view right) {
 
 ReplyFinder::ReplyFinder(const ChatTemplate &chatTemplate,
                          const Tokenizer &tokenizer,
-                         std::span<const TokenId> stopIds)
-    : chatTemplate(chatTemplate) {
+                         std::span<const TokenId> stopIds, bool isFirstVersion)
+    : chatTemplate(chatTemplate), isFirstVersion(isFirstVersion) {
   for (const TokenId &id : stopIds)
     if (std::string token = tokenizer.decode({&id, 1}); !token.empty())
       enders.push_back(token);
@@ -87,6 +83,7 @@ ReplyFinder::ReplyFinder(const ChatTemplate &chatTemplate,
   try {
     jinja::Text once = chatTemplate.render(probe, 2, false),
                 twice = chatTemplate.render(probe, 4, false);
+    frame = twice.bytes();
     Rendering last(once), earlier(twice);
     auto [lastBegin, lastEnd] = last.findRuns(1);
     auto [earlierBegin, earlierEnd] = earlier.findRuns(1);
@@ -169,13 +166,26 @@ size_t ReplyFinder::findStart(const Conversation &conversation, size_t index,
   jinja::Text prompt = chatTemplate.render(conversation, index, true);
   std::string tail = std::string(Rendering(prompt).tail()) + impliedHeader;
   size_t common = countCommonBytes(tail, text);
-  if (common < text.size() && tail.size() - common > optionalBytes)
+  if (common == text.size() || tail.size() - common <= optionalBytes) {
+    // Two different tags agree on their first bytes, which are the reply's.
+    size_t tag = text.substr(0, common).find_last_of("<>");
+    bool splitsTag =
+        common < tail.size() && tag != text.npos && text[tag] == '<';
+    return gap.begin + (splitsTag && !isFirstVersion ? tag : common);
+  }
+
+  // The turn before may end differently when it is the last, which leaves the
+  // generation prompt itself to go by.
+  string_view header = prompt.bytes().substr(countCommonBytes(
+      prompt.bytes(), chatTemplate.render(conversation, index, false).bytes()));
+  size_t at = header.empty() ? text.npos : text.rfind(header);
+  if (at == text.npos || isFirstVersion)
     refuse(
         "it is unclear where the reply in message {} starts: the template "
         "prompts for it with {}, but writes {} before it. Put {{% generation "
         "%}} around replies in a copy, and set data.chat_template to that",
         index + 1, abbreviate(tail), abbreviate(text));
-  return gap.begin + common;
+  return gap.begin + at + header.size();
 }
 
 std::optional<ByteRange> ReplyFinder::findEnder(const Rendering &rendering,
@@ -206,7 +216,7 @@ void ReplyFinder::addUnmarked(const Conversation &conversation, size_t index,
     reply.end = withEnds ? ender->end : ender->begin;
   else if (replies.isLastOpen)
     reply.end = rendering.text.size();
-  else if (rendering.shows(Sources::ofToolCalls(index)))
+  else if (rendering.showsToolCalls(index))
     refuse(
         "it is unclear where the tool call in message {} ends, as no end token "
         "follows it. Add the token to eos_token_id in generation_config.json",
@@ -251,16 +261,12 @@ Replies ReplyFinder::find(const Conversation &conversation,
                           const jinja::Text &text, bool withEnds) const {
   Rendering rendering(text);
   Replies replies;
-  replies.isIncomplete =
-      !conversation.tools.is_null() && !rendering.shows(Sources::tools);
   bool isMarked = chatTemplate.marksGeneration(conversation);
   if (isMarked)
     addMarked(conversation, rendering, withEnds, replies);
   for (size_t index = 0; index < conversation.messages.size(); ++index) {
     // Without its call, such a turn would teach the model to say nothing.
     bool lacksCalls = rendering.lacksToolCalls(conversation, index);
-    replies.isIncomplete |=
-        lacksCalls || rendering.lacksText(conversation, index);
     if (!isMarked && !lacksCalls && conversation.isTrained(index))
       addUnmarked(conversation, index, rendering, withEnds, replies);
   }

@@ -17,8 +17,6 @@ struct Replies {
   std::vector<ByteRange> ranges;
   /// Whether the last is followed by nothing that ends a turn.
   bool isLastOpen = false;
-  /// Whether the text lacks a message, a tool call or the tools.
-  bool isIncomplete = false;
 };
 
 class ReplyFinder {
@@ -26,7 +24,7 @@ public:
   /// Learns how the template opens and ends a turn, from two short
   /// conversations. `stopIds` are those that the model's files name.
   ReplyFinder(const ChatTemplate &chatTemplate, const Tokenizer &tokenizer,
-              std::span<const TokenId> stopIds);
+              std::span<const TokenId> stopIds, bool isFirstVersion);
 
   /// The trained replies in `text`, which is all of `conversation` rendered.
   Replies find(const Conversation &conversation, const jinja::Text &text,
@@ -34,6 +32,9 @@ public:
 
   /// Such as `<|im_end|>`. Empty if the template writes nothing of the kind.
   const std::string &getEndOfTurn() const { return endOfTurn; }
+
+  /// A short conversation, which shows what stands around any turn.
+  const std::string &getFrame() const { return frame; }
 
 private:
   class Rendering;
@@ -53,13 +54,14 @@ private:
                    Replies &replies) const;
 
   const ChatTemplate &chatTemplate;
+  bool isFirstVersion;
   /// What follows a user's text when the assistant is to answer.
   std::optional<std::string> opening;
   /// The header of a template that has no generation prompt.
   std::string impliedHeader;
   /// How much of the opening's end a turn may lack, such as a `<think>`.
   size_t optionalBytes = 0;
-  std::string endOfTurn;
+  std::string endOfTurn, frame;
   /// That, and whatever else stops the model.
   std::vector<std::string> enders;
 };

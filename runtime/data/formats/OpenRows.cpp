@@ -55,14 +55,14 @@ static bool isUtf8(const Contents &contents) {
   return true;
 }
 
-static void decodeText(Contents &contents,
-                       const std::optional<std::string> &named) {
+static void decodeText(Contents &contents, const ReadOptions &options) {
   size_t size = contents.bytes.size();
   TextEncoding encoding = takeEncoding(contents.bytes);
   if (encoding == TextEncoding::Utf8) {
     bool hasMark = contents.bytes.size() < size;
-    if (named && !hasMark && !isUtf8(contents))
-      replaceSpool(contents, recode(contents, *named));
+    if (options.encoding && !hasMark &&
+        !(options.mixesEncodings && isUtf8(contents)))
+      replaceSpool(contents, recode(contents, *options.encoding));
     return;
   }
   auto output = std::make_unique<Spool>();
@@ -116,18 +116,29 @@ static bool isTable(std::string_view text, std::string_view extension) {
          start.find_first_of(",;\t|") < start.find('{');
 }
 
-std::unique_ptr<RowReader>
-ftc::openRows(const DataFile &file, const ColumnNames &likely,
-              const std::optional<std::string> &encoding) {
+static Contents unpack(const DataFile &file) {
   Contents contents{file.name};
   replaceSpool(contents, mapOrDrain(file.path));
   if (isGzip(contents.bytes))
     replaceSpool(contents, unpackGzip(contents));
+  return contents;
+}
+
+bool ftc::needsEncoding(const DataFile &file) {
+  Contents contents = unpack(file);
+  return !contents.bytes.starts_with("PAR1") &&
+         takeEncoding(contents.bytes) == TextEncoding::Utf8 &&
+         !isUtf8(contents);
+}
+
+std::unique_ptr<RowReader> ftc::openRows(const DataFile &file,
+                                         const ReadOptions &options) {
+  Contents contents = unpack(file);
   if (contents.bytes.starts_with("PAR1"))
-    return openParquetRows(std::move(contents));
+    return openParquetRows(std::move(contents), options);
   refuseOtherFormats(contents);
-  decodeText(contents, encoding);
+  decodeText(contents, options);
   if (isTable(contents.bytes, file.getExtension()))
-    return openTableRows(std::move(contents), likely);
+    return openTableRows(std::move(contents), options);
   return openJsonRows(std::move(contents));
 }

@@ -13,15 +13,17 @@ namespace {
 
 class ParquetRows final : public RowReader {
 public:
-  explicit ParquetRows(Contents source) : contents(std::move(source)) {
+  ParquetRows(Contents source, const ReadOptions &options)
+      : contents(std::move(source)) {
     static const SharedLibrary library("libftc-parquet.so");
     if (!library)
       fail("{}: reading Parquet needs libftc-parquet.so, from ftc's share/ftc, "
            "and Arrow: {}. Add their folders to LD_LIBRARY_PATH",
            contents.file, library.getProblem());
-    auto *open = library.get<decltype(ftcOpenParquet2)>("ftcOpenParquet2");
+    auto *open = library.get<decltype(ftcOpenParquet3)>("ftcOpenParquet3");
     file.reset(open(contents.bytes.data(), contents.bytes.size(),
-                    {maxRowBytes, maxArrowBytes}));
+                    {maxRowBytes, maxArrowBytes},
+                    /*parsesJson=*/!options.isFirstVersion));
   }
 
   std::optional<RowText> next() override {
@@ -58,6 +60,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<RowReader> ftc::openParquetRows(Contents contents) {
-  return std::make_unique<ParquetRows>(std::move(contents));
+std::unique_ptr<RowReader> ftc::openParquetRows(Contents contents,
+                                                const ReadOptions &options) {
+  return std::make_unique<ParquetRows>(std::move(contents), options);
 }

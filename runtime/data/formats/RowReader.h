@@ -38,18 +38,30 @@ void checkRowSize(const Contents &contents, size_t line, size_t bytes);
 /// The names that a table's header is likely to hold.
 using ColumnNames = std::set<std::string>;
 
+struct ReadOptions {
+  ColumnNames likelyColumns;
+  /// That of text with no byte order mark.
+  std::optional<std::string> encoding;
+  /// See `usesFirstDataVersion`.
+  bool isFirstVersion = false;
+  /// Whether `encoding` is for the other files, if this one is valid UTF-8.
+  bool mixesEncodings = false;
+};
+
+/// Whether it is text that can't be read unless its encoding is named.
+bool needsEncoding(const DataFile &file);
+
 /// The file's contents decide its format. Its name only settles doubts.
-/// `encoding` is that of text that is neither UTF-8 nor UTF-16.
 std::unique_ptr<RowReader> openRows(const DataFile &file,
-                                    const ColumnNames &likely,
-                                    const std::optional<std::string> &encoding);
+                                    const ReadOptions &options);
 
 /// An object on each line, a list of objects, or indented objects in sequence.
 std::unique_ptr<RowReader> openJsonRows(Contents contents);
 /// CSV, with any of the usual separators.
 std::unique_ptr<RowReader> openTableRows(Contents contents,
-                                         const ColumnNames &likely);
-std::unique_ptr<RowReader> openParquetRows(Contents contents);
+                                         const ReadOptions &options);
+std::unique_ptr<RowReader> openParquetRows(Contents contents,
+                                           const ReadOptions &options);
 
 } // namespace ftc
 

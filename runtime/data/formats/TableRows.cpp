@@ -27,15 +27,17 @@ struct Candidate {
 
 class TableRows final : public RowReader {
 public:
-  TableRows(Contents contents, const ColumnNames &likely);
+  TableRows(Contents contents, const ReadOptions &options);
   std::optional<RowText> next() override;
 
 private:
   void readHeader(const ColumnNames &likely);
   Record peekRecord() const;
+  bool hidesRows(const Record &record) const;
   std::string findProblem(const Record &record) const;
 
   Contents contents;
+  bool isFirstVersion;
   std::string_view &rest = contents.bytes;
   size_t line = 1;
   TableDialect dialect;
@@ -95,8 +97,9 @@ static Candidate findHeader(std::string_view text, char separator,
   return best;
 }
 
-TableRows::TableRows(Contents source, const ColumnNames &likely)
-    : contents(std::move(source)) {
+TableRows::TableRows(Contents source, const ReadOptions &options)
+    : contents(std::move(source)), isFirstVersion(options.isFirstVersion) {
+  const ColumnNames &likely = options.likelyColumns;
   Candidate best{',', rest};
   for (char separator : {',', '\t', ';', '|'})
     if (Candidate other = findHeader(rest, separator, likely);
@@ -145,6 +148,29 @@ void TableRows::readHeader(const ColumnNames &likely) {
   line += record.countLines();
 }
 
+/// Whether quotes that were meant as text have joined rows: each of its lines,
+/// read with no regard for quotes, has just the header's cells.
+bool TableRows::hidesRows(const Record &record) const {
+  if (isFirstVersion || columns.size() < 2)
+    return false;
+  // Any separator but a tab is also punctuation, which a space follows.
+  bool isTab = dialect.separator == '\t';
+  if (!isTab && record.source.find(std::string{dialect.separator, ' '}) !=
+                    std::string_view::npos)
+    return false;
+  size_t rows = 0;
+  for (std::string_view lines = record.source; !lines.empty();) {
+    std::string_view text = takeLine(lines);
+    if (text.empty())
+      continue;
+    if (size_t(std::ranges::count(text, dialect.separator)) + 1 !=
+        columns.size())
+      return false;
+    ++rows;
+  }
+  return rows > (isTab ? 1 : 2);
+}
+
 std::string TableRows::findProblem(const Record &record) const {
   if (size_t at = findInvalidUtf8(record.source); at != std::string_view::npos)
     return std::format(
@@ -157,6 +183,12 @@ std::string TableRows::findProblem(const Record &record) const {
            "quote inside a quoted cell as \"\"";
   if (columns.empty())
     return "";
+  if (hidesRows(record))
+    return std::format(
+        "a quoted cell runs over {} lines that each look like a row; if its "
+        "quote is text, put quotes around the cell and write that one as "
+        "\"\", or else save the file as JSONL",
+        record.countLines());
   for (size_t index = columns.size(); index < record.cells.size(); ++index)
     if (!trimSpace(record.cells[index]).empty())
       return std::format(
@@ -196,6 +228,6 @@ std::optional<RowText> TableRows::next() {
 }
 
 std::unique_ptr<RowReader> ftc::openTableRows(Contents contents,
-                                              const ColumnNames &likely) {
-  return std::make_unique<TableRows>(std::move(contents), likely);
+                                              const ReadOptions &options) {
+  return std::make_unique<TableRows>(std::move(contents), options);
 }

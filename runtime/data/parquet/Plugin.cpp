@@ -27,9 +27,12 @@ struct RowTooLong {};
 struct ValueWriter {
   std::string &json;
   size_t mostBytes;
+  bool parsesJson;
   int64_t index;
 
-  ValueWriter at(int64_t other) const { return {json, mostBytes, other}; }
+  ValueWriter at(int64_t other) const {
+    return {json, mostBytes, parsesJson, other};
+  }
 
   /// A dictionary's entry may be repeated any number of times in one row.
   void requireRoom(size_t bytes) const {
@@ -66,10 +69,19 @@ struct ValueWriter {
     else if constexpr (std::is_same_v<Type, arrow::DictionaryType>)
       at(array.GetValueIndex(index)).write(*array.dictionary());
     else if constexpr (std::is_same_v<Type, arrow::ExtensionType>)
-      write(*array.storage());
+      writeExtension(array);
     else
       writeAsText(array);
     return arrow::Status::OK();
+  }
+
+  /// `datasets` stores as JSON whatever has no one type, such as messages.
+  void writeExtension(const arrow::ExtensionArray &array) {
+    if (!parsesJson || array.extension_type()->extension_name() != "arrow.json")
+      return write(*array.storage());
+    std::string text = getText(*array.storage(), index);
+    requireRoom(text.size());
+    json += text;
   }
 
   /// As in Python, a whole number keeps its `.0`, which a template may print.
@@ -161,8 +173,9 @@ private:
 /// Decodes a few rows at a time, however large a row group is.
 class ArrowParquetFile final : public ParquetFile {
 public:
-  ArrowParquetFile(std::string_view bytes, Limits limits)
-      : bytes(bytes), mostRowBytes(limits.rowBytes), pool(limits.memoryBytes) {}
+  ArrowParquetFile(std::string_view bytes, Limits limits, bool parsesJson)
+      : bytes(bytes), mostRowBytes(limits.rowBytes), parsesJson(parsesJson),
+        pool(limits.memoryBytes) {}
 
   Outcome next(std::string &text) override;
 
@@ -176,6 +189,7 @@ private:
 
   std::string_view bytes;
   size_t mostRowBytes;
+  bool parsesJson;
   BoundedPool pool;
   std::unique_ptr<parquet::arrow::FileReader> file;
   std::unique_ptr<arrow::RecordBatchReader> batches;
@@ -193,6 +207,7 @@ void ArrowParquetFile::open() {
   pages.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties rows;
   rows.set_pre_buffer(false);
+  rows.set_arrow_extensions_enabled(parsesJson);
   parquet::arrow::FileReaderBuilder builder;
   PARQUET_THROW_NOT_OK(builder.Open(std::make_shared<arrow::io::BufferReader>(
                                         std::make_shared<arrow::Buffer>(bytes)),
@@ -241,7 +256,8 @@ void ArrowParquetFile::writeRow(std::string &json) const {
   json = "{";
   for (int column = 0; column < batch->num_columns(); ++column) {
     appendJsonKey(json, batch->column_name(column));
-    ValueWriter{json, mostRowBytes, row}.write(*batch->column(column));
+    ValueWriter{json, mostRowBytes, parsesJson, row}.write(
+        *batch->column(column));
   }
   json += '}';
 }
@@ -263,7 +279,7 @@ ParquetFile::Outcome ArrowParquetFile::next(std::string &text) {
   }
 }
 
-ParquetFile *ftcOpenParquet2(const char *bytes, size_t size,
-                             ParquetFile::Limits limits) {
-  return new ArrowParquetFile({bytes, size}, limits);
+ParquetFile *ftcOpenParquet3(const char *bytes, size_t size,
+                             ParquetFile::Limits limits, bool parsesJson) {
+  return new ArrowParquetFile({bytes, size}, limits, parsesJson);
 }

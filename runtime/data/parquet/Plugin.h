@@ -26,7 +26,9 @@ public:
 
 /// The caller owns the result, and keeps the bytes alive. Trainers outlive
 /// builds of the library, so the number changes whenever this file does.
-extern "C" ftc::ParquetFile *ftcOpenParquet2(const char *bytes, size_t size,
-                                             ftc::ParquetFile::Limits limits);
+/// Unless `parsesJson`, a value of the type `arrow.json` is text.
+extern "C" ftc::ParquetFile *ftcOpenParquet3(const char *bytes, size_t size,
+                                             ftc::ParquetFile::Limits limits,
+                                             bool parsesJson);
 
 #endif // FTC_RUNTIME_DATA_PARQUET_PLUGIN_H

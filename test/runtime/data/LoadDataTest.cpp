@@ -172,6 +172,51 @@ TEST_F(LoadData, RefusesASetWithNothingToLearn) {
       "every weight is 0");
 }
 
+TEST_F(LoadData, TrainsPlainText) {
+  EXPECT_EQ(marked(load(R"({"text": "abc"})",
+                        {"data.prompt_template=", "data.separator=",
+                         "data.response=text"})),
+            "a⟦bc<|endoftext|>⟧");
+}
+
+TEST_F(LoadData, KeepsEveryColumnOfAlpaca) {
+  std::string rows = R"({"instruction": "Q", "input": "I", "output": "B", )"
+                     R"("system": "S", "history": [["H", "J"]], "source": 1})";
+  TrainingData data = load(rows, {"data.prompt=instruction"});
+  EXPECT_EQ(marked(data), "S\n\nH\nJ\n\nQ\n\nI\n⟦B<|endoftext|>⟧");
+  EXPECT_TRUE(data.train.summary().ends_with("; unused columns: source"));
+  EXPECT_EQ(marked(load(rows, {"data.prompt=instruction", "data.version=1"})),
+            "Q\n⟦B<|endoftext|>⟧");
+
+  std::string pattern = "data.prompt_template={instruction}";
+  EXPECT_REFUSED(load(rows, {pattern}), "rows:1: the column 'input' is part");
+  EXPECT_EQ(marked(load(rows, {pattern, R"(data.allow_unused=["input", )"
+                                        R"("system", "history"])"})),
+            "Q\n⟦B<|endoftext|>⟧");
+}
+
+TEST_F(LoadData, NeverTrainsAnUndesirableAnswer) {
+  std::string rows = "prompt,response,label\na,b,TRUE\na,c,FALSE\n";
+  EXPECT_REFUSED(load(rows), "rows:3: the column 'label' marks");
+  Dataset data = load(rows, {"data.weight=label"}).train;
+  EXPECT_EQ(data[0].weight, 1);
+  EXPECT_EQ(data[1].weight, 0);
+}
+
+TEST_F(LoadData, DropsBlankAnswers) {
+  EXPECT_EQ(load(row("a", "b") + row("c", " \n")).train.summary(),
+            "1 example, 4 tokens (2 trained); 1 dropped as empty");
+  EXPECT_EQ(load(row(" ", "c")).train.counts()[withBlankPrompt], 1u);
+}
+
+TEST_F(LoadData, RefusesToLoseMostOfTheSetUnasked) {
+  std::string rows = row("a", "b");
+  for (int i = 0; i < 19; ++i)
+    rows += row(std::string(2000, 'a'), "b");
+  EXPECT_REFUSED(load(rows), "is 1024, cuts off 95% of the tokens");
+  EXPECT_EQ(load(rows, {"data.overflow=truncate"}).train.size(), 1u);
+}
+
 TEST_F(LoadData, KeepsWithinTheModelsLimits) {
   std::string rows = row("a", std::string(2000, 'b'));
   EXPECT_EQ(load(rows).train[0].tokens(), 1024u);

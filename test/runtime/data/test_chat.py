@@ -19,6 +19,7 @@ ENDS = {
     "qwen2_5": "<|im_end|>",
     "qwen3": "<|im_end|>",
 }
+TOOL_PARTS = ["tools", "tool_calls", "content"]
 EMPTY_THOUGHT = "<think>\n\n</think>\n\n"
 CALL = {"name": "f", "arguments": {"z": "a/é", "a": 1}}
 CALL_JSON = json.dumps(CALL, ensure_ascii=False)
@@ -88,7 +89,9 @@ def test_public_rows_match_transformers(chat, templates, public_rows, name):
 
     oracle = PreTrainedTokenizerFast.from_pretrained(chat.source)
     rows = [row for row, _, _ in public_rows]
-    examples = chat.examples(rows, template=templates[name], on_error="skip")
+    examples = chat.examples(
+        rows, template=templates[name], on_error="skip", allow_unused=TOOL_PARTS
+    )
     by_line = {example["line"]: example for example in examples}
     refused = 0
     for line, (_, messages, tools) in enumerate(public_rows, 1):
@@ -126,7 +129,9 @@ def test_ids_match_transformers(chat, shared_data, public_rows, model):
             shutil.copyfile(path, folder / path.name)
         (folder / "config.json").write_text('{"model_type": "phi3"}')
     oracle = AutoTokenizer.from_pretrained(folder)
-    examples = chat.examples([row for row, _, _ in public_rows], tokenizer=folder)
+    rows = [row for row, _, _ in public_rows]
+    unused = TOOL_PARTS if model == "Phi-3-mini" else []
+    examples = chat.examples(rows, tokenizer=folder, allow_unused=unused)
     typed = 0
     for example, (row, messages, tools) in zip(examples, public_rows, strict=True):
         if any(token in json.dumps(row) for token in oracle.all_special_tokens):
@@ -175,8 +180,8 @@ def test_end_token_is_trained_though_it_is_the_padding(chat, templates):
 
 
 def test_token_that_straddles_a_boundary_is_trained(chat):
-    [example] = chat.examples([{"messages": talk("Q", "\nB", "\nQ", "")}])
-    assert chat.spans(example) == ["\n\nB<|im_end|>", "<|im_end|>"]
+    [example] = chat.examples([{"messages": talk("Q", "\nB", "\nQ", "C")}])
+    assert chat.spans(example) == ["\n\nB<|im_end|>", "C<|im_end|>"]
 
 
 def test_marker_that_tokenizes_differently_in_context(chat, shared_data):
@@ -199,7 +204,7 @@ def test_qwen3_thinks_only_in_the_last_turn(chat, templates):
     plain = {"messages": talk("Q", "B", "Q", "C")}
     rows = [
         plain,
-        {"messages": talk("Q", thought + "B", "Q", thought + "C")},
+        {"messages": talk("Q", "B", "Q", thought + "C")},
         plain | {"chat_template_kwargs": {"enable_thinking": False}},
     ]
     examples = chat.examples(rows, template=templates["qwen3"])
@@ -246,8 +251,12 @@ def test_arguments_stay_text_for_a_template_that_needs_it(chat):
     assert "unclear where the tool call in message 2 ends" in message
 
 
-def test_call_that_the_template_leaves_out_is_counted(chat):
-    [example] = chat.examples([{"messages": TOOL_TALK}])
+def test_call_that_the_template_leaves_out_stops_the_run(chat):
+    rows = [{"messages": TOOL_TALK}]
+    message = chat.refusal(rows)
+    assert "rows.jsonl:1: " in message
+    assert '"tool_calls" of message 2' in message
+    [example] = chat.examples(rows, allow_unused=["tool_calls"])
     assert chat.spans(example) == ["B<|im_end|>"]
     assert "1 with a part that the template leaves out" in chat.messages
 

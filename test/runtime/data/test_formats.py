@@ -144,6 +144,24 @@ def test_another_encoding_is_named_and_never_guessed(trainer, tmp_path, encoding
     assert "no encoding 'ansi'" in error
 
 
+def test_named_encoding_is_obeyed_though_the_bytes_are_utf8(trainer, tmp_path):
+    row = {"prompt": "a", "response": "\u8c22\u8c22"}
+    assert row["response"].encode("gbk").decode() == "\u043b\u043b"
+    path = write(tmp_path / "a.csv", as_table([row]).encode("gbk"))
+    assert read_ids(trainer, path, {"data.encoding": "gbk"}) == [ids_of(row)]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_quotes_that_join_rows_are_refused(trainer, tmp_path, separator):
+    text = 'prompt|response\na|"b\nc|d\ne|5"\nf|g\n'.replace("|", separator)
+    error = show(trainer, write(tmp_path / "a.csv", text), status=2).stderr
+    assert "a.csv:2: a quoted cell runs over 3 lines" in error
+    prose = 'prompt|response\na|"b\nc, d\ne, f"\n'.replace("|", separator)
+    assert read_ids(trainer, write(tmp_path / "a.csv", prose)) == [
+        ids_of({"prompt": "a", "response": "b\nc, d\ne, f"})
+    ]
+
+
 GOOD = {"prompt": "a", "response": "b"}
 TABLE = b'prompt,response\n"a",b\n\n%s\n"a",b\n'
 
@@ -236,7 +254,7 @@ def test_patterns_and_lists(trainer, tmp_path):
 
 
 def test_workers_change_nothing(trainer, tmp_path):
-    rows = [{"prompt": str(i), "response": "word " * (i % 90)} for i in range(3000)]
+    rows = [{"prompt": str(i), "response": "word " * (1 + i % 90)} for i in range(3000)]
     good = write_jsonl(tmp_path / "good.jsonl", rows)
     bad = write_jsonl(tmp_path / "bad.jsonl", rows[:1500] + [{"prompt": "a"}] * 9000)
     uncached = {"env": {"FTC_CACHE_GB": "0"}}

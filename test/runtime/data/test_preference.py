@@ -121,10 +121,9 @@ def test_limit_holds_for_each_sequence(pairs, shares):
     assert len(pairs.examples(rows, max_length=10, overflow="drop")) == 1
 
 
-def test_a_system_prompt_that_plain_text_leaves_out_is_counted(pairs):
+def test_a_system_prompt_that_plain_text_leaves_out_stops_the_run(pairs):
     rows = [pair("Q", "B", "C") | {"system": text} for text in ["Be brief.", ""]]
-    pairs.run(rows)
-    assert "1 with a system prompt, tools or history" in pairs.messages
+    assert "rows.jsonl:1: the column 'system'" in pairs.refusal(rows, as_chat=False)
     assert "Be brief." in pairs.run(rows, as_chat=True)
 
 
