@@ -60,6 +60,7 @@ ftc_library(
     images/MaskChannels.cpp
     images/MaskFit.cpp
     images/MaskValue.cpp
+    images/PairChecks.cpp
     images/Pairs.cpp
     images/Picture.cpp
     images/Png.cpp

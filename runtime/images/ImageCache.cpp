@@ -54,15 +54,20 @@ static bool moveGrid(Move move, int descriptor, GridT &grid, int64_t offset) {
   return true;
 }
 
-std::optional<ImageCache::Entry> ImageCache::store(const DecodedPair &pair) {
-  const auto &[image, mask] = pair;
-  auto bytes = int64_t(image.countBytes() + mask.countBytes());
+std::optional<ImageCache::Entry> ImageCache::reserve(int height, int width,
+                                                     int channels) {
+  auto bytes = int64_t(size_t(height) * width *
+                       (channels * sizeof(uint16_t) + sizeof(MaskValue)));
   int64_t offset = end.fetch_add(bytes);
-  if (offset + bytes > capacity ||
-      !moveGrid(pwrite, descriptor, image, offset) ||
-      !moveGrid(pwrite, descriptor, mask, offset + int64_t(image.countBytes())))
+  if (offset + bytes > capacity)
     return std::nullopt;
-  return Entry{offset, image.height, image.width, image.channels};
+  return Entry{offset, height, width, channels};
+}
+
+bool ImageCache::store(const Entry &entry, const DecodedPair &pair) const {
+  return moveGrid(pwrite, descriptor, pair.image, entry.offset) &&
+         moveGrid(pwrite, descriptor, pair.mask,
+                  entry.offset + int64_t(pair.image.countBytes()));
 }
 
 DecodedPair ImageCache::load(const Entry &entry) const {

@@ -34,8 +34,10 @@ public:
   ImageCache(const ImageCache &) = delete;
   ~ImageCache();
 
-  /// Nothing if there is no room. Both may be called from any thread.
-  std::optional<Entry> store(const DecodedPair &pair);
+  /// Nothing if there is no room. All three may be called from any thread.
+  std::optional<Entry> reserve(int height, int width, int channels);
+  /// False if the disk is full.
+  bool store(const Entry &entry, const DecodedPair &pair) const;
   DecodedPair load(const Entry &entry) const;
 
 private:

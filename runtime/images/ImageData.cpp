@@ -72,64 +72,115 @@ static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
   return result;
 }
 
-Raster ImageData::readMask(Item &item) const {
+Raster ImageData::readMask(const Item &item, AlphaUse &alpha) const {
   Raster mask = readRaster(item.pair.mask);
   if (readsMasksPlainly)
     mask.isInverted = false;
   else
-    item.alpha = extractMask(mask, item.prefersAlpha);
+    alpha = extractMask(mask, item.prefersAlpha);
   return mask;
 }
 
-DecodedPair ImageData::decode(const Set &set, Item &item) const {
+std::pair<int, int> ImageData::getKeptSize(const Set &set,
+                                           const PairFacts &facts) const {
+  // Even the smallest crop should get all the detail that the model can see.
+  double least = set.isAugmented ? augmentation.crop : 1;
+  return {std::min(facts.height, int(std::ceil(format.height / least))),
+          std::min(facts.width, int(std::ceil(format.width / least)))};
+}
+
+static void requireUnchanged(const ImageData::Item &item) {
+  if (hashFile(item.pair.image) != item.imageHash ||
+      hashFile(item.pair.mask) != item.maskHash)
+    refuse("{} or its mask has changed since the run began", item.pair.image);
+}
+
+DecodedPair ImageData::decode(const Set &set, const Item &item,
+                              PairFacts &facts) const {
   const Pair &pair = item.pair;
-  Raster image = readRaster(pair.image), mask = readMask(item);
+  Raster image = readRaster(pair.image), mask = readMask(item, facts.alpha);
+  requireUnchanged(item);
   bool isInDoubt = fitsEitherWay(image, mask);
   if (isInDoubt ? maskOrientation == "stored" : needsTurning(image, mask))
-    item.maskTurn = image.turn;
-  item.maskTurn.apply(mask.pixels);
-  item.height = image.pixels.height;
-  item.width = image.pixels.width;
-  if (mask.pixels.height != item.height || mask.pixels.width != item.width)
+    facts.maskTurn = image.turn;
+  facts.maskTurn.apply(mask.pixels);
+  facts.height = image.pixels.height;
+  facts.width = image.pixels.width;
+  if (mask.pixels.height != facts.height || mask.pixels.width != facts.width)
     refuse(
         "{}: the mask is {} x {} (height x width), but its image {} is {} x {}",
         pair.mask, mask.pixels.height, mask.pixels.width, pair.image,
-        item.height, item.width);
+        facts.height, facts.width);
 
   DecodedPair decoded{selectChannels(image, format.channels, pair.image)};
-  std::tie(decoded.mask, item.census) = labels.read(mask, pair.mask);
+  std::tie(decoded.mask, facts.census) = labels.read(mask, pair.mask);
   if (isInDoubt && maskOrientation == "auto")
-    item.fit = MaskFit::measure(decoded.image, decoded.mask, image.turn);
-  // Even the smallest crop should get all the detail that the model can see.
-  double least = set.isAugmented ? augmentation.crop : 1;
-  int height = std::min(item.height, int(std::ceil(format.height / least)));
-  int width = std::min(item.width, int(std::ceil(format.width / least)));
-  if (height == item.height && width == item.width)
+    facts.fit = MaskFit::measure(decoded.image, decoded.mask, image.turn);
+  auto [height, width] = getKeptSize(set, facts);
+  if (height == facts.height && width == facts.width)
     return decoded;
   return {shrinkImage(decoded.image, height, width),
           resizeNearest(decoded.mask, height, width)};
 }
 
-void ImageData::check(const Set &set, Item &item) {
-  if (!item.pair.problem.empty())
+DecodedPair ImageData::load(const Set &set, const Item &item) const {
+  if (item.isCached)
+    return cache.load(*item.room);
+  PairFacts again;
+  DecodedPair decoded = decode(set, item, again);
+  if (item.room && cache.store(*item.room, decoded))
+    item.isCached = true;
+  return decoded;
+}
+
+void ImageData::reserveRoom(const Set &set, Item &item) {
+  auto [height, width] = getKeptSize(set, item);
+  if (item.room && item.room->height == height && item.room->width == width)
     return;
-  try {
-    item.cached = cache.store(decode(set, item));
-    item.imageHash = hashFile(item.pair.image);
-    item.maskHash = hashFile(item.pair.mask);
-  } catch (const InputError &error) {
-    item.pair.problem = error.what();
+  // What a crop needed has room for less.
+  item.room = item.room ? ImageCache::Entry{item.room->offset, height, width,
+                                            format.channels}
+                        : cache.reserve(height, width, format.channels);
+  item.isCached = false;
+}
+
+PairChecks ImageData::openChecks(const Set &set) const {
+  return {settings, set.source, format.channels, format.countClasses()};
+}
+
+void ImageData::check(const Set &set, Item &item, PairChecks &checks) {
+  item.imageHash = hashFile(item.pair.image);
+  item.maskHash = hashFile(item.pair.mask);
+  std::string key =
+      std::format("{} {} {}", item.imageHash, item.maskHash, item.prefersAlpha);
+  PairFacts &facts = item;
+  std::optional<DecodedPair> decoded;
+  if (std::optional<PairFacts> known = checks.find(key, item.pair.mask)) {
+    facts = std::move(*known);
+  } else {
+    decoded = decode(set, item, facts);
+    checks.add(key, facts);
   }
+  reserveRoom(set, item);
+  item.isCached = decoded && item.room && cache.store(*item.room, *decoded);
 }
 
 void ImageData::scan(const PairSet &pairs, size_t limit, Set &set) {
   set.source = pairs.source;
   size_t count = std::min(pairs.pairs.size(), limit);
+  PairChecks checks = openChecks(set);
   Workers workers(countWorkers(settings));
-  std::vector<std::future<void>> checks;
+  std::vector<std::future<void>> jobs;
   for (const Pair &pair : std::span(pairs.pairs).first(count)) {
     Item *item = set.items.emplace_back(std::make_unique<Item>(pair)).get();
-    checks.push_back(workers.submit([this, &set, item] { check(set, *item); }));
+    jobs.push_back(workers.submit([this, &set, item, &checks] {
+      try {
+        if (item->pair.problem.empty())
+          check(set, *item, checks);
+      } catch (const InputError &error) {
+        item->pair.problem = error.what();
+      }
+    }));
   }
   Hasher hasher;
   auto addHashes = [&](const std::string &image, const std::string &mask) {
@@ -138,14 +189,16 @@ void ImageData::scan(const PairSet &pairs, size_t limit, Set &set) {
   };
   ProgressBar bar("checking images", 0, int64_t(count));
   for (size_t index = 0; index < count; ++index) {
-    checks[index].get();
-    addHashes(set.items[index]->imageHash, set.items[index]->maskHash);
+    jobs[index].get();
+    if (const Item &item = *set.items[index]; item.pair.problem.empty())
+      addHashes(item.imageHash, item.maskHash);
     bar.update(int64_t(index + 1), "");
   }
   for (const Pair &pair : std::span(pairs.pairs).subspan(count))
     if (pair.problem.empty())
       addHashes(hashFile(pair.image), hashFile(pair.mask));
   set.hash = hasher.hex();
+  checks.save();
   dropBadPairs(set);
 }
 
@@ -201,13 +254,15 @@ void ImageData::rereadBlankMasks() {
   if (inks.empty())
     return;
   for (Set *set : listSets()) {
+    PairChecks checks = openChecks(*set);
     for (const auto &item : set->items) {
       auto [kind, ink] = item->alpha;
       item->prefersAlpha = kind == AlphaUse::Transparent ||
                            (kind == AlphaUse::Opaque && inks.contains(ink));
       if (item->prefersAlpha)
-        item->cached = cache.store(decode(*set, *item));
+        check(*set, *item, checks);
     }
+    checks.save();
   }
 }
 
@@ -286,11 +341,10 @@ void ImageData::holdOut(double fraction) {
     Item &item = *all[index];
     (heldOut[index] ? evaluated : trained)
         .update(item.imageHash + item.maskHash);
-    if (heldOut[index])
+    if (heldOut[index]) {
       eval->imageHashes.insert(item.imageHash);
-    // It was cached with the detail that a crop needs.
-    if (heldOut[index] && augmentation.crop < 1)
-      item.cached = cache.store(decode(*eval, item));
+      reserveRoom(*eval, item);
+    }
     (heldOut[index] ? *eval : train).items.push_back(std::move(all[index]));
   }
   train.hash = trained.hex();
@@ -336,15 +390,9 @@ std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
   return pixels;
 }
 
-static void requireUnchanged(const ImageData::Item &item) {
-  if (hashFile(item.pair.image) != item.imageHash ||
-      hashFile(item.pair.mask) != item.maskHash)
-    refuse("{} or its mask has changed since the run began", item.pair.image);
-}
-
 Grid<int32_t> ImageData::readTruth(const Item &item) const {
-  Item again{.pair = item.pair, .prefersAlpha = item.prefersAlpha};
-  Raster mask = readMask(again);
+  AlphaUse again;
+  Raster mask = readMask(item, again);
   requireUnchanged(item);
   item.maskTurn.apply(mask.pixels);
   Grid<int32_t> truth = labels.read(mask, item.pair.mask).first;
@@ -354,15 +402,7 @@ Grid<int32_t> ImageData::readTruth(const Item &item) const {
 
 Sample ImageData::makeSample(const Set &set, size_t index,
                              uint64_t seed) const {
-  const Item &item = *set.items[index];
-  DecodedPair decoded;
-  if (item.cached) {
-    decoded = cache.load(*item.cached);
-  } else {
-    Item again{.pair = item.pair, .prefersAlpha = item.prefersAlpha};
-    decoded = decode(set, again);
-    requireUnchanged(item);
-  }
+  DecodedPair decoded = load(set, *set.items[index]);
   Window window = set.isAugmented ? augmentation.chooseCrop(seed) : Window();
   Sample sample{
       format.fit(decoded.image, window),
@@ -385,7 +425,7 @@ std::string ImageData::describe(const Set &set) const {
   size_t resized = 0, cached = 0, turned = 0, inAlpha = 0;
   for (const auto &item : set.items) {
     resized += item->height != format.height || item->width != format.width;
-    cached += item->cached.has_value();
+    cached += item->room.has_value();
     turned += !item->maskTurn.isUpright();
     inAlpha += item->alpha.kind == AlphaUse::Drawn || item->prefersAlpha;
   }

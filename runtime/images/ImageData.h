@@ -6,8 +6,7 @@
 #include "runtime/images/Augmentation.h"
 #include "runtime/images/ImageCache.h"
 #include "runtime/images/ImageFormat.h"
-#include "runtime/images/MaskChannels.h"
-#include "runtime/images/MaskFit.h"
+#include "runtime/images/PairChecks.h"
 #include "runtime/images/Pairs.h"
 
 #include <set>
@@ -16,21 +15,16 @@ namespace ftc {
 
 class ImageData {
 public:
-  struct Item {
+  struct Item : PairFacts {
+    explicit Item(Pair pair) : pair(std::move(pair)) {}
+
     Pair pair;
-    /// Of the upright image.
-    int height = 0, width = 0;
-    /// Of the mask at that size.
-    Census census;
     std::string imageHash, maskHash;
-    AlphaUse alpha;
     /// Whether the other masks show that its alpha is the mask.
     bool prefersAlpha = false;
-    /// What lays the mask on the upright image.
-    Turn maskTurn;
-    /// If the mask has the size of the image both as shown and as stored.
-    std::optional<MaskFit> fit;
-    std::optional<ImageCache::Entry> cached;
+    /// Its place in the cache, which the first decoding fills.
+    std::optional<ImageCache::Entry> room;
+    mutable std::atomic<bool> isCached = false;
   };
 
   struct Set {
@@ -47,7 +41,8 @@ public:
     bool isAugmented = false;
   };
 
-  /// Decodes and checks every pair that the run will use.
+  /// Checks every pair that the run will use, and decodes those that no earlier
+  /// run has checked.
   ImageData(const Settings &settings, const ImageFormat &format);
 
   /// The same for the same arguments, on any thread, cached or not.
@@ -73,11 +68,15 @@ public:
   std::optional<Set> eval;
 
 private:
-  Raster readMask(Item &item) const;
-  /// No larger than the pair's samples need.
-  DecodedPair decode(const Set &set, Item &item) const;
+  Raster readMask(const Item &item, AlphaUse &alpha) const;
+  /// The height and width that the pair's samples need, at most its own.
+  std::pair<int, int> getKeptSize(const Set &set, const PairFacts &facts) const;
+  DecodedPair decode(const Set &set, const Item &item, PairFacts &facts) const;
+  DecodedPair load(const Set &set, const Item &item) const;
+  void reserveRoom(const Set &set, Item &item);
   void scan(const PairSet &pairs, size_t limit, Set &set);
-  void check(const Set &set, Item &item);
+  void check(const Set &set, Item &item, PairChecks &checks);
+  PairChecks openChecks(const Set &set) const;
   void dropBadPairs(Set &set) const;
   std::vector<Item *> listItems();
   void rereadBlankMasks();

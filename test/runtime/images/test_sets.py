@@ -143,6 +143,31 @@ def test_every_pair_is_checked_before_the_first_step(filled):
     assert sum(filled.train(on_error="skip").column("images")) == 15
 
 
+def test_a_pair_is_decoded_for_checking_only_once(filled, tmp_path, monkeypatch):
+    def run(*flags, **data):
+        """What it printed, and whether it needed libpng."""
+        result = filled.run(*flags, eval=0.2, **data)
+        traces = list(tmp_path.glob("loaded.*"))
+        decoded = any("libpng" in path.read_text() for path in traces)
+        for path in traces:
+            path.unlink()
+        return result.stdout, decoded
+
+    monkeypatch.setenv("LD_DEBUG", "files")
+    monkeypatch.setenv("LD_DEBUG_OUTPUT", str(tmp_path / "loaded"))
+    listing, decoded = run("data", "--json")
+    assert decoded
+    assert run("data", "--json") == (listing, False)
+    assert run()[1]
+    assert not run()[1]
+    assert not run("export", "--to", tmp_path / "model")[1]
+
+    # Other rules, or other contents, are checked anew.
+    assert run("data", "--json", mask_threshold=1)[0] != listing
+    filled.add("p0_0", stripes([0, 1, 7]), noise(seed=0))
+    assert "7: 48 pixels" in filled.refusal()
+
+
 def test_channels_and_depths(compiler, binary, tmp_path):
     grey, deep = noise((SIDE, SIDE)), noise((SIDE, SIDE), below=65536, dtype=np.uint16)
     rgba = noise((SIDE, SIDE, 4))
