@@ -50,6 +50,7 @@ ftc_library(
     images/Codecs.cpp
     images/Confusion.cpp
     images/DeclareLabels.cpp
+    images/DecodeMemory.cpp
     images/ImageCache.cpp
     images/ImageData.cpp
     images/ImageFolder.cpp

@@ -31,9 +31,10 @@ struct ClaimedSize {
 };
 
 // Each loads its library on first use. A refusal doesn't name the file.
-Raster decodePng(std::string_view bytes);
-Raster decodeJpeg(std::string_view bytes);
-Raster decodeTiff(const std::filesystem::path &path);
+Raster decodePng(std::string_view bytes, const SizeListener &listener);
+Raster decodeJpeg(std::string_view bytes, const SizeListener &listener);
+Raster decodeTiff(const std::filesystem::path &path,
+                  const SizeListener &listener);
 
 /// Fails, naming `package`, if the library is not installed.
 SharedLibrary loadCodec(const char *name, const char *package);

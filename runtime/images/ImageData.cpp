@@ -22,14 +22,15 @@ size_t ImageData::countWorkers(const Settings &settings) {
                                                         usualMost)));
 }
 
-ImageData::ImageData(const Settings &settings, const ImageFormat &format)
+ImageData::ImageData(const Settings &settings, const ImageFormat &format,
+                     std::optional<uint64_t> plannedBytes)
     : format(format), labels(settings, format.countClasses()),
       settings(settings), augmentation(Augmentation::parse(settings)),
       skipsBadPairs(settings.getString("data.on_error") == "skip"),
       readsMasksPlainly(settings.getString("data.mask_reading") == "plain"),
       hasBlackCorners(settings.getString("data.corners") == "black"),
       maskOrientation(settings.getString("data.mask_orientation")),
-      cache(settings) {
+      cache(settings), memory(settings, plannedBytes) {
   Splits splits = findPairs(settings);
   train.isAugmented = true;
   scan(splits.train, SIZE_MAX, train);
@@ -50,21 +51,23 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format)
 }
 
 /// A tool that ignores an image's orientation leaves its mask on its side.
-static bool needsTurning(const Raster &image, const Raster &mask) {
-  return image.turn.transposes && !mask.turn.transposes &&
-         image.pixels.height != image.pixels.width &&
-         image.pixels.height == mask.pixels.width &&
-         image.pixels.width == mask.pixels.height;
+static bool needsTurning(const PairFacts &image, Turn turn,
+                         const Raster &mask) {
+  return turn.transposes && !mask.turn.transposes &&
+         image.height != image.width && image.height == mask.pixels.width &&
+         image.width == mask.pixels.height;
 }
 
 /// Whether sizes can't tell if such a tool drew the mask.
-static bool fitsEitherWay(const Raster &image, const Raster &mask) {
-  return !image.turn.isUpright() && mask.turn.isUpright() &&
-         (!image.turn.transposes || image.pixels.height == image.pixels.width);
+static bool fitsEitherWay(const PairFacts &image, Turn turn,
+                          const Raster &mask) {
+  return !turn.isUpright() && mask.turn.isUpright() &&
+         (!turn.transposes || image.height == image.width);
 }
 
-static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
-                                  int width) {
+static Grid<uint16_t> shrinkImage(Grid<uint16_t> image, int height, int width) {
+  if (height == image.height && width == image.width)
+    return image;
   Grid<uint16_t> result(height, width, image.channels);
   std::ranges::transform(
       resizeBilinear(image, height, width).values, result.values.begin(),
@@ -72,13 +75,11 @@ static Grid<uint16_t> shrinkImage(const Grid<uint16_t> &image, int height,
   return result;
 }
 
-Raster ImageData::readMask(const Item &item, AlphaUse &alpha) const {
-  Raster mask = readRaster(item.pair.mask);
-  if (readsMasksPlainly)
-    mask.isInverted = false;
-  else
-    alpha = extractMask(mask, item.prefersAlpha);
-  return mask;
+AlphaUse ImageData::prepareMask(const Item &item, Raster &mask) const {
+  if (!readsMasksPlainly)
+    return extractMask(mask, item.prefersAlpha);
+  mask.isInverted = false;
+  return {};
 }
 
 std::pair<int, int> ImageData::getKeptSize(const Set &set,
@@ -98,29 +99,42 @@ static void requireUnchanged(const ImageData::Item &item) {
 DecodedPair ImageData::decode(const Set &set, const Item &item,
                               PairFacts &facts) const {
   const Pair &pair = item.pair;
-  Raster image = readRaster(pair.image), mask = readMask(item, facts.alpha);
+  DecodedPair decoded;
+  Turn turn;
+  Grid<float> thumbnail;
+  // One file after the other, so that only one is ever at its full size.
+  memory.read(pair.image, format.channels, [&](Raster raster) {
+    turn = raster.turn;
+    Grid<uint16_t> image =
+        selectChannels(std::move(raster), format.channels, pair.image);
+    facts.height = image.height;
+    facts.width = image.width;
+    if (!turn.isUpright())
+      thumbnail = MaskFit::makeThumbnail(image);
+    auto [height, width] = getKeptSize(set, facts);
+    decoded.image = shrinkImage(std::move(image), height, width);
+  });
+  memory.read(pair.mask, 1, [&](Raster mask) {
+    facts.alpha = prepareMask(item, mask);
+    bool isInDoubt = fitsEitherWay(facts, turn, mask);
+    if (isInDoubt ? maskOrientation == "stored"
+                  : needsTurning(facts, turn, mask))
+      facts.maskTurn = turn;
+    facts.maskTurn.apply(mask.pixels);
+    if (mask.pixels.height != facts.height || mask.pixels.width != facts.width)
+      refuse("{}: the mask is {} x {} (height x width), but its image {} is "
+             "{} x {}",
+             pair.mask, mask.pixels.height, mask.pixels.width, pair.image,
+             facts.height, facts.width);
+    Grid<MaskValue> values;
+    std::tie(values, facts.census) = labels.read(mask, pair.mask);
+    if (isInDoubt && maskOrientation == "auto")
+      facts.fit = MaskFit::measure(thumbnail, values, turn);
+    decoded.mask =
+        resizeNearest(values, decoded.image.height, decoded.image.width);
+  });
   requireUnchanged(item);
-  bool isInDoubt = fitsEitherWay(image, mask);
-  if (isInDoubt ? maskOrientation == "stored" : needsTurning(image, mask))
-    facts.maskTurn = image.turn;
-  facts.maskTurn.apply(mask.pixels);
-  facts.height = image.pixels.height;
-  facts.width = image.pixels.width;
-  if (mask.pixels.height != facts.height || mask.pixels.width != facts.width)
-    refuse(
-        "{}: the mask is {} x {} (height x width), but its image {} is {} x {}",
-        pair.mask, mask.pixels.height, mask.pixels.width, pair.image,
-        facts.height, facts.width);
-
-  DecodedPair decoded{selectChannels(image, format.channels, pair.image)};
-  std::tie(decoded.mask, facts.census) = labels.read(mask, pair.mask);
-  if (isInDoubt && maskOrientation == "auto")
-    facts.fit = MaskFit::measure(decoded.image, decoded.mask, image.turn);
-  auto [height, width] = getKeptSize(set, facts);
-  if (height == facts.height && width == facts.width)
-    return decoded;
-  return {shrinkImage(decoded.image, height, width),
-          resizeNearest(decoded.mask, height, width)};
+  return decoded;
 }
 
 DecodedPair ImageData::load(const Set &set, const Item &item) const {
@@ -390,14 +404,18 @@ std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
   return pixels;
 }
 
-Grid<int32_t> ImageData::readTruth(const Item &item) const {
-  AlphaUse again;
-  Raster mask = readMask(item, again);
-  requireUnchanged(item);
-  item.maskTurn.apply(mask.pixels);
-  Grid<int32_t> truth = labels.read(mask, item.pair.mask).first;
-  labels.toClasses(truth);
-  return truth;
+void ImageData::readTruth(
+    const Item &item,
+    const std::function<void(const Grid<int32_t> &)> &use) const {
+  memory.read(item.pair.mask, 1, [&](Raster mask) {
+    requireUnchanged(item);
+    prepareMask(item, mask);
+    item.maskTurn.apply(mask.pixels);
+    Grid<int32_t> truth =
+        labels.read(std::exchange(mask, {}), item.pair.mask).first;
+    labels.toClasses(truth);
+    use(truth);
+  });
 }
 
 Sample ImageData::makeSample(const Set &set, size_t index,

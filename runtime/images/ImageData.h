@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_IMAGES_IMAGEDATA_H
 
 #include "runtime/images/Augmentation.h"
+#include "runtime/images/DecodeMemory.h"
 #include "runtime/images/ImageCache.h"
 #include "runtime/images/ImageFormat.h"
 #include "runtime/images/PairChecks.h"
@@ -42,14 +43,17 @@ public:
   };
 
   /// Checks every pair that the run will use, and decodes those that no earlier
-  /// run has checked.
-  ImageData(const Settings &settings, const ImageFormat &format);
+  /// run has checked. `plannedBytes` is for `DecodeMemory`.
+  ImageData(const Settings &settings, const ImageFormat &format,
+            std::optional<uint64_t> plannedBytes);
 
   /// The same for the same arguments, on any thread, cached or not.
   Sample makeSample(const Set &set, size_t index, uint64_t seed) const;
 
-  /// The class of each pixel, at the mask's own size.
-  Grid<int32_t> readTruth(const Item &item) const;
+  /// Calls `use` with the class of each pixel at the mask's own size. It has
+  /// room for one more such grid.
+  void readTruth(const Item &item,
+                 const std::function<void(const Grid<int32_t> &)> &use) const;
 
   /// A line on a set, and one on the classes.
   std::string describe(const Set &set) const;
@@ -68,7 +72,7 @@ public:
   std::optional<Set> eval;
 
 private:
-  Raster readMask(const Item &item, AlphaUse &alpha) const;
+  AlphaUse prepareMask(const Item &item, Raster &mask) const;
   /// The height and width that the pair's samples need, at most its own.
   std::pair<int, int> getKeptSize(const Set &set, const PairFacts &facts) const;
   DecodedPair decode(const Set &set, const Item &item, PairFacts &facts) const;
@@ -92,6 +96,7 @@ private:
   const bool skipsBadPairs, readsMasksPlainly, hasBlackCorners;
   const std::string maskOrientation;
   ImageCache cache;
+  mutable DecodeMemory memory;
 };
 
 } // namespace ftc

@@ -12,7 +12,7 @@ using namespace ftc;
 // Debian 12's TurboJPEG is too old.
 #ifndef TJ_NUMINIT
 
-Raster ftc::decodeJpeg(std::string_view) {
+Raster ftc::decodeJpeg(std::string_view, const SizeListener &) {
   refuse("it is a JPEG file, and this ftc was built without libjpeg-turbo 3; "
          "save it as PNG, or build ftc with a conda client on PATH");
 }
@@ -47,7 +47,7 @@ public:
   JpegReader(const JpegReader &) = delete;
   ~JpegReader() { api.tj3Destroy(handle); }
 
-  Raster read() const;
+  Raster read(const SizeListener &listener) const;
 
 private:
   const uint8_t *getData() const {
@@ -131,7 +131,7 @@ Grid<uint8_t> JpegReader::decode(const ClaimedSize &size, TJPF format,
   return decoded;
 }
 
-Raster JpegReader::read() const {
+Raster JpegReader::read(const SizeListener &listener) const {
   // The library reports only its first warning, which may be a harmless one.
   auto [exif, scans] = splitJpeg(bytes);
   if (scans.find("\xff\xd9") == scans.npos)
@@ -153,6 +153,7 @@ Raster JpegReader::read() const {
     decode(size, format, /*shrink=*/8);
   else if (size.countValues() >> 20 >= size_t(mostJpegMebibytes))
     refuseLargeJpeg();
+  listener(size.height, size.width, size.channels);
   Grid<uint8_t> decoded = decode(size, format, /*shrink=*/1);
   Raster raster{.pixels = size.allocate(),
                 .isLossy = isLossy,
@@ -170,8 +171,8 @@ Raster JpegReader::read() const {
   return raster;
 }
 
-Raster ftc::decodeJpeg(std::string_view bytes) {
-  return JpegReader(bytes).read();
+Raster ftc::decodeJpeg(std::string_view bytes, const SizeListener &listener) {
+  return JpegReader(bytes).read(listener);
 }
 
 #endif

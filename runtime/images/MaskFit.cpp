@@ -35,15 +35,18 @@ static double measureContrast(const Grid<float> &image,
                                        : 0;
 }
 
-MaskFit MaskFit::measure(const Grid<uint16_t> &image,
-                         const Grid<MaskValue> &mask, Turn turn) {
+Grid<float> MaskFit::makeThumbnail(const Grid<uint16_t> &image) {
   // Shrinking averages noise away, and forgives a loose outline.
   constexpr int longestSide = 128;
-  int height = std::min(image.height, longestSide);
-  int width = std::min(image.width, longestSide);
-  Grid<float> small = resizeBilinear(image, height, width);
-  Grid<MaskValue> outlines = resizeNearest(mask, height, width);
-  double shown = measureContrast(small, outlines);
+  return resizeBilinear(image, std::min(image.height, longestSide),
+                        std::min(image.width, longestSide));
+}
+
+MaskFit MaskFit::measure(const Grid<float> &thumbnail,
+                         const Grid<MaskValue> &mask, Turn turn) {
+  Grid<MaskValue> outlines =
+      resizeNearest(mask, thumbnail.height, thumbnail.width);
+  double shown = measureContrast(thumbnail, outlines);
   turn.apply(outlines);
-  return {shown, measureContrast(small, outlines)};
+  return {shown, measureContrast(thumbnail, outlines)};
 }

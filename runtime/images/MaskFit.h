@@ -10,8 +10,11 @@ namespace ftc {
 /// How well a mask's outlines follow the edges of an image that has an
 /// orientation: as that is shown, and as it is stored. Chance gives about 1.
 struct MaskFit {
+  /// All that `measure` needs of an image.
+  static Grid<float> makeThumbnail(const Grid<uint16_t> &image);
+
   /// `turn` has made the image upright, and must keep its height and width.
-  static MaskFit measure(const Grid<uint16_t> &image,
+  static MaskFit measure(const Grid<float> &thumbnail,
                          const Grid<MaskValue> &mask, Turn turn);
 
   double shown = 0, stored = 0;

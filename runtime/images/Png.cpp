@@ -139,7 +139,7 @@ static void tryPng(std::string_view bytes) {
   api.png_read_end(png, info);
 }
 
-Raster ftc::decodePng(std::string_view bytes) {
+Raster ftc::decodePng(std::string_view bytes, const SizeListener &listener) {
   PngReader reader;
   const auto &[api, png, info] = reader;
   std::string_view rest = bytes;
@@ -147,6 +147,7 @@ Raster ftc::decodePng(std::string_view bytes) {
   ClaimedSize claimed = readPngHeader(reader, rest, raster);
   if (claimed.needsTrial())
     tryPng(bytes);
+  listener(claimed.height, claimed.width, claimed.channels);
   raster.pixels = claimed.allocate();
   Grid<uint16_t> &pixels = raster.pixels;
   std::vector<png_byte> narrow(raster.white == 255 ? pixels.values.size() : 0);

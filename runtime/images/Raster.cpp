@@ -19,24 +19,26 @@ Color Raster::getColor(size_t pixel) const {
 }
 
 static Raster decodeAnyFormat(const std::filesystem::path &path,
-                              std::string_view bytes) {
+                              std::string_view bytes,
+                              const SizeListener &listener) {
   if (bytes.starts_with("\x89PNG"))
-    return decodePng(bytes);
+    return decodePng(bytes, listener);
   if (bytes.starts_with("\xff\xd8"))
-    return decodeJpeg(bytes);
+    return decodeJpeg(bytes, listener);
   for (std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
     if (bytes.starts_with(magic))
-      return decodeTiff(path);
+      return decodeTiff(path, listener);
   if (bytes.starts_with("version https://git-lfs"))
     refuse("it is a Git LFS pointer, not the image; run git lfs pull");
   refuse("it is {}; save it as PNG, JPEG or TIFF",
          bytes.empty() ? "empty" : "of no format that is read");
 }
 
-Raster ftc::readRaster(const std::filesystem::path &path) {
+Raster ftc::readRaster(const std::filesystem::path &path,
+                       const SizeListener &listener) {
   MappedFile file(path);
   try {
-    Raster raster = decodeAnyFormat(path, file.bytes());
+    Raster raster = decodeAnyFormat(path, file.bytes(), listener);
     if (!raster.palette.empty())
       for (size_t pixel = 0; pixel < raster.pixels.countPixels(); ++pixel)
         if (*raster.pixels.at(pixel) >= raster.palette.size())
@@ -56,18 +58,23 @@ static Grid<uint16_t> expandPalette(const Raster &raster) {
   return colors;
 }
 
-Grid<uint16_t> ftc::selectChannels(const Raster &raster, int channels,
+Grid<uint16_t> ftc::selectChannels(Raster raster, int channels,
                                    const std::filesystem::path &path) {
   if (!raster.palette.empty())
-    return selectChannels({expandPalette(raster)}, channels, path);
-  const Grid<uint16_t> &source = raster.pixels;
+    raster = {expandPalette(raster)};
+  Grid<uint16_t> &source = raster.pixels;
   bool converts = raster.isPicture() && (channels == 1 || channels == 3);
   if (source.channels != channels && !converts)
     refuse("{}: it has {} channels, but model.channels is {}", path.string(),
            source.channels, channels);
 
-  Grid<uint16_t> result(source.height, source.width, channels);
   int64_t scale = 65535 / raster.white;
+  if (source.channels == channels) {
+    for (uint16_t &value : source.values)
+      value *= scale;
+    return std::move(source);
+  }
+  Grid<uint16_t> result(source.height, source.width, channels);
   bool takesLuma = channels == 1 && !raster.isGrey();
   size_t step = channels == 3 && raster.isGrey() ? 0 : 1;
   for (size_t pixel = 0; pixel < source.countPixels(); ++pixel) {

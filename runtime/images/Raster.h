@@ -6,6 +6,7 @@
 #include "runtime/images/Grid.h"
 
 #include <filesystem>
+#include <functional>
 
 namespace ftc {
 
@@ -43,13 +44,18 @@ struct Raster {
   Turn turn;
 };
 
+/// Hears of a file's size before its pixels are given memory.
+using SizeListener = std::function<void(int height, int width, int channels)>;
+
 /// Goes by the file's contents, not its name, and makes the picture upright.
-Raster readRaster(const std::filesystem::path &path);
+Raster readRaster(
+    const std::filesystem::path &path,
+    const SizeListener &listener = [](int, int, int) {});
 
 /// The channels that a model takes, from 0 to 65535. Colour becomes grey by
 /// ITU-R 601 luma, grey is repeated, and alpha is dropped unless the model has
 /// a channel for it. A refusal names `path`.
-Grid<uint16_t> selectChannels(const Raster &raster, int channels,
+Grid<uint16_t> selectChannels(Raster raster, int channels,
                               const std::filesystem::path &path);
 
 /// Takes one channel or three, and gives bytes that `isOwnPng` knows.

@@ -253,12 +253,14 @@ Raster TiffReader::read(const ClaimedSize &size) {
   return std::move(raster);
 }
 
-Raster ftc::decodeTiff(const std::filesystem::path &path) {
+Raster ftc::decodeTiff(const std::filesystem::path &path,
+                       const SizeListener &listener) {
   TiffReader reader(path);
   ClaimedSize size = reader.readHeader();
   if (size.needsTrial()) {
     TiffReader trial(path);
     trial.tryPixels(trial.readHeader());
   }
+  listener(size.height, size.width, size.channels);
   return reader.read(size);
 }

@@ -18,7 +18,8 @@ using namespace ftc;
 namespace {
 class ImageTask final : public Task {
 public:
-  ImageTask(const Settings &settings, const Json &shape, const Json &earlier);
+  ImageTask(const Settings &settings, const Json &shape, const Json &earlier,
+            std::optional<uint64_t> plannedBytes);
 
   size_t countTrainingExamples() const override {
     return data.train.items.size();
@@ -137,9 +138,9 @@ static void warnOfOtherLabels(const Json &before, const Json &now) {
 }
 
 ImageTask::ImageTask(const Settings &settings, const Json &shape,
-                     const Json &earlier)
+                     const Json &earlier, std::optional<uint64_t> plannedBytes)
     : settings(settings), shape(shape),
-      data(settings, ImageFormat(settings, shape, earlier)),
+      data(settings, ImageFormat(settings, shape, earlier), plannedBytes),
       queue(data, settings),
       leastPasses(settings.findInteger("train.accumulate").value_or(1) *
                   Ranks::get().count),
@@ -354,10 +355,10 @@ void ImageTask::scorePass(Device &device, size_t index) {
         *data.eval->items[ownEvaluation[first + place]];
     if (resizesLogits &&
         (item.height != logits.height || item.width != logits.width))
-      tallies.push_back(
-          scorers.submit([this, &item, logits = std::move(logits)] {
-            tally(data.readTruth(item), logits);
-          }));
+      tallies.push_back(scorers.submit([this, &item,
+                                        logits = std::move(logits)] {
+        data.readTruth(item, [&](const auto &truth) { tally(truth, logits); });
+      }));
     else
       tally(samples[place].labels, logits);
   }
@@ -372,8 +373,9 @@ void ImageTask::tally(const Grid<int32_t> &truth, const Grid<float> &logits) {
   confusion.add(truth, prediction);
 }
 
-std::unique_ptr<Task> ftc::createImageTask(const Settings &settings,
-                                           const Json &shape,
-                                           const Json &earlier) {
-  return std::make_unique<ImageTask>(settings, shape, earlier);
+std::unique_ptr<Task>
+ftc::createImageTask(const Settings &settings, const Json &shape,
+                     const Json &earlier,
+                     std::optional<uint64_t> plannedBytes) {
+  return std::make_unique<ImageTask>(settings, shape, earlier, plannedBytes);
 }

@@ -10,8 +10,10 @@ namespace ftc {
 
 /// Reads and checks all the data. `shape` is the recipe document's `images`,
 /// and `earlier` the task's record that came with the weights, or null.
+/// `plannedBytes` is what the plan takes of the host's memory, on a CPU.
 std::unique_ptr<Task> createImageTask(const Settings &settings,
-                                      const Json &shape, const Json &earlier);
+                                      const Json &shape, const Json &earlier,
+                                      std::optional<uint64_t> plannedBytes);
 
 } // namespace ftc
 

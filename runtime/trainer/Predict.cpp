@@ -75,9 +75,10 @@ static std::vector<Request> planMasks(const std::vector<fs::path> &paths,
   return requests;
 }
 
-static GivenImage readInput(const ImageFormat &format, const fs::path &path) {
+static GivenImage prepareInput(const ImageFormat &format, const fs::path &path,
+                               Raster raster) {
   Grid<uint16_t> image =
-      selectChannels(readRaster(path), format.channels, path);
+      selectChannels(std::move(raster), format.channels, path);
   Sample sample{format.fit(image),
                 {format.height, format.width, 1, Sample::ignored}};
   format.normalization.apply(sample.image);
@@ -92,6 +93,7 @@ public:
         format(session.settings, session.recipe.at("images"),
                session.earlierTask),
         labels(session.earlierTask.at("labels")),
+        memory(session.settings, session.findPlannedHostBytes()),
         workers(ImageData::countWorkers(session.settings)) {}
 
   /// Takes up to a pass of them, and says why it could not read any.
@@ -102,6 +104,7 @@ private:
   const ImageFormat format;
   const Labels labels;
   ImagePass pass;
+  DecodeMemory memory;
   Workers workers;
 };
 } // namespace
@@ -110,13 +113,16 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
   std::vector<std::string> problems;
   std::vector<std::future<GivenImage>> reads;
   for (const Request &request : requests)
-    reads.push_back(workers.submit(
-        [this, request] { return readInput(format, request.image); }));
-  std::vector<std::pair<fs::path, GivenImage>> inputs;
+    reads.push_back(workers.submit([this, request] {
+      return memory.read(request.image, format.channels, [&](Raster raster) {
+        return prepareInput(format, request.image, std::move(raster));
+      });
+    }));
+  std::vector<std::pair<Request, GivenImage>> inputs;
   for (size_t index = 0; index < requests.size(); ++index) {
     try {
       pass.add(device,
-               inputs.emplace_back(requests[index].mask, reads[index].get())
+               inputs.emplace_back(requests[index], reads[index].get())
                    .second.sample,
                0);
     } catch (const InputError &error) {
@@ -131,13 +137,15 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
 
   device.run("evaluate", pass.finish(device));
   std::vector<std::future<void>> writes;
-  for (const auto &[mask, input] : inputs) {
-    createFolders(mask.parent_path());
+  for (const auto &[request, input] : inputs) {
+    createFolders(request.mask.parent_path());
     writes.push_back(workers.submit(
-        [this, mask, height = input.height, width = input.width,
+        [this, request, height = input.height, width = input.width,
          logits = downloadLogits(device, format, writes.size())] {
-          replaceFile(mask, encodePng(labels.draw(
-                                format.classify(logits, height, width))));
+          memory.draw(request.image, height, width, [&] {
+            Raster mask = labels.draw(format.classify(logits, height, width));
+            replaceFile(request.mask, encodePng(mask));
+          });
         }));
   }
   for (std::future<void> &write : writes)

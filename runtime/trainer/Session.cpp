@@ -56,9 +56,11 @@ Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
 
 std::unique_ptr<Task> ftc::createTask(const Settings &settings,
                                       const Json &recipe,
-                                      const Json &earlierTask) {
+                                      const Json &earlierTask,
+                                      std::optional<uint64_t> plannedBytes) {
   if (settings.getString("data.kind") == "images")
-    return createImageTask(settings, recipe.at("images"), earlierTask);
+    return createImageTask(settings, recipe.at("images"), earlierTask,
+                           plannedBytes);
   return createTextTask(settings, recipe);
 }
 
@@ -80,11 +82,18 @@ Session::Session(const FtcProgram &program, const Backend &backend,
       earlierTask(findEarlierTask(settings, options)),
       task(options.command == Options::Command::Predict
                ? nullptr
-               : createTask(settings, recipe, earlierTask)),
+               : createTask(settings, recipe, earlierTask,
+                            findPlannedHostBytes())),
       identity(settings, identifyAllInputs(*this), options.allowedChanges),
       folder(options.out) {
   requireSameSettings(settings);
   base.loadBase(*device);
+}
+
+std::optional<uint64_t> Session::findPlannedHostBytes() const {
+  if (device->hasOwnMemory())
+    return std::nullopt;
+  return recipe.at("planned").at("bytes").get<uint64_t>();
 }
 
 bool Session::hasNewYardstick(const Json &record) const {

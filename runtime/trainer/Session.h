@@ -19,7 +19,8 @@ Json findEarlierTask(const Settings &settings, const Options &options);
 
 /// Reads and checks all the data.
 std::unique_ptr<Task> createTask(const Settings &settings, const Json &recipe,
-                                 const Json &earlierTask);
+                                 const Json &earlierTask,
+                                 std::optional<uint64_t> plannedBytes = {});
 
 /// A compiled recipe with its inputs checked, and a device with no weights yet.
 /// The members are in the order that finds cheap mistakes first.
@@ -28,6 +29,9 @@ struct Session {
           const Options &options);
 
   Exporter createExporter() const;
+
+  /// The plan's memory, unless the device has memory of its own.
+  std::optional<uint64_t> findPlannedHostBytes() const;
 
   /// Whether evaluations no longer compare with those of `record`, which is a
   /// manifest or run.json.
