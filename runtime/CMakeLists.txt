@@ -43,6 +43,7 @@ ftc_library(
     distributed/Variants.cpp
     generation/Answers.cpp
     generation/Generator.cpp
+    generation/Judging.cpp
     generation/Prompts.cpp
     generation/Sampling.cpp
     images/Augmentation.cpp

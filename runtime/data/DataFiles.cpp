@@ -2,13 +2,18 @@
 
 #include "runtime/data/DataFiles.h"
 
+#include "runtime/data/DataVersion.h"
+#include "runtime/tokenizer/Regex.h"
+#include "runtime/tokenizer/Unicode.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Glob.h"
 #include "support/Hash.h"
 #include "support/Hub.h"
 #include "support/Text.h"
-#include "support/settings/Settings.h"
+
+#include <fstream>
+#include <set>
 
 namespace fs = std::filesystem;
 
@@ -19,18 +24,78 @@ std::string DataFile::getExtension() const {
   return (file.extension() == ".gz" ? file.stem() : file).extension();
 }
 
-static std::vector<std::string> findLocalFiles(const std::string &pattern) {
+static bool isRunFolder(const fs::path &folder) {
+  std::ifstream file(folder / "run.json");
+  return Json::parse(file, nullptr, /*allow_exceptions=*/false)
+      .contains("/versions/ftc"_json_pointer);
+}
+
+/// Leaves out what runs wrote, which holds their held-out rows, unless the
+/// pattern itself names the run's folder.
+static void dropRunsFiles(const fs::path &pattern,
+                          std::vector<std::string> &files) {
+  std::string named = fs::absolute(pattern);
+  std::map<fs::path, bool> isRun;
+  std::erase_if(files, [&](const std::string &file) {
+    for (fs::path folder = fs::path(file).parent_path();
+         folder.has_relative_path() &&
+         !named.starts_with(folder.string() + "/");
+         folder = folder.parent_path()) {
+      auto [entry, isNew] = isRun.try_emplace(folder);
+      if (isNew)
+        entry->second = isRunFolder(folder);
+      // Evaluating a base model writes this, and no record.
+      if (entry->second || file.ends_with("/eval/latest.csv"))
+        return true;
+    }
+    return false;
+  });
+}
+
+static std::vector<std::string> findShards(const fs::path &folder) {
+  std::vector<std::string> files = findMatchingFiles(folder / "**");
+  dropRunsFiles(folder / "**", files);
+  static const Regex isData(R"((?i)\.(?:jsonl?|[ct]sv|parquet)(?:\.gz)?\z)",
+                            "a name"),
+      describesSet(R"(/(?:dataset_(?:infos?|dict)|state)\.json\z)", "a name"),
+      split(
+          R"((?i)(?<![a-z])(train|test|val|valid|validation|dev|eval)(?![a-z]))",
+          "a name");
+  std::erase_if(files, [](const std::string &file) {
+    std::string name = repairUtf8(file);
+    return !isData.capture(name) || describesSet.capture(name);
+  });
+  if (files.empty())
+    refuse("{}: the folder holds no JSONL, JSON, CSV, TSV or Parquet file",
+           folder.string());
+  std::set<std::string> splits;
+  for (const std::string &file : files) {
+    std::string name = repairUtf8(
+        fs::path(file).lexically_relative(fs::absolute(folder)).string());
+    splits.emplace(split.capture(name).value_or(""));
+  }
+  if (splits.size() > 1)
+    refuse("{0}: the folder holds more than one split; name the files of one, "
+           "as in {0}/train*",
+           folder.string());
+  return files;
+}
+
+static std::vector<std::string> findLocalFiles(const Settings &settings,
+                                               const std::string &pattern) {
   std::error_code ignored;
   if (pattern.find("://") != pattern.npos)
     refuse("{}: only the hub is read from, as hf://datasets/OWNER/NAME/PATH; "
            "download the file, and give its path",
            pattern);
   if (fs::is_directory(pattern, ignored))
-    refuse("{0}: is a folder; name its files, as in {0}/*.jsonl", pattern);
+    return findShards(pattern);
   // Whoever opens a plain path can tell best what is wrong with it.
   if (pattern.find_first_of("*?[") == pattern.npos)
     return {pattern};
   std::vector<std::string> files = findMatchingFiles(pattern);
+  if (!usesFirstDataVersion(settings))
+    dropRunsFiles(pattern, files);
   if (files.empty())
     refuse("{}: no file has or matches this name", pattern);
   return files;
@@ -44,7 +109,7 @@ std::vector<DataFile> findDataFiles(const Settings &settings,
       for (auto &[address, path] : fetchDatasetFiles(item))
         files.push_back({address, path});
     else
-      for (const std::string &path : findLocalFiles(item))
+      for (const std::string &path : findLocalFiles(settings, item))
         files.push_back({path, path});
   }
   std::error_code ignored;
@@ -67,7 +132,7 @@ void checkLocalDataFiles(const Settings &settings) {
       continue;
     for (const std::string &item : settings.getStrings(key))
       if (!item.starts_with("hf://"))
-        std::ranges::for_each(findLocalFiles(item), checkReadable);
+        std::ranges::for_each(findLocalFiles(settings, item), checkReadable);
   }
 }
 

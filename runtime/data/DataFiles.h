@@ -21,8 +21,9 @@ struct DataFile {
   std::string getExtension() const;
 };
 
-/// The files of a path, a pattern or a hub address, or of a list of these, in
-/// order. Downloads those on the hub, and refuses an item that names no file.
+/// The files of a path, a folder, a pattern or a hub address, or of a list of
+/// these, in order. Downloads those on the hub, and refuses an item that names
+/// no file.
 std::vector<DataFile> findDataFiles(const Settings &settings,
                                     std::string_view key);
 

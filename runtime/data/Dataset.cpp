@@ -12,14 +12,15 @@
 
 namespace ftc {
 
-/// In `records`, the ids follow it, then the flags, then padding.
+/// In `records`, the ids follow it, then `rest`, the flags, then padding.
 struct Dataset::Header {
   uint32_t tokens, shared, fork, file;
   uint64_t line, group, notes;
   double weight;
+  uint64_t content, rest;
 
   size_t countBytes() const {
-    size_t bytes = sizeof(Header) + tokens * (sizeof(TokenId) + 1);
+    size_t bytes = sizeof(Header) + (tokens + rest) * sizeof(TokenId) + tokens;
     return (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
   }
 };
@@ -37,10 +38,12 @@ void Dataset::add(const Example &example, const ExampleOrigin &origin) {
                 example.line,
                 origin.group,
                 notes,
-                example.weight};
+                example.weight,
+                origin.content,
+                example.rest.size()};
   std::string record(reinterpret_cast<const char *>(&header), sizeof(header));
-  record.append(reinterpret_cast<const char *>(example.ids.data()),
-                example.ids.size_bytes());
+  for (std::span<const TokenId> ids : {example.ids, example.rest})
+    record.append(reinterpret_cast<const char *>(ids.data()), ids.size_bytes());
   record.append(reinterpret_cast<const char *>(example.trained.data()),
                 example.tokens());
   record.resize(header.countBytes());
@@ -65,10 +68,15 @@ const Dataset::Header &Dataset::headerAt(uint64_t offset) const {
 
 Example Dataset::exampleAfter(const Header &header) {
   const auto *ids = reinterpret_cast<const TokenId *>(&header + 1);
-  const auto *trained = reinterpret_cast<const uint8_t *>(ids + header.tokens);
-  return {{ids, header.tokens}, {trained, header.tokens},
-          header.weight,        header.line,
-          header.shared,        header.fork};
+  const auto *trained =
+      reinterpret_cast<const uint8_t *>(ids + header.tokens + header.rest);
+  return {{ids, header.tokens},
+          {trained, header.tokens},
+          header.weight,
+          header.line,
+          header.shared,
+          header.fork,
+          {ids + header.tokens, header.rest}};
 }
 
 Example Dataset::operator[](size_t index) const {
@@ -86,6 +94,10 @@ std::string Dataset::placeOf(size_t index) const {
 
 uint64_t Dataset::groupOf(size_t index) const {
   return headerAt(offsets.at(index)).group;
+}
+
+uint64_t Dataset::contentOf(size_t index) const {
+  return headerAt(offsets.at(index)).content;
 }
 
 Dataset Dataset::select(const std::function<bool(size_t)> &isChosen) const {

@@ -27,6 +27,9 @@ struct Example {
   /// chosen answer; the rejected sequence is `ids[0, shared)`, then
   /// `ids[fork, end)`. Both are 0 in any other example.
   size_t shared = 0, fork = 0;
+  /// What `data.max_length` cut from the last trained stretch, of the chosen
+  /// answer if it is a pair. It is never trained.
+  std::span<const TokenId> rest;
 
   size_t tokens() const { return ids.size(); }
 
@@ -52,6 +55,8 @@ struct ExampleOrigin {
   uint64_t group = 0;
   /// Counted in the summary of whichever set it ends in.
   std::vector<std::string> notes;
+  /// A hash of all its row's tokens.
+  uint64_t content = 0;
 };
 
 /// Examples end to end, at five bytes a token. A large set lies in a file, and
@@ -68,6 +73,7 @@ public:
   std::filesystem::path fileOf(size_t index) const;
   std::string placeOf(size_t index) const;
   uint64_t groupOf(size_t index) const;
+  uint64_t contentOf(size_t index) const;
 
   /// Some of the examples, which are not copied, with nothing dropped.
   Dataset select(const std::function<bool(size_t index)> &isChosen) const;
@@ -79,6 +85,9 @@ public:
   /// Changes with any id, flag, fork or weight, or their order, and nothing
   /// else.
   std::string hash() const;
+
+  /// Counts every example under `note`.
+  void noteAll(const std::string &note) { noted[note] = size(); }
 
   /// The examples' notes, and `dropped`.
   DataCounts counts() const;

@@ -7,6 +7,7 @@
 #include "runtime/data/formats/Recode.h"
 #include "support/Error.h"
 #include "support/Hash.h"
+#include "support/Text.h"
 
 #include <iostream>
 
@@ -15,7 +16,7 @@ namespace ftc {
 struct ExampleLoader::Outcome {
   size_t line;
   std::vector<EncodedRow> examples;
-  uint64_t group = 0;
+  uint64_t group = 0, content = 0;
   std::vector<std::string> unusedColumns;
   /// The trained tokens before the length limit.
   size_t wholeTokens = 0;
@@ -166,11 +167,28 @@ Json ExampleLoader::identify() const {
 }
 
 uint64_t ExampleLoader::groupOf(const Row &row, std::string_view prompt) const {
+  if (!groupPattern)
+    return hashToInteger(trimSpace(prompt));
   std::optional<std::string_view> name = groupPattern->capture(prompt);
   if (!name)
     row.reject(std::format("data.group_by matches nothing in the prompt {}",
                            abbreviate(prompt)));
   return hashToInteger(*name);
+}
+
+static uint64_t hashIds(std::span<const TokenId> ids) {
+  return hashToInteger(
+      {reinterpret_cast<const char *>(ids.data()), ids.size_bytes()});
+}
+
+/// The end of a trained stretch that a cut at `length` falls in.
+static std::vector<TokenId> findRest(const EncodedRow &row, size_t length) {
+  std::vector<TokenId> rest;
+  size_t end = row.fork ? row.fork : row.ids.size();
+  for (size_t at = length; at < end && row.trained[at - 1] && row.trained[at];
+       ++at)
+    rest.push_back(row.ids[at]);
+  return rest;
 }
 
 /// Applies the length limit, which may drop the row.
@@ -184,8 +202,10 @@ void ExampleLoader::fit(EncodedRow &encoded, const Row &row) const {
     encoded.notes.emplace_back("truncated");
     if (overflow == "drop")
       encoded.dropReason = "dropped as too long";
-    else
+    else {
+      encoded.rest = findRest(encoded, maxLength);
       encoder.truncate(encoded, maxLength);
+    }
   }
   if (encoded.dropReason.empty() && !std::ranges::count(encoded.trained, 1))
     encoded.dropReason = "dropped with no trained token";
@@ -210,14 +230,14 @@ ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
     if (!outcome.examples.front().dropReason.empty())
       return outcome;
     outcome.unusedColumns = unusedParts.checkColumns(*row);
-    if (groupPattern)
-      outcome.group = groupOf(*row, outcome.examples.front().prompt);
+    outcome.group = groupOf(*row, outcome.examples.front().prompt);
   } catch (const InputError &error) {
     outcome.problem = error.what();
     outcome.examples = {EncodedRow::dropped(std::string(skippedAsBad))};
     return outcome;
   }
   for (EncodedRow &example : outcome.examples) {
+    outcome.content = mix({outcome.content, hashIds(example.ids)});
     outcome.wholeTokens += std::ranges::count(example.trained, 1);
     // What this refuses is a wrong setting, and no bad row.
     fit(example, *row);
@@ -255,9 +275,8 @@ void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
     data.cutTokens -= std::ranges::count(row.trained, 1);
     if (data.size() < limit)
       data.add({row.ids, row.trained, row.weight, outcome.line, row.shared,
-                row.fork},
-               {file, groupPattern ? outcome.group : data.size(),
-                std::move(row.notes)});
+                row.fork, row.rest},
+               {file, outcome.group, std::move(row.notes), outcome.content});
   }
 }
 

@@ -68,11 +68,37 @@ static Dataset readSet(const Settings &settings, const TokenCache &cache,
 }
 
 /// Rows that became no example stay counted with the training set.
+static void keepForTraining(const std::function<bool(size_t)> &isKept,
+                            Dataset &all) {
+  Dataset train = all.select(isKept);
+  train.dropped = all.dropped;
+  train.unusedColumns = all.unusedColumns;
+  all = std::move(train);
+}
+
+/// Goes by content, so that adding or removing a row moves hardly any other.
+static std::vector<bool> chooseEvalExamples(const Settings &settings,
+                                            const Dataset &all) {
+  double fraction = settings.getNumber("data.eval");
+  std::vector<bool> heldOut;
+  auto chooseBy = [&](const std::function<uint64_t(size_t)> &groupOf) {
+    heldOut = chooseHeldOut(all.size(), groupOf, fraction);
+    return double(std::ranges::count(heldOut, true)) / double(all.size());
+  };
+  double share = chooseBy([&](size_t index) { return all.groupOf(index); });
+  if (settings.hasValue("data.group_by"))
+    return heldOut;
+  // Too few distinct prompts can't come near the fraction.
+  if (share < fraction / 2 || share > std::max(2 * fraction, 0.25))
+    share = chooseBy([&](size_t index) { return all.contentOf(index); });
+  if (share == 0 || usesFirstDataVersion(settings))
+    chooseBy([](size_t index) { return index; });
+  return heldOut;
+}
+
 static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
   const Dataset &all = result.train;
-  std::vector<bool> heldOut = chooseHeldOut(
-      all.size(), [&](size_t index) { return all.groupOf(index); },
-      settings.getNumber("data.eval"));
+  std::vector<bool> heldOut = chooseEvalExamples(settings, all);
   size_t taken = 0, evalLimit = exampleLimit(settings, "eval.limit");
   result.eval = all.select(
       [&](size_t index) { return heldOut[index] && taken++ < evalLimit; });
@@ -83,11 +109,41 @@ static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
             "data.eval can't hold out a fraction of {}, which has only one {}",
             all.source,
             all.size() == 1 ? "example" : "group by data.group_by"));
-  Dataset train = all.select([&](size_t index) { return !heldOut[index]; });
-  train.dropped = all.dropped;
-  train.unusedColumns = all.unusedColumns;
-  checkSomethingToLearn(train, 0);
-  result.train = std::move(train);
+  keepForTraining([&](size_t index) { return !heldOut[index]; }, result.train);
+  checkSomethingToLearn(result.train, 0);
+}
+
+/// The evaluation files past `eval.limit` too, since that key must not change
+/// what is trained. A pipe can't be read again, and later rows may be bad.
+static Dataset readAllEvaluated(const TokenCache &cache, const Dataset &eval,
+                                size_t limit) {
+  if (eval.size() < limit || combineHashes(eval.files).empty())
+    return eval;
+  try {
+    return cache.read(eval.files, INT64_MAX);
+  } catch (const InputError &) {
+    return eval;
+  }
+}
+
+static void dropEvaluated(const Dataset &eval, Dataset &train) {
+  std::vector<uint64_t> evaluated(eval.size());
+  for (size_t index = 0; index < eval.size(); ++index)
+    evaluated[index] = eval.contentOf(index);
+  std::ranges::sort(evaluated);
+  std::vector<bool> isKept(train.size());
+  for (size_t index = 0; index < train.size(); ++index)
+    isKept[index] =
+        !std::ranges::binary_search(evaluated, train.contentOf(index));
+  size_t repeated = std::ranges::count(isKept, false);
+  // Whoever evaluates on the whole training set means to.
+  if (repeated == train.size())
+    train.noteAll("also evaluated");
+  else if (repeated > 0) {
+    keepForTraining([&](size_t index) { return isKept[index]; }, train);
+    train.dropped["dropped as also evaluated"] = repeated;
+    checkSomethingToLearn(train, 0);
+  }
 }
 
 static void checkSettings(const Settings &settings) {
@@ -169,6 +225,10 @@ TrainingData loadData(const Settings &settings, const Json &limits) {
   } else if (settings.hasValue("data.eval")) {
     result.eval = readSet(settings, cache, "data.eval", "eval.limit");
     checkSomethingToLearn(*result.eval, loader.getMaxLength());
+    if (!usesFirstDataVersion(settings))
+      dropEvaluated(readAllEvaluated(cache, *result.eval,
+                                     exampleLimit(settings, "eval.limit")),
+                    result.train);
   }
   return result;
 }

@@ -15,13 +15,14 @@ class Settings;
 constexpr const char *droppedAsEmpty = "dropped as empty";
 constexpr const char *withBlankPrompt = "with a blank prompt";
 
-/// What a row becomes. The first five fields are those of `Example`.
+/// What a row becomes. The first six fields are those of `Example`.
 struct EncodedRow {
   std::vector<TokenId> ids;
   std::vector<uint8_t> trained;
   double weight = 1;
   size_t shared = 0, fork = 0;
-  /// The text that `data.group_by` searches.
+  std::vector<TokenId> rest;
+  /// The text that `data.group_by` searches. Equal ones are held out together.
   std::string prompt;
 
   // A set's summary counts rows under these words, which follow a number.

@@ -2,37 +2,13 @@
 
 #include "runtime/generation/Answers.h"
 
+#include "runtime/generation/Judging.h"
 #include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "support/Files.h"
-#include "support/Text.h"
 #include "support/settings/Kinds.h"
 
-#include <charconv>
-#include <cstring>
-
 using namespace ftc;
-
-/// Takes `$1,200.` and `12%`. A comma must part thousands, so `1,2` is text.
-static std::optional<long double> readNumber(std::string_view text) {
-  static const Regex number(
-      R"(^[-+]?\p{Sc}?-?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?%?\.?$)",
-      "a number");
-  if (!number.capture(text))
-    return std::nullopt;
-  std::string digits(text);
-  std::erase_if(digits, [](char c) { return !std::strchr("0123456789.-", c); });
-  long double value = 0;
-  auto result =
-      std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  return result.ec == std::errc() ? std::optional(value) : std::nullopt;
-}
-
-bool ftc::isSameAnswer(std::string_view given, std::string_view expected) {
-  std::string ours = trimSpace(given), theirs = trimSpace(expected);
-  std::optional<long double> number = readNumber(ours);
-  return ours == theirs || (number && number == readNumber(theirs));
-}
 
 /// The last trained stretch, of the chosen answer if it is a pair.
 static std::pair<size_t, size_t> findResponse(const Example &example) {
@@ -59,13 +35,17 @@ AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,
     auto [start, end] = findResponse(example);
     prompts.emplace_back(example.ids.begin(),
                          example.ids.begin() + ptrdiff_t(start));
-    responses.push_back(
-        generator.decode(example.ids.subspan(start, end - start)));
+    TokenIds response(example.ids.begin() + ptrdiff_t(start),
+                      example.ids.begin() + ptrdiff_t(end));
+    response.insert(response.end(), example.rest.begin(), example.rest.end());
+    responses.push_back(generator.decode(response));
   }
   if (!pattern)
     return;
-  size_t unscored = std::ranges::count_if(
-      responses, [&](const std::string &response) { return !parse(response); });
+  size_t unscored =
+      std::ranges::count_if(responses, [&](const std::string &response) {
+        return !findExpected(*pattern, response);
+      });
   if (unscored == responses.size())
     settings.reject(
         "eval.answer",
@@ -74,7 +54,7 @@ AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,
                     Json(responses.front()).dump()));
   if (unscored > 0)
     say("note: eval.answer finds no answer in {} of the evaluation set, which "
-        "accuracy leaves out; a response may have been truncated",
+        "accuracy leaves out",
         formatCount(unscored, "response"));
 }
 
@@ -83,28 +63,12 @@ void AnswerCheck::checkPrompts(const Counts &bounds) const {
     generator.checkPrompt(prompts[i].size(), bounds, set.placeOf(i));
 }
 
-std::optional<std::string_view>
-AnswerCheck::parse(std::string_view text) const {
-  return pattern ? pattern->capture(text) : std::nullopt;
-}
-
-std::string_view AnswerCheck::judge(std::string_view generated,
-                                    std::string_view response) const {
-  std::optional<std::string_view> given = parse(generated),
-                                  expected = parse(response);
-  if (!expected)
-    return "unscored";
-  if (!given)
-    return "unparsed";
-  return isSameAnswer(*given, *expected) ? "correct" : "wrong";
-}
-
 /// A spreadsheet would run a cell that starts like a formula.
 static std::string toCsvRow(std::initializer_list<std::string_view> cells) {
   std::string row;
   for (std::string_view cell : cells) {
     row += row.empty() ? "\"" : ",\"";
-    if (cell.find_first_of("=+-@\t\r") == 0 && !readNumber(cell))
+    if (cell.find_first_of("=+-@\t\r") == 0 && !isPlainNumber(cell))
       row += '\'';
     for (char c : cell)
       row.append(c == '"' ? 2 : 1, c);
@@ -116,7 +80,7 @@ static std::string toCsvRow(std::initializer_list<std::string_view> cells) {
 std::vector<std::string> AnswerCheck::getScoreNames() const {
   if (!pattern)
     return {};
-  return {accuracyName, "unparsed"};
+  return {accuracyName, "unparsed", "cut"};
 }
 
 Json AnswerCheck::run(Device &device, const std::function<bool()> &shouldStop) {
@@ -127,14 +91,19 @@ Json AnswerCheck::run(Device &device, const std::function<bool()> &shouldStop) {
   table = "\xEF\xBB\xBF" + toCsvRow({"prompt", "generated", "response",
                                      "answer", "expected", "verdict"});
   std::map<std::string_view, double> verdicts;
+  double cut = 0;
   for (size_t i = 0; i < prompts.size(); ++i) {
     std::string prompt = tokenizer.decode(prompts[i]);
     const std::string &generated = (*completions)[i].text;
-    std::string_view verdict = judge(generated, responses[i]);
-    ++verdicts[verdict];
-    table += toCsvRow({prompt, generated, responses[i],
-                       parse(generated).value_or(""),
-                       parse(responses[i]).value_or(""), verdict});
+    bool hasEnded = (*completions)[i].hasEnded;
+    Judgement judgement =
+        pattern ? judge(*pattern, generated, hasEnded, responses[i])
+                : Judgement{.verdict = "unscored"};
+    ++verdicts[judgement.verdict];
+    cut += judgement.expected && !hasEnded;
+    table +=
+        toCsvRow({prompt, generated, responses[i], judgement.given.value_or(""),
+                  judgement.expected.value_or(""), judgement.verdict});
     if (i < samples)
       say("prompt  {}\nanswer  {}", Json(prompt).dump(),
           Json(generated).dump());
@@ -143,7 +112,8 @@ Json AnswerCheck::run(Device &device, const std::function<bool()> &shouldStop) {
     return Json::object();
   double scored = double(prompts.size()) - verdicts["unscored"];
   return {{accuracyName, verdicts["correct"] / scored},
-          {"unparsed", verdicts["unparsed"] / scored}};
+          {"unparsed", verdicts["unparsed"] / scored},
+          {"cut", cut / scored}};
 }
 
 void AnswerCheck::saveCsv(const std::filesystem::path &path) const {

@@ -8,9 +8,6 @@
 
 namespace ftc {
 
-/// Whether two answers are the same number, or else the same text.
-bool isSameAnswer(std::string_view given, std::string_view expected);
-
 /// Has the model answer the evaluation set's prompts: all of them under
 /// `eval.answer`, and otherwise the first `eval.samples`.
 class AnswerCheck {
@@ -36,10 +33,6 @@ public:
   void saveCsv(const std::filesystem::path &path) const;
 
 private:
-  std::optional<std::string_view> parse(std::string_view text) const;
-  std::string_view judge(std::string_view generated,
-                         std::string_view response) const;
-
   const Dataset &set;
   Generator generator;
   Tokenizer tokenizer;

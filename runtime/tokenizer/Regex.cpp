@@ -151,6 +151,22 @@ std::optional<std::string_view> Regex::capture(std::string_view text) const {
   return program->group(text, groups > 1);
 }
 
+std::vector<Regex::Match> Regex::captureAll(std::string_view text) const {
+  std::vector<Match> matches;
+  for (size_t from = 0; from < text.size();) {
+    int groups = program->search(text, from);
+    if (groups == 0)
+      break;
+    std::string_view whole = program->group(text, 0);
+    from = whole.end() - text.begin();
+    if (whole.empty())
+      from += std::max<size_t>(firstCharacter(text.substr(from)).size(), 1);
+    else
+      matches.push_back({whole, program->group(text, groups > 1)});
+  }
+  return matches;
+}
+
 std::string Regex::replaceAll(std::string_view text,
                               std::string_view replacement) const {
   std::string result;

@@ -31,6 +31,12 @@ public:
   /// The first match's first group, or the whole match if it has none.
   std::optional<std::string_view> capture(std::string_view text) const;
 
+  struct Match {
+    std::string_view whole, captured;
+  };
+  /// Every match that isn't empty, with what `capture` gives of it.
+  std::vector<Match> captureAll(std::string_view text) const;
+
   std::string replaceAll(std::string_view text,
                          std::string_view replacement) const;
 

@@ -105,6 +105,14 @@ def test_evaluation_judges_answers(compiler, tmp_path):
     ]
     assert rows[0]["generated"] == "'=#### 1,200"
 
+    def evaluate(changes):
+        command = trainer.command("eval", "--out", run.out, settings=settings | changes)
+        scores = json.loads(execute(*command).stdout)
+        return scores["accuracy"], scores["cut"]
+
+    assert evaluate({"data.max_length": 9}) == pytest.approx((1 / 3, 0))
+    assert evaluate({"eval.max_new_tokens": 7}) == pytest.approx((0, 2 / 3))
+
     run = trainer.train(tmp_path / "other", settings | {"eval.answer": "@"}, status=2)
     assert "finds no answer in any response" in run.stderr
 

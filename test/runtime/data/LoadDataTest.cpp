@@ -265,6 +265,38 @@ TEST_F(LoadData, ReadsMergesAsAnEditorLeavesThem) {
   EXPECT_REFUSED(load(row("a", "ab"), source), "vocab.json: is empty");
 }
 
+TEST_F(LoadData, HoldsOutByContent) {
+  auto listHeldOut = [&](const std::string &rows) {
+    TrainingData data = load(rows, {"data.eval=0.2"});
+    std::multiset<TokenId> prompts;
+    for (size_t i = 0; i < data.eval.value().size(); ++i)
+      prompts.insert(data.eval.value()[i].ids[0]);
+    return prompts;
+  };
+  std::string rows, reversed, alike;
+  for (char c = 'a'; c < 'u'; ++c) {
+    std::string two = row({&c, 1}, "x") + row({&c, 1}, "y");
+    rows += two;
+    reversed.insert(0, two);
+    alike += row("Q", {&c, 1});
+  }
+  std::multiset<TokenId> prompts = listHeldOut(rows);
+  EXPECT_EQ(prompts.size(), 8u);
+  for (TokenId prompt : prompts)
+    EXPECT_EQ(prompts.count(prompt), 2u);
+  EXPECT_EQ(listHeldOut(reversed), prompts);
+  EXPECT_EQ(listHeldOut(alike).size(), 4u);
+}
+
+TEST_F(LoadData, NeverTrainsWhatItEvaluates) {
+  std::string held = row("a", "b") + row("c", "d");
+  std::string eval = "data.eval=" + scratch.write("held", held).string();
+  for (const char *limit : {"eval.limit=all", "eval.limit=1"})
+    EXPECT_EQ(load(held + row("e", "f"), {eval, limit}).train.summary(),
+              "1 example, 4 tokens (2 trained); 2 dropped as also evaluated");
+  EXPECT_EQ(load(held, {eval}).train.counts()["also evaluated"], 2u);
+}
+
 TEST_F(LoadData, HoldsOutWholeGroups) {
   std::string rows;
   for (int i = 0; i < 40; ++i)

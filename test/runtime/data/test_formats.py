@@ -250,7 +250,25 @@ def test_patterns_and_lists(trainer, tmp_path):
     shown = show(trainer, ["d.csv", "[a].jsonl"], cwd=folder).stdout
     assert shown.index("--- d.csv:3:") < shown.index("--- a.jsonl:1:")
     assert "no file has or matches" in show(trainer, folder / "*.gz", status=2).stderr
-    assert "is a folder; name its files" in show(trainer, folder, status=2).stderr
+
+
+def test_a_folder_of_shards(trainer, tmp_path):
+    write(tmp_path / "set/train-0.jsonl", as_jsonl(ROWS[:1]))
+    write(tmp_path / "set/train-1.csv", as_table(ROWS[1:]))
+    write(tmp_path / "set/README.md", "Rows")
+    write(tmp_path / "set/dataset_info.json", "{}")
+    assert read_ids(trainer, tmp_path / "set") == list(map(ids_of, ROWS))
+    write(tmp_path / "set/test-0.jsonl", as_jsonl(ROWS[:1]))
+    assert "more than one split" in show(trainer, tmp_path / "set", status=2).stderr
+
+
+def test_patterns_skip_what_a_run_wrote(trainer, tmp_path):
+    path = write(tmp_path / "rows.csv", as_table())
+    settings = {"data.train": path, "data.eval": path, "train.steps": 1}
+    settings |= {"eval.samples": 1, "eval.max_new_tokens": 1}
+    run = trainer.train(tmp_path / "runs" / "first", settings)
+    assert read_ids(trainer, tmp_path / "**/*.csv") == list(map(ids_of, ROWS))
+    assert len(read_ids(trainer, run.out / "eval/*1.csv")) == 1
 
 
 def test_workers_change_nothing(trainer, tmp_path):
