@@ -57,6 +57,7 @@ ftc_library(
     images/ImageFolder.cpp
     images/ImageFormat.cpp
     images/ImagePass.cpp
+    images/ImageSettings.cpp
     images/Jpeg.cpp
     images/Labels.cpp
     images/MaskChannels.cpp

@@ -21,12 +21,16 @@ static std::pair<size_t, size_t> findResponse(const Example &example) {
   return {start, end};
 }
 
+/// A loss on pairs has an accuracy of its own.
+static std::string nameAccuracy(const Settings &settings) {
+  return hasPairs(settings) ? "answer_accuracy" : "accuracy";
+}
+
 AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,
                          const TrainingData &data)
     : set(data.eval.value()), generator(settings, recipe, data),
       tokenizer(data.tokenizer), samples(settings.getInteger("eval.samples")),
-      // A loss on pairs has an accuracy of its own.
-      accuracyName(hasPairs(settings) ? "answer_accuracy" : "accuracy") {
+      accuracyName(nameAccuracy(settings)) {
   if (std::optional<std::string> text = settings.findString("eval.answer"))
     pattern.emplace(*text, "eval.answer");
   for (size_t i = 0; i < (pattern ? set.size() : std::min(samples, set.size()));
@@ -77,10 +81,10 @@ static std::string toCsvRow(std::initializer_list<std::string_view> cells) {
   return row + "\r\n";
 }
 
-std::vector<std::string> AnswerCheck::getScoreNames() const {
-  if (!pattern)
+std::vector<std::string> AnswerCheck::getScoreNames(const Settings &settings) {
+  if (!settings.hasValue("eval.answer"))
     return {};
-  return {accuracyName, "unparsed", "cut"};
+  return {nameAccuracy(settings), "unparsed", "cut"};
 }
 
 Json AnswerCheck::run(Device &device, const std::function<bool()> &shouldStop) {

@@ -24,7 +24,7 @@ public:
   /// Refuses a prompt that the trainer has no room to answer.
   void checkPrompts(const Counts &bounds) const;
 
-  std::vector<std::string> getScoreNames() const;
+  static std::vector<std::string> getScoreNames(const Settings &settings);
 
   /// The scores. There are none if `shouldStop` says so.
   Json run(Device &device, const std::function<bool()> &shouldStop);

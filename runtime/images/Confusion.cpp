@@ -66,6 +66,14 @@ Json Confusion::getScores() const {
   return overall;
 }
 
+std::vector<std::string> Confusion::listScoreNames() const {
+  std::vector<std::string> names;
+  Json scores = getScores();
+  for (const auto &[name, value] : scores.items())
+    names.push_back(name);
+  return names;
+}
+
 Json Confusion::toJson() const {
   Json json = getScores();
   for (size_t index = 0; index < classes.size(); ++index)

@@ -24,6 +24,7 @@ public:
 
   /// NaN stands for a score of a class that the truth doesn't have.
   Json getScores() const;
+  std::vector<std::string> listScoreNames() const;
 
   /// Those scores, each class's `support` and the matrix itself.
   Json toJson() const;

@@ -32,6 +32,8 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format,
       maskOrientation(settings.getString("data.mask_orientation")),
       cache(settings), memory(settings, plannedBytes) {
   Splits splits = findPairs(settings);
+  for (const std::string &note : splits.notes)
+    say("note: {}", note);
   train.isAugmented = true;
   scan(splits.train, SIZE_MAX, train);
   if (splits.eval)

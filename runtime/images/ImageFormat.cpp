@@ -62,8 +62,7 @@ static std::vector<double> readPerChannel(const Constant &value, int channels) {
   return fits ? numbers : std::vector<double>();
 }
 
-static Normalization parseNormalization(const Settings &settings,
-                                        int channels) {
+Normalization Normalization::parse(const Settings &settings, int channels) {
   Constant value = settings.get("data.normalize");
   if (value.text() == "none" || value.equals({false}))
     return getPlainScale(channels);
@@ -102,7 +101,7 @@ static Normalization chooseNormalization(const Settings &settings, int channels,
   if (earlier.contains("channels") && earlier["channels"] == channels)
     learnt = readNormalization(earlier);
   if (settings.hasValue("data.normalize")) {
-    Normalization given = parseNormalization(settings, channels);
+    Normalization given = Normalization::parse(settings, channels);
     if (learnt && learnt != given)
       say("warning: data.normalize is not what these weights were trained "
           "with, which is {}",

@@ -10,6 +10,9 @@ namespace ftc {
 
 /// What follows the scaling of a file's values to run from 0 to 1.
 struct Normalization {
+  /// Reads a `data.normalize` that is not `auto`.
+  static Normalization parse(const Settings &settings, int channels);
+
   void apply(Grid<float> &image) const;
   bool operator==(const Normalization &) const = default;
 

@@ -27,6 +27,13 @@ std::string Labels::makeName(size_t index) const {
                       : "foreground";
 }
 
+std::vector<std::string> Labels::listNames() const {
+  std::vector<std::string> names(count);
+  for (size_t index = 0; index < count; ++index)
+    names[index] = classes.empty() ? makeName(index) : classes[index].name;
+  return names;
+}
+
 void Labels::useValues(const std::vector<MaskValue> &values) {
   for (MaskValue value : values)
     classes.push_back({makeName(classes.size()), {value}});

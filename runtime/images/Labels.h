@@ -55,6 +55,9 @@ public:
   /// A mask in the form of those that were read.
   Raster draw(const Grid<int32_t> &prediction) const;
 
+  /// Known before any mask is read.
+  std::vector<std::string> listNames() const;
+
   /// Tells the class from the others, in a picture.
   Color getColor(size_t index) const;
 

@@ -4,7 +4,6 @@
 
 #include "runtime/data/HoldOut.h"
 #include "runtime/images/ImageFolder.h"
-#include "runtime/logging/Console.h"
 #include "runtime/logging/Units.h"
 #include "runtime/tokenizer/Regex.h"
 #include "runtime/tokenizer/Unicode.h"
@@ -158,15 +157,16 @@ static PairSet readFolder(const Layout &layout) {
 }
 
 /// The list or folder that `key` names, beside the recipe or else in the root.
-static PairSet readNamedSet(const Settings &settings, std::string_view key) {
+static PairSet readNamedSet(const Settings &settings, std::string_view key,
+                            std::vector<std::string> &notes) {
   fs::path path = settings.getPath(key);
   std::optional<fs::path> root = settings.findString("data.root");
   if (root && !fs::exists(path)) {
     if (std::optional<Layout> layout = findSplitFolder(*root, path.filename()))
       return readFolder(*layout);
     if (fs::exists(*root / path.filename())) {
-      say("note: there is no {}, so {} is the one in data.root", path.string(),
-          key);
+      notes.push_back(std::format(
+          "there is no {}, so {} is the one in data.root", path.string(), key));
       path = *root / path.filename();
     }
   }
@@ -205,8 +205,9 @@ static void readRoot(const Settings &settings, Splits &splits) {
     std::erase_if(splits.train.pairs,
                   [&](const Pair &pair) { return held.contains(pair.image); });
   } else if (!layout && fs::exists(root / "train.txt")) {
-    say("note: {} is not used, since data.train doesn't name it",
-        (root / "train.txt").string());
+    splits.notes.push_back(
+        std::format("{} is not used, since data.train doesn't name it",
+                    (root / "train.txt").string()));
   }
   if (!layout || settings.get("data.eval").text() != "auto")
     return;
@@ -254,13 +255,15 @@ static void holdOutByName(const Settings &settings, Splits &splits) {
     refuseSingleGroup(settings, splits.train.source, all.size());
 }
 
-static void noteRepeats(const PairSet &set) {
+static void noteRepeats(Splits &splits) {
+  const PairSet &set = splits.train;
   size_t distinct = collectImages(set).size();
   size_t listed = std::ranges::count_if(
       set.pairs, [](const Pair &pair) { return !pair.image.empty(); });
   if (listed > distinct)
-    say("note: {} repeats {}, and each line is trained on", set.source.string(),
-        formatCount(listed - distinct, "name"));
+    splits.notes.push_back(std::format(
+        "{} repeats {}, and each line is trained on", set.source.string(),
+        formatCount(listed - distinct, "name")));
 }
 
 Splits ftc::findPairs(const Settings &settings) {
@@ -272,9 +275,9 @@ Splits ftc::findPairs(const Settings &settings) {
 
   Splits splits;
   if (settings.hasValue("data.eval") && !holdsOut)
-    splits.eval = readNamedSet(settings, "data.eval");
+    splits.eval = readNamedSet(settings, "data.eval", splits.notes);
   if (settings.hasValue("data.train"))
-    splits.train = readNamedSet(settings, "data.train");
+    splits.train = readNamedSet(settings, "data.train", splits.notes);
   else
     readRoot(settings, splits);
   if (auto limit = settings.findInteger("data.limit"))
@@ -286,6 +289,6 @@ Splits ftc::findPairs(const Settings &settings) {
     holdOutByName(settings, splits);
   else if (holdsOut)
     splits.fraction = settings.getNumber("data.eval");
-  noteRepeats(splits.train);
+  noteRepeats(splits);
   return splits;
 }

@@ -26,6 +26,8 @@ struct Splits {
   std::optional<PairSet> eval;
   /// The share of `train` that is still to be held out, by its contents.
   std::optional<double> fraction;
+  /// For whoever goes on to read the pairs to say.
+  std::vector<std::string> notes;
 };
 
 /// Follows `data.root`, `data.train`, `data.eval` and `data.limit`. It opens no

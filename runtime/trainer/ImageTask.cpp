@@ -72,12 +72,16 @@ public:
     size_t first = getPlaces(samples.size(), number).first;
     return data.train.items[indices[first + index]]->pair.image;
   }
-  std::vector<std::string> getScoreNames() const override;
+  std::vector<std::string> getScoreNames() const override {
+    return confusion.listScoreNames();
+  }
   void scorePass(Device &device, size_t index) override;
 
 private:
   std::optional<size_t> findUnscoredClass() const;
-  Confusion makeConfusion() const;
+  Confusion makeConfusion() const {
+    return {data.labels.listNames(), findUnscoredClass()};
+  }
   size_t countPasses(size_t examples) const {
     size_t needed = Ranks::get().roundUp((examples + bound - 1) / bound);
     return std::min(std::max(needed, leastPasses), examples);
@@ -174,22 +178,6 @@ std::string ImageTask::getDefaultMonitor() const {
         return "dice";
   }
   return "loss";
-}
-
-Confusion ImageTask::makeConfusion() const {
-  std::vector<std::string> names;
-  names.reserve(data.labels.classes.size());
-  for (const Labels::Class &label : data.labels.classes)
-    names.push_back(label.name);
-  return {names, findUnscoredClass()};
-}
-
-std::vector<std::string> ImageTask::getScoreNames() const {
-  std::vector<std::string> names;
-  Json scores = confusion.getScores();
-  for (const auto &[name, value] : scores.items())
-    names.push_back(name);
-  return names;
 }
 
 Json ImageTask::identifyInputs() const {

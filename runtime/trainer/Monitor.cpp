@@ -26,15 +26,21 @@ static std::string getFamily(const std::string &name) {
 /// A term of the loss may be named like a score, as `dice` is.
 static std::string nameTerm(const std::string &name) { return "loss/" + name; }
 
-static std::vector<std::string> listMetrics(const Plan &plan,
-                                            const Task &task) {
-  std::vector<std::string> scores = task.getScoreNames(), names = {"loss"};
+static std::vector<std::string>
+listMetrics(const std::vector<std::string> &compiled,
+            const std::vector<std::string> &scores) {
+  std::vector<std::string> names = {"loss"};
   names.insert(names.end(), scores.begin(), scores.end());
-  for (const Variable &variable : plan.withRole(Role::Metric)) {
-    std::string name = variable.shortName();
+  for (const std::string &name : compiled)
     if (name != "loss" && name != "grad_norm" && name != "lr")
       names.push_back(std::ranges::count(scores, name) ? nameTerm(name) : name);
-  }
+  return names;
+}
+
+static std::vector<std::string> listCompiledMetrics(const Plan &plan) {
+  std::vector<std::string> names;
+  for (const Variable &variable : plan.withRole(Role::Metric))
+    names.push_back(variable.shortName());
   return names;
 }
 
@@ -49,7 +55,12 @@ static void requireMetric(const Settings &settings, std::string_view key,
 
 MetricChoice::MetricChoice(const Settings &settings, const Plan &plan,
                            const Task &task)
-    : names(listMetrics(plan, task)) {
+    : MetricChoice(settings, listCompiledMetrics(plan), task.getScoreNames()) {}
+
+MetricChoice::MetricChoice(const Settings &settings,
+                           const std::vector<std::string> &compiled,
+                           const std::vector<std::string> &scores)
+    : names(listMetrics(compiled, scores)) {
   if (!settings.hasValue("eval.metrics"))
     return;
   std::vector<std::string> asked = settings.getStrings("eval.metrics"), kept;
@@ -76,13 +87,12 @@ Json MetricChoice::select(const Json &metrics, const Json &scores) const {
 
 static std::string chooseMonitored(const Settings &settings, const Plan &plan,
                                    const Task &task) {
-  std::vector<std::string> names = MetricChoice(settings, plan, task).names;
-  if (std::optional<std::string> name = settings.findString("eval.monitor")) {
-    requireMetric(settings, "eval.monitor", *name, names);
+  MetricChoice choice(settings, plan, task);
+  choice.checkMonitor(settings);
+  if (std::optional<std::string> name = settings.findString("eval.monitor"))
     return *name;
-  }
   std::string usual = task.getDefaultMonitor();
-  if (std::ranges::count(names, usual))
+  if (std::ranges::count(choice.names, usual))
     return usual;
   std::vector<std::string> asked = settings.getStrings("eval.metrics");
   return asked.empty() ? "loss" : asked.front();
@@ -105,6 +115,13 @@ static bool isMaximized(const Settings &settings, const std::string &metric) {
                                 "better; set eval.mode to min or max",
                                 metric));
   return true;
+}
+
+void MetricChoice::checkMonitor(const Settings &settings) const {
+  if (std::optional<std::string> name = settings.findString("eval.monitor")) {
+    requireMetric(settings, "eval.monitor", *name, names);
+    isMaximized(settings, *name);
+  }
 }
 
 Monitor::Monitor(const Settings &settings, const Plan &plan, const Task &task)

@@ -16,6 +16,12 @@ class MetricChoice {
 public:
   /// Refuses a name that no evaluation has.
   MetricChoice(const Settings &settings, const Plan &plan, const Task &task);
+  MetricChoice(const Settings &settings,
+               const std::vector<std::string> &compiled,
+               const std::vector<std::string> &scores);
+
+  /// Refuses an `eval.monitor` that is not chosen, or has no evident direction.
+  void checkMonitor(const Settings &settings) const;
 
   /// Joins the compiled metrics and the task's scores, less those not chosen.
   Json select(const Json &metrics, const Json &scores) const;

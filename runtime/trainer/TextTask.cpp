@@ -90,7 +90,8 @@ public:
   }
 
   std::vector<std::string> getScoreNames() const override {
-    return answers ? answers->getScoreNames() : std::vector<std::string>();
+    return answers ? AnswerCheck::getScoreNames(settings)
+                   : std::vector<std::string>();
   }
 
   Json finishEvaluation(Device &device) override {

@@ -7,6 +7,8 @@
 #include "runtime/distributed/LocalRanks.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/distributed/Starter.h"
+#include "runtime/images/ImageSettings.h"
+#include "runtime/images/Pairs.h"
 #include "runtime/inspect/Profile.h"
 #include "runtime/inspect/TrialStep.h"
 #include "runtime/logging/Console.h"
@@ -162,6 +164,14 @@ static Json describeCommand(const Options &options) {
           {"the list of images", options.images}};
 }
 
+/// A model may take minutes to fetch, and these mistakes show at once.
+static void checkBeforeDownloads(const Settings &settings, const Json &recipe) {
+  if (settings.getString("data.kind") != "images")
+    return checkLocalDataFiles(settings);
+  checkImageSettings(settings, recipe.at("images"));
+  findPairs(settings);
+}
+
 static int runAsRank(const FtcProgram &program, const Backend &backend,
                      const Json &recipe, const Settings &settings,
                      Options &options) {
@@ -169,9 +179,8 @@ static int runAsRank(const FtcProgram &program, const Backend &backend,
   requireSameCommand(describeCommand(options));
   if (options.command == Options::Command::SelfTest)
     return testSelf(program, backend, recipe, settings, options);
-  if (options.command != Options::Command::Predict &&
-      settings.getString("data.kind") != "images")
-    checkLocalDataFiles(settings);
+  if (options.command != Options::Command::Predict)
+    checkBeforeDownloads(settings, recipe);
   if (options.smoke)
     prepareSmokeTest(recipe, options);
   Session session(program, backend, recipe, options);

@@ -76,6 +76,21 @@ static bool meansNoValue(const Key &key, const Constant &value) {
          !isShortName(key, *value.text());
 }
 
+/// Where a key has short names, another bare word is a mistake for one of them,
+/// and no model to ask the hub for.
+static std::optional<std::string>
+findShortNameProblem(const Key &key, const std::string &location) {
+  std::vector<std::string> names = key.words;
+  std::erase_if(names,
+                [&](const auto &word) { return !isShortName(key, word); });
+  if (names.empty() || isShortName(key, location) ||
+      location.find('/') != location.npos)
+    return std::nullopt;
+  return std::format("{} must be one of {}, a folder, or a hub id such as "
+                     "\"owner/model\", not '{}'",
+                     key.name, quotedList(names), location);
+}
+
 Constant Settings::get(std::string_view name) const {
   const Entry &entry = getEntry(name);
   const Key &key = entry.key;
@@ -107,8 +122,14 @@ Constant Settings::get(std::string_view name) const {
   }
   bool isLocation = key.takesText() && key.type != KeyType::String &&
                     key.type != KeyType::Strings;
-  if (isLocation && value.text() && !meansNoValue(key, value))
-    return {resolveLocation(key, *value.text(), expr, entry.folder)};
+  if (isLocation && value.text() && !meansNoValue(key, value)) {
+    std::string location =
+        resolveLocation(key, *value.text(), expr, entry.folder);
+    if (std::optional<std::string> mistake =
+            findShortNameProblem(key, location))
+      reject(name, *mistake);
+    return {location};
+  }
   if (const auto *list = value.as<Constant::List>(); list && isLocation) {
     Constant::List paths;
     for (const Constant &item : *list) {

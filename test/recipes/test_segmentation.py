@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from harness import ROOT
+from harness.images import PROBE
 from harness.trainer import execute
 
 RECIPES = ROOT / "recipes"
@@ -62,6 +63,13 @@ def test_openmp_may_give_fewer_threads(compiler, tmp_path, name, value):
     command = compile_tiny(compiler).command(*flags, settings={"train.steps": 1})
     execute("timeout", "--signal=KILL", 60, *command, env=env)
     assert (tmp_path / "final").exists()
+
+
+def test_missing_data_is_found_before_a_model_is_fetched(compiler, tmp_path):
+    absent = {"model.from": "nobody/unet", "data.root": tmp_path / "typo"}
+    trainer = compiler.compile(PROBE, {"model.from": "nobody/unet"})
+    run = trainer.train(tmp_path, absent, status=2, env={"HF_HUB_OFFLINE": "1"})
+    assert f"there is no folder {tmp_path / 'typo'}" in run.stderr
 
 
 def test_keys_for_text_get_a_note(compiler, tmp_path):

@@ -2,6 +2,9 @@
 
 #include "tools/ftc/Commands.h"
 
+#include "runtime/generation/Answers.h"
+#include "runtime/images/ImageSettings.h"
+#include "runtime/trainer/Monitor.h"
 #include "support/Error.h"
 #include "tools/ftc/Compilation.h"
 #include "tools/ftc/TrainerCache.h"
@@ -52,8 +55,17 @@ void ftc::runCommand(const CompileOptions &options,
 void ftc::checkCommand(const CompileOptions &options, bool listKeys) {
   Compilation compilation(options);
   compilation.plan();
+  // A trainer reads these keys, so a compile leaves them open to its --set.
+  const Settings &settings = compilation.getRecipe().settings;
+  const Json &document = compilation.getRecipe().document;
+  std::vector<std::string> scores =
+      document.contains("images")
+          ? checkImageSettings(settings, document["images"])
+          : AnswerCheck::getScoreNames(settings);
+  MetricChoice(settings, compilation.listMetrics(), scores)
+      .checkMonitor(settings);
   if (listKeys)
-    llvm::outs() << compilation.getRecipe().settings.listing();
+    llvm::outs() << settings.listing();
 }
 
 void ftc::planCommand(CompileOptions options, bool asJson) {

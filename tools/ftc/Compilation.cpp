@@ -205,6 +205,14 @@ void Compilation::plan() {
   (llvm::outs() << fusionReport).flush();
 }
 
+std::vector<std::string> Compilation::listMetrics() const {
+  std::vector<std::string> names;
+  for (auto variable : module.get().getOps<model::VariableOp>())
+    if (variable.getRole() == model::Role::Metric)
+      names.push_back(variable.getSymName().split('/').second.str());
+  return names;
+}
+
 void Compilation::emit() {
   if (resumed && resumed->phasesDone == getPhases().size())
     return;

@@ -27,6 +27,8 @@ public:
   void plan();
   /// After `plan`: the document of `ftc plan --json`.
   const Json &getMemoryReport() const { return memoryReport; }
+  /// After `plan`: the metrics that the step computes, without `metric/`.
+  std::vector<std::string> listMetrics() const;
   /// After `plan`: a trainer's own object, with that recipe document in it.
   std::string buildObject(const Json &recipeDocument);
   void writeTrainer(const std::filesystem::path &path);
