@@ -26,6 +26,7 @@ Census::Census(const Grid<MaskValue> &mask, const std::vector<Color> &palette,
 }
 
 void Census::add(const Census &other) {
+  hasOneBeside255 |= other.entries.contains(1) && other.entries.contains(255);
   for (const auto &[value, found] : other.entries) {
     auto [place, isNew] = entries.try_emplace(value, found);
     Entry &entry = place->second;
@@ -58,6 +59,11 @@ std::string Census::describe() const {
 }
 
 std::string Census::suggestLabels(size_t classes) const {
+  // Two tools drew the same object, one as 1 and the other as 255.
+  if (classes == 2 && entries.size() == 3 && entries.contains(0) &&
+      entries.contains(1) && entries.contains(255) && !hasOneBeside255 &&
+      conflict.empty())
+    return "{ class0 = 0, class1 = [1, 255] }";
   bool needsColors = !conflict.empty() || entries.rbegin()->first >= colorFlag;
   std::map<std::string, uint64_t> pixels;
   std::vector<std::string> values;

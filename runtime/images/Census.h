@@ -35,6 +35,8 @@ public:
   std::map<MaskValue, Entry> entries;
   /// How two palettes disagree about an index, if any do.
   std::string conflict;
+  /// Whether any one mask that was added holds both 1 and 255.
+  bool hasOneBeside255 = false;
 };
 
 } // namespace ftc

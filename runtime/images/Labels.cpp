@@ -151,6 +151,7 @@ void Labels::infer(const Census &all) {
                formatMaskValue(values.back()));
   }
   found.conflict = all.conflict;
+  found.hasOneBeside255 = all.hasOneBeside255;
   bool isSoft = found.entries.size() > count + 8;
   refuse(
       "it is not evident which of {} classes the masks' values stand for{}. "

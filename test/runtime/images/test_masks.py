@@ -76,6 +76,7 @@ def test_ones_and_255s_are_not_mixed(binary):
     binary.add("a", HALF * 255)
     binary.add("b", HALF)
     assert "not evident" in binary.refusal()
+    assert "{ class0 = 0, class1 = [1, 255] }" in binary.refusal()
     assert "255" in binary.refusal(labels="{ background = 0, cell = 1 }")
     assert np.array_equal(binary.labels(labels="{ cell = [1, 255] }"), HALF)
 
