@@ -181,7 +181,8 @@ static Tokenizer loadTokenizerOf(const Settings &settings) {
   if (!name)
     refuse("the recipe has no tokenizer; set model.tokenizer to a folder, a "
            "hub id or \"bytes\"");
-  return Tokenizer::load(findTokenizer(ModelSource(*name)));
+  return Tokenizer::load(findTokenizer(ModelSource(*name)),
+                         !usesFirstDataVersion(settings));
 }
 
 /// The reference is given the ids of `ours`. Special tokens may differ, since a

@@ -44,7 +44,12 @@ EncodedRow PromptResponseEncoder::encode(std::string prompt,
                                          std::string_view response) const {
   EncodedRow result{.ids = encodePrompt(prompt)};
   result.prompt = std::move(prompt);
-  std::vector<TokenId> &ids = result.ids, answer = tokenizer.encode(response);
+  bool continues =
+      !columns.isFirstVersion && !(result.prompt + separator).empty();
+  std::vector<TokenId> &ids = result.ids,
+                       answer = continues
+                                    ? tokenizer.encodeContinuation(response)
+                                    : tokenizer.encode(response);
   if (countSpecial(ids) + countSpecial(answer) > fixedSpecialTokens)
     result.notes.emplace_back("with a special token in the text");
   size_t leading = tokenizer.leadingIds().size();

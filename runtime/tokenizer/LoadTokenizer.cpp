@@ -291,9 +291,28 @@ static PipelinePointer loadEitherForm(const TokenizerConfig &config) {
   return loadTokenizerJson(config);
 }
 
-Tokenizer Tokenizer::load(const ModelSource &source) {
+static void followLlamaClass(TokenizerPipeline &pipeline,
+                             const TokenizerConfig &config) {
+  Component name = config.options["tokenizer_class"];
+  // Other families that name this class get their file as it is, and so does a
+  // byte-level file.
+  if (!name || !name.text().starts_with("LlamaTokenizer") ||
+      !pipeline.bpe.find("\u2581") ||
+      ModelDocument(config.source, "config.json")["model_type"].json() !=
+          "llama")
+    return;
+  pipeline.prefixesSpace = false;
+  pipeline.prefixesAfterToken = config.options["legacy"].flag(false);
+}
+
+Tokenizer Tokenizer::load(const ModelSource &source, bool followsClass) {
   TokenizerConfig config(source);
   PipelinePointer pipeline = loadEitherForm(config);
+  // Without this file the end token may be another, so it can't be guessed.
+  if (!source.find("tokenizer_config.json"))
+    source.requireKnownAbsent("tokenizer_config.json");
+  if (followsClass)
+    followLlamaClass(*pipeline, config);
   if (std::optional<TokenId> named = idOfRole(*pipeline, config, "eos_token"))
     pipeline->eosId = named;
   if (!pipeline->eosId)

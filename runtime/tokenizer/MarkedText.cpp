@@ -53,9 +53,8 @@ static ByteRange locateIn(std::string_view whole, std::string_view part) {
 std::vector<TokenId> MarkedEncoder::encodeBetweenTokens(ByteRange range,
                                                         bool notesKeptSpecial) {
   auto normalizeUpTo = [&](size_t end) {
-    return pipeline.normalize(
-        {std::string(input.text.substr(range.begin, end - range.begin)),
-         range.begin == 0});
+    return pipeline.normalize(pipeline.startPiece(
+        input.text, input.text.substr(range.begin, end - range.begin)));
   };
   Piece piece = normalizeUpTo(range.end);
   std::optional<std::vector<ByteRange>> literal;

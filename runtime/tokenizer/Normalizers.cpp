@@ -62,7 +62,7 @@ static Normalizer parseNormalizer(const Component &component) {
                            component["strip_right"].flag(true));
   if (type == "Prepend")
     return [prefix = component["prepend"].insertion()](Piece &piece) {
-      if (!piece.text.empty())
+      if (!piece.text.empty() && piece.takesPrefix)
         piece.text.insert(0, prefix);
     };
   if (type == "Replace")

@@ -22,6 +22,8 @@ struct TokenizerPipeline {
   void add(AddedToken token);
 
   std::optional<TokenId> find(const std::string &token) const;
+  /// The piece for `part`, which lies between added tokens in `whole`.
+  Piece startPiece(std::string_view whole, std::string_view part) const;
   Piece normalize(Piece piece) const;
   void encodeWords(Piece piece, std::vector<TokenId> &ids) const;
   void encodeNormalized(const Piece &piece, const StaysText &staysText,
@@ -47,6 +49,10 @@ struct TokenizerPipeline {
   std::map<std::string, std::string> namedTokens;
   /// Whether only a `MarkedText` can spell a special token.
   bool isPlainBytes = false;
+  /// transformers rebuilds Llama 2's tokenizer, so that a text that starts with
+  /// a space gets no second one. Unless it is `legacy`, only the start gets
+  /// any.
+  bool prefixesSpace = true, prefixesAfterToken = true;
   std::vector<std::filesystem::path> files;
 };
 

@@ -41,7 +41,8 @@ struct Splitter {
     auto endWord = [&] {
       if (wordStart != position)
         words.push_back({std::string(wordStart, position),
-                         piece.atStart && wordStart == text.begin()});
+                         piece.atStart && wordStart == text.begin(),
+                         piece.takesPrefix || wordStart != text.begin()});
       wordStart = position;
     };
     bool wasDelimiter = false;
@@ -86,7 +87,7 @@ static PreTokenizer byteLevelPreTokenizer(const Component &component) {
           addsSpace = component["add_prefix_space"].flag(true),
           splits = component["use_regex"].flag(true)](
              Piece piece, std::vector<Piece> &words) {
-    if (addsSpace && !piece.text.starts_with(' '))
+    if (addsSpace && piece.takesPrefix && !piece.text.starts_with(' '))
       piece.text.insert(0, " ");
     size_t first = words.size();
     if (splits)
@@ -123,7 +124,8 @@ static PreTokenizer metaspacePreTokenizer(const Component &component) {
     bool prepends =
         options.prepend == Metaspace::Prepend::Always ||
         (options.prepend == Metaspace::Prepend::First && piece.atStart);
-    if (prepends && !piece.text.starts_with(options.marker))
+    if (prepends && piece.takesPrefix &&
+        !piece.text.starts_with(options.marker))
       piece.text.insert(0, options.marker);
     if (splits)
       split(piece, words);

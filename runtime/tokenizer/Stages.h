@@ -14,6 +14,8 @@ struct Piece {
   std::string text;
   /// Whether nothing of the original text comes before it.
   bool atStart = false;
+  /// Whether a stage may put a space, or its marker, before it.
+  bool takesPrefix = true;
 };
 
 using Normalizer = std::function<void(Piece &)>;

@@ -47,6 +47,14 @@ void TokenizerPipeline::checkGrowth(size_t bytesBefore, size_t bytesNow) const {
            file, maxFactor);
 }
 
+Piece TokenizerPipeline::startPiece(std::string_view whole,
+                                    std::string_view part) const {
+  bool atStart = part.data() == whole.data();
+  return {std::string(part), atStart,
+          (atStart || prefixesAfterToken) &&
+              (prefixesSpace || !part.starts_with(' '))};
+}
+
 Piece TokenizerPipeline::normalize(Piece piece) const {
   size_t bytes = piece.text.size();
   for (const Normalizer &normalizer : normalizers) {
@@ -77,17 +85,29 @@ void TokenizerPipeline::encodeNormalized(const Piece &piece,
                                          const StaysText &staysText,
                                          std::vector<TokenId> &ids) const {
   for (Segment segment : normalizedTokens.split(piece.text, staysText)) {
+    bool isFirst = segment.text.data() == piece.text.data();
     if (segment.id)
       ids.push_back(*segment.id);
     else
-      encodeWords({std::string(segment.text),
-                   piece.atStart && segment.text.data() == piece.text.data()},
+      encodeWords({std::string(segment.text), piece.atStart && isFirst,
+                   isFirst ? piece.takesPrefix : prefixesAfterToken},
                   ids);
   }
 }
 
 std::vector<TokenId> Tokenizer::encode(std::string_view text,
                                        SpecialTokens special) const {
+  return encode(text, special, /*continues=*/false);
+}
+
+std::vector<TokenId>
+Tokenizer::encodeContinuation(std::string_view text) const {
+  return encode(text, SpecialTokens::Recognize, /*continues=*/true);
+}
+
+std::vector<TokenId> Tokenizer::encode(std::string_view text,
+                                       SpecialTokens special,
+                                       bool continues) const {
   if (size_t bad = findInvalidUtf8(text); bad != text.npos)
     refuse("a text to encode is not valid UTF-8 at byte {}", bad + 1);
   std::vector<TokenId> ids;
@@ -95,13 +115,14 @@ std::vector<TokenId> Tokenizer::encode(std::string_view text,
     return special == SpecialTokens::KeepAsText || pipeline->isPlainBytes;
   };
   for (Segment segment : pipeline->rawTokens.split(text, staysText)) {
-    if (segment.id)
+    if (segment.id) {
       ids.push_back(*segment.id);
-    else
-      pipeline->encodeNormalized(
-          pipeline->normalize(
-              {std::string(segment.text), segment.text.data() == text.data()}),
-          staysText, ids);
+      continue;
+    }
+    Piece piece = pipeline->startPiece(text, segment.text);
+    piece.takesPrefix &= !(continues && piece.atStart);
+    pipeline->encodeNormalized(pipeline->normalize(std::move(piece)), staysText,
+                               ids);
   }
   return ids;
 }

@@ -48,7 +48,8 @@ struct MarkedTokens {
 class Tokenizer {
 public:
   /// Reads `tokenizer.json`, or else `vocab.json` and `merges.txt`.
-  static Tokenizer load(const ModelSource &source);
+  /// `followsClass` departs from that file where transformers does.
+  static Tokenizer load(const ModelSource &source, bool followsClass = true);
 
   /// The built-in tokenizer: ids 0 to 255 are bytes, and 256 is the end token.
   static Tokenizer bytes();
@@ -57,6 +58,9 @@ public:
   std::vector<TokenId>
   encode(std::string_view text,
          SpecialTokens special = SpecialTokens::Recognize) const;
+
+  /// For text that follows other text, and so must gain no space before it.
+  std::vector<TokenId> encodeContinuation(std::string_view text) const;
 
   /// Encodes the text as a whole, so marks change no id.
   MarkedTokens encode(const MarkedText &text) const;
@@ -96,6 +100,9 @@ public:
 private:
   explicit Tokenizer(std::shared_ptr<TokenizerPipeline> pipeline)
       : pipeline(std::move(pipeline)) {}
+
+  std::vector<TokenId> encode(std::string_view text, SpecialTokens special,
+                              bool continues) const;
 
   std::shared_ptr<TokenizerPipeline> pipeline;
 };

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from harness.chat import write_chat_tokenizer
 from harness.server import Server
 from harness.trainer import execute
 
@@ -126,3 +127,20 @@ def test_a_listing_is_bounded(read, hub):
     body = bytes(129 << 20)
     hub.answer = lambda _: (200, {}, body)
     assert "reply is larger than 128 MiB" in read(f"{ROOT}/**", status=1)
+
+
+def test_offline_an_uncached_tokenizer_config_is_not_taken_for_absent(
+    trainer, tmp_path
+):
+    repository, commit = tmp_path / "models--owner--model", "0" * 40
+    folder = write_chat_tokenizer(repository / "snapshots" / commit)
+    (folder / "tokenizer_config.json").unlink()
+    (folder / "config.json").write_text('{"eos_token_id": 0}')
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    rows = tmp_path / "rows.csv"
+    rows.write_text("prompt,response\na,b\n")
+    settings = {"data.train": rows, "model.tokenizer": "owner/model"}
+    env = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    result = execute(*trainer.command("data", settings=settings), env=env, status=2)
+    assert "tokenizer_config.json is not in the cache" in result.stderr

@@ -13,7 +13,8 @@ from harness.models import TINY_LLAMA, write_model
 THOUGHT = "<think>\nHm\n</think>\n\n"
 # It shows reasoning in the last turn alone, and under a name of its own.
 THINKS_LAST = CHATML.replace(
-    "m.content", "('(' + m.thinking + ')' if m.thinking and loop.last else '') + m.content"
+    "m.content",
+    "('(' + m.thinking + ')' if m.thinking and loop.last else '') + m.content",
 )
 # It cuts reasoning from every turn, and prompts for it.
 CUTS_THOUGHTS = CHATML.replace("m.content", "m.content.split('</think>')[-1]").replace(
@@ -133,7 +134,9 @@ def test_reply_starts_before_a_tag_that_resembles_the_prompts(chat):
     template = writing_calls("'<tool>' + f.name").replace(
         "assistant\\n", "assistant\\n<think>"
     )
-    [example] = chat.examples([reply(content="", function_call=CALL)], template=template)
+    [example] = chat.examples(
+        [reply(content="", function_call=CALL)], template=template
+    )
     assert chat.spans(example) == ["<tool>f<|im_end|>"]
 
 
@@ -151,7 +154,9 @@ def test_parquet_values_that_are_json(chat):
     row = reply()
     texts = pa.array([json.dumps(message) for message in row["messages"]], pa.json_())
     path = chat.folder / "rows.parquet"
-    pq.write_table(pa.table({"messages": pa.ListArray.from_arrays([0, 2], texts)}), path)
+    pq.write_table(
+        pa.table({"messages": pa.ListArray.from_arrays([0, 2], texts)}), path
+    )
     assert chat.examples(path) == chat.examples([row])
 
 
@@ -163,7 +168,9 @@ def test_named_templates_and_counts_reach_the_runs_files(compiler, tmp_path):
     templates = {"default": CHATML, "tool_use": "{{ tools | tojson }}" + CHATML}
     (model / "chat_template.jinja").write_text(CHATML)
     (model / "additional_chat_templates").mkdir()
-    (model / "additional_chat_templates/tool_use.jinja").write_text(templates["tool_use"])
+    (model / "additional_chat_templates/tool_use.jinja").write_text(
+        templates["tool_use"]
+    )
     rows = [reply() | {"tools": [{"name": "f"}], "source": "x"}, reply(content="")]
     run = compiler.compile(
         f'model causal_lm {{ from = "{model}" }}\n'
@@ -227,7 +234,9 @@ class RandomRow:
     def add_reply(self, is_trained):
         fields = {"content": self.mark(self.trained if is_trained else self.context)}
         if not is_trained:
-            fields |= self.rng.choice([{"weight": 0}, {"loss": False}, {"masked": True}])
+            fields |= self.rng.choice(
+                [{"weight": 0}, {"loss": False}, {"masked": True}]
+            )
         if self.rng.random() < 0.25:
             thought = self.mark(self.trained if is_trained else self.optional)
             name = self.rng.choice(["reasoning_content", "thinking", "content"])
