@@ -17,6 +17,7 @@ ftc_library(
     Passes.cpp
     Preference.cpp
     PrintExamples.cpp
+    Prompting.cpp
     PromptResponse.cpp
     RowEncoder.cpp
     Rows.cpp

@@ -147,16 +147,24 @@ ChatEncoder::render(const Row &row, const Conversation &conversation) const {
                       "set data.chat_template to one that writes it");
 }
 
-EncodedRow ChatEncoder::finish(const Row &row, const Conversation &conversation,
-                               Rendered rendered) const {
-  for (const LostPart &part : rendered.lost)
+void ChatEncoder::checkLostParts(const Row &row,
+                                 std::span<const LostPart> lost) const {
+  for (const LostPart &part : lost)
     if (!part.isTrimmedContext && !unusedParts.allows(part.field))
       rejectLostPart(row, part);
+}
+
+EncodedRow ChatEncoder::finish(const Row &row, const Conversation &conversation,
+                               Rendered rendered) const {
+  checkLostParts(row, rendered.lost);
   MarkedTokens tokens =
       tokenize(conversation, rendered.text, std::move(rendered.replies.ranges));
   EncodedRow result{.ids = std::move(tokens.ids),
                     .trained = std::move(tokens.marked),
                     .prompt = conversation.findPrompt()};
+  if (const Json &first = conversation.messages.front();
+      first["role"] == "system" && first.value("content", Json()).is_string())
+    result.system = first["content"];
   if (rendered.replies.isLastOpen && trainsEnds && tokenizer.eosId()) {
     result.ids.push_back(*tokenizer.eosId());
     result.trained.push_back(true);
@@ -241,13 +249,43 @@ EncodedRow ChatEncoder::encode(const Row &row) const {
   return first;
 }
 
-std::vector<TokenId> ChatEncoder::encodePrompt(std::string_view text) const {
+std::vector<TokenId> ChatEncoder::encodePrompt(std::string_view text,
+                                               std::string_view system) const {
   if (size_t bad = findInvalidUtf8(text); bad != text.npos)
     refuse("the prompt is not valid UTF-8 at byte {}", bad + 1);
   Conversation conversation;
+  if (!system.empty())
+    conversation.messages.push_back(makeMessage("system", system));
   conversation.messages.push_back(makeMessage("user", text));
-  return tokenize(conversation, chatTemplate.render(conversation, 1, true), {})
+  return tokenize(conversation,
+                  chatTemplate.render(conversation,
+                                      conversation.messages.size(), true),
+                  {})
       .ids;
+}
+
+std::vector<TokenId> ChatEncoder::encodeRequest(const Row &row,
+                                                std::string_view system) const {
+  std::string column =
+      row.has("messages") ? "messages" : columns.choose(row, "data.messages");
+  Conversation conversation = completeConversation(
+      row, columns, readMessages(row, columns, column, "data.messages", ""));
+  std::vector<Json> &messages = conversation.messages;
+  if (messages.empty() || messages.back()["role"] == "assistant")
+    row.reject("there is nothing to answer; end with a message from the user "
+               "or a tool");
+  if (!system.empty() && messages.front()["role"] != "system")
+    messages.insert(messages.begin(), makeMessage("system", system));
+  conversation.firstTrained = messages.size();
+  chatTemplate.placeReasoning(conversation);
+  jinja::Text text;
+  try {
+    text = chatTemplate.render(conversation, messages.size(), true);
+  } catch (const InputError &error) {
+    row.reject(error.what());
+  }
+  checkLostParts(row, findLostParts(chatTemplate, conversation, text));
+  return tokenize(conversation, text, {}).ids;
 }
 
 Json ChatEncoder::identify() const {

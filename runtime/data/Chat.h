@@ -19,7 +19,10 @@ public:
   EncodedRow encode(const Row &row) const override;
   /// As one example. What the template refuses or loses makes `row` a bad row.
   EncodedRow encode(const Row &row, Conversation conversation) const;
-  std::vector<TokenId> encodePrompt(std::string_view text) const override;
+  std::vector<TokenId> encodePrompt(std::string_view text,
+                                    std::string_view system) const override;
+  std::vector<TokenId> encodeRequest(const Row &row,
+                                     std::string_view system) const override;
   std::vector<TokenId> getStopIds() const override { return stopIds; }
   Json identify() const override;
   std::map<std::string, std::string> getExportedFiles() const override;
@@ -39,6 +42,7 @@ private:
                     Rendered rendered) const;
   std::vector<EncodedRow> encodeReplies(const Row &row,
                                         Conversation conversation) const;
+  void checkLostParts(const Row &row, std::span<const LostPart> lost) const;
   void findReplyTokens();
   MarkedTokens tokenize(const Conversation &conversation,
                         const jinja::Text &text,

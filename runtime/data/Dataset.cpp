@@ -165,9 +165,10 @@ void Dataset::save(const CacheFolder &cache, std::string_view key) const {
   std::string_view rest = records->bytes();
   uint64_t end = rest.size();
   std::string tail =
-      Json{{"notes", noteLists},      {"dropped", dropped},
-           {"unused", unusedColumns}, {"whole_tokens", wholeTokens},
-           {"cut_tokens", cutTokens}, {"skipped", firstSkipped}}
+      Json{{"notes", noteLists},          {"dropped", dropped},
+           {"unused", unusedColumns},     {"system", systemPrompts},
+           {"whole_tokens", wholeTokens}, {"cut_tokens", cutTokens},
+           {"skipped", firstSkipped}}
           .dump(-1, ' ', false, Json::error_handler_t::replace);
   tail.append(reinterpret_cast<const char *>(&end), sizeof(end));
   std::string_view unwritten = tail;
@@ -195,6 +196,7 @@ std::optional<Dataset> Dataset::load(const CacheFolder &cache,
   rest.at("notes").get_to(data.noteLists);
   rest.at("dropped").get_to(data.dropped);
   rest.at("unused").get_to(data.unusedColumns);
+  rest.at("system").get_to(data.systemPrompts);
   rest.at("whole_tokens").get_to(data.wholeTokens);
   rest.at("cut_tokens").get_to(data.cutTokens);
   rest.at("skipped").get_to(data.firstSkipped);

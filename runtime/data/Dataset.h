@@ -107,6 +107,8 @@ public:
   DataCounts dropped;
   /// The columns that no row's example came from.
   std::set<std::string> unusedColumns;
+  /// The first few distinct system prompts, and how many examples have each.
+  DataCounts systemPrompts;
   /// The trained tokens of all rows, and those that `data.max_length` cost.
   size_t wholeTokens = 0, cutTokens = 0;
   /// Of the first few bad rows: the file, and what a warning has after its

@@ -247,7 +247,8 @@ ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
 
 void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
                            Dataset &data) const {
-  constexpr size_t mostWarnings = 5, mostUnusedColumns = 20;
+  constexpr size_t mostWarnings = 5, mostUnusedColumns = 20,
+                   mostSystemPrompts = 32;
   if (!outcome.problem.empty()) {
     // A first row that is wrong is more likely a wrong setting.
     if (!skipsBadRows)
@@ -273,6 +274,9 @@ void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
       continue;
     }
     data.cutTokens -= std::ranges::count(row.trained, 1);
+    if (data.systemPrompts.size() < mostSystemPrompts ||
+        data.systemPrompts.contains(row.system))
+      ++data.systemPrompts[row.system];
     if (data.size() < limit)
       data.add({row.ids, row.trained, row.weight, outcome.line, row.shared,
                 row.fork, row.rest},

@@ -221,6 +221,9 @@ TrainingData loadData(const Settings &settings, const Json &limits) {
   result.train = readSet(settings, cache, "data.train", "data.limit");
   checkSomethingToLearn(result.train, loader.getMaxLength());
   checkLosses(settings, result.train, loader.getMaxLength());
+  for (const auto &[text, count] : result.train.systemPrompts)
+    if (2 * count > result.train.size())
+      result.systemPrompt = text;
   if (holdsOutFraction(settings)) {
     splitOffEvalSet(settings, result);
   } else if (settings.hasValue("data.eval")) {

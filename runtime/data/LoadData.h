@@ -15,6 +15,8 @@ struct TrainingData {
   Dataset train;
   /// Present, and not empty, if `data.eval` is set.
   std::optional<Dataset> eval;
+  /// The one that most rows of `data.train` have, or empty.
+  std::string systemPrompt;
 };
 
 /// Reads, checks and encodes every row that the run will use. `limits` is the

@@ -2,8 +2,11 @@
 
 #include "runtime/data/Preference.h"
 
+#include "runtime/data/Prompting.h"
+#include "runtime/tokenizer/Regex.h"
 #include "runtime/tokenizer/Unicode.h"
 #include "support/Error.h"
+#include "support/Text.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
@@ -16,6 +19,7 @@ PreferenceEncoder::PreferenceEncoder(const Settings &settings,
       rendersText(settings.hasValue("data.as_chat")
                       ? settings.getBool("data.as_chat")
                       : settings.hasValue("data.chat_template")),
+      namesPrompt(settings.isSetByUser("data.prompt")),
       sharesPrompt(settings.getBool("data.share_prompt")),
       hasOwnSeparator(settings.isSetByUser("data.separator")) {
   try {
@@ -26,6 +30,11 @@ PreferenceEncoder::PreferenceEncoder(const Settings &settings,
       throw;
     whyNoChat = error.what();
   }
+  // A separator or a prompt template asks for plain text.
+  rendersText |= chat && !settings.hasValue("data.as_chat") &&
+                 !plain.columns.isFirstVersion && !hasOwnSeparator &&
+                 !plain.columns.hasPromptTemplate() &&
+                 !isPromptedPlainly(tokenizer);
 }
 
 static size_t findFirstTrained(const EncodedRow &row) {
@@ -83,6 +92,65 @@ void PreferenceEncoder::truncate(EncodedRow &row, size_t length) const {
     row.dropReason += " once truncated";
 }
 
+/// Whether each answer is a text that starts with the prompt.
+bool PreferenceEncoder::holdsTranscripts(
+    const Row &row, const Both<std::string> &answers) const {
+  const Columns &columns = plain.columns;
+  return !columns.isFirstVersion && !columns.hasPromptTemplate() &&
+         !namesPrompt && !row.hasColumn(columns.choose(row, "data.prompt")) &&
+         !row.has(columns.choose(row, "data.messages")) &&
+         !holdsMessages(row, answers[0]) && !holdsMessages(row, answers[1]);
+}
+
+/// Anthropic's layout: paragraphs that start with `Human:` or `Assistant:`.
+static const Regex &getSpeakerPattern() {
+  static const Regex speaker(R"((?:\A\s*|\n\n)(Human|Assistant):)",
+                             "a speaker");
+  return speaker;
+}
+
+/// Empty unless it starts with a speaker.
+static std::vector<Json> parseTranscript(std::string_view text) {
+  std::vector<Regex::Match> turns = getSpeakerPattern().captureAll(text);
+  std::vector<Json> messages;
+  if (turns.empty() || turns[0].whole.data() != text.data())
+    return messages;
+  for (size_t turn = 0; turn < turns.size(); ++turn)
+    messages.push_back(makeMessage(
+        turns[turn].captured == "Human" ? "user" : "assistant",
+        trimSpace({turns[turn].whole.end(), turn + 1 < turns.size()
+                                                ? turns[turn + 1].whole.begin()
+                                                : text.end()})));
+  return messages;
+}
+
+/// The prompt is what both texts start with, up to its last speaker.
+EncodedRow
+PreferenceEncoder::encodeTranscripts(const Row &row,
+                                     const Both<std::string> &answers) const {
+  std::string_view chosen = row.text(answers[0], answerKeys[0]),
+                   rejected = row.text(answers[1], answerKeys[1]);
+  Both<std::vector<Json>> sides = {parseTranscript(chosen),
+                                   parseTranscript(rejected)};
+  if (rendersText && !sides[0].empty() && !sides[1].empty())
+    return encodeConversations(row, std::move(sides));
+  std::string_view common(chosen.begin(),
+                          std::ranges::mismatch(chosen, rejected).in1);
+  common = common.substr(0, findInvalidUtf8(common));
+  std::vector<Regex::Match> turns = getSpeakerPattern().captureAll(common);
+  // Without speakers, nothing tells a prompt from words that answers share.
+  if (turns.empty())
+    row.reject("there is no column 'prompt', and the answers don't start with "
+               "the same turn of \"Human:\"; name the prompt's column in "
+               "data.prompt");
+  size_t end = turns.back().whole.end() - common.begin();
+  if (isBlank(chosen.substr(end)) || isBlank(rejected.substr(end)))
+    return EncodedRow::dropped(droppedAsEmpty);
+  std::string prompt(common.substr(0, end));
+  return join(plain.encode(prompt, "", chosen.substr(end)),
+              plain.encode(prompt, "", rejected.substr(end)));
+}
+
 EncodedRow
 PreferenceEncoder::encodeTexts(const Row &row,
                                const Both<std::string> &answers) const {
@@ -92,7 +160,8 @@ PreferenceEncoder::encodeTexts(const Row &row,
   if (stripLeft(prompt).empty() || stripLeft(chosen).empty() ||
       stripLeft(rejected).empty())
     return EncodedRow::dropped(droppedAsEmpty);
-  return join(plain.encode(prompt, chosen), plain.encode(prompt, rejected));
+  return join(plain.encode(prompt, plain.separator, chosen),
+              plain.encode(prompt, plain.separator, rejected));
 }
 
 std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {
@@ -109,7 +178,7 @@ PreferenceEncoder::encodeMessages(const Row &row,
                                   const Both<std::string> &answers) const {
   if (!chat)
     row.reject("the row holds messages, but " + whyNoChat);
-  Both<Conversation> sides;
+  Both<std::vector<Json>> sides;
   for (size_t side = 0; side < 2; ++side) {
     std::vector<Json> messages = readMessages(row, plain.columns, answers[side],
                                               answerKeys[side], "assistant");
@@ -120,9 +189,17 @@ PreferenceEncoder::encodeMessages(const Row &row,
       std::vector<Json> context = readContext(row);
       messages.insert(messages.begin(), context.begin(), context.end());
     }
-    sides[side] = completeConversation(row, plain.columns, std::move(messages));
+    sides[side] = std::move(messages);
   }
+  return encodeConversations(row, std::move(sides));
+}
 
+EncodedRow
+PreferenceEncoder::encodeConversations(const Row &row,
+                                       Both<std::vector<Json>> given) const {
+  Both<Conversation> sides = {
+      completeConversation(row, plain.columns, std::move(given[0])),
+      completeConversation(row, plain.columns, std::move(given[1]))};
   const std::vector<Json> &chosen = sides[0].messages,
                           &rejected = sides[1].messages;
   if (chosen == rejected)
@@ -159,15 +236,27 @@ bool PreferenceEncoder::isConversation(const Row &row,
 EncodedRow PreferenceEncoder::encode(const Row &row) const {
   Both<std::string> answers = {plain.columns.choose(row, answerKeys[0]),
                                plain.columns.choose(row, answerKeys[1])};
-  EncodedRow pair = isConversation(row, answers) ? encodeMessages(row, answers)
-                                                 : encodeTexts(row, answers);
+  EncodedRow pair =
+      holdsTranscripts(row, answers) ? encodeTranscripts(row, answers)
+      : isConversation(row, answers) ? encodeMessages(row, answers)
+                                     : encodeTexts(row, answers);
   pair.weight = plain.columns.readWeight(row);
   return pair;
 }
 
 std::vector<TokenId>
-PreferenceEncoder::encodePrompt(std::string_view text) const {
-  return rendersText ? chat->encodePrompt(text) : plain.encodePrompt(text);
+PreferenceEncoder::encodePrompt(std::string_view text,
+                                std::string_view system) const {
+  return rendersText ? chat->encodePrompt(text, system)
+                     : plain.encodePrompt(text, system);
+}
+
+std::vector<TokenId>
+PreferenceEncoder::encodeRequest(const Row &row,
+                                 std::string_view system) const {
+  if (!chat)
+    row.reject("the line holds messages, but " + whyNoChat);
+  return chat->encodeRequest(row, system);
 }
 
 std::vector<TokenId> PreferenceEncoder::getStopIds() const {

@@ -20,7 +20,10 @@ public:
   /// The longer of the two sequences.
   size_t measure(const EncodedRow &row) const override;
   void truncate(EncodedRow &row, size_t length) const override;
-  std::vector<TokenId> encodePrompt(std::string_view text) const override;
+  std::vector<TokenId> encodePrompt(std::string_view text,
+                                    std::string_view system) const override;
+  std::vector<TokenId> encodeRequest(const Row &row,
+                                     std::string_view system) const override;
   std::vector<TokenId> getStopIds() const override;
   Json identify() const override;
   std::map<std::string, std::string> getExportedFiles() const override;
@@ -36,6 +39,11 @@ private:
                          const Both<std::string> &answers) const;
   EncodedRow encodeMessages(const Row &row,
                             const Both<std::string> &answers) const;
+  bool holdsTranscripts(const Row &row, const Both<std::string> &answers) const;
+  EncodedRow encodeTranscripts(const Row &row,
+                               const Both<std::string> &answers) const;
+  EncodedRow encodeConversations(const Row &row,
+                                 Both<std::vector<Json>> given) const;
   EncodedRow join(EncodedRow chosen, EncodedRow rejected) const;
 
   PromptResponseEncoder plain;
@@ -43,7 +51,7 @@ private:
   /// that does.
   std::optional<ChatEncoder> chat;
   std::string whyNoChat;
-  bool rendersText, sharesPrompt, hasOwnSeparator;
+  bool rendersText, namesPrompt, sharesPrompt, hasOwnSeparator;
 };
 
 } // namespace ftc

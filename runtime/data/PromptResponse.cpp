@@ -10,9 +10,10 @@ namespace ftc {
 
 PromptResponseEncoder::PromptResponseEncoder(const Settings &settings,
                                              Tokenizer tokenizer)
-    : columns(settings), settings(settings), tokenizer(tokenizer),
-      separator(settings.getString("data.separator")),
-      fixedSpecialTokens(countSpecial(encodePrompt(columns.getFixedText()))) {
+    : columns(settings), separator(settings.getString("data.separator")),
+      settings(settings), tokenizer(tokenizer),
+      fixedSpecialTokens(
+          countSpecial(encodeStart(columns.getFixedText() + separator))) {
   if (!settings.getBool("data.append_eos"))
     return;
   eosId = tokenizer.eosId();
@@ -29,8 +30,15 @@ size_t PromptResponseEncoder::countSpecial(std::span<const TokenId> ids) const {
 }
 
 std::vector<TokenId>
-PromptResponseEncoder::encodePrompt(std::string_view text) const {
-  std::vector<TokenId> ids = tokenizer.encode(std::string(text) + separator);
+PromptResponseEncoder::encodePrompt(std::string_view text,
+                                    std::string_view system) const {
+  return encodeStart(std::format(
+      "{}{}{}{}", system, system.empty() ? "" : "\n\n", text, separator));
+}
+
+std::vector<TokenId>
+PromptResponseEncoder::encodeStart(std::string_view text) const {
+  std::vector<TokenId> ids = tokenizer.encode(text);
   const std::vector<TokenId> &leading = tokenizer.leadingIds();
   ids.insert(ids.begin(), leading.begin(), leading.end());
   return ids;
@@ -41,11 +49,12 @@ std::vector<TokenId> PromptResponseEncoder::getStopIds() const {
 }
 
 EncodedRow PromptResponseEncoder::encode(std::string prompt,
+                                         std::string_view joint,
                                          std::string_view response) const {
-  EncodedRow result{.ids = encodePrompt(prompt)};
+  std::string start = prompt + std::string(joint);
+  EncodedRow result{.ids = encodeStart(start)};
   result.prompt = std::move(prompt);
-  bool continues =
-      !columns.isFirstVersion && !(result.prompt + separator).empty();
+  bool continues = !columns.isFirstVersion && !start.empty();
   std::vector<TokenId> &ids = result.ids,
                        answer = continues
                                     ? tokenizer.encodeContinuation(response)
@@ -85,10 +94,13 @@ EncodedRow PromptResponseEncoder::encode(const Row &row) const {
       (row.holdsList("messages") || row.holdsList("conversations")))
     row.reject("the row is a conversation; write data chat { ... } for these");
   std::string prompt = readWholePrompt(row);
-  EncodedRow result = encode(prompt, row.text(column, "data.response"));
+  EncodedRow result =
+      encode(prompt, separator, row.text(column, "data.response"));
   result.weight = columns.readWeight(row);
   if (columns.isFirstVersion)
     return result;
+  if (columns.readsInstruction(row) && row.wasRead("system"))
+    result.system = row.text("system", "");
   if (isBlank(row.field(column, "data.response")))
     return EncodedRow::dropped(droppedAsEmpty);
   // With no separator either, the response is plain text.

@@ -14,19 +14,22 @@ public:
   PromptResponseEncoder(const Settings &settings, Tokenizer tokenizer);
 
   EncodedRow encode(const Row &row) const override;
-  EncodedRow encode(std::string prompt, std::string_view response) const;
-  std::vector<TokenId> encodePrompt(std::string_view text) const override;
+  EncodedRow encode(std::string prompt, std::string_view joint,
+                    std::string_view response) const;
+  std::vector<TokenId> encodePrompt(std::string_view text,
+                                    std::string_view system) const override;
   std::vector<TokenId> getStopIds() const override;
 
   const Columns columns;
+  const std::string separator;
 
 private:
   std::string readWholePrompt(const Row &row) const;
+  std::vector<TokenId> encodeStart(std::string_view text) const;
   size_t countSpecial(std::span<const TokenId> ids) const;
 
   const Settings &settings;
   Tokenizer tokenizer;
-  std::string separator;
   std::optional<TokenId> eosId;
   /// Those of the leading ids, template and separator, which every row has.
   size_t fixedSpecialTokens;

@@ -24,6 +24,8 @@ struct EncodedRow {
   std::vector<TokenId> rest;
   /// The text that `data.group_by` searches. Equal ones are held out together.
   std::string prompt;
+  /// Its system prompt, if it has one.
+  std::string system;
 
   // A set's summary counts rows under these words, which follow a number.
 
@@ -60,7 +62,16 @@ public:
   }
 
   /// The ids that the model continues from, to answer `text`.
-  virtual std::vector<TokenId> encodePrompt(std::string_view text) const = 0;
+  /// `system` may be empty.
+  virtual std::vector<TokenId> encodePrompt(std::string_view text,
+                                            std::string_view system) const = 0;
+
+  /// The same, to answer the messages of a row.
+  virtual std::vector<TokenId> encodeRequest(const Row &row,
+                                             std::string_view system) const {
+    row.reject("--messages needs a chat template, and data prompt_response "
+               "uses none; give plain prompts");
+  }
 
   /// The ids that end an answer.
   virtual std::vector<TokenId> getStopIds() const = 0;

@@ -4,6 +4,7 @@
 
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
+#include "runtime/tokenizer/Regex.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Terminal.h"
@@ -18,37 +19,56 @@ static std::vector<std::string> readPrompts() {
   std::vector<std::string> prompts;
   LineReader lines("/dev/stdin");
   while (std::optional<std::string_view> line = lines.next())
-    if (!line->empty())
-      prompts.emplace_back(*line);
-  if (prompts.empty())
+    prompts.emplace_back(*line);
+  if (std::ranges::all_of(prompts, &std::string::empty))
     refuse("standard input holds no prompt; give one a line, or as arguments");
   return prompts;
 }
 
-void ftc::answerPrompts(Device &device, const Generator &generator,
-                        const std::function<TokenIds(std::string_view)> &encode,
-                        std::vector<std::string> prompts, bool asJson) {
-  if (prompts.empty())
+static std::string toOneLine(std::string_view text) {
+  static const Regex lineEnd = Regex::literal("\n");
+  return lineEnd.replaceAll(text, "\\n");
+}
+
+void ftc::answerPrompts(
+    Device &device, const Generator &generator,
+    const std::function<TokenIds(const std::string &, size_t)> &encode,
+    const PromptOptions &options) {
+  std::vector<std::string> prompts = options.prompts;
+  bool readsLines = prompts.empty();
+  if (readsLines)
     Ranks::get().follow(readPrompts).get_to(prompts);
+  // A blank line gets a blank answer, so that the others stay in their places.
+  auto isSkipped = [&](const std::string &prompt) {
+    return readsLines && prompt.empty();
+  };
   std::vector<TokenIds> encoded;
-  for (const std::string &prompt : prompts) {
-    std::string place = std::format("prompt {}", encoded.size() + 1);
-    if (findInvalidUtf8(prompt) != prompt.npos)
+  for (size_t i = 0; i < prompts.size(); ++i) {
+    std::string place = std::format("prompt {}", i + 1);
+    if (findInvalidUtf8(prompts[i]) != std::string::npos)
       refuse("{} is not UTF-8", place);
-    encoded.push_back(encode(prompt));
+    if (isSkipped(prompts[i]))
+      continue;
+    encoded.push_back(encode(prompts[i], i + 1));
     generator.checkPrompt(encoded.back().size(), device.plan.bounds, place);
   }
 
   std::vector<Completion> answers =
       generator.complete(device, encoded, [] { return false; }).value();
-  for (size_t i = 0; i < answers.size(); ++i) {
-    Json line = {{"prompt", prompts[i]},
-                 {"text", answers[i].text},
-                 {"ended", answers[i].hasEnded},
-                 {"prompt_ids", encoded[i]},
-                 {"ids", answers[i].ids}};
-    if (!printOutput(asJson ? line.dump()
-                            : withVisibleControls(answers[i].text)))
+  for (size_t next = 0; const std::string &prompt : prompts) {
+    TokenIds ids;
+    Completion answer{.hasEnded = true};
+    if (!isSkipped(prompt)) {
+      ids = encoded[next];
+      answer = answers[next++];
+    }
+    Json line = {{"prompt", prompt},
+                 {"text", answer.text},
+                 {"ended", answer.hasEnded},
+                 {"prompt_ids", ids},
+                 {"ids", answer.ids}};
+    std::string text = readsLines ? toOneLine(answer.text) : answer.text;
+    if (!printOutput(options.asJson ? line.dump() : withVisibleControls(text)))
       fail("cannot write to standard output");
   }
 }

@@ -4,14 +4,16 @@
 #define FTC_RUNTIME_GENERATION_PROMPTS_H
 
 #include "runtime/generation/Generator.h"
+#include "runtime/generation/PromptOptions.h"
 
 namespace ftc {
 
-/// Continues each prompt, or with none each line of standard input, and prints
-/// the answers in order.
-void answerPrompts(Device &device, const Generator &generator,
-                   const std::function<TokenIds(std::string_view)> &encode,
-                   std::vector<std::string> prompts, bool asJson);
+/// Continues each prompt, and prints the answers in order. `encode` is given a
+/// prompt and its number, from 1.
+void answerPrompts(
+    Device &device, const Generator &generator,
+    const std::function<TokenIds(const std::string &, size_t)> &encode,
+    const PromptOptions &options);
 
 } // namespace ftc
 

@@ -91,7 +91,8 @@ public:
                                         "merges.txt",
                                         "tokenizer.model",
                                         "chat_template.jinja",
-                                        "chat_template.json"};
+                                        "chat_template.json",
+                                        "prompting.json"};
 
   /// The files that an exported model needs beside it, each to be copied under
   /// its own file name. The built-in tokenizer has none.

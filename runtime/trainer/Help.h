@@ -37,7 +37,7 @@ Example:
   TRAINER data --set data.train=other.jsonl --set data.limit=5)"},
 
       {"eval",
-       R"(It prints a line of JSON. With no run in --out, it evaluates the base model.
+       R"(It prints a line of JSON. Before there is a run, it evaluates the base model.
 
 Example:
   TRAINER eval --out run --set data.eval=test.jsonl)"},

@@ -65,10 +65,21 @@ static void addStartFlags(CLI::App &app, Options &options) {
 
 static void addGenerateFlags(CLI::App &command, Options &options) {
   command
-      .add_option("prompts", options.prompts,
+      .add_option("prompts", options.generation.prompts,
                   "By default, the lines of standard input")
       ->take_all();
-  command.add_flag("--json", options.json, "Print a line of JSON per prompt");
+  command.add_flag("--json", options.generation.asJson,
+                   "Print a line of JSON per prompt");
+  command
+      .add_option_function<std::string>(
+          "--system",
+          [&options](const std::string &text) {
+            options.generation.system = text;
+          },
+          "The system prompt; by default, that of most training rows")
+      ->type_name("TEXT");
+  command.add_flag("--messages", options.generation.areMessages,
+                   "Each prompt is JSON with messages, and perhaps tools");
   for (auto [flag, key] : {std::pair("--max-new-tokens", "eval.max_new_tokens"),
                            {"--temperature", "eval.temperature"},
                            {"--top-p", "eval.top_p"}})
@@ -147,6 +158,7 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
     refuse("{}; see --help", error.what());
   }
 
+  options.namesOut = app.count("--out") > 0;
   DeviceName name = DeviceName::parse(device);
   if (name.target != target)
     refuse("--device {}: this trainer was compiled for '{}'; recompile it with "

@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_OPTIONS_H
 
 #include "runtime/device/Backend.h"
+#include "runtime/generation/PromptOptions.h"
 #include "support/settings/Settings.h"
 
 #include <filesystem>
@@ -25,6 +26,8 @@ struct Options {
 
   Command command = Command::Train;
   std::filesystem::path out;
+  /// Whether `out` was given, rather than the default.
+  bool namesOut = false;
   std::optional<std::filesystem::path> resume, initFrom;
   /// The folder that `data`, `predict` or `export` writes.
   std::optional<std::filesystem::path> to;
@@ -34,7 +37,7 @@ struct Options {
   /// The N of `--device cuda:N`.
   int ordinal = 0;
   std::vector<std::string> overrides, allowedChanges;
-  std::vector<std::string> prompts;
+  PromptOptions generation;
   bool merge = false, profile = false;
   bool json = false, partial = false, keepOptimizer = false, smoke = false;
 

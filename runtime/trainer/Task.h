@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_TASK_H
 
 #include "runtime/device/Device.h"
+#include "runtime/generation/PromptOptions.h"
 #include "support/Error.h"
 
 namespace ftc {
@@ -81,8 +82,7 @@ public:
   virtual void saveEvaluation(const std::filesystem::path &stem) const {}
 
   /// Prints the model's answers to the prompts.
-  virtual void generate(Device &device, std::vector<std::string> prompts,
-                        bool asJson) const {
+  virtual void generate(Device &device, const PromptOptions &options) const {
     refuse("`generate` is for models of text");
   }
 

@@ -5,7 +5,9 @@
 #include "runtime/data/LoadData.h"
 #include "runtime/data/Preference.h"
 #include "runtime/data/PrintExamples.h"
+#include "runtime/data/Prompting.h"
 #include "runtime/data/StopIds.h"
+#include "runtime/data/chat/Spellings.h"
 #include "runtime/distributed/Ranks.h"
 #include "runtime/generation/Answers.h"
 #include "runtime/generation/Prompts.h"
@@ -60,6 +62,7 @@ public:
       files.try_emplace(path.filename(), readBytes(path));
     if (auto path = findGenerationConfig(settings))
       files.try_emplace(path->filename(), readBytes(*path));
+    recordPrompting(usesChatTemplate(), files);
     return files;
   }
 
@@ -103,8 +106,7 @@ public:
       answers->saveCsv(stem.string() + ".csv");
   }
 
-  void generate(Device &device, std::vector<std::string> prompts,
-                bool asJson) const override;
+  void generate(Device &device, const PromptOptions &options) const override;
   Json identifyInputs() const override;
   void setBounds(const Counts &most) override;
   Counts loadPass(Device &device, size_t index) override;
@@ -113,6 +115,11 @@ public:
   void printExamples(bool asJson) const override;
 
 private:
+  /// Each pair chooses its own framing, so a prompt follows most of them.
+  bool usesChatTemplate() const {
+    return settings.getString("data.kind") == "chat" ||
+           2 * data.train.counts()[pairOfConversations] > data.train.size();
+  }
   Work begin(Device &device, const Dataset &set,
              std::span<const size_t> examples);
 
@@ -211,20 +218,32 @@ std::string TextTask::describeEntry(size_t pass, int64_t Counts::*count,
                      token + 1, (*current)[*example].tokens());
 }
 
-void TextTask::generate(Device &device, std::vector<std::string> prompts,
-                        bool asJson) const {
-  // Each pair chooses its own framing, so a prompt follows most of them.
+void TextTask::generate(Device &device, const PromptOptions &options) const {
   Settings framing = settings;
-  if (2 * data.train.counts()[pairOfConversations] > data.train.size())
-    framing.set("data.as_chat=true");
+  if (framing.contains("data.as_chat"))
+    framing.set(std::format("data.as_chat={}", usesChatTemplate()));
   std::unique_ptr<RowEncoder> encoder =
       createRowEncoder(framing, data.tokenizer);
   Columns columns(framing);
-  auto encode = [&](std::string_view prompt) {
-    return encoder->encodePrompt(columns.fillTemplate(prompt));
+
+  std::string system = options.system.value_or("");
+  if (findInvalidUtf8(system) != system.npos)
+    refuse("--system is not UTF-8");
+  if (!options.system && !options.areMessages && !data.systemPrompt.empty()) {
+    system = data.systemPrompt;
+    say("system  {}, as in most training rows; --system gives another",
+        Json(system).dump());
+  }
+  const std::string origin = options.prompts.empty() ? "stdin" : "prompt";
+  auto encode = [&](const std::string &prompt, size_t number) {
+    if (options.areMessages)
+      return encoder->encodeRequest(Row({prompt, number}, origin), system);
+    if (prompt.starts_with('{') && parseIfJson(prompt).contains("messages"))
+      refuse("prompt {} is JSON with messages; give --messages to answer those",
+             number);
+    return encoder->encodePrompt(columns.fillTemplate(prompt), system);
   };
-  answerPrompts(device, Generator(settings, recipe, data), encode,
-                std::move(prompts), asJson);
+  answerPrompts(device, Generator(settings, recipe, data), encode, options);
 }
 
 void TextTask::printExamples(bool asJson) const {

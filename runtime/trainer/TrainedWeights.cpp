@@ -20,6 +20,8 @@ static Progress useRecord(const Session &session, const Json &record,
     session.identity.checkAgainst(record, origin, prefix);
   if (session.options.command == Options::Command::Evaluate)
     session.identity.checkAgainst(record, origin, "loss.reference");
+  if (session.options.command == Options::Command::Generate)
+    session.identity.checkAgainst(record, origin, "data.prompt_template");
   return Progress::fromJson(record.at("progress"));
 }
 
@@ -119,6 +121,10 @@ std::optional<TrainedWeights> ftc::loadTrainedWeights(const Session &session) {
 Progress ftc::loadWeightsToUse(const Session &session) {
   if (std::optional<TrainedWeights> weights = loadTrainedWeights(session))
     return weights->progress;
+  if (session.options.namesOut && !fs::exists(session.folder.path))
+    refuse("--out {}: there is no such folder; name the run's, or leave --out "
+           "out for the base model",
+           session.folder.path.string());
   say("note: {} holds no checkpoint, so this is the base model: {}",
       session.folder.path.string(), session.base.describe());
   session.base.load(*session.device);

@@ -63,8 +63,7 @@ static int evaluate(Session &session) {
 
 static int generate(Session &session) {
   loadWeightsToUse(session);
-  session.task->generate(*session.device, session.options.prompts,
-                         session.options.json);
+  session.task->generate(*session.device, session.options.generation);
   return 0;
 }
 
@@ -160,7 +159,9 @@ static Json describeCommand(const Options &options) {
           {"--smoke", options.smoke},
           {"--merge", options.merge},
           {"--to", options.to.value_or("")},
-          {"the list of prompts", options.prompts},
+          {"the list of prompts", options.generation.prompts},
+          {"--system", options.generation.system.value_or("auto")},
+          {"--messages", options.generation.areMessages},
           {"the list of images", options.images}};
 }
 

@@ -31,7 +31,7 @@ protected:
 
   std::string prompt(const std::string &kind,
                      const std::string &assignment = "") {
-    return tokenizer.decode(create(kind, assignment)->encodePrompt("Q"));
+    return tokenizer.decode(create(kind, assignment)->encodePrompt("Q", ""));
   }
 
   Scratch scratch;
@@ -43,16 +43,16 @@ protected:
 
 TEST_F(Prompts, EndWhereTrainingStarts) {
   EXPECT_EQ(prompt("prompt_response"), "Q\n");
-  EXPECT_EQ(prompt("preference"), "Q\n");
   EXPECT_EQ(prompt("chat"), "userQ<|endoftext|>assistant");
-  EXPECT_EQ(prompt("preference", "data.as_chat=true"), prompt("chat"));
+  EXPECT_EQ(prompt("preference"), prompt("chat"));
+  EXPECT_EQ(prompt("preference", "data.as_chat=false"), "Q\n");
 }
 
 TEST_F(Prompts, KeepTypedTokensAsText) {
-  EXPECT_EQ(
-      std::ranges::count(create("chat")->encodePrompt("<|endoftext|>"), 256),
-      1);
-  EXPECT_REFUSED(create("chat")->encodePrompt("\xFF"), "not valid UTF-8");
+  EXPECT_EQ(std::ranges::count(
+                create("chat")->encodePrompt("<|endoftext|>", ""), 256),
+            1);
+  EXPECT_REFUSED(create("chat")->encodePrompt("\xFF", ""), "not valid UTF-8");
 }
 
 TEST_F(Prompts, StopAtEveryEndThatTheModelNames) {

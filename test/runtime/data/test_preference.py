@@ -25,7 +25,7 @@ def sequences(example):
 
 def test_plain_answers_are_encoded_as_responses(pairs, compiler, tmp_path, shared_data):
     rows = read_jsonl(shared_data / "preference_dpo_mix" / "single_turn.jsonl")[::10]
-    examples = pairs.examples(rows)
+    examples = pairs.examples(rows, as_chat=False)
     plain = DataViewer(compiler, "prompt_response", tmp_path)
     alone = [plain.examples(rows, response=side) for side in ["chosen", "rejected"]]
     assert len(examples) > 30
@@ -37,18 +37,18 @@ def test_plain_answers_are_encoded_as_responses(pairs, compiler, tmp_path, share
 
 def test_sharing_changes_no_sequence(pairs):
     rows = [pair("Q", "Same B", "Same C")]
-    [shared] = pairs.examples(rows)
-    [repeated] = pairs.examples(rows, share_prompt=False)
+    [shared] = pairs.examples(rows, as_chat=False)
+    [repeated] = pairs.examples(rows, as_chat=False, share_prompt=False)
     assert (shared["shared"], repeated["shared"]) == (3, 0)
     assert sequences(shared) == sequences(repeated)
-    assert pairs.run(rows).endswith(
+    assert pairs.run(rows, as_chat=False).endswith(
         "--- chosen\n<s>Q\n⟦Same B</s>⟧\n--- rejected\n<s>Q\n⟦Same C</s>⟧\n"
     )
 
 
 def test_end_token_comes_once(pairs):
     rows = [pair("Q", "B</s>", "C"), pair(talk("Q"), "B", "C")]
-    plain, chat = pairs.examples(rows)
+    plain, chat = pairs.examples(rows, as_chat=False)
     assert [pairs.text(plain, side) for side in SIDES] == ["<s>Q\nB</s>", "<s>Q\nC</s>"]
     assert pairs.text(chat).endswith("assistant\nB<|im_end|>\n")
     assert pairs.spans(chat, "rejected_") == ["C<|im_end|>"]
@@ -110,7 +110,7 @@ def test_limit_holds_for_each_sequence(pairs, shares):
         pair("Q" * 8, "B", "C"),
         pair("QQQQ", "SameB", "SameC"),
     ]
-    examples = pairs.examples(rows, max_length=10, share_prompt=shares)
+    examples = pairs.examples(rows, as_chat=False, max_length=10, share_prompt=shares)
     assert [[pairs.spans(e, side)[0] for side in SIDES] for e in examples] == [
         ["B</s>", "CCCC"],
         ["BBBB", "C</s>"],
@@ -118,13 +118,32 @@ def test_limit_holds_for_each_sequence(pairs, shares):
     ]
     for count in ["2 truncated", "1 dropped with no trained", "1 dropped as identical"]:
         assert count in pairs.messages
-    assert len(pairs.examples(rows, max_length=10, overflow="drop")) == 1
+    assert len(pairs.examples(rows, as_chat=False, max_length=10, overflow="drop")) == 1
 
 
 def test_a_system_prompt_that_plain_text_leaves_out_stops_the_run(pairs):
     rows = [pair("Q", "B", "C") | {"system": text} for text in ["Be brief.", ""]]
     assert "rows.jsonl:1: the column 'system'" in pairs.refusal(rows, as_chat=False)
     assert "Be brief." in pairs.run(rows, as_chat=True)
+
+
+def test_strings_go_through_the_models_template(pairs):
+    rows = [pair("Q", "B", "C"), pair(talk("Q"), "B", "C")]
+    strings, messages = pairs.examples(rows)
+    assert sequences(strings) == sequences(messages)
+    assert pairs.text(pairs.examples(rows, separator=":")[0]) == "<s>Q:B</s>"
+    assert pairs.text(pairs.examples(rows, version=1)[0]) == "<s>Q\nB</s>"
+
+
+def test_whole_transcripts(pairs):
+    start = "\n\nHuman: Q\n\nAssistant: X\n\nHuman: R\n\nAssistant:"
+    row = {"chosen": start + " So B", "rejected": start + " So C"}
+    read, meant = pairs.examples([row, pair(talk("Q", "X", "R"), "So B", "So C")])
+    assert sequences(read) == sequences(meant)
+    [plain] = pairs.examples([row], as_chat=False)
+    assert pairs.text(plain) == f"<s>{start} So B</s>"
+    assert pairs.spans(plain, "rejected_") == [" So C</s>"]
+    assert "no column 'prompt'" in pairs.refusal([{"chosen": "B", "rejected": "C"}])
 
 
 def test_only_messages_need_a_template(pairs):

@@ -27,7 +27,8 @@ def writing_calls(call, condition="m.tool_calls"):
     """A template in which `call` is an expression of the function `f`."""
     return CHATML.replace(
         "{{ '<|im_start|>' + m.role",
-        "{% set f = m.tool_calls[0].function if m.tool_calls %}{{ '<|im_start|>' + m.role",
+        "{% set f = m.tool_calls[0].function if m.tool_calls %}"
+        "{{ '<|im_start|>' + m.role",
     ).replace("m.content", f"({call} if {condition} else m.content)")
 
 

@@ -269,6 +269,7 @@ def test_exported_model_carries_its_normalization_and_labels(binary, tmp_path):
     assert "no trained model" in binary.run("predict", "set", status=2).stderr
 
     settings = {"model.from": model}
+    binary.out.mkdir()
     event = json.loads(binary.run("eval", settings=settings, eval=0.5).stdout)
     assert event == last | {"step": 0}
     binary.run("predict", "set", "--to", "masks", settings=settings)

@@ -116,6 +116,7 @@ def test_an_evaluated_image_leaves_the_training_set(filled):
 def test_a_held_out_image_is_prepared_alike_under_any_crop(binary):
     for number in range(4):
         binary.add(number, stripes([0, 255], (30, 30)), noise((30, 30, 3), number))
+    binary.out.mkdir()
     plain, cropped = (
         binary.run("eval", eval=0.5, augment=augment).stdout
         for augment in ("none", "crop")

@@ -20,6 +20,7 @@ def model(inputs, tmp_path):
 
 
 def evaluate(trainer, out, *flags, settings=None):
+    out.mkdir(exist_ok=True)
     command = trainer.command("eval", "--out", out, *flags, settings=settings)
     return json.loads(execute(*command).stdout)
 
@@ -103,7 +104,7 @@ def test_eval_uses_the_trained_weights(trainer, reference, out):
     assert evaluate(trainer, out) == events[0]
     final = {"model.from": reference.out / "final"}
     assert evaluate(trainer, out, settings=final)["loss"] == events[-1]["loss"]
-    assert not out.exists()
+    assert not any(out.iterdir())
 
 
 def test_eval_without_checkpoints_uses_the_final_model(trainer, reference, out):
