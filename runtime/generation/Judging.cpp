@@ -10,7 +10,7 @@
 namespace ftc {
 
 namespace {
-struct Quantity {
+struct Amount {
   long double value;
   std::string unit;
 };
@@ -58,7 +58,7 @@ static std::optional<long double> takeDecimal(std::string_view &text) {
   return result.ec == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-static std::optional<Quantity> readQuantity(std::string_view answer) {
+static std::optional<Amount> readAmount(std::string_view answer) {
   // A lone letter is more likely a variable, and some words change the value.
   static const Regex unit(
       R"(\A(?:%|\p{Sc}|\x{b0}[CF]?|[mgslhL]|\p{Han}(?<![\x{767e}\x{5343}\x{4e07}\x{4ebf}])\p{Han}*)"
@@ -77,14 +77,13 @@ static std::optional<Quantity> readQuantity(std::string_view answer) {
   std::string rest = trimSpace(text);
   if (!value || !unit.capture(rest))
     return std::nullopt;
-  return Quantity{*value, rest};
+  return Amount{*value, rest};
 }
 
 bool isSameAnswer(std::string_view given, std::string_view expected) {
   if (trimSpace(given) == trimSpace(expected))
     return true;
-  std::optional<Quantity> ours = readQuantity(given),
-                          theirs = readQuantity(expected);
+  std::optional<Amount> ours = readAmount(given), theirs = readAmount(expected);
   return ours && theirs && ours->value == theirs->value &&
          (ours->unit == theirs->unit || ours->unit.empty() ||
           theirs->unit.empty());

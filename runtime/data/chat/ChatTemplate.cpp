@@ -260,15 +260,15 @@ void ChatTemplate::learnCalls() {
   std::string ofText = renderCall(content, text),
               ofObject = renderCall(content, object);
   // Most templates would quote text once more, or fail on it.
-  if (ofText.find(text) == text.npos)
-    arguments = Arguments::Object;
-  else if (isFirstVersion || ofText == ofObject)
-    arguments = Arguments::AsGiven;
+  bool printsText = ofText.find(text) != text.npos;
   // Python prints an object with single quotes, which is no JSON.
-  else if (ofObject.empty() || ofObject.find("{'a': 'b'}") != text.npos)
-    arguments = Arguments::Text;
+  bool printsObject =
+      !ofObject.empty() && ofObject.find("{'a': 'b'}") == text.npos;
+  if (printsText && (isFirstVersion || ofText == ofObject))
+    arguments = Arguments::AsGiven;
   else
-    arguments = Arguments::Object;
+    arguments =
+        printsText && !printsObject ? Arguments::Text : Arguments::Object;
 }
 
 /// With the spaces of Python's `json.dumps`.
