@@ -37,9 +37,18 @@ static uint64_t readCacheLimit() {
   return static_cast<uint64_t>(std::min(amount, 1e9) * 1e9);
 }
 
+/// Tokens can be decoded, so they must be no easier to read than the data.
+static std::error_code makePrivate(const fs::path &folder) {
+  std::error_code error;
+  fs::permissions(folder, fs::perms::group_all | fs::perms::others_all,
+                  fs::perm_options::remove, error);
+  return error;
+}
+
 CacheFolder::CacheFolder(std::string_view name) : limit(readCacheLimit()) {
   if (fs::path home = getCacheHome(); limit > 0 && !home.empty())
     folder = home / "ftc" / name;
+  makePrivate(folder);
 }
 
 static std::optional<CacheFolder::Entry> readEntry(const fs::path &path,
@@ -108,6 +117,8 @@ void CacheFolder::store(
       std::format("{}.{:x}.tmp", path.string(), std::random_device()());
   try {
     createFolders(folder);
+    if (makePrivate(folder))
+      return;
     makeRoomFor(size);
     // Checkpoints need the space more.
     if (size > fs::space(folder).available / 2)

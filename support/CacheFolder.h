@@ -13,8 +13,9 @@ namespace ftc {
 std::filesystem::path getCacheHome();
 
 /// A folder of `$XDG_CACHE_HOME/ftc`. It only ever saves time: an entry that is
-/// damaged is not found, and one that can't be written is not kept. Several
-/// processes may share it. Beyond `FTC_CACHE_GB`, the longest unused goes.
+/// damaged is not found, and one that can't be written is not kept. Only its
+/// owner can read it, and several of their processes may share it. Beyond
+/// `FTC_CACHE_GB`, the longest unused goes.
 ///
 /// A key is any text that holds all that decides the entry.
 class CacheFolder {

@@ -101,6 +101,9 @@ void writeFile(const std::filesystem::path &path, std::string_view bytes);
 /// contents or the new.
 void replaceFile(const std::filesystem::path &path, std::string_view bytes);
 
+/// Removes a file, if it exists.
+void removeFile(const std::filesystem::path &path);
+
 /// Waits until a file's contents, or a folder's list of names, is on the disk.
 void syncPath(const std::filesystem::path &path);
 

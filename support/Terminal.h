@@ -11,8 +11,12 @@ namespace ftc {
 /// Spells out control characters, which a terminal would obey.
 inline std::string withVisibleControls(std::string_view text) {
   std::string visible;
-  for (char c : text) {
-    if (std::iscntrl(static_cast<uint8_t>(c)) && c != '\n' && c != '\t')
+  for (size_t i = 0; i < text.size(); ++i) {
+    char c = text[i];
+    // U+0080 to U+009F are controls too, and U+009B starts an escape.
+    if (c == '\xc2' && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80)
+      visible += std::format("\\u{:04x}", static_cast<uint8_t>(text[++i]));
+    else if (std::iscntrl(static_cast<uint8_t>(c)) && c != '\n' && c != '\t')
       visible += std::format("\\x{:02x}", c);
     else
       visible += c;

@@ -2,6 +2,7 @@
 
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Ownership.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -33,6 +34,7 @@ static int syncDescriptor(int descriptor) {
 }
 
 OutputFile::OutputFile(fs::path path, Mode mode) : path(std::move(path)) {
+  requireClaim(this->path);
   int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
   flags |= mode == Mode::Append ? O_APPEND : O_TRUNC;
   descriptor = open(this->path.c_str(), flags, 0666);
@@ -67,6 +69,7 @@ void OutputFile::close() {
 }
 
 void createFolders(const fs::path &path) {
+  requireClaim(path);
   std::error_code error;
   fs::create_directories(path, error);
   if (error)
@@ -93,6 +96,12 @@ void replaceFile(const fs::path &path, std::string_view bytes) {
   }
 }
 
+void removeFile(const fs::path &path) {
+  requireClaim(path);
+  if (unlink(path.c_str()) != 0 && errno != ENOENT)
+    fail("{}: can't be removed: {}", path.string(), std::strerror(errno));
+}
+
 void syncPath(const fs::path &path) {
   int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
@@ -104,6 +113,7 @@ void syncPath(const fs::path &path) {
 }
 
 void renameDurably(const fs::path &from, const fs::path &to) {
+  requireClaim(to);
   if (std::rename(from.c_str(), to.c_str()) != 0)
     failWriting(to);
   syncPath(to.has_parent_path() ? to.parent_path() : ".");

@@ -128,7 +128,8 @@ CheckpointStore::findNewest(std::vector<Damaged> &damaged) const {
 
 void CheckpointStore::setAside(const Damaged &checkpoint) {
   fs::path aside = checkpoint.folder.string() + ".damaged";
-  fs::remove_all(aside);
+  if (fs::exists(aside))
+    discardFolder(aside);
   renameDurably(checkpoint.folder, aside);
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/checkpoint/StagedFolder.h"
 
 #include "support/Files.h"
+#include "support/Ownership.h"
 
 #include <cstdio>
 #include <fcntl.h>
@@ -14,13 +15,34 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view leftoverPrefix = ".ftc-";
 constexpr std::string_view replacedPurpose = "replaced";
+constexpr std::string_view discardedPurpose = "old";
+
+/// Removes a hidden file or folder. A user's files in it go back to the folder
+/// that it was, or to one beside that if it was discarded.
+static void removeLeftover(const fs::path &path) {
+  std::string name = path.filename().string().substr(leftoverPrefix.size());
+  size_t dash = name.find('-');
+  fs::path home = path.parent_path() / name.substr(dash + 1);
+  if (name.substr(0, dash) == discardedPurpose || !fs::exists(home))
+    home = findUnusedName(home.string() + ".kept");
+  removeOwnFolder(path, home);
+}
+
+/// What stays is met again by the next run.
+static void tryToRemoveLeftover(const fs::path &path) {
+  try {
+    removeLeftover(path);
+  } catch (const std::runtime_error &) {
+    return;
+  }
+}
 
 /// A path beside `path` where nothing is.
 static fs::path makeRoomBeside(const fs::path &path, std::string_view purpose) {
   fs::path room =
       path.parent_path() /
       std::format("{}{}-{}", leftoverPrefix, purpose, path.filename().string());
-  fs::remove_all(room);
+  removeLeftover(room);
   return room;
 }
 
@@ -32,12 +54,10 @@ StagedFolder::StagedFolder(const fs::path &folder)
   createFolders(staging);
 }
 
-StagedFolder::~StagedFolder() {
-  std::error_code ignored;
-  fs::remove_all(staging, ignored);
-}
+StagedFolder::~StagedFolder() { tryToRemoveLeftover(staging); }
 
 void StagedFolder::commit() {
+  requireClaim(target);
   syncPath(staging);
   if (!fs::exists(target))
     return renameDurably(staging, target);
@@ -54,9 +74,9 @@ void StagedFolder::commit() {
 }
 
 void ftc::discardFolder(const fs::path &path) {
-  fs::path old = makeRoomBeside(path, "old");
+  fs::path old = makeRoomBeside(path, discardedPurpose);
   fs::rename(path, old);
-  fs::remove_all(old);
+  removeLeftover(old);
 }
 
 void ftc::recoverFolder(const fs::path &folder) {
@@ -70,6 +90,6 @@ void ftc::recoverFolder(const fs::path &folder) {
           !fs::exists(home))
         renameDurably(path, home);
     if (name.starts_with(leftoverPrefix))
-      fs::remove_all(path, ignored);
+      tryToRemoveLeftover(path);
   }
 }

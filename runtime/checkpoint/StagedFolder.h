@@ -8,6 +8,7 @@
 namespace ftc {
 
 /// A hidden folder beside `target`, which takes its place once it is complete.
+/// Files that a user has put in `target` stay there.
 class StagedFolder {
 public:
   explicit StagedFolder(const std::filesystem::path &target);
@@ -24,7 +25,8 @@ private:
   std::filesystem::path target, staging;
 };
 
-/// Removes a folder so that a crash leaves no part of it under its name.
+/// Removes a folder so that a crash leaves no part of it under its name. A
+/// user's files in it end up in `NAME.kept-N`.
 void discardFolder(const std::filesystem::path &path);
 
 /// Removes from `folder` what a crash left half written or half removed, and

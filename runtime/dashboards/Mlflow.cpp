@@ -235,5 +235,5 @@ std::unique_ptr<Dashboard> ftc::createMlflowRun(const RunFacts &facts,
 }
 
 void ftc::forgetMlflowRun(const fs::path &runFolder) {
-  fs::remove(runFolder / mlflowIdFile);
+  removeFile(runFolder / mlflowIdFile);
 }

@@ -3,6 +3,7 @@
 #include "runtime/logging/Console.h"
 
 #include "support/Error.h"
+#include "support/Terminal.h"
 
 #include <atomic>
 #include <cerrno>
@@ -46,7 +47,7 @@ bool ftc::printOutput(std::string_view line) {
 }
 
 void ftc::printMessage(std::string_view line) {
-  writeLine(STDERR_FILENO, line);
+  writeLine(STDERR_FILENO, withVisibleControls(line));
 }
 
 int ftc::reportError(const std::exception &error) {

@@ -16,7 +16,8 @@ void setConsoleSilent(bool silent);
 /// Writes a line to standard output, unbuffered. False if that failed.
 bool printOutput(std::string_view line);
 
-/// Writes a line to standard error.
+/// Writes a line to standard error. Messages quote names and cells of the
+/// data, so control characters are spelt out.
 void printMessage(std::string_view line);
 
 template <typename... Args>

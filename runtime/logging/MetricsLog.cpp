@@ -2,6 +2,8 @@
 
 #include "runtime/logging/MetricsLog.h"
 
+#include "support/Ownership.h"
+
 #include <fstream>
 
 using namespace ftc;
@@ -19,13 +21,15 @@ static std::string readSavedEvents(const std::filesystem::path &path,
   return kept;
 }
 
-MetricsLog::MetricsLog(const std::filesystem::path &path,
-                       const Filter &isSaved) {
+MetricsLog::MetricsLog(const std::filesystem::path &path, const Filter &isSaved)
+    : path(path) {
   replaceFile(path, readSavedEvents(path, isSaved));
   file.emplace(path, OutputFile::Mode::Append);
 }
 
 void MetricsLog::write(Json event) {
+  // The open file would take events long after its folder has gone.
+  requireClaim(path);
   event["timestamp"] = getTimestamp();
   file->write(event.dump() + "\n");
 }

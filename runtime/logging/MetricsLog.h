@@ -27,6 +27,7 @@ public:
   void sync() { file->sync(); }
 
 private:
+  std::filesystem::path path;
   std::optional<OutputFile> file;
 };
 

@@ -83,8 +83,10 @@ Identity::findChanges(const Json &record) const {
 bool Identity::hasChanged(const Json &record,
                           std::initializer_list<const char *> keys) const {
   std::map<std::string, std::string> changes = findChanges(record);
-  return std::ranges::any_of(
-      keys, [&](const char *key) { return changes.contains(key); });
+  return std::ranges::any_of(keys, [&](const char *key) {
+    auto found = changes.lower_bound(key);
+    return found != changes.end() && found->first.starts_with(key);
+  });
 }
 
 bool Identity::affectsResult(const std::string &key) const {

@@ -21,7 +21,7 @@ public:
   void checkAgainst(const Json &record, const std::filesystem::path &origin,
                     std::string_view prefix = "") const;
 
-  /// Whether any of the keys is not as it was in `record`.
+  /// Whether a key that starts with one of these is not as it was in `record`.
   bool hasChanged(const Json &record,
                   std::initializer_list<const char *> keys) const;
 

@@ -188,7 +188,9 @@ bool Monitor::observe(const Json &event, Progress &progress) const {
 }
 
 void Monitor::forget(Progress &progress) {
+  progress.firstEvaluation = progress.lastEvaluation = nullptr;
   progress.bestEvaluation = nullptr;
+  progress.evaluationIsDue = true;
   progress.stopping = progress.plateau = {};
 }
 

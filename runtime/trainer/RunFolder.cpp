@@ -11,33 +11,12 @@
 #include "support/Error.h"
 #include "support/Files.h"
 
-#include <cstring>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 using namespace ftc;
 
 namespace fs = std::filesystem;
 
-RunFolder::~RunFolder() {
-  if (lock >= 0)
-    close(lock);
-}
-
 void RunFolder::claim() {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (!error)
-    lock = open((path / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock < 0)
-    refuse("cannot write to the folder {}: {}; choose another --out",
-           path.string(), error ? error.message() : std::strerror(errno));
-  // Any other error is from a file system that has no locks.
-  if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    refuse("another trainer is using {}; wait for it, or choose another --out",
-           path.string());
-
+  lock.emplace(path);
   for (const fs::path &folder : {path, checkpoints.folder, path / "eval"})
     recoverFolder(folder);
   if (readRecord().is_null() && checkpoints.list().empty())
@@ -63,19 +42,18 @@ void RunFolder::clear() const {
     if (fs::exists(model))
       discardFolder(model);
   removeEvaluationsAfter(-1);
-  fs::remove(getMetricsPath());
-  fs::remove(path / reportFileName);
-  fs::remove(getRecordPath());
+  removeFile(getMetricsPath());
+  removeFile(path / reportFileName);
+  removeFile(getRecordPath());
 }
 
 void RunFolder::setAsideBest() const {
-  fs::path best = getBestPath(), aside = best;
+  fs::path best = getBestPath();
   if (!fs::exists(best))
     return;
   if (Exporter::readEvaluation(best)["step"] == 0)
     return discardFolder(best);
-  for (int number = 1; fs::exists(aside); ++number)
-    aside = std::format("{}.old-{}", best.string(), number);
+  fs::path aside = findUnusedName(best.string() + ".old");
   renameDurably(best, aside);
   say("note: the last run's best model is now {}", aside.string());
 }
@@ -87,7 +65,7 @@ void RunFolder::removeEvaluationsAfter(int64_t step) const {
     std::string name = file.filename();
     int64_t number = std::atoll(name.c_str() + name.find('-') + 1);
     if (number > step && file.stem() == getEvaluationStem(number).filename())
-      fs::remove(file);
+      removeFile(file);
   }
 }
 
@@ -123,7 +101,7 @@ RunFolder::findCheckpoint(const std::optional<fs::path> &given) const {
   for (const CheckpointStore::Damaged &checkpoint : damaged) {
     say("warning: passing over {}: {}", checkpoint.folder.string(),
         checkpoint.reason);
-    if (newest && lock >= 0)
+    if (newest && lock)
       CheckpointStore::setAside(checkpoint);
   }
   if (!newest && !damaged.empty())

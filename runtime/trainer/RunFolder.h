@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_RUNFOLDER_H
 
 #include "runtime/checkpoint/Checkpoint.h"
+#include "support/Ownership.h"
 
 namespace ftc {
 
@@ -12,7 +13,6 @@ public:
   explicit RunFolder(const std::filesystem::path &path)
       : path(path), checkpoints(path / "checkpoints") {}
   RunFolder(const RunFolder &) = delete;
-  ~RunFolder();
 
   /// Creates the folder and locks it for this process. Refuses one that is in
   /// use, or where a run would overwrite files that no run wrote.
@@ -24,7 +24,7 @@ public:
   /// Removes what a run wrote, so that another can start.
   void clear() const;
 
-  /// Makes way for a fresh start, but keeps a best/ that holds any training.
+  /// Makes way for another history, but keeps a best/ that holds any training.
   void setAsideBest() const;
 
   /// Removes what the evaluations after `step` wrote.
@@ -58,7 +58,7 @@ public:
 private:
   std::filesystem::path getRecordPath() const { return path / "run.json"; }
 
-  int lock = -1;
+  std::optional<FolderClaim> lock;
 };
 
 } // namespace ftc

@@ -97,10 +97,12 @@ std::optional<uint64_t> Session::findPlannedHostBytes() const {
 }
 
 bool Session::hasNewYardstick(const Json &record) const {
-  return identity.hasChanged(record,
-                             {"data.eval", "eval.limit", "eval.monitor",
-                              "eval.mode", "eval.threshold",
-                              "eval.include_background", "eval.resolution"}) ||
+  return identity.hasChanged(
+             record,
+             {"data.eval", "eval.limit", "eval.monitor", "eval.mode",
+              "eval.threshold", "eval.include_background", "eval.resolution",
+              "eval.answer", "eval.max_new_tokens", "eval.temperature",
+              "eval.top_p", "data.max_length", "loss."}) ||
          (!settings.hasValue("eval.monitor") &&
           identity.hasChanged(record, {"eval.metrics"}));
 }

@@ -131,7 +131,7 @@ Progress ftc::loadWeightsToUse(const Session &session) {
   return {};
 }
 
-/// Null if best/ is as it should be, or can't be made so.
+/// True if best/ is as it should be, and false if it can't be made so.
 static Json chooseLostBest(const Session &session, const Checkpoint &start,
                            const Progress &progress) {
   const Json &best = progress.bestEvaluation;
@@ -139,7 +139,7 @@ static Json chooseLostBest(const Session &session, const Checkpoint &start,
     return isSameEvaluation(Exporter::readEvaluation(run.getBestPath()), best);
   };
   if (best.is_null() || holdsBest(session.folder))
-    return nullptr;
+    return !best.is_null();
   // Under --resume, the checkpoint may be that of another folder.
   RunFolder source(fs::canonical(start.folder).parent_path().parent_path());
   for (const Checkpoint &checkpoint :
@@ -148,19 +148,25 @@ static Json chooseLostBest(const Session &session, const Checkpoint &start,
       return chooseFolder(checkpoint.folder);
   if (holdsBest(source))
     return chooseFolder(source.getBestPath());
+  // An earlier attempt may have scored it again, and then saved no checkpoint.
+  if (!session.options.resume &&
+      Exporter::readEvaluation(session.folder.getBestPath())["step"] ==
+          best.at("step"))
+    return chooseFolder(session.folder.getBestPath());
   say("note: the best model up to step {}, that of step {}, was not kept; "
       "best/ is written again once the run does better",
       progress.step, int64_t(best.at("step")));
-  return nullptr;
+  return false;
 }
 
-void ftc::restoreBest(const Session &session, const Exporter &exporter,
+bool ftc::restoreBest(const Session &session, const Exporter &exporter,
                       const Checkpoint &start, const Progress &progress) {
   Json choice = Ranks::get().follow(
       [&] { return chooseLostBest(session, start, progress); });
-  if (choice.is_null())
-    return;
+  if (choice.is_boolean())
+    return choice;
   loadChoice(session, choice);
   exporter.write(*session.device, session.folder.getBestPath(),
                  progress.bestEvaluation);
+  return true;
 }

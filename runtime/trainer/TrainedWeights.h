@@ -23,8 +23,9 @@ std::optional<TrainedWeights> loadTrainedWeights(const Session &session);
 Progress loadWeightsToUse(const Session &session);
 
 /// After a resume, makes best/ the model that `progress` calls best, if that
-/// can still be had. It may change the device's weights.
-void restoreBest(const Session &session, const Exporter &exporter,
+/// can still be had, and says whether it could. It may change the device's
+/// weights.
+bool restoreBest(const Session &session, const Exporter &exporter,
                  const Checkpoint &start, const Progress &progress);
 
 } // namespace ftc

@@ -81,6 +81,9 @@ static int exportModel(Session &session) {
   if (!to && session.given)
     refuse("--init-from is no part of the run in {}; give --to DIR as well",
            folder.path.string());
+  if (!to && session.options.resume && fs::exists(folder.getFinalPath()))
+    refuse("this checkpoint would replace {}; give --to DIR as well",
+           folder.getFinalPath().string());
   std::optional<TrainedWeights> weights = loadTrainedWeights(session);
   if (!weights)
     refuse("{} holds no checkpoint; give a run's --out, or --resume CHECKPOINT",

@@ -49,11 +49,31 @@ TrainingLoop::TrainingLoop(Session &session,
       earlierSeconds(progress.seconds) {
   session.task->checkBatches();
   scaler.start(progress);
-  if (start && session.hasNewYardstick(start->manifest)) {
-    say("note: the evaluation has changed, so the search for the best model "
-        "starts again");
-    Monitor::forget(progress);
-  }
+}
+
+void TrainingLoop::resumeBest() {
+  bool isRestored = restoreBest(session, exporter, *start, progress);
+  bool hasNewYardstick = session.hasNewYardstick(start->manifest);
+  // After a mere interruption, the same steps make the same best/ again.
+  if (!isRestored && (hasNewYardstick || session.options.resume))
+    onFirstRank([&] { session.folder.setAsideBest(); });
+  if (!hasNewYardstick)
+    return;
+
+  Json former = progress.bestEvaluation;
+  Monitor::forget(progress);
+  if (evaluationTimes.isNever())
+    return;
+  say("note: the evaluation has changed, so the best model is scored again "
+      "and the patience starts anew");
+  if (!isRestored)
+    return;
+  session.loadExported(session.folder.getBestPath());
+  Json event = engine.evaluate().value().toEvent("eval", former.at("step"));
+  if (!std::isfinite(getMetric(event, monitor.getName())))
+    return onFirstRank([&] { session.folder.setAsideBest(); });
+  progress.bestEvaluation = event;
+  exporter.write(*session.device, session.folder.getBestPath(), event);
 }
 
 void TrainingLoop::checkDiskSpace() const {
@@ -126,7 +146,7 @@ int TrainingLoop::run() {
   if (start) {
     // A folder with a model and no record would not count as a run.
     onFirstRank([&] { writeRecord(/*complete=*/false); });
-    restoreBest(session, exporter, *start, progress);
+    resumeBest();
   }
   loadWeights();
   reporter.reportStart(start           ? start->folder.string()

@@ -21,6 +21,8 @@ public:
 
 private:
   void checkDiskSpace() const;
+  /// Makes best/ and its score those of the history that the run goes on from.
+  void resumeBest();
   void loadWeights();
   void openOutputs();
 

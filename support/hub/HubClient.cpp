@@ -78,6 +78,8 @@ static long patienceFrom(const char *variable) {
 }
 
 static std::string readHubToken() {
+  if (isSwitchedOn({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}))
+    return "";
   auto token = findVariable({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
   fs::path file = findVariable({"HF_TOKEN_PATH"}).value_or(hubHome() / "token");
   if (!token && access(file.c_str(), R_OK) == 0)

@@ -8,23 +8,15 @@
 #include "support/Json.h"
 
 #include <iostream>
-#include <strings.h>
 
 namespace fs = std::filesystem;
 
 namespace ftc {
 
-static bool isHubSwitchedOff() {
-  std::string value =
-      findVariable({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}).value_or("");
-  return std::ranges::any_of(
-      std::array{"1", "on", "yes", "true"},
-      [&](const char *word) { return strcasecmp(value.c_str(), word) == 0; });
-}
-
 HubRepository::HubRepository(const HubId &id, std::string revision)
     : id(id), revision(std::move(revision)), cache(hubCacheRoot(), id),
-      client(id), isOffline(isHubSwitchedOff()) {
+      client(id),
+      isOffline(isSwitchedOn({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"})) {
   if (isCommitHash(this->revision))
     commit = this->revision;
   if (isOffline)

@@ -148,6 +148,12 @@ def test_the_token_goes_to_the_hub_alone(fetch, hub, tmp_path, in_file):
     assert [headers["Authorization"] for *_, headers in hub.store.requests] == [None]
 
 
+def test_the_token_can_be_withheld(fetch, hub):
+    fetch("config.json", HF_TOKEN="secret", HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
+    assert hub.requests
+    assert "secret" not in str([list(map(str, request)) for request in hub.requests])
+
+
 def test_a_broken_download_resumes(fetch, hub):
     hub.failures = [(503, {})]
     hub.store.cut_after = 60_000

@@ -88,7 +88,7 @@ def test_every_command_teaches(recipe, tmp_path):
         ("compile recipe.ftc -o trainer --arch pentium9", "x86-64-v3"),
         ("compile recipe.ftc -o .", "this is a folder"),
         ("compile recipe.ftc -o new/", "this is a folder"),
-        ("compile recipe.ftc -o recipe.ftc", "would replace"),
+        ("compile recipe.ftc -o recipe.ftc", "reads that file"),
         ("compile recipe.ftc -o net.ftc", "would replace"),
     ],
 )
@@ -118,13 +118,14 @@ def test_check_is_silent_and_needs_no_data(recipe):
 
 def test_mistake_that_a_pass_finds_keeps_the_old_trainer(recipe, tmp_path):
     trainer = tmp_path / "trainer"
-    trainer.write_text("old")
+    ftc("compile", recipe, "-o", trainer)
+    old = trainer.read_bytes()
     edit(recipe.parent / "net.ftc", "  use", "  param idle: [embed] = ones\n  use")
     for command in ["check"], ["compile", "-o", trainer]:
         error = ftc(*command, recipe, status=2).stderr
         assert re.search(r"net\.ftc:4:\d+: error: .* no gradient for 'idle'", error)
         assert "bug" not in error
-    assert trainer.read_text() == "old"
+    assert trainer.read_bytes() == old
 
 
 def test_from_another_folder(recipe, tmp_path):

@@ -6,6 +6,7 @@
 #include "runtime/images/ImageSettings.h"
 #include "runtime/trainer/Monitor.h"
 #include "support/Error.h"
+#include "support/Ownership.h"
 #include "tools/ftc/Compilation.h"
 #include "tools/ftc/TrainerCache.h"
 #include "tools/ftc/planner/PlanReport.h"
@@ -20,10 +21,6 @@ void ftc::compileCommand(const CompileOptions &options,
   if (fs::is_directory(output) || !output.has_filename())
     refuse("-o {}: this is a folder. Name the program to write, as in -o {}",
            output.string(), (output / "trainer").string());
-  if (output.extension() == ".ftc" ||
-      (fs::exists(output) && !fs::is_regular_file(output)))
-    refuse("-o {}: the trainer would replace this. Give it another name",
-           output.string());
   std::vector<std::string> inputs = options.patterns;
   llvm::append_range(inputs, options.plugins);
   inputs.push_back(options.recipe);
@@ -33,6 +30,10 @@ void ftc::compileCommand(const CompileOptions &options,
       refuse(
           "-o {}: this command reads that file. Give the output another name",
           output.string());
+  if (output.extension() == ".ftc" || !isCompilerOutput(output))
+    refuse("-o {}: the trainer would replace this, which ftc did not write. "
+           "Give it another name",
+           output.string());
   if (options.compileTo.empty())
     Compilation(options).writeTrainer(output);
   else

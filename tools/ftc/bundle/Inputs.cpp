@@ -4,6 +4,7 @@
 
 #include "runtime/checkpoint/Weights.h"
 #include "runtime/images/ImageFormat.h"
+#include "runtime/images/Pairs.h"
 #include "runtime/logging/Console.h"
 #include "runtime/tokenizer/Tokenizer.h"
 #include "runtime/trainer/BundledPaths.h"
@@ -34,6 +35,8 @@ struct InputCopier {
   const Settings &settings;
   Json &document;
   fs::path bundle;
+  /// For images: the only files that are copied out of a folder.
+  std::optional<std::set<fs::path>> used;
 };
 } // namespace
 
@@ -50,10 +53,31 @@ void InputCopier::copy(const fs::path &from, const fs::path &to) const {
     return;
   }
   createFolders(bundle / to);
+  if (used) {
+    for (const fs::path &file : *used)
+      if (fs::path inside = file.lexically_relative(from);
+          *inside.begin() != "..")
+        copy(file, to / inside);
+    return;
+  }
   for (const fs::directory_entry &entry : fs::directory_iterator(from))
     if (fs::path name = entry.path().filename();
         !name.native().starts_with('.') && entry.exists())
       copy(entry, to / name);
+}
+
+/// The images and masks of both sets, and the lists that name them.
+static std::set<fs::path> listImageFiles(const Settings &settings) {
+  std::set<fs::path> files;
+  Splits splits = findPairs(settings);
+  for (const PairSet &set : {splits.train, splits.eval.value_or(PairSet())}) {
+    files.insert(set.source);
+    for (const Pair &pair : set.pairs)
+      files.insert({pair.image, pair.mask});
+  }
+  std::erase_if(
+      files, [](const fs::path &file) { return !fs::is_regular_file(file); });
+  return files;
 }
 
 /// A model's folder often holds its weights several times, in other formats.
@@ -202,6 +226,8 @@ void InputCopier::copyData() {
   auto placeOf = [&](const fs::path &name) {
     return "data" / name.lexically_relative(common);
   };
+  if (hasImages)
+    used = listImageFiles(settings);
   for (const auto &[name, path] : sources)
     copy(path, placeOf(name));
   for (auto &[key, names] : named) {

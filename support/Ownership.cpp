@@ -1,0 +1,132 @@
+//===- Ownership.cpp - What ftc may replace or remove ---------------------===//
+
+#include "support/Ownership.h"
+
+#include "support/Error.h"
+#include "support/Files.h"
+
+#include <cstring>
+#include <fcntl.h>
+#include <map>
+#include <mutex>
+#include <set>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace ftc {
+
+constexpr const char *lockName = ".lock";
+
+/// From the descriptor of each lock to its folder. Checkpoints and dashboards
+/// are written by threads of their own.
+static std::map<int, fs::path> claims;
+static std::mutex claimsMutex;
+
+FolderClaim::FolderClaim(const fs::path &folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (!error)
+    lock =
+        open((folder / lockName).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (lock < 0)
+    refuse("cannot write to the folder {}: {}; choose another --out",
+           folder.string(), error ? error.message() : std::strerror(errno));
+  // Any other error is from a file system that has no locks.
+  if (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    close(lock);
+    refuse("another trainer is using {}; wait for it, or choose another --out",
+           folder.string());
+  }
+  std::lock_guard guard(claimsMutex);
+  claims[lock] = (fs::absolute(folder) / "").lexically_normal();
+}
+
+FolderClaim::~FolderClaim() {
+  std::lock_guard guard(claimsMutex);
+  claims.erase(lock);
+  close(lock);
+}
+
+/// The open descriptor keeps another file from getting the lock's inode.
+static bool isLockInPlace(int lock, const fs::path &folder) {
+  struct stat held{}, present{};
+  if (stat((folder / lockName).c_str(), &present) != 0)
+    return errno != ENOENT && errno != ENOTDIR;
+  return fstat(lock, &held) == 0 && held.st_dev == present.st_dev &&
+         held.st_ino == present.st_ino;
+}
+
+bool hasLostClaim(const fs::path &path) {
+  std::error_code ignored;
+  std::string whole = (fs::absolute(path, ignored) / "").lexically_normal();
+  std::lock_guard guard(claimsMutex);
+  return std::ranges::any_of(claims, [&](const auto &claim) {
+    return whole.starts_with(claim.second.native()) &&
+           !isLockInPlace(claim.first, claim.second);
+  });
+}
+
+void requireClaim(const fs::path &path) {
+  if (hasLostClaim(path))
+    fail("{}: the run's folder was removed or moved while this trainer used "
+         "it, so nothing more is written there",
+         path.string());
+}
+
+/// Going by name also serves the folders of earlier releases, and adds no list
+/// to a model that is to be published.
+static bool isOwnName(const std::string &name) {
+  static const std::set<std::string> names = {
+      "adapter_config.json",   "adapter_model.safetensors",
+      "added_tokens.json",     "additional_chat_templates",
+      "chat_template.jinja",   "chat_template.json",
+      "config.json",           "definitions.ftc",
+      "evaluation.json",       "generation_config.json",
+      "manifest.json",         "merges.txt",
+      "model.safetensors",     "optimizer.safetensors",
+      "segmentation.json",     "special_tokens_map.json",
+      "tokenizer.json",        "tokenizer.model",
+      "tokenizer_config.json", "vocab.json"};
+  return names.contains(name);
+}
+
+void removeOwnFolder(const fs::path &folder, const fs::path &home) {
+  requireClaim(folder);
+  if (fs::is_directory(fs::symlink_status(folder))) {
+    for (const fs::path &path :
+         std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+      fs::path name = path.filename();
+      if (isOwnName(name) || fs::exists(home / name)) {
+        fs::remove_all(path);
+      } else {
+        createFolders(home);
+        renameDurably(path, home / name);
+      }
+    }
+  }
+  fs::remove(folder);
+}
+
+bool isCompilerOutput(const fs::path &path) {
+  if (!fs::exists(path))
+    return true;
+  if (!fs::is_regular_file(path))
+    return false;
+  MappedFile file(path);
+  std::string_view bytes = file.bytes();
+  if (bytes.starts_with("\177ELF"))
+    return bytes.find(R"({"arena_bytes":)") != bytes.npos;
+  return bytes.empty() || bytes.find(R"(ftc.after = ")") != bytes.npos;
+}
+
+fs::path findUnusedName(const fs::path &path) {
+  for (int number = 1;; ++number)
+    if (fs::path name = std::format("{}-{}", path.string(), number);
+        !fs::exists(fs::symlink_status(name)))
+      return name;
+}
+
+} // namespace ftc
