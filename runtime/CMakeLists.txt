@@ -13,6 +13,7 @@ ftc_library(
     checkpoint/CheckpointWriter.cpp
     checkpoint/Export.cpp
     checkpoint/Migration.cpp
+    checkpoint/Rounding.cpp
     checkpoint/Safetensors.cpp
     checkpoint/StagedFolder.cpp
     checkpoint/Transfer.cpp

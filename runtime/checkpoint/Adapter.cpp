@@ -100,8 +100,9 @@ void MergedModel::download(const Variable &variable, size_t first, size_t count,
 }
 
 void ftc::saveMergedModel(const Device &device, const PeftConfig &config,
-                          const std::filesystem::path &path, DType dtype) {
-  saveVariables(MergedModel(device, config), Role::Base, path, dtype);
+                          const std::filesystem::path &path, DType dtype,
+                          uint64_t seed) {
+  saveVariables(MergedModel(device, config), Role::Base, path, dtype, "", seed);
 }
 
 static std::map<std::string, Matrix>

@@ -10,7 +10,8 @@ namespace ftc {
 
 /// Writes the base model with the device's adapter added to it.
 void saveMergedModel(const Device &device, const PeftConfig &config,
-                     const std::filesystem::path &path, DType dtype);
+                     const std::filesystem::path &path, DType dtype,
+                     uint64_t seed);
 
 /// Adds the adapter in a file to the parameters.
 void mergeAdapterFile(Device &device, const PeftConfig &config,

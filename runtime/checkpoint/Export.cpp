@@ -23,8 +23,9 @@ static void setConfigDType(Json &config, DType dtype) {
 
 Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
                    const std::map<std::string, std::string> &taskFiles,
-                   DType dtype, std::optional<PeftConfig> adapter, bool merges)
-    : dtype(dtype), adapter(std::move(adapter)), merges(merges) {
+                   DType dtype, std::optional<PeftConfig> adapter, bool merges,
+                   uint64_t seed)
+    : dtype(dtype), adapter(std::move(adapter)), merges(merges), seed(seed) {
   if (merges && !this->adapter)
     refuse("--merge: this recipe has no adapter to merge");
   if (auto path = source ? source->find("config.json") : std::nullopt)
@@ -49,13 +50,13 @@ void Exporter::writeHere(const Device &device, const fs::path &folder,
   StagedFolder staged(folder);
   fs::path whole = staged.path() / "model.safetensors";
   if (!adapter)
-    saveVariables(device, Role::Parameter, whole, dtype);
+    saveVariables(device, Role::Parameter, whole, dtype, "", seed);
   else if (merges)
-    saveMergedModel(device, *adapter, whole, dtype);
+    saveMergedModel(device, *adapter, whole, dtype, seed);
   else
     saveVariables(device, Role::Parameter,
                   staged.path() / PeftConfig::weightsName, dtype,
-                  PeftConfig::prefix);
+                  PeftConfig::prefix, seed);
   for (const auto &[name, contents] : files) {
     createFolders((staged.path() / name).parent_path());
     writeFile(staged.path() / name, contents);

@@ -17,7 +17,7 @@ public:
   Exporter(const std::optional<ModelSource> &source, Json config,
            const std::map<std::string, std::string> &taskFiles, DType dtype,
            std::optional<PeftConfig> adapter = std::nullopt,
-           bool merges = false);
+           bool merges = false, uint64_t seed = 0);
 
   /// Creates or replaces `folder`, atomically. A model that is there for its
   /// `evaluation` carries that too.
@@ -26,6 +26,9 @@ public:
 
   /// That evaluation, or null.
   static Json readEvaluation(const std::filesystem::path &folder);
+
+  /// Whether the weights lose bits on their way to the folder.
+  bool rounds() const { return getByteWidth(dtype) == 2; }
 
   uint64_t countBytes(const Plan &plan) const;
 
@@ -36,6 +39,8 @@ private:
   DType dtype;
   std::optional<PeftConfig> adapter;
   bool merges;
+  /// For rounding to 16 bits.
+  uint64_t seed;
   /// Names and contents.
   std::map<std::string, std::string> files;
 };

@@ -2,6 +2,7 @@
 
 #include "runtime/checkpoint/Transfer.h"
 
+#include "runtime/checkpoint/Rounding.h"
 #include "support/Error.h"
 #include "support/Machine.h"
 #include "support/Workers.h"
@@ -151,7 +152,7 @@ void ftc::initializeParameters(Device &device, uint64_t seed, Role role) {
 std::string ftc::saveVariables(const VariableSource &source, Role role,
                                const std::filesystem::path &path,
                                std::optional<DType> dtype,
-                               std::string_view prefix) {
+                               std::string_view prefix, uint64_t seed) {
   const std::vector<Variable> &variables = source.plan.withRole(role);
   std::vector<TensorDescription> tensors;
   tensors.reserve(variables.size());
@@ -161,13 +162,25 @@ std::string ftc::saveVariables(const VariableSource &source, Role role,
 
   SafetensorsWriter writer(path, tensors);
   std::vector<char> piece;
+  std::vector<float> wide;
   for (const Variable &variable : variables) {
     DType type = dtype.value_or(variable.dtype);
     bool narrows = type == DType::F16;
+    // A base is saved only with an adapter merged into it.
+    bool isDithered = dtype && getByteWidth(type) == 2 &&
+                      (role == Role::Base || !variable.frozen);
     bool mustBeFinite = role != Role::State && (narrows || !variable.frozen);
     forEachPieceOf(variable, [&](size_t first, size_t count) {
       piece.resize(count * getByteWidth(type));
-      source.download(variable, first, count, type, piece.data());
+      if (isDithered) {
+        wide.resize(count);
+        source.download(variable, first, count, DType::F32, wide.data());
+        roundStochastically(wide, type,
+                            mix({seed, hashToInteger(variable.name), first}),
+                            piece.data());
+      } else {
+        source.download(variable, first, count, type, piece.data());
+      }
       if (variable.channelsLast)
         piece = reorder(variable, piece.data(), count, type, /*toArena=*/false);
       if (mustBeFinite && !areFinite(type, piece.data(), count))

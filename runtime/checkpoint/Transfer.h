@@ -28,11 +28,12 @@ void initializeParameters(Device &device, uint64_t seed,
 
 /// Writes the variables of a role under their short names, as `dtype` or else
 /// as they are, and returns the file's hash. Fails rather than write a trained
-/// parameter that is not finite.
+/// parameter that is not finite. Trained values are narrowed to 16 bits by
+/// `roundStochastically`, from `seed`.
 std::string saveVariables(const VariableSource &source, Role role,
                           const std::filesystem::path &path,
                           std::optional<DType> dtype = std::nullopt,
-                          std::string_view prefix = "");
+                          std::string_view prefix = "", uint64_t seed = 0);
 
 /// The bytes of the tensors that `saveVariables` would write.
 uint64_t countSavedBytes(const Plan &plan, Role role,

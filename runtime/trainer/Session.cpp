@@ -113,12 +113,15 @@ void Session::loadExported(const std::filesystem::path &model) const {
 }
 
 Exporter Session::createExporter() const {
-  std::string dtype = settings.findString("checkpoint.dtype")
-                          .value_or(settings.getString("train.precision"));
+  // By default, the type in which the weights are trained.
+  bool isWide = settings.getString("train.precision") == "f64";
+  std::string dtype =
+      settings.findString("checkpoint.dtype").value_or(isWide ? "f64" : "f32");
   return {base.source,
           recipe.at("config"),
           task->getExportedFiles(),
           parseDType(dtype).value(),
           base.getAdapter(),
-          options.merge};
+          options.merge,
+          uint64_t(settings.getInteger("train.seed"))};
 }

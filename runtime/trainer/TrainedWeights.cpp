@@ -170,3 +170,15 @@ bool ftc::restoreBest(const Session &session, const Exporter &exporter,
                  progress.bestEvaluation);
   return true;
 }
+
+void ftc::reportRounding(const Session &session, Engine &engine,
+                         const fs::path &model) {
+  std::optional<Measurement> before = engine.evaluate();
+  if (!before)
+    return;
+  session.loadExported(model);
+  if (std::optional<Measurement> after = engine.evaluate())
+    say("rounding {} to {} took the evaluation loss from {:.4f} to {:.4f}",
+        model.string(), session.settings.getString("checkpoint.dtype"),
+        before->get("loss"), after->get("loss"));
+}

@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_TRAINEDWEIGHTS_H
 #define FTC_RUNTIME_TRAINER_TRAINEDWEIGHTS_H
 
-#include "runtime/trainer/Progress.h"
+#include "runtime/trainer/Engine.h"
 #include "runtime/trainer/Session.h"
 
 namespace ftc {
@@ -27,6 +27,11 @@ Progress loadWeightsToUse(const Session &session);
 /// weights.
 bool restoreBest(const Session &session, const Exporter &exporter,
                  const Checkpoint &start, const Progress &progress);
+
+/// Says what rounding to 16 bits did to the evaluation of the device's weights,
+/// which `model` was exported from. It leaves the rounded ones on the device.
+void reportRounding(const Session &session, Engine &engine,
+                    const std::filesystem::path &model);
 
 } // namespace ftc
 

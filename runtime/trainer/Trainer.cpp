@@ -38,17 +38,27 @@ static int train(Session &session) {
   return status;
 }
 
-static int evaluate(Session &session) {
-  if (!session.task->hasEvaluationSet())
-    refuse("there is nothing to evaluate on; give --set data.eval=PATH");
+/// It may overwrite the parameters, so it comes before they are loaded.
+static void scoreReferenceForEvaluation(const Session &session) {
   const std::optional<fs::path> &resume = session.options.resume;
   Json record =
       resume ? Checkpoint(*resume).manifest : session.folder.readRecord();
   consultReference(session, record["progress"]["init_from"], {});
-  Progress progress = loadWeightsToUse(session);
+}
+
+static Engine createEvaluator(const Session &session,
+                              const Progress &progress) {
   Course course(session.settings, session.task->countTrainingExamples());
-  Engine engine(*session.device, *session.task, session.settings,
-                course.countSteps(progress));
+  return {*session.device, *session.task, session.settings,
+          course.countSteps(progress)};
+}
+
+static int evaluate(Session &session) {
+  if (!session.task->hasEvaluationSet())
+    refuse("there is nothing to evaluate on; give --set data.eval=PATH");
+  scoreReferenceForEvaluation(session);
+  Progress progress = loadWeightsToUse(session);
+  Engine engine = createEvaluator(session, progress);
   if (!printOutput(engine.evaluate()->toEvent("eval", progress.step).dump()))
     fail("cannot write to standard output");
   try {
@@ -84,6 +94,12 @@ static int exportModel(Session &session) {
   if (!to && session.options.resume && fs::exists(folder.getFinalPath()))
     refuse("this checkpoint would replace {}; give --to DIR as well",
            folder.getFinalPath().string());
+  Exporter exporter = session.createExporter();
+  // This trainer has no place for a merged model's weights.
+  bool showsRounding = exporter.rounds() && !session.options.merge &&
+                       session.task->hasEvaluationSet();
+  if (showsRounding)
+    scoreReferenceForEvaluation(session);
   std::optional<TrainedWeights> weights = loadTrainedWeights(session);
   if (!weights)
     refuse("{} holds no checkpoint; give a run's --out, or --resume CHECKPOINT",
@@ -94,8 +110,12 @@ static int exportModel(Session &session) {
   fs::path target =
       to.value_or(weights->evaluation.is_null() ? folder.getFinalPath()
                                                 : folder.getBestPath());
-  session.createExporter().write(*session.device, target, weights->evaluation);
+  exporter.write(*session.device, target, weights->evaluation);
   say("the model is in {}", target.string());
+  if (showsRounding) {
+    Engine engine = createEvaluator(session, weights->progress);
+    reportRounding(session, engine, target);
+  }
   return 0;
 }
 

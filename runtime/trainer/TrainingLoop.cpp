@@ -195,6 +195,8 @@ int TrainingLoop::run() {
     dashboards.finish(/*isComplete=*/true);
     reporter.reportEnd();
   });
+  if (exporter.rounds() && !evaluationTimes.isNever())
+    reportRounding(session, engine, session.folder.getFinalPath());
   return 0;
 }
 

@@ -117,17 +117,35 @@ def test_eval_without_checkpoints_uses_the_final_model(trainer, reference, out):
 )
 def test_export(trainer, reference, inputs, out, name, dtype):
     flags = ["export", "--resume", reference.checkpoint(7), "--to", out]
-    execute(*trainer.command(*flags, settings={"checkpoint.dtype": name}))
+    result = execute(*trainer.command(*flags, settings={"checkpoint.dtype": name}))
+    assert f"to {name} took the evaluation loss from" in result.stderr
     saved = load_file(reference.checkpoint(7) / WEIGHTS)
     loaded = AutoModelForCausalLM.from_pretrained(out)
     assert loaded.dtype == dtype
     assert "lm_head.weight" not in load_file(out / WEIGHTS)
-    assert all(p.equal(saved[n].to(dtype)) for n, p in loaded.named_parameters())
+    for key, rounded in loaded.named_parameters():
+        nearest = saved[key].to(dtype)
+        away = torch.where(saved[key] > nearest, torch.inf, -torch.inf).to(dtype)
+        assert ((rounded == nearest) | (rounded == nearest.nextafter(away))).all()
     assert AutoTokenizer.from_pretrained(out).eos_token == "<|end|>"
     assert {p.name for p in out.iterdir()} == {
         p.name for p in (inputs / "model").iterdir()
     }
     assert "it exists" in execute(*trainer.command(*flags), status=2).stderr
+
+
+def test_an_export_in_16_bits_keeps_small_updates(trainer, inputs, tmp_path):
+    name = "model.embed_tokens.weight"
+    weights = load_file(inputs / "model" / WEIGHTS)
+    # This is a tenth of the way from 1 to the next number of bf16.
+    weights[name] = torch.full_like(weights[name], 1 + 2**-7 / 10)
+    save_file(weights, tmp_path / WEIGHTS)
+    for out in ("first", "second"):
+        flags = ["export", "--init-from", tmp_path / WEIGHTS, "--to", tmp_path / out]
+        execute(*trainer.command(*flags, settings={"checkpoint.dtype": "bf16"}))
+    rounded = load_file(tmp_path / "first" / WEIGHTS)[name]
+    assert (rounded > 1).float().mean() == pytest.approx(0.1, abs=0.015)
+    assert rounded.equal(load_file(tmp_path / "second" / WEIGHTS)[name])
 
 
 def test_model_with_no_config_is_valid_as_a_source(compiler, recipe, out, tmp_path):

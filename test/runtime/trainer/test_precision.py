@@ -178,19 +178,19 @@ def test_scale_without_f16_gets_a_note(bf16, out):
     assert "loss_scale" not in run.events("step")[0]
 
 
-def test_checkpoints_are_f32_and_exports_follow_the_precision(restless, bf16, out):
-    for run, name in [(restless, "float16"), (bf16.train(out), "bfloat16")]:
-        dtype, last = getattr(torch, name), run.checkpoint(15)
+def test_checkpoints_and_exports_are_f32(restless, bf16, out):
+    for run in (restless, bf16.train(out)):
+        last = run.checkpoint(15)
         assert stored_types(last / "model.safetensors") == {torch.float32}
         assert stored_types(last / "optimizer.safetensors") == {torch.float32}
         masters = load_file(last / "model.safetensors")
         exported = load_file(run.out / "final" / "model.safetensors")
         assert exported.keys() == masters.keys()
         for key, master in masters.items():
-            assert exported[key].dtype == dtype
-            assert torch.equal(exported[key], master.to(dtype))
+            assert exported[key].dtype == torch.float32
+            assert torch.equal(exported[key], master)
         config = json.loads((run.out / "final" / "config.json").read_text())
-        assert config["torch_dtype"] == name
+        assert config["torch_dtype"] == "float32"
 
 
 def test_eval_derives_the_16_bit_weights(f16, restless):
