@@ -8,6 +8,7 @@
 #include "frontends/recipe/Mesh.h"
 #include "frontends/recipe/Step.h"
 #include "support/Hash.h"
+#include "support/settings/DefaultRate.h"
 #include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -98,6 +99,12 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
   recipe::Sections sections = recipe::readSections(program, overrides);
   deepspeed::ImportedConfig config = deepspeed::importConfig(sections.settings);
   llvm::append_range(sections.notes, config.notes);
+  const recipe::Definition &optimizer =
+      *sections.choices.at(recipe::Definition::Kind::Optimizer).definition;
+  bool choosesRate =
+      optimizer.name == "adamw" && optimizer.span.source->isLibrary;
+  if (choosesRate)
+    chooseDefaultRate(sections.settings);
 
   // Each further round has more keys compiled in, so the rounds end.
   while (true) {
@@ -110,6 +117,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       recipe::addMesh(sections, *module);
       Json document = buildDocument(path, sections.settings, findings);
       document["deepspeed"] = config.fixed;
+      document["chooses_rate"] = choosesRate;
       return {std::move(module), sections.settings, std::move(document),
               program.sources(), sections.notes};
     } catch (const recipe::KeysNeeded &needed) {

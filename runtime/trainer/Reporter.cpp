@@ -111,6 +111,9 @@ void Reporter::reportStart(std::string_view origin,
       firstStep.sizes.contains("tokens")
           ? formatCount(plan.bounds.tokens, "token")
           : formatCount(plan.bounds.examples, "example"));
+  say("rate    {}{}, with {}", session.settings.get("optimizer.lr").str(),
+      session.settings.isSetByUser("optimizer.lr") ? "" : " by default",
+      session.settings.getString("optimizer.kind"));
   if (session.task->hasEvaluationSet())
     say("best    is {}", monitor.describe());
   say("out     {}", session.folder.path.string());

@@ -6,6 +6,7 @@
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "runtime/trainer/RunFolder.h"
+#include "support/settings/DefaultRate.h"
 
 using namespace ftc;
 
@@ -60,6 +61,8 @@ Json ftc::findKeptDefaults(const Options &options) {
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Settings settings =
       Settings::fromJson(recipe.at("settings"), options.overrides);
+  if (recipe.at("chooses_rate"))
+    chooseDefaultRate(settings, options.initFrom.has_value());
   // What is compiled in can't be kept, and shows as a change of the run.
   Json kept = findKeptDefaults(options);
   for (const auto &[key, expression] : kept.items())

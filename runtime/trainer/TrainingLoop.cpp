@@ -357,6 +357,11 @@ Json TrainingLoop::describeRun() const {
   Json fields = session.identity.toJson();
   fields["record_version"] = recordVersion;
   fields["kept_defaults"] = session.keptDefaults;
+  // The default depends on --init-from, which a resume need not repeat.
+  if (session.recipe.at("chooses_rate") &&
+      !session.settings.isSetByUser("optimizer.lr"))
+    fields["kept_defaults"].emplace("optimizer.lr",
+                                    session.settings.get("optimizer.lr").str());
   if (Json task = session.task->getRecord(); !task.is_null())
     fields["task"] = task;
   fields["progress"] = progress.toJson();
