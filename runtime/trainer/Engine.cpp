@@ -51,7 +51,9 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   int64_t step = progress.step + 1;
   device.zeroAll(Role::Metric);
   // A skipped step moves neither the schedule nor the optimizer's own count.
-  device.setInput("step/number", double(step - progress.skippedSteps));
+  device.setInput(
+      "step/number",
+      1 + progress.toScheduleSteps(progress.step - progress.skippedSteps));
   device.setInput("step/update", double(progress.countUpdates() + 1));
   device.setInput("step/plateaus", double(progress.plateaus));
   device.setInput("step/loss_scale", progress.lossScale);

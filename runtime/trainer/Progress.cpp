@@ -25,6 +25,8 @@ static void forEachField(auto &progress, auto action) {
   action("plateau_reference", progress.plateau.reference);
   action("plateau_evals", progress.plateau.evaluations);
   action("plateaus", progress.plateaus);
+  action("schedule_offset", progress.scheduleOffset);
+  action("schedule_pace", progress.schedulePace);
   action("init_from", progress.origin);
   action("earlier_updates", progress.earlierUpdates);
   action("epoch_loss_sum", progress.epochLoss.sum);

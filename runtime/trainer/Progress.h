@@ -36,6 +36,11 @@ struct Progress {
   /// How often the optimizer's state has been updated.
   int64_t countUpdates() const { return earlierUpdates + step - skippedSteps; }
 
+  /// Where the schedule stands after so many steps.
+  double toScheduleSteps(int64_t steps) const {
+    return scheduleOffset + schedulePace * double(steps);
+  }
+
   /// Steps taken, with those skipped.
   int64_t step = 0;
   /// Whole epochs done, and examples done in the current one.
@@ -60,6 +65,8 @@ struct Progress {
   /// For early stopping, and for a schedule that acts on `plateaus`.
   Drought stopping, plateau;
   int64_t plateaus = 0;
+  /// The schedule counts in steps of the batch that the run began with.
+  double scheduleOffset = 0, schedulePace = 1;
 
   /// The `source` and `hash` of the weights that `--init-from` gave, or null.
   Json origin;

@@ -30,15 +30,60 @@ static std::vector<Interval> getEvaluationIntervals(const Session &session) {
   return {};
 }
 
+/// With another batch, the rest of the schedule is spread over the steps that
+/// are now left.
+static Progress resumeProgress(const Session &session, const Course &course,
+                               const Json &manifest) {
+  Progress progress = Progress::fromJson(manifest.at("progress"));
+  if (!session.identity.hasChanged(manifest, {"train.batch"}))
+    return progress;
+  Settings former = session.settings;
+  former.set("train.batch=" + manifest["settings"]["train.batch"].dump());
+  Course formerCourse(former, session.task->countTrainingExamples());
+  auto countLeft = [&](const Course &each) {
+    return double(
+        std::max<int64_t>(each.countSteps(progress) - progress.step, 1));
+  };
+  double position = progress.toScheduleSteps(progress.step);
+  progress.schedulePace *= countLeft(formerCourse) / countLeft(course);
+  progress.scheduleOffset =
+      position - progress.schedulePace * double(progress.step);
+  return progress;
+}
+
+/// A trial that `--set` cuts short may well end during the warm-up.
+static void checkWarmUp(const Session &session, double warmUp, int64_t steps) {
+  bool isShortened = std::ranges::any_of(
+      std::array{"train.steps", "train.epochs", "train.batch", "data.limit",
+                 "data.train", "data.root"},
+      [&](const char *key) { return session.settings.isSetByFlag(key); });
+  if (warmUp > double(steps) && !isShortened)
+    session.settings.reject(
+        "schedule.warmup",
+        std::format("the warm-up takes {} steps and the run only {}, so it "
+                    "never reaches optimizer.lr; shorten it, or give a "
+                    "fraction such as 0.1",
+                    warmUp, steps));
+}
+
+double TrainingLoop::countWarmUpSteps() const {
+  return session.plan.find("setting/schedule.warmup")
+             ? session.settings.getVariable("schedule.warmup", scheduleSteps)
+             : 0;
+}
+
 TrainingLoop::TrainingLoop(Session &session,
                            std::optional<Checkpoint> checkpoint)
     : session(session), start(std::move(checkpoint)),
       course(session.settings, session.task->countTrainingExamples()),
-      progress(start ? Progress::fromJson(start->manifest.at("progress"))
+      progress(start ? resumeProgress(session, course, start->manifest)
                      : Progress{.evaluationIsDue = true}),
-      totalSteps(course.countSteps(progress)), scaler(session.settings),
+      totalSteps(course.countSteps(progress)),
+      scheduleSteps(
+          std::llround(std::min(progress.toScheduleSteps(totalSteps), 0x1p62))),
+      scaler(session.settings),
       monitor(session.settings, session.plan, *session.task),
-      engine(*session.device, *session.task, session.settings, totalSteps),
+      engine(*session.device, *session.task, session.settings, scheduleSteps),
       reporter(session, course, monitor, progress),
       dashboards(session, totalSteps, monitor.getName()),
       exporter(session.createExporter()),
@@ -49,6 +94,8 @@ TrainingLoop::TrainingLoop(Session &session,
       earlierSeconds(progress.seconds) {
   session.task->checkBatches();
   scaler.start(progress);
+  if (!start)
+    checkWarmUp(session, countWarmUpSteps(), totalSteps);
 }
 
 void TrainingLoop::resumeBest() {
@@ -325,6 +372,9 @@ void TrainingLoop::recordEvaluation(const Measurement &evaluation) {
         session.folder.getEvaluationStem(progress.step));
   });
   log(event);
+  // A rate that is still rising explains slow gains, so they are no plateau.
+  if (progress.toScheduleSteps(progress.step) <= countWarmUpSteps())
+    progress.plateau = {};
   bool isBest = monitor.observe(event, progress);
   reporter.reportEvaluation(event, isBest);
   if (isBest)

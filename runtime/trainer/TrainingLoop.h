@@ -40,6 +40,7 @@ private:
       metrics->write(event);
   }
   void announceSteps();
+  double countWarmUpSteps() const;
 
   /// A signal makes these return early.
   void takeStep();
@@ -70,7 +71,8 @@ private:
   const std::optional<Checkpoint> start;
   const Course course;
   Progress progress;
-  const int64_t totalSteps;
+  /// They differ once the run has changed its batch.
+  const int64_t totalSteps, scheduleSteps;
   const LossScaler scaler;
   const Monitor monitor;
   Engine engine;

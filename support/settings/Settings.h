@@ -45,6 +45,8 @@ public:
   bool hasValue(std::string_view key) const;
   /// Whether the recipe or `--set` gave the key, rather than a default.
   bool isSetByUser(std::string_view key) const;
+  /// Whether `--set` gave it.
+  bool isSetByFlag(std::string_view key) const;
 
   bool getBool(std::string_view key) const;
   int64_t getInteger(std::string_view key) const;

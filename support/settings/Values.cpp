@@ -151,6 +151,10 @@ bool Settings::isSetByUser(std::string_view key) const {
   return contains(key) && !getEntry(key).place.empty();
 }
 
+bool Settings::isSetByFlag(std::string_view key) const {
+  return contains(key) && getEntry(key).place.starts_with("--set ");
+}
+
 /// A getter that doesn't suit its key is the program's mistake.
 template <typename Optional>
 static auto expectValue(std::string_view key, const Optional &value) {

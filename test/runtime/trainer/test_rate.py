@@ -34,3 +34,28 @@ def test_a_run_from_given_weights_keeps_its_default(compiler, out):
     flags = ["--allow-change", "train.steps"]
     run = trainer.train(out, settings | {"train.steps": 3}, flags)
     assert "rate    2e-05 by default" in run.stderr
+
+
+def test_plateaus_count_from_the_end_of_the_warm_up(compiler, recipe, out):
+    trainer = compiler.compile(recipe, {"schedule.kind": "plateau"})
+    # At this rate, no evaluation is a gain.
+    settings = {"optimizer.lr": 1e-9, "eval.every": 1, "schedule.patience": 1}
+    rates = trainer.train(out, settings | {"schedule.warmup": 8}).column("lr")
+    assert [rate * 1e9 for rate in rates[7:11]] == pytest.approx([7 / 8, 1, 1, 0.1])
+
+
+@pytest.mark.parametrize("batch", [2, 9])
+def test_another_batch_goes_on_from_the_share_done(trainer, reference, out, batch):
+    flags = ["--resume", reference.checkpoint(7), "--allow-change", "train.batch"]
+    rates = trainer.train(out, {"train.batch": batch}, flags).column("lr")
+    assert rates[0] == pytest.approx(reference.column("lr")[7])
+    assert rates == sorted(set(rates), reverse=True)
+    assert rates[-1] < rates[0] / 10
+
+
+def test_a_warm_up_must_end(trainer, out):
+    settings = {"schedule.warmup": 16}
+    said = trainer.train(out, settings, status=2).stderr
+    assert "the warm-up takes 16 steps and the run only 15" in said
+    trainer.train(out, settings, ["--smoke"])
+    trainer.train(out, settings | {"train.steps": 2})
