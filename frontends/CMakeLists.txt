@@ -2,6 +2,7 @@ ftc_library(ftc_frontend MLIR LINK ftc_dialects ftc_settings SOURCES
   deepspeed/Import.cpp
   huggingface/Config.cpp
   recipe/Adapter.cpp
+  recipe/Architecture.cpp
   recipe/AxisPrimitives.cpp
   recipe/Batch.cpp
   recipe/Calls.cpp

@@ -3,8 +3,11 @@
 #include "support/Peft.h"
 
 #include "support/Error.h"
+#include "support/ModelConfig.h"
 
 using namespace ftc;
+
+constexpr const char *ownType = "FTC_LORA";
 
 static bool isOff(const Json &value) {
   return value.empty() || value == false || value == "none";
@@ -22,7 +25,7 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
            "give the merged model",
            path->string(), key, json[key].dump());
   };
-  if (json["peft_type"] != "LORA")
+  if (json["peft_type"] != "LORA" && json["peft_type"] != ownType)
     unsupported("peft_type");
   for (const char *key :
        {"use_dora", "use_rslora", "use_qalora", "bias", "lora_bias",
@@ -41,7 +44,8 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
 
   PeftConfig config{.rank = json["r"],
                     .alpha = json["lora_alpha"],
-                    .isTransposed = json["fan_in_fan_out"] == true};
+                    .isTransposed = json["fan_in_fan_out"] == true,
+                    .ownModel = json[OwnModel::field]};
   if (const Json &base = json["base_model_name_or_path"]; base.is_string())
     config.base = base;
   if (const Json &revision = json["revision"];
@@ -52,18 +56,22 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
 
 Json PeftConfig::toJson() const {
   size_t at = ModelSource::isHubId(base) ? base.find('@') : base.npos;
-  return {{"peft_type", "LORA"},
-          {"task_type", "CAUSAL_LM"},
-          {"base_model_name_or_path",
-           base.empty() ? Json() : Json(base.substr(0, at))},
-          {"revision", at == base.npos ? Json() : Json(base.substr(at + 1))},
-          {"r", rank},
-          {"lora_alpha", alpha},
-          {"lora_dropout", dropout},
-          {"target_modules", targets},
-          {"fan_in_fan_out", isTransposed},
-          {"bias", "none"},
-          {"inference_mode", true}};
+  Json json = {
+      {"peft_type", ownModel.is_null() ? "LORA" : ownType},
+      {"task_type", "CAUSAL_LM"},
+      {"base_model_name_or_path",
+       base.empty() ? Json() : Json(base.substr(0, at))},
+      {"revision", at == base.npos ? Json() : Json(base.substr(at + 1))},
+      {"r", rank},
+      {"lora_alpha", alpha},
+      {"lora_dropout", dropout},
+      {"target_modules", targets},
+      {"fan_in_fan_out", isTransposed},
+      {"bias", "none"},
+      {"inference_mode", true}};
+  if (!ownModel.is_null())
+    json[OwnModel::field] = ownModel;
+  return json;
 }
 
 ModelSource ftc::findBaseModel(const ModelSource &source) {

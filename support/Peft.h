@@ -28,6 +28,8 @@ struct PeftConfig {
   std::vector<std::string> targets;
   /// Whether the base's weights are [in, out].
   bool isTransposed = false;
+  /// Unless it is null, PEFT must refuse the adapter; see `OwnModel`.
+  Json ownModel;
 };
 
 /// The model beneath `source` if that is an adapter, or else `source`.

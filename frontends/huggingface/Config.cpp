@@ -3,6 +3,7 @@
 #include "frontends/huggingface/Config.h"
 
 #include "support/Error.h"
+#include "support/ModelConfig.h"
 
 namespace ftc::huggingface {
 
@@ -39,7 +40,7 @@ static Json gatherRopeParameters(const Json &config, const std::string &file) {
 }
 
 Config::Config(const std::filesystem::path &path)
-    : file(path), written(readJsonObject(path)), normalized(written) {
+    : file(path), written(readModelConfig(path)), normalized(written) {
   normalized["rope_parameters"] = gatherRopeParameters(written, path.string());
   if (find("quantization_config") && !written["quantization_config"].is_null())
     refuse("{}: quantized models are not supported; use the model that this "

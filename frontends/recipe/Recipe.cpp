@@ -5,6 +5,7 @@
 #include "dialects/loss/LossOps.h"
 #include "dialects/optimizer/OptimizerOps.h"
 #include "frontends/deepspeed/Import.h"
+#include "frontends/recipe/Architecture.h"
 #include "frontends/recipe/Mesh.h"
 #include "frontends/recipe/Step.h"
 #include "support/Hash.h"
@@ -114,10 +115,16 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       recipe::Findings findings = recipe::traceStep(program, sections, *module);
       noteUnreadKeys(sections, findings);
       noteUnusedDropout(sections);
+      recipe::checkOwnWeights(sections, findings);
+      std::optional<OwnModel> own =
+          recipe::findOwnModel(program, sections, findings, *module);
       recipe::addMesh(sections, *module);
       Json document = buildDocument(path, sections.settings, findings);
       document["deepspeed"] = config.fixed;
       document["chooses_rate"] = choosesRate;
+      if (own)
+        document["own_model"] = {{"kind", own->kind},
+                                 {"definitions", own->definitions}};
       return {std::move(module), sections.settings, std::move(document),
               program.sources(), sections.notes};
     } catch (const recipe::KeysNeeded &needed) {

@@ -24,13 +24,20 @@ static void setConfigDType(Json &config, DType dtype) {
 Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
                    const std::map<std::string, std::string> &taskFiles,
                    DType dtype, std::optional<PeftConfig> adapter, bool merges,
-                   uint64_t seed)
+                   uint64_t seed, const std::optional<OwnModel> &own)
     : dtype(dtype), adapter(std::move(adapter)), merges(merges), seed(seed) {
   if (merges && !this->adapter)
     refuse("--merge: this recipe has no adapter to merge");
   if (auto path = source ? source->find("config.json") : std::nullopt)
-    config = readJsonObject(*path);
+    config = readModelConfig(*path);
   files = taskFiles;
+  if (own && !config.is_null()) {
+    disownArchitecture(config, *own);
+    if (this->adapter)
+      this->adapter->ownModel = config[OwnModel::field];
+  }
+  if (own && !own->definitions.empty())
+    files[OwnModel::fileName] = own->definitions;
   // transformers takes a folder with a config.json for a whole model.
   if (this->adapter && !merges) {
     files[PeftConfig::fileName] = this->adapter->toJson().dump(2) + "\n";

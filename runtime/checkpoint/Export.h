@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_CHECKPOINT_EXPORT_H
 
 #include "runtime/device/Device.h"
+#include "support/ModelConfig.h"
 #include "support/Peft.h"
 
 namespace ftc {
@@ -17,7 +18,8 @@ public:
   Exporter(const std::optional<ModelSource> &source, Json config,
            const std::map<std::string, std::string> &taskFiles, DType dtype,
            std::optional<PeftConfig> adapter = std::nullopt,
-           bool merges = false, uint64_t seed = 0);
+           bool merges = false, uint64_t seed = 0,
+           const std::optional<OwnModel> &own = std::nullopt);
 
   /// Creates or replaces `folder`, atomically. A model that is there for its
   /// `evaluation` carries that too.

@@ -8,6 +8,7 @@
 #include "runtime/distributed/Ranks.h"
 #include "runtime/logging/Console.h"
 #include "support/Error.h"
+#include "support/ModelConfig.h"
 #include "support/settings/Kinds.h"
 
 #include <set>
@@ -26,7 +27,7 @@ static Json lookUpConfig(const Json &config, std::string_view key) {
 static void checkConfig(const ModelSource &source, const Json &recipe) {
   if (recipe.at("config_reads").empty())
     return;
-  Json config = readJsonObject(source.require("config.json"));
+  Json config = readModelConfig(source.require("config.json"));
   std::string differences;
   for (std::string key : recipe.at("config_reads")) {
     // Sorted, since the order of an object's keys means nothing.

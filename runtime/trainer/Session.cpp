@@ -117,11 +117,15 @@ Exporter Session::createExporter() const {
   bool isWide = settings.getString("train.precision") == "f64";
   std::string dtype =
       settings.findString("checkpoint.dtype").value_or(isWide ? "f64" : "f32");
+  std::optional<OwnModel> own;
+  if (auto found = recipe.find("own_model"); found != recipe.end())
+    own = {found->at("kind"), found->at("definitions")};
   return {base.source,
           recipe.at("config"),
           task->getExportedFiles(),
           parseDType(dtype).value(),
           base.getAdapter(),
           options.merge,
-          uint64_t(settings.getInteger("train.seed"))};
+          uint64_t(settings.getInteger("train.seed")),
+          own};
 }
