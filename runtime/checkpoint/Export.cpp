@@ -31,6 +31,8 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
   if (auto path = source ? source->find("config.json") : std::nullopt)
     config = readModelConfig(*path);
   files = taskFiles;
+  if (auto changes = files.extract("config.json"))
+    config.update(Json::parse(changes.mapped()));
   if (own && !config.is_null()) {
     disownArchitecture(config, *own);
     if (this->adapter)

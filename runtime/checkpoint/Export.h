@@ -14,7 +14,8 @@ namespace ftc {
 class Exporter {
 public:
   /// `config` is used if there is no `source`, or it has no `config.json`. With
-  /// an `adapter`, the folder is that adapter unless `merges`.
+  /// an `adapter`, the folder is that adapter unless `merges`. The fields of a
+  /// `config.json` in `taskFiles` replace those of the config.
   Exporter(const std::optional<ModelSource> &source, Json config,
            const std::map<std::string, std::string> &taskFiles, DType dtype,
            std::optional<PeftConfig> adapter = std::nullopt,

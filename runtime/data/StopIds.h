@@ -24,6 +24,11 @@ std::vector<TokenId> listStopIds(const Json &generationConfig);
 std::vector<TokenId> readStopIds(const Settings &settings,
                                  const Tokenizer &tokenizer);
 
+/// Makes an export's `files` stop at the token that ends a trained answer. A
+/// `config.json` among them holds only the fields that are to change.
+void alignEndToken(std::map<std::string, std::string> &files,
+                   const Settings &settings, const Tokenizer &tokenizer);
+
 } // namespace ftc
 
 #endif // FTC_RUNTIME_DATA_STOPIDS_H

@@ -63,6 +63,7 @@ public:
     if (auto path = findGenerationConfig(settings))
       files.try_emplace(path->filename(), readBytes(*path));
     recordPrompting(usesChatTemplate(), files);
+    alignEndToken(files, settings, data.tokenizer);
     return files;
   }
 

@@ -1,8 +1,11 @@
 """The next tool loads the model that was trained, or else refuses it."""
 
 import pytest
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
+from harness import write_jsonl
+from harness.chat import talk, write_chat_tokenizer
+from harness.models import EOS_ID, TINY_LLAMA, write_model
 from harness.trainer import ftc
 
 ONE_STEP = {"train.steps": 1}
@@ -37,3 +40,26 @@ def test_other_mathematics_claim_no_stock_model(compiler, recipe, inputs, out):
     loaded = compiler.compile(with_model(later, imports, "sharp"))
     again = loaded.train(out / "again", ONE_STEP)
     assert again.column("loss", "eval")[0] == run.column("loss", "eval")[-1]
+
+
+def test_the_configs_stop_at_the_tokenizers_end(trainer, tmp_path, out):
+    model = write_model(tmp_path / "model", TINY_LLAMA | {"eos_token_id": 7})
+    trainer.train(out, ONE_STEP | {"model.from": model})
+    assert AutoConfig.from_pretrained(out / "final").eos_token_id == EOS_ID
+    assert GenerationConfig.from_pretrained(out / "final").eos_token_id == [EOS_ID, 7]
+
+
+def test_an_adapters_tokenizer_ends_where_its_turns_do(compiler, tmp_path, out):
+    ids = {"vocab_size": 277, "bos_token_id": 258, "eos_token_id": 259}
+    model = write_chat_tokenizer(write_model(tmp_path / "model", TINY_LLAMA | ids))
+    rows = write_jsonl(tmp_path / "rows.jsonl", [{"messages": talk("Q", "B")}])
+    recipe = f"""
+    model causal_lm {{ from = "{model}" }}
+    adapter lora {{ rank = 2 }}
+    data chat {{ train = "{rows}", max_length = 64 }}
+    loss cross_entropy {{}}
+    optimizer adamw {{}}
+    """
+    compiler.compile(recipe).train(out, ONE_STEP)
+    assert AutoTokenizer.from_pretrained(out / "final").eos_token == "<|im_end|>"
+    assert not (out / "final" / "config.json").exists()
