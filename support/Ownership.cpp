@@ -79,17 +79,27 @@ void requireClaim(const fs::path &path) {
 /// Going by name also serves the folders of earlier releases, and adds no list
 /// to a model that is to be published.
 static bool isOwnName(const std::string &name) {
-  static const std::set<std::string> names = {
-      "adapter_config.json",   "adapter_model.safetensors",
-      "added_tokens.json",     "additional_chat_templates",
-      "chat_template.jinja",   "chat_template.json",
-      "config.json",           "definitions.ftc",
-      "evaluation.json",       "generation_config.json",
-      "manifest.json",         "merges.txt",
-      "model.safetensors",     "optimizer.safetensors",
-      "segmentation.json",     "special_tokens_map.json",
-      "tokenizer.json",        "tokenizer.model",
-      "tokenizer_config.json", "vocab.json"};
+  static const std::set<std::string> names = {"adapter_base.json",
+                                              "adapter_config.json",
+                                              "adapter_model.safetensors",
+                                              "added_tokens.json",
+                                              "additional_chat_templates",
+                                              "chat_template.jinja",
+                                              "chat_template.json",
+                                              "config.json",
+                                              "definitions.ftc",
+                                              "evaluation.json",
+                                              "generation_config.json",
+                                              "manifest.json",
+                                              "merges.txt",
+                                              "model.safetensors",
+                                              "optimizer.safetensors",
+                                              "segmentation.json",
+                                              "special_tokens_map.json",
+                                              "tokenizer.json",
+                                              "tokenizer.model",
+                                              "tokenizer_config.json",
+                                              "vocab.json"};
   return names.contains(name);
 }
 

@@ -14,8 +14,6 @@ static bool isOff(const Json &value) {
 }
 
 std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
-  if (source.find("config.json"))
-    return std::nullopt;
   std::optional<std::filesystem::path> path = source.find(fileName);
   if (!path)
     return std::nullopt;
@@ -36,7 +34,8 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
       unsupported(key);
   // The others, such as PiSSA, change the base's weights too.
   if (const Json &init = json["init_lora_weights"];
-      init.is_string() && init != "gaussian")
+      init.is_string() && init != "gaussian" && init != "eva" &&
+      init != "orthogonal")
     unsupported("init_lora_weights");
   if (!json["r"].is_number_integer() || json["r"] < 1 ||
       !json["lora_alpha"].is_number())
@@ -51,6 +50,9 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
   if (const Json &revision = json["revision"];
       revision.is_string() && !config.base.empty())
     config.base += "@" + revision.get<std::string>();
+  if (auto record = source.find(baseRecordName))
+    if (Json hash = readJsonObject(*record)["hash"]; hash.is_string())
+      config.baseHash = hash;
   return config;
 }
 
@@ -77,6 +79,11 @@ Json PeftConfig::toJson() const {
 ModelSource ftc::findBaseModel(const ModelSource &source) {
   std::optional<PeftConfig> config = PeftConfig::find(source);
   if (!config)
+    return source;
+  // As in transformers, an adapter beside a whole model is for that model.
+  if (source.find("config.json") &&
+      (source.find("model.safetensors") ||
+       source.find("model.safetensors.index.json")))
     return source;
   if (config->base.empty())
     refuse("{}: base_model_name_or_path names no model; set it, or give a "

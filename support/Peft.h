@@ -12,6 +12,9 @@ namespace ftc {
 struct PeftConfig {
   static constexpr const char *fileName = "adapter_config.json";
   static constexpr const char *weightsName = "adapter_model.safetensors";
+  /// Holds the `hash` of the base's weight files. PEFT's own file has no place
+  /// for it.
+  static constexpr const char *baseRecordName = "adapter_base.json";
   /// Goes before each tensor's name.
   static constexpr std::string_view prefix = "base_model.model.";
 
@@ -23,6 +26,8 @@ struct PeftConfig {
 
   /// A folder or a hub id. Empty if the base had random weights.
   std::string base;
+  /// Of its weight files, if that is known.
+  std::string baseHash;
   int64_t rank = 0;
   double alpha = 0, dropout = 0;
   std::vector<std::string> targets;

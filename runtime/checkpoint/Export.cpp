@@ -43,6 +43,8 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
   // transformers takes a folder with a config.json for a whole model.
   if (this->adapter && !merges) {
     files[PeftConfig::fileName] = this->adapter->toJson().dump(2) + "\n";
+    if (const std::string &hash = this->adapter->baseHash; !hash.empty())
+      files[PeftConfig::baseRecordName] = Json{{"hash", hash}}.dump(2) + "\n";
   } else if (!config.is_null()) {
     setConfigDType(config, dtype);
     files["config.json"] = config.dump(2) + "\n";

@@ -71,7 +71,10 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
     checkAdapter();
   }
   // The other ranks read only their own shards.
-  hash = Ranks::get().follow([&] { return computeHash(); });
+  Json hashes = Ranks::get().follow([&] { return computeHashes(); });
+  hash = hashes[0];
+  weightsHash = hashes[1];
+  checkAdapterBase();
   std::vector<std::filesystem::path> files;
   if (isPretrained())
     files = findWeightFiles(*source);
@@ -98,10 +101,29 @@ void BaseModel::checkAdapter() const {
                                      storedAdapter->alpha));
 }
 
+void BaseModel::checkAdapterBase() const {
+  if (storedAdapter && !storedAdapter->baseHash.empty() &&
+      storedAdapter->baseHash != weightsHash)
+    settings.reject(
+        key, std::format("the adapter '{}' was trained on other weight files "
+                         "than those of '{}'. Correct base_model_name_or_path "
+                         "in its {}, or remove its {} to apply it to these",
+                         adapterSource->name(), source->name(),
+                         PeftConfig::fileName, PeftConfig::baseRecordName));
+}
+
+std::string BaseModel::getLastingName() const {
+  const std::string &name = source->name();
+  if (source->commit().empty())
+    return std::filesystem::absolute(name).lexically_normal();
+  return name.substr(0, name.find('@')) + "@" + source->commit();
+}
+
 std::optional<PeftConfig> BaseModel::getAdapter() const {
   if (!hasAdapter(settings))
     return std::nullopt;
-  PeftConfig config{.base = isPretrained() ? source->name() : "",
+  PeftConfig config{.base = isPretrained() ? getLastingName() : "",
+                    .baseHash = isPretrained() ? weightsHash : "",
                     .rank = settings.getInteger("adapter.rank"),
                     .alpha = settings.getNumber("adapter.alpha"),
                     .dropout = settings.getNumber("adapter.dropout")};
@@ -144,24 +166,26 @@ Json BaseModel::identifyInputs() const {
   return inputs;
 }
 
-std::string BaseModel::computeHash() const {
+std::array<std::string, 2> BaseModel::computeHashes() const {
   // Null values are left out, so that a newer library may read more keys.
   SortedJson config;
   for (std::string name : recipe.at("config_reads"))
     if (Json value = lookUpConfig(recipe.at("config"), name); !value.is_null())
       config[name] = value;
-  Hasher hasher;
-  hasher.update(config.dump());
+  std::string weights;
   if (isPretrained())
     for (const std::filesystem::path &file : findWeightFiles(*source))
-      hasher.update(hashFile(file));
+      weights += hashFile(file);
+  Hasher hasher;
+  hasher.update(config.dump());
+  hasher.update(weights);
   if (adapterSource) {
     // Not all of its config, which is edited when the base moves.
     hasher.update(
         Json{storedAdapter->getScale(), storedAdapter->isTransposed}.dump());
     hasher.update(hashFile(adapterSource->require(PeftConfig::weightsName)));
   }
-  return hasher.hex();
+  return {hasher.hex(), hashBytes(weights)};
 }
 
 ExtraTensors BaseModel::getExtraTensors() const {

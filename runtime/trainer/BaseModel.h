@@ -44,11 +44,17 @@ private:
   bool isPretrained() const;
   void checkAdapter() const;
   void loadWhole(Device &device, Role role) const;
-  std::string computeHash() const;
+  /// Gives `hash` and `weightsHash`.
+  std::array<std::string, 2> computeHashes() const;
+  void checkAdapterBase() const;
+  /// A name that finds the same files from anywhere, and at any later time.
+  std::string getLastingName() const;
 
   const Settings &settings;
   const Json &recipe;
   std::string key, hash;
+  /// Of the weight files of `source` alone.
+  std::string weightsHash;
   /// If `key` names an adapter.
   std::optional<ModelSource> adapterSource;
   std::optional<PeftConfig> storedAdapter;

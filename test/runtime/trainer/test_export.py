@@ -1,5 +1,8 @@
 """The next tool loads the model that was trained, or else refuses it."""
 
+import json
+import shutil
+
 import pytest
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
@@ -63,3 +66,54 @@ def test_an_adapters_tokenizer_ends_where_its_turns_do(compiler, tmp_path, out):
     compiler.compile(recipe).train(out, ONE_STEP)
     assert AutoTokenizer.from_pretrained(out / "final").eos_token == "<|im_end|>"
     assert not (out / "final" / "config.json").exists()
+
+
+@pytest.fixture(scope="module")
+def adapted(compiler, recipe, tmp_path_factory):
+    trainer = compiler.compile(recipe, {"adapter.kind": "lora"})
+    return trainer.train(tmp_path_factory.mktemp("adapted"), {"train.steps": 3})
+
+
+def edit_adapter(adapted, folder, **fields):
+    shutil.copytree(adapted.out / "final", folder)
+    path = folder / "adapter_config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+    return folder
+
+
+def test_an_adapter_is_refused_on_other_weights(trainer, adapted, tmp_path, out):
+    other = str(write_model(tmp_path / "other", seed=1))
+    adapter = edit_adapter(adapted, tmp_path / "moved", base_model_name_or_path=other)
+    said = trainer.train(out, {"model.from": adapter}, status=2).stderr
+    assert "was trained on other weight files" in said
+
+
+@pytest.mark.parametrize(
+    ("beside", "fields"),
+    [
+        (["config.json"], {"init_lora_weights": "eva"}),
+        (["config.json", "model.safetensors"], {"base_model_name_or_path": "/gone"}),
+    ],
+)
+def test_an_adapter_is_found_beside_a_config(
+    trainer, adapted, inputs, tmp_path, out, beside, fields
+):
+    adapter = edit_adapter(adapted, tmp_path / "adapter", **fields)
+    for name in beside:
+        shutil.copy(inputs / "model" / name, adapter)
+    run = trainer.train(out, ONE_STEP | {"model.from": adapter})
+    expected = adapted.column("loss", "eval")[-1]
+    assert run.column("loss", "eval")[0] == pytest.approx(expected, rel=1e-5)
+
+
+def test_an_adapter_records_its_bases_commit(compiler, recipe, inputs, tmp_path, out):
+    repository, commit = tmp_path / "models--owner--base", "c" * 40
+    shutil.copytree(inputs / "model", repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    trainer = compiler.compile(recipe, {"adapter.kind": "lora"})
+    env = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    trainer.train(out, ONE_STEP | {"model.from": "owner/base"}, env=env)
+    config = json.loads((out / "final" / "adapter_config.json").read_text())
+    assert config["base_model_name_or_path"] == "owner/base"
+    assert config["revision"] == commit

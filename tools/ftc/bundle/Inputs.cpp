@@ -89,8 +89,9 @@ void InputCopier::copyModel(const std::string &name, const fs::path &to,
     if (std::optional<fs::path> path = source.find(file))
       copy(*path, to / file);
   };
-  for (const char *file : {"config.json", "generation_config.json",
-                           PeftConfig::fileName, ImageFormat::fileName})
+  for (const char *file :
+       {"config.json", "generation_config.json", PeftConfig::fileName,
+        PeftConfig::baseRecordName, ImageFormat::fileName})
     copyIfPresent(file);
   std::ranges::for_each(Tokenizer::fileNames, copyIfPresent);
   if (PeftConfig::find(source))
