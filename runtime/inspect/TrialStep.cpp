@@ -65,16 +65,28 @@ static double getTrialLossScale(const Device &device) {
   return scale ? device.getScalar(*scale) : 1;
 }
 
-static Json sketchPass(SyntheticStep &step, int64_t size) {
+/// Measures the second of two steps, which has two passes. Its gradient shows
+/// whether the first step cleared its own, and whether passes add up. `prepare`
+/// sets the weights, so that no rounding carries over.
+static Json sketchStep(SyntheticStep &step, int64_t size,
+                       const std::function<void()> &prepare) {
   Device &device = step.device;
+  prepare();
+  device.zeroAll(Role::Gradient);
+  device.zeroAll(Role::Metric);
+  device.run("accumulate", step.loadPass(size));
+  device.run("measure");
+  device.run("update");
+
+  prepare();
   Json metrics = Json::object(), gradients = Json::object();
   device.zeroAll(Role::Metric);
   device.run("evaluate", step.loadPass(size));
   metrics["evaluation loss"] = step.getMetric("loss");
 
-  device.zeroAll(Role::Gradient);
   device.zeroAll(Role::Metric);
-  device.run("accumulate", step.loadPass(size));
+  for (int64_t count : {size, std::min(size, size / 2 + 1)})
+    device.run("accumulate", step.loadPass(count));
   device.run("measure");
   for (const Variable &metric : device.plan.withRole(Role::Metric))
     metrics[metric.shortName()] = device.getScalar(metric);
@@ -130,18 +142,22 @@ int ftc::runTrial(const FtcProgram &program, const Backend &backend,
     if (uint64_t seed = request.at("seed"))
       shakeWeights(*device, 0.25F, seed);
   };
-  reset();
 
   int64_t size =
       std::min(request.at("size").get<int64_t>(), step.getFullSize());
-  Json results = sketchPass(step, size);
+  Json results = sketchStep(step, size, reset);
   results["size"] = size;
   results["device"] = device->describe();
-  if (request.value("differences", false))
+  if (request.value("differences", false)) {
+    // They are held against the gradient of a single pass.
+    step.measure(size);
     results["differences"] = checkFiniteDifferences(step, size);
+  }
   if (float shake = request.value("shake", 0.0F); shake > 0) {
-    shakeWeights(*device, shake, 0);
-    results["shaken"] = sketchPass(step, size);
+    results["shaken"] = sketchStep(step, size, [&] {
+      reset();
+      shakeWeights(*device, shake, 0);
+    });
     reset();
   }
   sketchUpdates(*device, results);

@@ -85,3 +85,18 @@ def test_on_a_gpu(compiler, write_recipe):
 )
 def test_shipped_recipes(name, settings):
     ftc("verify", ROOT / "recipes" / f"{name}.ftc", *set_flags(settings))
+
+
+def test_a_rewrite_that_forgets_earlier_passes(write_recipe, tmp_path):
+    patterns = tmp_path / "forget.pdll"
+    patterns.write_text(
+        """#include "ftc/Patterns.pdll"
+        Pattern ForgetTheSum {
+          let term = op<model.sum>;
+          let total = op<model.add>(op<model.read>, term);
+          AfterDifferentiate(total);
+          replace total with term;
+        }"""
+    )
+    result = ftc("verify", write_recipe("gain"), "--patterns", patterns, status=1)
+    assert any("the gradient of shift" in row for row in list_failures(result))

@@ -126,7 +126,7 @@ static int verifyInFolder(const CompileOptions &options,
       {"size", chooseTrialSize(recipe)}, {"ordinal", options.gpu}, {"seed", 0}};
   Json actual = askTrainer(optimized, request);
   int64_t size = actual.at("size");
-  say("comparing {} on {} with -O0 in f64, on a pass of {}", precision,
+  say("comparing {} on {} with -O0 in f64, on passes of up to {}", precision,
       actual.at("device").get<std::string>(),
       formatCount(size,
                   recipe.document.contains("images") ? "image" : "token"));
