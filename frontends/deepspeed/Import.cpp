@@ -48,9 +48,15 @@ private:
       assign(key, setting, std::format("{}", *number));
   }
 
+  /// Whether the file has the key, be it as "auto".
+  bool mentions(const char *pointer) const {
+    return document.contains(Json::json_pointer(pointer));
+  }
+
   void readZero();
   void readPrecision();
   void readBatch();
+  void readScheduler();
   void readOptimizer();
 
   Settings &settings;
@@ -147,13 +153,10 @@ void ConfigReader::readZero() {
 }
 
 void ConfigReader::readPrecision() {
-  std::string switchedOff;
   for (auto [key, type] : {std::pair("fp16.enabled", "f16"),
                            {"bf16.enabled", "bf16"},
                            {"bfloat16.enabled", "bf16"}}) {
     std::optional<bool> isOn = takeSwitch(key);
-    if (isOn == false)
-      switchedOff = key;
     if (isOn == true)
       assign(key, "train.precision", type);
     else if (isOn && settings.findString("train.precision") == type)
@@ -164,9 +167,9 @@ void ConfigReader::readPrecision() {
     Json::json_pointer place(pointer);
     return document.contains(place) && document.at(place) == "auto";
   };
-  if (!switchedOff.empty() && !settings.hasValue("train.precision") &&
-      !isAuto("/bf16/enabled") && !isAuto("/bfloat16/enabled"))
-    assign(switchedOff, "train.precision", "f32");
+  if (!settings.hasValue("train.precision") && !isAuto("/bf16/enabled") &&
+      !isAuto("/bfloat16/enabled"))
+    assign("bf16.enabled", "train.precision", "f32");
   if (settings.findString("train.precision").value_or("f16") != "f16") {
     std::erase_if(unread, [](const auto &entry) {
       return entry.first.starts_with("fp16.");
@@ -179,6 +182,8 @@ void ConfigReader::readPrecision() {
   if (std::optional<double> power = takeNumber("fp16.initial_scale_power"))
     assign("fp16.initial_scale_power", "train.loss_scale_initial",
            std::format("{}", std::exp2(*power)));
+  if (!mentions("/fp16/loss_scale_window"))
+    settings.setDefault("train.loss_scale_window", "1000");
   copyNumber("fp16.loss_scale_window", "train.loss_scale_window");
   copyNumber("fp16.min_loss_scale", "train.loss_scale_min");
 }
@@ -187,17 +192,65 @@ void ConfigReader::readBatch() {
   const std::string microKey = "train_micro_batch_size_per_gpu";
   std::optional<double> passes = takeNumber("gradient_accumulation_steps");
   copyNumber("train_batch_size", "train.batch");
-  if (!passes)
+  std::optional<double> micro = takeNumber(microKey);
+  double ranks = settings.getNumber("sharding.ranks");
+  if (passes)
+    assign("gradient_accumulation_steps", "train.accumulate",
+           std::format("{}", *passes));
+  if (!micro)
     return;
-  assign("gradient_accumulation_steps", "train.accumulate",
-         std::format("{}", *passes));
-  if (std::optional<double> micro = takeNumber(microKey))
-    assign(microKey, "train.batch",
-           std::format("{}", *micro * *passes *
-                                 settings.getNumber("sharding.ranks")));
+  // As in DeepSpeed, two of the three sizes decide the third.
+  if (passes || !settings.isSetByUser("train.batch") ||
+      !settings.hasValue("train.batch")) {
+    double count = settings.findNumber("train.accumulate").value_or(1);
+    return assign(microKey, "train.batch",
+                  std::format("{}", *micro * count * ranks));
+  }
+  double count = settings.getNumber("train.batch") / (*micro * ranks);
+  if (count != std::floor(count))
+    refuse("{}: {} times the ranks is {}, which doesn't divide the batch of {}",
+           path, microKey, *micro * ranks, settings.getInteger("train.batch"));
+  assign(microKey, "train.accumulate", std::format("{}", count));
+}
+
+void ConfigReader::readScheduler() {
+  Json type = take("scheduler.type");
+  Json curve = take("scheduler.params.warmup_type");
+  auto next = unread.lower_bound("scheduler.");
+  // With every parameter "auto", the schedule is the recipe's.
+  if (next == unread.end() || !next->first.starts_with("scheduler."))
+    return;
+  std::string kind = type == "WarmupLR"        ? "constant"
+                     : type == "WarmupDecayLR" ? "linear"
+                                               : "";
+  if (kind != settings.getString("schedule.kind"))
+    refuse(
+        "{}: scheduler.type is {}, but the recipe's schedule is {}. WarmupLR "
+        "is constant and WarmupDecayLR is linear; for any other, remove the "
+        "scheduler there",
+        path, abbreviate(type), settings.getString("schedule.kind"));
+
+  const std::string rate = "scheduler.params.warmup_max_lr",
+                    steps = "scheduler.params.warmup_num_steps";
+  if (unread.contains(rate))
+    take("optimizer.params.lr");
+  copyNumber(rate, "optimizer.lr");
+  copyNumber("scheduler.params.total_num_steps", "train.steps");
+  if (!mentions("/scheduler/params/warmup_num_steps"))
+    unread[steps] = 1000;
+  if (takeNumber("scheduler.params.warmup_min_lr").value_or(0) != 0 ||
+      (unread.contains(steps) && unread[steps] != 0 && curve != "linear"))
+    refuse("{}: ftc's warm-up rises in a straight line from 0, and this one "
+           "doesn't; give scheduler.params \"warmup_type\": \"linear\" and a "
+           "warmup_min_lr of 0",
+           path);
+  if (std::optional<double> count = takeNumber(steps))
+    assign(steps, "schedule.warmup", std::format("{:.0f}", *count));
 }
 
 void ConfigReader::readOptimizer() {
+  if (!mentions("/gradient_clipping"))
+    settings.setDefault("optimizer.clip_norm", "1.0");
   if (std::optional<double> limit = takeNumber("gradient_clipping"))
     assign("gradient_clipping", "optimizer.clip_norm",
            *limit == 0 ? "off" : std::format("{}", *limit));
@@ -214,6 +267,9 @@ void ConfigReader::readOptimizer() {
       refuse("{}: optimizer.type is {}, but the recipe's optimizer is {}; make "
              "them agree, or remove the optimizer there",
              path, abbreviate(type), settings.getString("optimizer.kind"));
+    // DeepSpeed gives its own optimizer every parameter in one group.
+    if (settings.contains("optimizer.decay"))
+      settings.setDefault("optimizer.decay", "all");
   }
   for (auto [name, setting] : {std::pair("lr", "optimizer.lr"),
                                {"betas.0", "optimizer.beta1"},
@@ -229,6 +285,7 @@ ImportedConfig ConfigReader::read() {
   readZero();
   readPrecision();
   readBatch();
+  readScheduler();
   readOptimizer();
   std::vector<std::string> names;
   for (const auto &[name, value] : unread)

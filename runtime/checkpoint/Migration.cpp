@@ -30,6 +30,10 @@ static void migrateFromVersion1(Json &record) {
     keepImageDefaults(record);
 
   keepDefault(record, "optimizer.lr", 1e-3, "1e-3");
+  if (record["settings"].value("sharding.deepspeed", "none") != "none") {
+    keepDefault(record, "optimizer.clip_norm", "off", "off");
+    keepDefault(record, "train.loss_scale_window", 2000, "2000");
+  }
   if (record["settings"]["data.kind"] != "images")
     keepDefault(record, "data.version", 1, "1");
 }
