@@ -83,7 +83,11 @@ static std::optional<MlflowTarget> findMlflowTarget(const Session &session) {
       getEntry("experiment", findVariable({"MLFLOW_EXPERIMENT_NAME"})
                                  .value_or(session.recipe.at("name"))),
       getEntry("run", folder.filename()) +
-          (session.options.smoke ? " (smoke test)" : "")};
+          (session.options.smoke ? " (smoke test)" : ""),
+      getEntry("experiment", "").empty() &&
+              !findVariable({"MLFLOW_EXPERIMENT_NAME"})
+          ? findVariable({"MLFLOW_EXPERIMENT_ID"})
+          : std::nullopt};
 }
 
 Dashboards::Dashboards(const Session &session, int64_t totalSteps,

@@ -13,6 +13,7 @@
 #include "support/hub/Http.h"
 
 #include <random>
+#include <set>
 
 using namespace ftc;
 
@@ -36,8 +37,9 @@ private:
   std::string findExperiment() const;
   Json findRun(const std::string &experiment) const;
   void connect();
-  bool sendSettings(const Json &data) const;
-  void sendBatches(const char *field, const Json &items, size_t most) const;
+  bool sendSettings(const Json &data);
+  void sendBatch(const char *field, const Json &items);
+  void sendBatches(const char *field, const Json &items, size_t most);
   void sendMetrics();
   void sendState(RunState state) const;
 
@@ -48,17 +50,31 @@ private:
   std::optional<EventReader> events;
   /// The last step of each metric that the server has.
   std::map<std::string, int64_t> sentSteps;
+  /// The names that the server won't take.
+  std::set<std::string> refused;
   double lastTimestamp = getTimestamp();
 };
 } // namespace
 
-/// Replaces the characters that MLflow refuses in a name.
-static std::string toMlflowName(std::string name) {
-  for (char &c : name)
-    if (!std::isalnum(uint8_t(c)) &&
-        std::string_view("-./ ").find(c) == std::string_view::npos)
-      c = '_';
-  return name;
+/// MLflow's file store makes a path of a name, so `eval/dice` can't stand
+/// beside `eval/dice/road`. A second slash becomes a dot, and any other byte
+/// that a store may refuse is spelt out.
+static std::string toMlflowName(std::string_view name) {
+  constexpr size_t longestName = 200;
+  std::string safe;
+  int slashes = 0;
+  for (char c : name) {
+    if (c == '/' && ++slashes <= 2)
+      safe += slashes == 1 ? '/' : '.';
+    else if (std::isalnum(uint8_t(c)) ||
+             std::string_view("-_. ").find(c) != std::string_view::npos)
+      safe += c;
+    else
+      safe += std::format("_{:02X}", uint8_t(c));
+  }
+  return safe.size() <= longestName
+             ? safe
+             : safe.substr(0, longestName) + hashBytes(name);
 }
 
 static Json makeMlflowPair(std::string_view key, std::string_view value) {
@@ -86,6 +102,8 @@ static std::string readOrChooseId(const fs::path &path) {
 }
 
 std::string MlflowRun::findExperiment() const {
+  if (target.experimentId)
+    return *target.experimentId;
   Json found = target.server.find("experiments/get-by-name?experiment_name=" +
                                   percentEncode(target.experiment));
   if (!found.is_null())
@@ -117,19 +135,44 @@ Json MlflowRun::findRun(const std::string &experiment) const {
       .at("run");
 }
 
-void MlflowRun::sendBatches(const char *field, const Json &items,
-                            size_t most) const {
+/// One bad name makes the server refuse a whole batch, which is then sent name
+/// by name.
+void MlflowRun::sendBatch(const char *field, const Json &items) {
+  std::map<std::string, Json> byName;
+  Json wanted = Json::array();
+  for (const Json &item : items) {
+    if (refused.contains(item.at("key")))
+      continue;
+    byName[item.at("key")].push_back(item);
+    wanted.push_back(item);
+  }
+  try {
+    if (!wanted.empty())
+      target.server.post("runs/log-batch",
+                         {{"run_id", runId}, {field, wanted}});
+  } catch (const MlflowRefusal &error) {
+    if (byName.size() > 1) {
+      for (const auto &[name, own] : byName)
+        sendBatch(field, own);
+      return;
+    }
+    refused.insert(byName.begin()->first);
+    say("warning: MLflow gets no '{}', since {}", byName.begin()->first,
+        error.what());
+  }
+}
+
+void MlflowRun::sendBatches(const char *field, const Json &items, size_t most) {
   for (size_t start = 0; start < items.size(); start += most) {
     auto first = items.begin() + ptrdiff_t(start);
     auto count = ptrdiff_t(std::min(most, items.size() - start));
-    target.server.post("runs/log-batch", {{"run_id", runId},
-                                          {field, Json(first, first + count)}});
+    sendBatch(field, Json(first, first + count));
   }
 }
 
 /// A parameter can't change, so a later value becomes a tag. Says whether such
 /// a value changes the result.
-bool MlflowRun::sendSettings(const Json &data) const {
+bool MlflowRun::sendSettings(const Json &data) {
   std::map<std::string, std::string> present;
   for (const char *field : {"params", "tags"})
     for (const Json &pair : data.value(field, Json::array()))

@@ -11,6 +11,8 @@ namespace ftc {
 struct MlflowTarget {
   MlflowServer server;
   std::string experiment, runName;
+  /// It takes the place of the experiment's name.
+  std::optional<std::string> experimentId;
 };
 
 /// metrics.jsonl is the queue, and the server says how much of it has arrived.

@@ -9,6 +9,11 @@
 
 namespace ftc {
 
+/// The server finds fault with the request itself, so repeating it is no use.
+struct MlflowRefusal : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 /// Holds the credentials, and puts them in nothing but requests.
 class MlflowServer {
 public:

@@ -142,6 +142,14 @@ static void configureExchange(Exchange &exchange, curl_slist *headers) {
     set(CURLOPT_QUICK_EXIT, 1L);
   }
   applyNetworkVariables(exchange);
+  if (!exchange.request.trustedCertificates.empty())
+    set(CURLOPT_CAINFO, exchange.request.trustedCertificates.c_str());
+  if (!exchange.request.ownCertificate.empty())
+    set(CURLOPT_SSLCERT, exchange.request.ownCertificate.c_str());
+  if (!exchange.request.checksCertificate) {
+    set(CURLOPT_SSL_VERIFYPEER, 0L);
+    set(CURLOPT_SSL_VERIFYHOST, 0L);
+  }
 }
 
 HttpReply sendHttp(const HttpRequest &request) {

@@ -24,6 +24,10 @@ struct HttpRequest {
   std::string body;
   /// Asked about once a second. True ends the exchange with a failure.
   std::function<bool()> shouldStop;
+  /// Files of certificates: those to trust in place of the environment's, and
+  /// one with its key to show to the server.
+  std::string trustedCertificates, ownCertificate;
+  bool checksCertificate = true;
 };
 
 struct HttpReply {

@@ -31,6 +31,7 @@ class MlflowMock(Server):
         self.experiments, self.runs = [], []
         self.outage = None  # A status to answer everything with.
         self.lost_replies = set()  # Calls that work once, but answer 504.
+        self.refused_names = set()
         self.awake = threading.Event()
         self.awake.set()
         super().__init__()
@@ -100,6 +101,12 @@ class MlflowMock(Server):
             return 400, {"message": "The batch is too large."}
         if any(pair["key"] in run["params"] for pair in params):
             return 400, {"message": "A parameter can't change."}
+        names = {metric["key"] for metric in [*run["metrics"], *metrics]}
+        if names & self.refused_names:
+            return 400, {"message": "The name is invalid."}
+        # The file store keeps each metric at the path that it names.
+        if any(name.rpartition("/")[0] in names or "//" in name for name in names):
+            return 500, {"message": "Not a directory."}
         run["metrics"] += metrics
         run["params"] |= {pair["key"]: pair["value"] for pair in params}
         run["tags"] |= {pair["key"]: pair["value"] for pair in tags}

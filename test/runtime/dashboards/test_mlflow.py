@@ -73,6 +73,44 @@ def test_credentials_go_to_the_server_alone(trainer, server, out, way):
     assert not any(b"hunter22" in path.read_bytes() for path in files)
 
 
+def test_classes_get_names_that_a_file_store_takes(image_trainer, server, on, out):
+    text = (image_trainer.train(out).out / "metrics.jsonl").read_text()
+    for old, new in {"disc": "猫", "box": "狗", "triangle": "a//b"}.items():
+        text = text.replace(old, new)
+    (out / "metrics.jsonl").write_text(text)
+    run = image_trainer.train(out, on)
+    assert server.history("eval/dice") == curve(run, "dice", "eval")
+    assert server.history("eval/dice._E7_8C_AB") == curve(run, "dice/猫", "eval")
+    assert server.history("eval/dice._E7_8B_97") == curve(run, "dice/狗", "eval")
+
+
+def test_a_refused_name_blocks_no_other(trainer, server, on, out):
+    server.refused_names = {"train/lr"}
+    run = trainer.train(out, on)
+    assert run.stderr.count("MLflow gets no 'train/lr'") == 1
+    assert_has_all_of(server, run)
+
+
+def test_the_servers_own_words_are_shown(trainer, server, on, out):
+    server.answer = lambda request: (403, {}, b"Invalid Host header")
+    said = trainer.train(out, on).stderr
+    assert "it answered 403: Invalid Host header" in said
+    assert "TOKEN" not in said
+
+
+def test_the_clients_other_settings(trainer, server, on, out, tmp_path):
+    (tmp_path / ".mlflow").mkdir()
+    (tmp_path / ".mlflow" / "credentials").write_text(
+        "[mlflow]\nmlflow_tracking_username = me\nmlflow_tracking_password = a=b\n"
+    )
+    env = {"MLFLOW_EXPERIMENT_ID": "7", "MLFLOW_WORKSPACE": "team"}
+    trainer.train(out, on, env=env | {"HOME": str(tmp_path)})
+    assert server.runs[0]["experiment_id"] == "7"
+    for *_, headers in server.requests:
+        assert headers["Authorization"] == "Basic bWU6YT1i"
+        assert headers["X-MLFLOW-WORKSPACE"] == "team"
+
+
 def test_the_variable_alone_sends_nothing(trainer, server, out):
     run = trainer.train(out, env={"MLFLOW_TRACKING_URI": server.url})
     assert "set log.mlflow = true" in run.stderr
