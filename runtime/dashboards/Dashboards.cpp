@@ -142,7 +142,7 @@ void Dashboards::start(int64_t step, bool continues) {
   RunFacts &facts = state->facts;
   facts.earlierSteps = step;
   if (!continues) {
-    removeEventFiles(facts.folder);
+    emptyEventFiles(facts.folder);
     forgetMlflowRun(facts.folder);
   }
   if (state->printsSummary)

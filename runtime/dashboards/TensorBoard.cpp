@@ -158,7 +158,7 @@ std::string TensorBoard::encodeSummary(const RunEvent &event) const {
 
 std::unique_ptr<TensorBoard::Progress> TensorBoard::begin() const {
   createFolders(facts.folder / eventFolderName);
-  removeEventFiles(facts.folder);
+  emptyEventFiles(facts.folder);
   // Readers take files in the order of their names, and some want this host's.
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
@@ -191,11 +191,12 @@ std::unique_ptr<Dashboard> ftc::createTensorBoard(const RunFacts &facts) {
   return std::make_unique<TensorBoard>(facts);
 }
 
-void ftc::removeEventFiles(const fs::path &runFolder) {
+// TensorBoard's Python loader never moves on from a file that has vanished.
+void ftc::emptyEventFiles(const fs::path &runFolder) {
   std::error_code ignored;
   fs::directory_iterator files(runFolder / eventFolderName, ignored);
   for (const fs::path &file : std::vector<fs::path>(files, {}))
     if (std::string name = file.filename();
         name.starts_with(eventFilePrefix) && name.ends_with(eventFileSuffix))
-      fs::remove(file, ignored);
+      writeFile(file, "");
 }

@@ -11,8 +11,8 @@ namespace ftc {
 /// replaces that of an earlier process, which may hold abandoned steps.
 std::unique_ptr<Dashboard> createTensorBoard(const RunFacts &facts);
 
-/// Leaves those that other programs wrote.
-void removeEventFiles(const std::filesystem::path &runFolder);
+/// Empties them, and leaves those that other programs wrote.
+void emptyEventFiles(const std::filesystem::path &runFolder);
 
 } // namespace ftc
 

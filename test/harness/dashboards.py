@@ -138,8 +138,8 @@ def parse_message(data):
 
 
 def read_events(out):
-    """From each tag of a run's one event file to its steps and numbers or images."""
-    (path,) = (out / "tensorboard").glob("*.ftc")
+    """From each tag of a run's full event file to its steps and numbers or images."""
+    (path,) = [each for each in out.glob("tensorboard/*.ftc") if each.stat().st_size]
     data, tags = path.read_bytes(), {}
     while data:
         end = 12 + int.from_bytes(data[:8], "little")

@@ -34,6 +34,7 @@ def test_each_step_stands_once(trainer, out):
     flags = ["--resume", run.checkpoint(4), "--allow-change", "optimizer.lr"]
     assert_holds(trainer.train(out, ON | {"optimizer.lr": 0.1}, flags))
     assert foreign.exists()
+    assert len(list(out.glob("tensorboard/*.ftc"))) == 3
 
 
 def test_a_complete_run_gets_them_afterwards(trainer, out):
@@ -44,9 +45,9 @@ def test_a_complete_run_gets_them_afterwards(trainer, out):
 
 def test_a_fresh_start_drops_the_last_runs(trainer, out):
     trainer.train(out, ON, ["--smoke"])
-    assert any(out.glob("tensorboard/*"))
+    (earlier,) = out.glob("tensorboard/*")
     trainer.train(out)
-    assert not any(out.glob("tensorboard/*"))
+    assert earlier.read_bytes() == b""
 
 
 def test_pictures(image_trainer, out):
