@@ -96,12 +96,42 @@ std::filesystem::path mpi::findLauncher() {
   return std::filesystem::exists(beside) ? beside.lexically_normal() : "mpirun";
 }
 
+/// The transports that Open MPI's files of parameters choose, or "".
+static std::string readConfiguredTransports(const SharedLibrary &library) {
+  for (const std::filesystem::path &path : std::array<std::filesystem::path, 3>{
+           findVariable({"HOME"}).value_or("") + "/.openmpi/mca-params.conf",
+           library.getPath().parent_path() / "../etc/openmpi-mca-params.conf",
+           "/etc/openmpi/openmpi-mca-params.conf"}) {
+    std::ifstream file(path);
+    std::string list;
+    for (std::string line; std::getline(file, line);) {
+      line = line.substr(0, line.find('#'));
+      if (size_t sign = line.find('=');
+          sign != line.npos && trimSpace(line.substr(0, sign)) == "btl")
+        list = trimSpace(line.substr(sign + 1));
+    }
+    if (!list.empty())
+      return list;
+  }
+  return "";
+}
+
+/// The variable overrides those files, so it only adds to what they rule out.
+static void ruleOutTcp(const SharedLibrary &library) {
+  std::string list = readConfiguredTransports(library);
+  if (findVariable({"OMPI_MCA_mca_base_param_files"}) ||
+      !(list.empty() || list.starts_with('^')))
+    return;
+  list += list.empty() ? "^tcp" : ",tcp";
+  setenv("OMPI_MCA_btl", list.c_str(), /*overwrite=*/0);
+}
+
 mpi::World mpi::start() {
   const MpiCalls &calls = MpiCalls::get();
   // Ranks of one machine share memory, and need hear nothing of its network.
   if (auto local = findVariable({"OMPI_COMM_WORLD_LOCAL_SIZE"});
       local && local == findVariable({"OMPI_COMM_WORLD_SIZE"}))
-    setenv("OMPI_MCA_btl", "^tcp", /*overwrite=*/0);
+    ruleOutTcp(calls.library);
   int level = 0;
   calls.MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
   if (level < MPI_THREAD_SERIALIZED)

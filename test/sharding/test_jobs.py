@@ -218,6 +218,15 @@ def test_ranks_never_mix_checkpoints(trainers, tmp_path):
         assert re.search(f"rank 2 {problem} .*step-10/model", result.stderr)
 
 
+def test_the_sites_transports_stand(trainers, tmp_path):
+    (tmp_path / ".openmpi").mkdir()
+    (tmp_path / ".openmpi" / "mca-params.conf").write_text("btl = self,sites_own\n")
+    env = os.environ | {"HOME": str(tmp_path)}
+    command = trainers(3, 1).command("--out", tmp_path / "run")
+    result = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert "sites_own" in result.stderr
+
+
 def test_a_trainer_keeps_to_its_deepspeed_file(text, tmp_path):
     config = tmp_path / "deepspeed.json"
     config.write_text('{"gradient_clipping": 1, "train_batch_size": "auto"}')
