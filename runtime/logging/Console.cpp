@@ -7,8 +7,10 @@
 
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -26,9 +28,30 @@ void ftc::protectStandardStreams() {
       open("/dev/null", O_RDWR);
 }
 
+static std::atomic<bool> waitsForReaders = true;
+
+void ftc::stopWaitingForReaders() { waitsForReaders = false; }
+
+/// Whether the stream takes `PIPE_BUF` bytes, or has an error to show.
+static bool awaitRoom(int stream) {
+  constexpr int patienceMilliseconds = 1000;
+  pollfd room{.fd = stream, .events = POLLOUT};
+  while (true) {
+    bool isLastTry = !waitsForReaders;
+    int ready = poll(&room, 1, patienceMilliseconds);
+    if (ready > 0 || (ready < 0 && errno != EINTR))
+      return true;
+    if (isLastTry)
+      return false;
+  }
+}
+
 static bool writeToStream(int stream, std::string_view text) {
   while (!text.empty() && !consoleIsSilent) {
-    ssize_t written = write(stream, text.data(), text.size());
+    if (!awaitRoom(stream))
+      return false;
+    ssize_t written =
+        write(stream, text.data(), std::min<size_t>(text.size(), PIPE_BUF));
     if (written < 0 && errno != EINTR)
       return false;
     text.remove_prefix(std::max<ssize_t>(written, 0));

@@ -13,6 +13,10 @@ void protectStandardStreams();
 /// For every rank but the first. What it would write counts as written.
 void setConsoleSilent(bool silent);
 
+/// From now on, a line that no reader takes within a second is dropped. A
+/// signal handler may call this.
+void stopWaitingForReaders();
+
 /// Writes a line to standard output, unbuffered. False if that failed.
 bool printOutput(std::string_view line);
 

@@ -3,6 +3,7 @@
 #include "runtime/trainer/Signals.h"
 
 #include "runtime/distributed/Ranks.h"
+#include "runtime/logging/Console.h"
 
 #include <atomic>
 #include <csignal>
@@ -26,7 +27,27 @@ static void handleStopSignals(void (*handler)(int)) {
   }
 }
 
+/// Reading a mapped file beyond its present end raises SIGBUS.
+static void explainBusErrors() {
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO | SA_RESETHAND;
+  action.sa_sigaction = [](int number, siginfo_t *cause, void *) {
+    constexpr std::string_view message =
+        "error: a file of data or weights was rewritten or lost while it was "
+        "being read; run the command again once it is whole\n";
+    if (cause->si_code != BUS_ADRERR) {
+      raise(number);
+      return;
+    }
+    [[maybe_unused]] ssize_t written =
+        write(STDERR_FILENO, message.data(), message.size());
+    _exit(1);
+  };
+  sigaction(SIGBUS, &action, nullptr);
+}
+
 void ftc::exitOnSignals() {
+  explainBusErrors();
   // A write past the file size limit then fails with a message.
   std::signal(SIGXFSZ, SIG_IGN);
   handleStopSignals([](int number) { _exit(128 + number); });
@@ -36,6 +57,7 @@ void ftc::deferSignals() {
   handleStopSignals([](int number) {
     int none = 0;
     pendingSignal.compare_exchange_strong(none, number);
+    stopWaitingForReaders();
   });
 }
 
