@@ -147,20 +147,23 @@ static void pruneCheckpoint(const fs::path &folder) {
 fs::path CheckpointStore::save(const VariableSource &source, int64_t step,
                                const Json &contents,
                                std::optional<int64_t> keep) const {
-  std::vector<Checkpoint> checkpoints = list();
-  int64_t sequence = checkpoints.empty() ? 1 : checkpoints[0].sequence() + 1;
+  if (keep || lastSequence == 0) {
+    std::vector<Checkpoint> present = list();
+    lastSequence = present.empty() ? 0 : present[0].sequence();
+  }
   fs::path path = getPath(step);
-  Checkpoint::write(path, source, sequence, contents);
+  Checkpoint::write(path, source, ++lastSequence, contents);
   // The store's own name is new too.
-  if (checkpoints.empty())
+  if (lastSequence == 1)
     syncPath(folder / "..");
+  if (!keep)
+    return path;
 
   Json::json_pointer field("/progress/best_checkpoint");
   fs::path best =
       getPath(contents.contains(field) ? int64_t(contents[field]) : -1);
-  checkpoints = list();
-  for (size_t i = keep.value_or(checkpoints.size()); i < checkpoints.size();
-       ++i)
+  std::vector<Checkpoint> checkpoints = list();
+  for (size_t i = *keep; i < checkpoints.size(); ++i)
     if (checkpoints[i].folder != best)
       pruneCheckpoint(checkpoints[i].folder);
   return path;

@@ -66,6 +66,11 @@ public:
                              std::optional<int64_t> keep) const;
 
   const std::filesystem::path folder;
+
+private:
+  /// Spares a run that keeps every checkpoint from reading them all at each
+  /// save.
+  mutable int64_t lastSequence = 0;
 };
 
 } // namespace ftc

@@ -77,6 +77,11 @@ void Exporter::writeHere(const Device &device, const fs::path &folder,
   staged.commit();
 }
 
+bool Exporter::holdsWeights(const fs::path &folder) {
+  return fs::exists(folder / "model.safetensors") ||
+         fs::exists(folder / PeftConfig::weightsName);
+}
+
 Json Exporter::readEvaluation(const fs::path &folder) {
   std::ifstream file(folder / evaluationFile);
   Json event = Json::parse(file, nullptr, /*allow_exceptions=*/false);

@@ -27,6 +27,9 @@ public:
   void write(const Device &device, const std::filesystem::path &folder,
              const Json &evaluation = nullptr) const;
 
+  /// Whether a folder that was exported still has its weights.
+  static bool holdsWeights(const std::filesystem::path &folder);
+
   /// That evaluation, or null.
   static Json readEvaluation(const std::filesystem::path &folder);
 

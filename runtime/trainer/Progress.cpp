@@ -37,6 +37,14 @@ static void forEachField(auto &progress, auto action) {
   action("epoch_start_seconds", progress.epochStartSeconds);
 }
 
+Json ftc::withoutTables(const Json &event) {
+  Json rest;
+  for (const auto &[name, value] : event.items())
+    if (!value.is_structured())
+      rest[name] = value;
+  return rest;
+}
+
 Progress Progress::fromJson(const Json &json) {
   Progress progress;
   forEachField(progress, [&]<typename T>(const char *name, T &field) {
@@ -50,5 +58,7 @@ Json Progress::toJson() const {
   Json json;
   forEachField(
       *this, [&](const char *name, const auto &field) { json[name] = field; });
+  for (const char *event : {"first_eval", "last_eval", "best_eval"})
+    json[event] = withoutTables(json[event]);
   return json;
 }

@@ -27,6 +27,10 @@ struct Drought {
   int64_t evaluations = 0;
 };
 
+/// An evaluation's event, less what grows with the square of the classes. That
+/// is all that a checkpoint keeps of it.
+Json withoutTables(const Json &event);
+
 /// The loop's whole state. Nothing random needs saving: order and dropout are
 /// functions of the seed and of these numbers.
 struct Progress {

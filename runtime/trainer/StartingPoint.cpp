@@ -18,16 +18,30 @@ static bool recordsEnd(const Json &record) {
   return !record.is_null() && record.at("complete") == true;
 }
 
+/// A run with no steps left would end without having seen its new data.
+static void requireStepsForNewData(const Session &session, const Json &record) {
+  Progress progress = Progress::fromJson(record.at("progress"));
+  Course course(session.settings, session.task->countTrainingExamples());
+  if (course.countSteps(progress) == progress.step &&
+      session.identity.hasChanged(record, {"data.train"}))
+    refuse("the run has taken all of its {}, so it would not train on the new "
+           "data. Raise train.epochs or train.steps and allow that change too, "
+           "or start another --out with --init-from {}",
+           formatCount(progress.step, "step"),
+           session.folder.getFinalPath().string());
+}
+
 /// Whether the run that `record` describes has nothing left to do.
 static bool isStillComplete(const Session &session, const Json &record) {
   session.identity.checkAgainst(record, session.folder.path);
+  requireStepsForNewData(session, record);
   Progress progress = Progress::fromJson(record.at("progress"));
   Course course(session.settings, session.task->countTrainingExamples());
   Monitor monitor(session.settings, session.plan, *session.task);
   return (course.countSteps(progress) == progress.step ||
           (monitor.isOutOfPatience(progress) &&
            !session.hasNewYardstick(record))) &&
-         fs::exists(session.folder.getFinalPath());
+         Exporter::holdsWeights(session.folder.getFinalPath());
 }
 
 /// The same command may continue a run, but no other weights may enter it.
@@ -94,6 +108,7 @@ static Json chooseOnFirstRank(Session &session) {
   if (checkpoint) {
     checkOrigin(session, checkpoint->manifest);
     session.identity.checkAgainst(checkpoint->manifest, checkpoint->folder);
+    requireStepsForNewData(session, checkpoint->manifest);
     noteOtherRanks(session, *checkpoint);
   } else if (recordsEnd(record)) {
     refuse("the run in {} has ended, with no checkpoint to go on from; choose "

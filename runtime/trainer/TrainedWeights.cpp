@@ -27,7 +27,7 @@ static Progress useRecord(const Session &session, const Json &record,
 
 /// As text, since NaN is equal to nothing and is read back as null.
 static bool isSameEvaluation(const Json &first, const Json &second) {
-  return first.dump() == second.dump();
+  return withoutTables(first).dump() == withoutTables(second).dump();
 }
 
 static bool holdsEvaluated(const Checkpoint &checkpoint,
@@ -136,7 +136,8 @@ static Json chooseLostBest(const Session &session, const Checkpoint &start,
                            const Progress &progress) {
   const Json &best = progress.bestEvaluation;
   auto holdsBest = [&](const RunFolder &run) {
-    return isSameEvaluation(Exporter::readEvaluation(run.getBestPath()), best);
+    return Exporter::holdsWeights(run.getBestPath()) &&
+           isSameEvaluation(Exporter::readEvaluation(run.getBestPath()), best);
   };
   if (best.is_null() || holdsBest(session.folder))
     return !best.is_null();
@@ -150,6 +151,7 @@ static Json chooseLostBest(const Session &session, const Checkpoint &start,
     return chooseFolder(source.getBestPath());
   // An earlier attempt may have scored it again, and then saved no checkpoint.
   if (!session.options.resume &&
+      Exporter::holdsWeights(session.folder.getBestPath()) &&
       Exporter::readEvaluation(session.folder.getBestPath())["step"] ==
           best.at("step"))
     return chooseFolder(session.folder.getBestPath());

@@ -104,6 +104,17 @@ TEST_F(Checkpoints, FallBackPastEveryKindOfDamage) {
   EXPECT_EQ(damaged.size(), 5U);
 }
 
+TEST_F(Checkpoints, ReadNoOlderOneWhileAllAreKept) {
+  CheckpointStore all(folder);
+  all.save(*test.device, 1, Json::object(), std::nullopt);
+  // Reading this one would be refused.
+  Checkpoint::write(folder / "step-1", *test.device, 1,
+                    {{"format_version", 99}});
+  EXPECT_EQ(Checkpoint(all.save(*test.device, 2, Json::object(), std::nullopt))
+                .sequence(),
+            2);
+}
+
 TEST_F(Checkpoints, RefuseANewerFormat) {
   Checkpoint::write(folder / "step-1", *test.device, 1,
                     {{"format_version", 2}});

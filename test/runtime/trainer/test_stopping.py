@@ -1,11 +1,11 @@
 """A run ends when it should, and says so only if it has."""
 
+import json
 import signal
 from pathlib import Path
 
-import pytest
-
-from harness.trainer import running
+from harness import read_jsonl, write_jsonl
+from harness.trainer import outcome, running
 
 UNET = Path(__file__).parent / "Inputs" / "a9cc758" / "segmentation.ftc"
 
@@ -15,3 +15,27 @@ def test_a_signal_ends_a_run_whose_output_is_not_read(trainer, out):
         process.send_signal(signal.SIGTERM)
         assert process.wait(timeout=20) == 128 + signal.SIGTERM
     assert any(out.glob("checkpoints/step-*"))
+
+
+def test_a_complete_run_exports_lost_weights_again(trainer, out):
+    before = outcome(trainer.train(out))
+    (out / "final" / "model.safetensors").unlink()
+    assert outcome(trainer.train(out)) == before
+
+
+def test_new_data_needs_steps(trainer, inputs, tmp_path, out):
+    trainer.train(out)
+    rows = write_jsonl(tmp_path / "new.jsonl", read_jsonl(inputs / "train.jsonl")[:7])
+    flags = ["--allow-change", "data.train"]
+    said = trainer.train(out, {"data.train": rows}, flags, status=2).stderr
+    assert "would not train on the new data. Raise train.epochs" in said
+    flags += ["--allow-change", "train.epochs"]
+    run = trainer.train(out, {"data.train": rows, "train.epochs": 4}, flags)
+    assert run.column("step")[-1] == 17
+
+
+def test_a_manifest_holds_no_matrix_of_classes(compiler, out):
+    run = compiler.compile(UNET).train(out)
+    assert "confusion" in run.events("eval")[-1]
+    manifest = json.loads((run.checkpoint(6) / "manifest.json").read_text())
+    assert "confusion" not in manifest["progress"]["last_eval"]
