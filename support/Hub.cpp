@@ -47,13 +47,15 @@ static bool liesIn(const fs::path &path, const fs::path &folder) {
 }
 
 /// A link in someone else's folder could lead to a private file, which an
-/// export would then copy. The hub's cache links `snapshots` to `blobs`.
+/// export would then copy. The hub's cache links `snapshots` to `blobs`, which
+/// is the repository's own or one that all of them share.
 static void checkBelongsTo(const fs::path &folder, const fs::path &file) {
   fs::path home = fs::canonical(folder), target = fs::canonical(file);
   bool belongs = liesIn(target, home);
   for (; home.has_relative_path(); home = home.parent_path())
     belongs |= home.filename() == "snapshots" &&
-               target.parent_path() == home.parent_path() / "blobs";
+               (target.parent_path() == home.parent_path() / "blobs" ||
+                liesIn(target, home.parent_path().parent_path() / "blobs"));
   if (!belongs)
     refuse("{}: is a link to {}, outside the model's folder; if you trust it, "
            "put a copy or a hard link (`ln`) in its place",

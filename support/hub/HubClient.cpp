@@ -72,6 +72,23 @@ static std::optional<uint64_t> parseCount(std::string_view text) {
   return count;
 }
 
+/// Waits as long as a reply of 429 or 503 asks, within reason. The hub says it
+/// in `Retry-After`, or as the `t=` of `RateLimit`.
+static void waitAsAsked(const HttpReply &reply) {
+  constexpr uint64_t mostSeconds = 300;
+  std::optional<uint64_t> seconds = parseCount(reply.header("retry-after"));
+  std::string limit = reply.header("ratelimit");
+  if (size_t at = limit.rfind("t=");
+      !seconds && reply.status == 429 && at != limit.npos)
+    seconds = parseCount(limit.substr(at + 2));
+  if (!seconds || (reply.status != 429 && reply.status != 503))
+    return;
+  seconds = std::min(*seconds, mostSeconds);
+  std::cerr << std::format("the hub asks for a pause; waiting {} s\n",
+                           *seconds);
+  std::this_thread::sleep_for(std::chrono::seconds(*seconds));
+}
+
 static long patienceFrom(const char *variable) {
   auto seconds = parseCount(findVariable({variable}).value_or(""));
   return static_cast<long>(std::clamp<uint64_t>(seconds.value_or(30), 1, 3600));
@@ -181,16 +198,18 @@ void HubClient::refuseIfDenied(const HttpReply &reply,
       token.empty() ? "set HF_TOKEN to an access token"
                     : "check that HF_TOKEN is valid and may read it";
   if (code == "GatedRepo")
-    refuse("the {} '{}' is gated; accept its terms at {}/{} and {}",
-           id.getNoun(), id.name, printableEndpoint(), id.getPath(), signIn);
+    throw HubDenial(std::format(
+        "the {} '{}' is gated; accept its terms at {}/{} and {}", id.getNoun(),
+        id.name, printableEndpoint(), id.getPath(), signIn));
   if (code == "RevisionNotFound")
     refuse("the {} '{}' has no branch, tag or commit '{}'", id.getNoun(),
            id.name, revision);
   if (code == "RepoNotFound" || reply.status == 401)
-    refuse("'{}' is {} on {}; check the spelling, or if it is private, {}",
-           id.name,
-           id.isModel() ? "neither a folder nor a model" : "not a data set",
-           printableEndpoint(), signIn);
+    throw HubDenial(std::format(
+        "'{}' is {} on {}; check the spelling, or if it is private, {}",
+        id.name,
+        id.isModel() ? "neither a folder nor a model" : "not a data set",
+        printableEndpoint(), signIn));
 }
 
 /// Asks until the answer is one that time won't change, or attempts run out.
@@ -199,6 +218,7 @@ HttpReply HubClient::lookUp(const std::function<HttpRequest()> &makeRequest,
   HttpReply reply;
   for (int attempt = 0; attempt < hubAttempts; ++attempt) {
     pauseBeforeAttempt(attempt);
+    waitAsAsked(reply);
     HttpRequest request = makeRequest();
     request.patienceSeconds = patienceFrom("HF_HUB_ETAG_TIMEOUT");
     reply = follow(request);
@@ -315,6 +335,7 @@ void HubClient::downloadRest(const RemoteFile &remote, const std::string &file,
       throw HubUnreachable(std::format("{} stopped at {} of {} bytes: {}", file,
                                        done, remote.size, troubleWith(reply)));
     }
+    waitAsAsked(reply);
   }
   output.close();
 }

@@ -3,6 +3,7 @@
 #ifndef FTC_SUPPORT_HUB_HUBCLIENT_H
 #define FTC_SUPPORT_HUB_HUBCLIENT_H
 
+#include "support/Error.h"
 #include "support/hub/Http.h"
 #include "support/hub/HubId.h"
 
@@ -11,6 +12,11 @@
 #include <stdexcept>
 
 namespace ftc {
+
+/// The repository is gated or private, and no valid token came.
+struct HubDenial : InputError {
+  using InputError::InputError;
+};
 
 /// The hub gave no usable answer, for the reason in the message.
 class HubUnreachable : public std::runtime_error {

@@ -62,6 +62,13 @@ std::optional<fs::path> HubRepository::find(const std::string &file) {
     return fetch(file);
   } catch (const HubUnreachable &error) {
     trouble = error.what();
+  } catch (const HubDenial &) {
+    // As in huggingface_hub, what was once downloaded needs no token.
+    std::string cached =
+        commit.empty() ? cache.findCommit(revision).value_or("") : commit;
+    if (hubHasAnswered || cached.empty() || !cache.hasSnapshot(cached))
+      throw;
+    trouble = "it denies access";
   }
   fallBackToCache(file);
   return find(file);

@@ -8,6 +8,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -250,6 +251,28 @@ def test_a_refusal_has_its_own_message(fetch, hub, status, code, message):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_cached_gated_model_needs_no_token(fetch, hub):
+    cached = fetch("config.json", HF_TOKEN="secret")
+    hub.failures = [(401, {"X-Error-Code": "GatedRepo"})] * 9
+    assert fetch("config.json") == cached
+
+
+@pytest.mark.parametrize("header", [{"Retry-After": 1}, {"RateLimit": '"api";r=0;t=1'}])
+def test_a_pause_that_the_hub_asks_for(fetch, hub, header):
+    hub.failures, start = [(429, header)], time.monotonic()
+    assert fetch("a")[0].read_text() == f"a at {OLD}"
+    assert time.monotonic() - start >= 1
+
+
+def test_a_snapshot_may_link_to_the_shared_blobs(fetch, tmp_path):
+    (path,) = fetch("a")
+    own, shared = path.resolve(), tmp_path / "hub" / "blobs" / "ab" / "abcd"
+    shared.parent.mkdir(parents=True)
+    own.rename(shared)
+    own.symlink_to(shared)
+    assert fetch("a", source=str(path.parent)) == [path]
+
+
 def test_certificates(fetch, hub, tmp_path):
     pem = str(tmp_path / "certificate.pem")
     key = str(tmp_path / "key.pem")
