@@ -77,6 +77,12 @@ static void lowerNorm(optimizer::GradientNormOp norm, SymbolTable &symbols) {
   double order = norm.getOrder().convertToDouble();
   Value zero = b.constant(0, norm.getResult());
   Value total = addNormTerms(norm, symbols, zero, /*ofShards=*/true);
+  // NCCL's maximum may drop a NaN, but never an infinity.
+  if (total != zero && std::isinf(order)) {
+    Value infinity = b.constant(INFINITY, total);
+    total =
+        b.select(b.compare(Predicate::Lt, total, infinity), total, infinity);
+  }
   if (total != zero)
     total =
         std::isinf(order)

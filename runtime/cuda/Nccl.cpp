@@ -25,8 +25,12 @@ struct Nccl::Calls {
     void operator()(Args... args) const { check(function(args...), name); }
     void check(int result, const char *what) const {
       if (result != 0)
-        fail("NCCL failed in {}: {}; NCCL_DEBUG=WARN shows more", what,
-             library.get<const char *(int)>("ncclGetErrorString")(result));
+        fail("NCCL failed in {}: {}; NCCL_DEBUG=WARN shows more{}", what,
+             library.get<const char *(int)>("ncclGetErrorString")(result),
+             std::getenv("SLURM_GPUS_PER_TASK")
+                 ? ". --gpus-per-task hides the other ranks' GPUs from NCCL; "
+                   "give Slurm --gpus-per-node instead"
+                 : "");
     }
 
     const SharedLibrary &library;

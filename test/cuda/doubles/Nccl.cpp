@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -88,9 +89,10 @@ static void fold(const Signature &call, char *total, const char *term) {
     fault("the double lacks NCCL's operation %d", call.operation);
   T *to = reinterpret_cast<T *>(total);
   const T *from = reinterpret_cast<const T *>(term);
+  // As NCCL's own, the maximum drops a NaN.
   for (size_t i = 0; i < call.count; ++i)
     to[i] =
-        call.operation == ncclSum ? to[i] + from[i] : std::max(to[i], from[i]);
+        call.operation == ncclSum ? to[i] + from[i] : std::fmax(to[i], from[i]);
 }
 
 static void takeInput(const Transfer &transfer, int sender, const char *input) {
