@@ -94,6 +94,7 @@ static bool isOwnName(const std::string &name) {
                                               "merges.txt",
                                               "model.safetensors",
                                               "optimizer.safetensors",
+                                              "prompting.json",
                                               "segmentation.json",
                                               "special_tokens_map.json",
                                               "tokenizer.json",
