@@ -35,14 +35,14 @@ def write_rows(path: Path, rows: Iterable[Json]) -> None:
 
 
 def join_problems(problems: list[Json]) -> list[Json]:
-    """Rows that data.max_length cuts to one length, with all tokens trained."""
+    """Rows that data.max_length cuts to one length, with all but the first tokens trained."""
     texts = cycle(f"{row['prompt']}\n{row['response']}\n\n" for row in problems)
     rows = []
     for _ in range(DISTINCT_LONG_ROWS):
         text = ""
         while len(text) < LONG_CHARACTERS:
             text += next(texts)
-        rows.append({"prompt": "", "response": text})
+        rows.append({"prompt": "Problems", "response": text})
     return list(islice(cycle(rows), LONG_ROWS))
 
 
