@@ -38,6 +38,11 @@ static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
 /// Refuses a training set that is no longer the one that the user has in mind.
 static void checkLosses(const Settings &settings, const Dataset &data,
                         size_t maxLength) {
+  if (data.counts()[withBlankPrompt] == data.size())
+    refuse("{}: every prompt is blank; name their column in data.prompt or, "
+           "for plain text, set data.prompt_template and data.separator to "
+           "\"\"",
+           data.placeOf(0));
   if (usesFirstDataVersion(settings) || settings.isSetByUser("data.overflow"))
     return;
   // A few rows say little, and their summary is read at a glance.

@@ -203,10 +203,10 @@ TEST_F(LoadData, NeverTrainsAnUndesirableAnswer) {
   EXPECT_EQ(data[1].weight, 0);
 }
 
-TEST_F(LoadData, DropsBlankAnswers) {
+TEST_F(LoadData, DropsBlankAnswersAndRefusesBlankPrompts) {
   EXPECT_EQ(load(row("a", "b") + row("c", " \n")).train.summary(),
             "1 example, 4 tokens (2 trained); 1 dropped as empty");
-  EXPECT_EQ(load(row(" ", "c")).train.counts()[withBlankPrompt], 1u);
+  EXPECT_REFUSED(load(row("", "b") + row(" ", "c")), "every prompt is blank");
 }
 
 TEST_F(LoadData, RefusesToLoseMostOfTheSetUnasked) {
