@@ -35,7 +35,7 @@ def write_rows(path: Path, rows: Iterable[Json]) -> None:
 
 
 def join_problems(problems: list[Json]) -> list[Json]:
-    """Rows that data.max_length cuts to one length, with all but the first tokens trained."""
+    """Rows that data.max_length cuts to one length, with nearly all tokens trained."""
     texts = cycle(f"{row['prompt']}\n{row['response']}\n\n" for row in problems)
     rows = []
     for _ in range(DISTINCT_LONG_ROWS):

@@ -22,7 +22,7 @@ from harness.trainer import execute, ftc
 # Only these are ever run. Any other command must have a reason below.
 RUNNABLE = r"(build/bin/)?ftc |ftc-opt |\./trainer |sed "
 NOT_RUN = {
-    r"--(target|device) cuda|gpu-kit|^FTC_KERNELS=": "needs a GPU",
+    r"--(target|device) cuda|gpu-kit|FTC_KERNELS=": "needs a GPU",
     r"^(mpirun|srun|scp|ssh) ": "needs a cluster",
     r"^(tensorboard|MLFLOW_TRACKING_URI=)": "needs a server; see runtime/dashboards",
     r"^(\./dev|micromamba|(sudo )?apt(-get)?) ": "installs from the network",
