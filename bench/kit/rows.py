@@ -87,7 +87,8 @@ def declare_rows(tiny: bool) -> list[Row]:
     gradients_f32 = gradients.vary("gradients-f32", F32, generated=ATTENTION)
 
     # These have the GPU to themselves, and leave their passes to the compiler.
-    step = Trainer("speed-0.5b", "sft", "long.jsonl", qwen, text(512, 1024, 2e-5))
+    uniform = {**text(512, 1024, 2e-5), "data.overflow": "truncate"}
+    step = Trainer("speed-0.5b", "sft", "long.jsonl", qwen, uniform)
     large_step = step.vary("speed-1.5b", {}, model=large)
     chats = Trainer("speed-chat", "chat", "chats.jsonl", qwen, text(32, 2048, 2e-5))
     adapter = chats.vary("speed-lora", {**LORA, "optimizer.lr": 2e-4})
