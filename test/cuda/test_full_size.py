@@ -34,7 +34,7 @@ def test_no_kernel_spills(shared_data, tmp_path, model, arch):
     assert ("const bf16 *" in text) == (arch >= 80)
     spills = re.findall(
         r"properties for (\w+)\n.* (\d+) bytes spill stores, (\d+) bytes spill loads",
-        (tmp_path / f"8-registers-sm_{arch}.txt").read_text(),
+        (tmp_path / f"9-registers-sm_{arch}.txt").read_text(),
     )
     assert {name for name, *_ in spills} >= set(re.findall(r"\) (ftc_\w+)\(", text))
     assert [name for name, *counts in spills if counts != ["0", "0"]] == []
