@@ -224,7 +224,9 @@ def test_the_sites_transports_stand(trainers, tmp_path):
     env = os.environ | {"HOME": str(tmp_path)}
     command = trainers(3, 1).command("--out", tmp_path / "run")
     result = subprocess.run(command, env=env, capture_output=True, text=True)
-    assert "sites_own" in result.stderr
+    # No such transport exists, so only a job that dropped it would start. Open MPI
+    # may abort before it prints the name.
+    assert "cannot start the ranks" in result.stderr
 
 
 def test_a_trainer_keeps_to_its_deepspeed_file(text, tmp_path):
