@@ -13,7 +13,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Libraries.cmake)
 
-foreach(part support runtime dialects passes frontends tools test bench)
+foreach(part support formats runtime dialects passes frontends tools test bench)
   add_subdirectory(${part})
 endforeach()
 

@@ -3,8 +3,8 @@
 // Usage: ftc-rates THREADS. Prints the GFLOP/s of bare multiply-adds, and then
 // of oneDNN's sgemm.
 
-#include "runtime/cpu/Arena.h"
-#include "runtime/cpu/Threads.h"
+#include "runtime/core/cpu/Threads.h"
+#include "runtime/core/device/Arena.h"
 
 #include <oneapi/dnnl/dnnl.h>
 

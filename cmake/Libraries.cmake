@@ -30,11 +30,19 @@ endfunction()
 ftc_precompiled_header(ftc_standard_headers cmake/StandardHeaders.h)
 ftc_precompiled_header(ftc_mlir_headers cmake/MlirHeaders.h)
 
-# ftc_library(NAME [MLIR] SOURCES ... [LINK ...])
+# ftc_library(NAME [MLIR] [FOLDERS ... [EXCEPT REGEX]] [SOURCES ...] [LINK ...])
 #
-# A static library. Only those marked MLIR may use LLVM or MLIR.
+# A static library of every .cpp file under FOLDERS, so that adding one needs no
+# edit here. Only libraries marked MLIR may use LLVM or MLIR.
 function(ftc_library name)
-  cmake_parse_arguments(ARG "MLIR" "" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(ARG "MLIR" "EXCEPT" "FOLDERS;SOURCES;LINK" ${ARGN})
+  foreach(folder IN LISTS ARG_FOLDERS)
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+    if(ARG_EXCEPT)
+      list(FILTER found EXCLUDE REGEX ${ARG_EXCEPT})
+    endif()
+    list(APPEND ARG_SOURCES ${found})
+  endforeach()
   add_library(${name} STATIC ${ARG_SOURCES})
   target_link_libraries(${name} PUBLIC ${ARG_LINK})
   if(ARG_MLIR)

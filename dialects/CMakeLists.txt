@@ -21,16 +21,4 @@ ftc_tablegen(model/ModelBase.td model/ModelTypes.cpp.inc -gen-typedef-defs)
 ftc_tablegen(model/ModelBase.td model/ModelInterfaces.h.inc -gen-op-interface-decls)
 ftc_tablegen(model/ModelBase.td model/ModelInterfaces.cpp.inc -gen-op-interface-defs)
 
-ftc_library(ftc_dialects MLIR SOURCES
-  exec/ExecOps.cpp
-  exec/KernelSchedule.cpp
-  loss/LossOps.cpp
-  model/Builder.cpp
-  model/Gradients.cpp
-  model/ImageOps.cpp
-  model/Locations.cpp
-  model/ModelOps.cpp
-  model/ModelTypes.cpp
-  model/Verifiers.cpp
-  optimizer/OptimizerOps.cpp
-  sharding/ShardingOps.cpp)
+ftc_library(ftc_dialects MLIR FOLDERS .)

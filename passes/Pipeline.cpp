@@ -5,7 +5,7 @@
 #include "dialects/optimizer/OptimizerOps.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
-#include "passes/cpu/Object.h"
+#include "passes/emit/cpu/Object.h"
 #include "passes/extension/Extensions.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

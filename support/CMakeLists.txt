@@ -1,12 +1,9 @@
-ftc_library(ftc_support
-  SOURCES CacheFolder.cpp Glob.cpp Hash.cpp Hub.cpp Json.cpp Machine.cpp ModelConfig.cpp
-          NamelessFile.cpp NvidiaLibrary.cpp Nvrtc.cpp Ownership.cpp Peft.cpp ReadFiles.cpp SharedLibrary.cpp Spool.cpp
-          Suggest.cpp Text.cpp WriteFiles.cpp
-          hub/DatasetFiles.cpp hub/Http.cpp hub/HubCache.cpp hub/HubClient.cpp
-          hub/HubRepository.cpp hub/Sha256.cpp
-  LINK ${FTC_UTF8PROC} ${FTC_XXHASH} ${CMAKE_DL_LIBS})
+ftc_library(ftc_support FOLDERS . EXCEPT "^(settings|syntax)/"
+            LINK ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH} ${CMAKE_DL_LIBS} pthread)
+ftc_library(ftc_settings FOLDERS settings syntax LINK ftc_hub)
+
 if(FTC_HAS_CUDA)
   set_source_files_properties(Nvrtc.cpp PROPERTIES COMPILE_OPTIONS -isystem${FTC_CUDA_INCLUDE})
 endif()
-
-add_subdirectory(settings)
+# Every weight that is loaded or saved passes through its loops.
+set_source_files_properties(DType.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

@@ -1,33 +1,14 @@
 add_executable(ftc-opt ftc-opt/ftc-opt.cpp ftc/Installation.cpp)
 target_link_libraries(ftc-opt PRIVATE ftc_passes)
 
-ftc_library(ftc_driver MLIR
-  SOURCES
-    ftc/Commands.cpp
-    ftc/Compilation.cpp
-    ftc/CpuTarget.cpp
-    ftc/CudaTarget.cpp
-    ftc/DumpFolder.cpp
-    ftc/Init.cpp
-    ftc/Installation.cpp
-    ftc/Link.cpp
-    ftc/PhaseFile.cpp
-    ftc/Reproducer.cpp
-    ftc/TrainerCache.cpp
-    ftc/TrialChecks.cpp
-    ftc/Verify.cpp
-    ftc/bundle/Bundle.cpp
-    ftc/bundle/Inputs.cpp
-    ftc/bundle/Libraries.cpp
-    ftc/planner/FitMemory.cpp
-    ftc/planner/Footprint.cpp
-    ftc/planner/MemorySearch.cpp
-    ftc/planner/PassShape.cpp
-    ftc/planner/PlanReport.cpp
-    ftc/planner/Remedies.cpp
-    ftc/planner/Roofline.cpp
-    ftc/planner/StepWork.cpp
-  LINK ftc_frontend ftc_passes ftc_runtime ftc_cuda_driver pthread)
+ftc_library(ftc_driver MLIR FOLDERS ftc EXCEPT /Main
+            LINK ftc_frontend ftc_passes ftc_tasks ftc_cuda_driver)
+
+# ftc links one of these into each trainer.
+ftc_library(ftc_cpu_main SOURCES trainer/CpuMain.cpp LINK ftc_tasks ftc_cpu)
+if(FTC_HAS_CUDA)
+  ftc_library(ftc_cuda_main SOURCES trainer/CudaMain.cpp LINK ftc_tasks ftc_cuda_checks)
+endif()
 
 add_executable(ftc ftc/Main.cpp)
 target_link_libraries(ftc PRIVATE ftc_driver)

@@ -2,8 +2,8 @@
 
 #include "frontends/huggingface/Config.h"
 
+#include "formats/hub/ModelConfig.h"
 #include "support/Error.h"
-#include "support/ModelConfig.h"
 
 namespace ftc::huggingface {
 

@@ -2,7 +2,7 @@
 
 #include "frontends/recipe/Architecture.h"
 
-#include "support/Peft.h"
+#include "formats/hub/Peft.h"
 
 using namespace mlir;
 

@@ -3,8 +3,8 @@
 #ifndef FTC_FRONTENDS_RECIPE_ARCHITECTURE_H
 #define FTC_FRONTENDS_RECIPE_ARCHITECTURE_H
 
+#include "formats/hub/ModelConfig.h"
 #include "frontends/recipe/Step.h"
-#include "support/ModelConfig.h"
 
 namespace ftc::recipe {
 

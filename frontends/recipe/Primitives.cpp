@@ -3,7 +3,7 @@
 #include "frontends/recipe/Primitives.h"
 
 #include "dialects/loss/LossOps.h"
-#include "support/Hub.h"
+#include "formats/hub/Hub.h"
 
 using namespace mlir;
 using namespace ftc::model;

@@ -2,7 +2,7 @@
 
 #include "frontends/recipe/Tracer.h"
 
-#include "support/Peft.h"
+#include "formats/hub/Peft.h"
 
 using namespace mlir;
 using namespace ftc::model;

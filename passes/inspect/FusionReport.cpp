@@ -3,7 +3,7 @@
 #include "passes/inspect/FusionReport.h"
 
 #include "dialects/model/Locations.h"
-#include "passes/fusion/Boundaries.h"
+#include "passes/fuse/Boundaries.h"
 #include "passes/inspect/DumpText.h"
 #include "passes/inspect/KernelFacts.h"
 

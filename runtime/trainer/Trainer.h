@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_TRAINER_H
 #define FTC_RUNTIME_TRAINER_TRAINER_H
 
-#include "runtime/device/Backend.h"
+#include "runtime/core/device/Backend.h"
 
 namespace ftc {
 

@@ -1,7 +1,7 @@
 //===- Values.cpp - Reading the value of a key ----------------------------===//
 
+#include "formats/hub/Hub.h"
 #include "support/Files.h"
-#include "support/Hub.h"
 #include "support/Suggest.h"
 #include "support/settings/Settings.h"
 #include "support/syntax/ExprParser.h"

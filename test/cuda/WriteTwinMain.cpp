@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/cuda/Twins.h"
+#include "passes/emit/cuda/Twins.h"
 
 #include <nlohmann/json.hpp>
 

@@ -12,7 +12,7 @@ from harness.simt import Count, Fault, build, needs_toolkit
 pytestmark = needs_toolkit
 
 SOURCES = [
-    ROOT / "passes/cuda/prelude/Base.cuh",
+    ROOT / "passes/emit/cuda/prelude/Base.cuh",
     Path(__file__).parent / "Inputs/shim.cu",
 ]
 

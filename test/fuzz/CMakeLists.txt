@@ -4,7 +4,7 @@ if(NOT FTC_FUZZ)
   add_executable(ftc-fuzz Targets.cpp ReplayMain.cpp)
   target_precompile_headers(ftc-fuzz REUSE_FROM ftc_standard_headers)
   target_compile_options(ftc-fuzz PRIVATE -fPIC)
-  target_link_libraries(ftc-fuzz PRIVATE ftc_runtime ftc_frontend)
+  target_link_libraries(ftc-fuzz PRIVATE ftc_tasks ftc_frontend)
   return()
 endif()
 
@@ -26,11 +26,10 @@ function(ftc_fuzz_group name)
   target_sources(ftc-fuzz PRIVATE ${sources})
 endfunction()
 
-ftc_fuzz_group(support support/*.cpp support/*/*.cpp)
-ftc_fuzz_group(template runtime/template/*.cpp)
-ftc_fuzz_group(data runtime/tokenizer/*.cpp runtime/data/formats/*.cpp
-               runtime/data/DataFiles.cpp runtime/data/Rows.cpp)
+ftc_fuzz_group(support support/*.cpp support/*/*.cpp formats/hub/*.cpp)
+ftc_fuzz_group(template formats/jinja/*.cpp)
+ftc_fuzz_group(data formats/tokenizer/*.cpp formats/tables/*.cpp)
 ftc_fuzz_group(models frontends/huggingface/Config.cpp frontends/recipe/Parser.cpp
-               runtime/checkpoint/Checkpoint.cpp runtime/checkpoint/Safetensors.cpp
-               runtime/checkpoint/Weights.cpp runtime/device/DType.cpp runtime/device/Plan.cpp)
+               runtime/trainer/checkpoint/Checkpoint.cpp formats/safetensors/Safetensors.cpp
+               runtime/trainer/checkpoint/Weights.cpp runtime/core/plan/Plan.cpp)
 ftc_fuzz_group(targets test/fuzz/Targets.cpp)

@@ -2,16 +2,16 @@
 
 #include "test/fuzz/Targets.h"
 
+#include "formats/hub/Hub.h"
+#include "formats/hub/Peft.h"
+#include "formats/jinja/Template.h"
+#include "formats/safetensors/Safetensors.h"
+#include "formats/tables/RowReader.h"
+#include "formats/tokenizer/Tokenizer.h"
 #include "frontends/huggingface/Config.h"
 #include "frontends/recipe/Ast.h"
-#include "runtime/checkpoint/Checkpoint.h"
-#include "runtime/checkpoint/Safetensors.h"
-#include "runtime/checkpoint/Weights.h"
-#include "runtime/data/formats/RowReader.h"
-#include "runtime/template/Template.h"
-#include "runtime/tokenizer/Tokenizer.h"
-#include "support/Hub.h"
-#include "support/Peft.h"
+#include "runtime/trainer/checkpoint/Checkpoint.h"
+#include "runtime/trainer/checkpoint/Weights.h"
 #include "support/settings/Settings.h"
 
 namespace fs = std::filesystem;

@@ -1,11 +1,11 @@
-"""Makes a trainer's disk fail, through test/runtime/checkpoint/DiskFaults.cpp."""
+"""Makes a trainer's disk fail, through test/runtime/trainer/checkpoint/DiskFaults.cpp."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness import BUILD
 
-LIBRARY = BUILD / "test" / "runtime" / "checkpoint" / "libftc-disk-faults.so"
+LIBRARY = BUILD / "test/runtime/trainer/checkpoint/libftc-disk-faults.so"
 
 
 @dataclass

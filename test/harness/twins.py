@@ -10,7 +10,7 @@ from harness import BUILD, ROOT
 from harness.simt import Kernels, build
 from harness.trainer import execute
 
-PRELUDE = ROOT / "passes" / "cuda" / "prelude"
+PRELUDE = ROOT / "passes" / "emit" / "cuda" / "prelude"
 DTYPES = {
     "f64": torch.float64,
     "f32": torch.float32,

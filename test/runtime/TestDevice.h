@@ -3,7 +3,7 @@
 #ifndef FTC_TEST_RUNTIME_TESTDEVICE_H
 #define FTC_TEST_RUNTIME_TESTDEVICE_H
 
-#include "runtime/cpu/CpuDevice.h"
+#include "runtime/core/cpu/CpuDevice.h"
 #include "support/Error.h"
 
 #include <gtest/gtest.h>

@@ -1,7 +1,7 @@
 //===- NamesTest.cpp - Suggestions, globs and model names -----------------===//
 
+#include "formats/hub/Hub.h"
 #include "support/Glob.h"
-#include "support/Hub.h"
 #include "support/Suggest.h"
 #include "test/support/Scratch.h"
 

@@ -2,9 +2,9 @@
 
 #include "tools/ftc/Commands.h"
 
-#include "runtime/generation/Answers.h"
-#include "runtime/images/ImageSettings.h"
-#include "runtime/trainer/Monitor.h"
+#include "runtime/tasks/images/ImageSettings.h"
+#include "runtime/tasks/text/generation/Answers.h"
+#include "runtime/trainer/session/Monitor.h"
 #include "support/Error.h"
 #include "support/Ownership.h"
 #include "tools/ftc/Compilation.h"

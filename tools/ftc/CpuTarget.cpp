@@ -1,7 +1,7 @@
 //===- CpuTarget.cpp - Compiling for a CPU --------------------------------===//
 
 #include "dialects/exec/ExecOps.h"
-#include "passes/cpu/Object.h"
+#include "passes/emit/cpu/Object.h"
 #include "support/Machine.h"
 #include "tools/ftc/CodeTarget.h"
 

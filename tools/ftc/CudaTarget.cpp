@@ -1,9 +1,9 @@
 //===- CudaTarget.cpp - Compiling for NVIDIA GPUs -------------------------===//
 
-#include "passes/cpu/Object.h"
-#include "passes/cuda/Source.h"
-#include "runtime/cuda/Probe.h"
-#include "runtime/logging/Console.h"
+#include "passes/emit/cpu/Object.h"
+#include "passes/emit/cuda/Source.h"
+#include "runtime/core/cuda/Probe.h"
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Nvrtc.h"
 #include "tools/ftc/CodeTarget.h"

@@ -2,7 +2,7 @@
 
 #include "tools/ftc/Init.h"
 
-#include "runtime/logging/Console.h"
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Suggest.h"

@@ -1,8 +1,8 @@
 //===- Main.cpp - The command line of ftc ---------------------------------===//
 
-#include "runtime/cuda/Probe.h"
-#include "runtime/device/Backend.h"
-#include "runtime/logging/Console.h"
+#include "runtime/core/cuda/Probe.h"
+#include "runtime/core/device/Backend.h"
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Suggest.h"
 #include "tools/ftc/Commands.h"

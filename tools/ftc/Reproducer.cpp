@@ -8,7 +8,7 @@
 #include "tools/ftc/Reproducer.h"
 
 #include "passes/extension/Extensions.h"
-#include "runtime/logging/Console.h"
+#include "support/Console.h"
 
 #include "mlir/IR/AsmState.h"
 #include "llvm/Support/FileSystem.h"

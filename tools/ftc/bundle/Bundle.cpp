@@ -3,10 +3,10 @@
 #include "tools/ftc/bundle/Bundle.h"
 
 #include "passes/TemporaryPath.h"
-#include "runtime/logging/Console.h"
-#include "runtime/logging/Units.h"
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Units.h"
 #include "tools/ftc/Compilation.h"
 #include "tools/ftc/Link.h"
 #include "tools/ftc/bundle/Inputs.h"

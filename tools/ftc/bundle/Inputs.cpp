@@ -2,16 +2,16 @@
 
 #include "tools/ftc/bundle/Inputs.h"
 
-#include "runtime/checkpoint/Weights.h"
-#include "runtime/images/ImageFormat.h"
-#include "runtime/images/Pairs.h"
-#include "runtime/logging/Console.h"
-#include "runtime/tokenizer/Tokenizer.h"
-#include "runtime/trainer/BundledPaths.h"
+#include "formats/hub/Peft.h"
+#include "formats/tokenizer/Tokenizer.h"
+#include "runtime/tasks/images/ImageFormat.h"
+#include "runtime/tasks/images/Pairs.h"
+#include "runtime/trainer/checkpoint/Weights.h"
+#include "runtime/trainer/session/BundledPaths.h"
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Glob.h"
-#include "support/Peft.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"

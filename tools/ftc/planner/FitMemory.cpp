@@ -1,8 +1,8 @@
 //===- FitMemory.cpp - Fits a compilation into its memory -----------------===//
 
-#include "passes/sharding/Notes.h"
-#include "runtime/logging/Console.h"
-#include "runtime/logging/Units.h"
+#include "passes/partition/Notes.h"
+#include "support/Console.h"
+#include "support/Units.h"
 #include "tools/ftc/Compilation.h"
 #include "tools/ftc/planner/PlanReport.h"
 #include "tools/ftc/planner/Remedies.h"

@@ -9,7 +9,7 @@
 
 #include "dialects/exec/ExecOps.h"
 #include "dialects/sharding/ShardingOps.h"
-#include "runtime/cuda/Probe.h"
+#include "runtime/core/cuda/Probe.h"
 #include "tools/ftc/planner/PassShape.h"
 
 using namespace mlir;

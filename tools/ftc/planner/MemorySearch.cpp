@@ -2,7 +2,7 @@
 
 #include "tools/ftc/planner/MemorySearch.h"
 
-#include "passes/memory/RecomputeOrder.h"
+#include "passes/recompute/RecomputeOrder.h"
 #include "tools/ftc/planner/PassShape.h"
 
 using namespace mlir;

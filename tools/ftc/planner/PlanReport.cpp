@@ -2,7 +2,7 @@
 
 #include "tools/ftc/planner/PlanReport.h"
 
-#include "runtime/logging/Units.h"
+#include "support/Units.h"
 #include "tools/ftc/planner/PassShape.h"
 #include "tools/ftc/planner/Roofline.h"
 #include "tools/ftc/planner/StepWork.h"

@@ -2,8 +2,8 @@
 
 #include "tools/ftc/planner/Remedies.h"
 
-#include "runtime/logging/Units.h"
 #include "support/Error.h"
+#include "support/Units.h"
 #include "support/settings/Kinds.h"
 #include "tools/ftc/planner/PassShape.h"
 

@@ -3,7 +3,7 @@
 #include "tools/ftc/planner/StepWork.h"
 
 #include "dialects/exec/ExecOps.h"
-#include "passes/memory/Flops.h"
+#include "passes/plan/Flops.h"
 #include "tools/ftc/planner/PassShape.h"
 
 using namespace mlir;

@@ -9,7 +9,7 @@ endif()
 
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 ftc_double(cudnn 9 Convolution.cpp Cudnn.cpp Devices.cpp Interpreter.cpp Operations.cpp
-           ${PROJECT_SOURCE_DIR}/runtime/device/DType.cpp)
+           ${PROJECT_SOURCE_DIR}/support/DType.cpp)
 target_compile_definitions(ftc_cudnn_double PRIVATE FTC_REAL_CUDNN="${FTC_REAL_CUDNN}")
 target_include_directories(ftc_cudnn_double SYSTEM PRIVATE ${headers})
 target_sources(ftc_cuda_double PRIVATE driver/DriverCalls.cpp)

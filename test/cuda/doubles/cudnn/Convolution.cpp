@@ -2,7 +2,7 @@
 
 #include "test/cuda/doubles/cudnn/Convolution.h"
 
-#include "runtime/device/DType.h"
+#include "support/DType.h"
 #include "test/cuda/doubles/cudnn/Expect.h"
 
 using namespace doubles;

@@ -7,7 +7,7 @@
 
 #include "test/cuda/doubles/cudnn/Interpreter.h"
 
-#include "runtime/device/DType.h"
+#include "support/DType.h"
 #include "test/cuda/doubles/cudnn/Expect.h"
 
 #include <array>

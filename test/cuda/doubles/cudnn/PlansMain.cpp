@@ -8,9 +8,9 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "runtime/cuda/Driver.h"
-#include "runtime/cuda/cudnn/Attention.h"
-#include "runtime/cuda/cudnn/Convolutions.h"
+#include "runtime/core/cuda/Driver.h"
+#include "runtime/core/cuda/cudnn/Attention.h"
+#include "runtime/core/cuda/cudnn/Convolutions.h"
 
 #include <fstream>
 #include <iostream>

@@ -1,0 +1,59 @@
+//===- Evaluator.h - Computes a fused value at a point --------------------===//
+
+#ifndef FTC_PASSES_EMIT_CODEGEN_EVALUATOR_H
+#define FTC_PASSES_EMIT_CODEGEN_EVALUATOR_H
+
+#include "passes/emit/codegen/KernelFrame.h"
+
+#include <map>
+
+namespace ftc::codegen {
+
+/// Where a tensor is kept.
+struct Home {
+  Buffer buffer;
+  /// The leading axes that the buffer lacks, as it holds the current row alone.
+  size_t rowAxes = 0;
+
+  Coordinate getOffset(Code &code, llvm::ArrayRef<model::Axis> axes,
+                       llvm::ArrayRef<Coordinate> at) const {
+    return linearize(code, axes.drop_front(rowAxes), at.drop_front(rowAxes));
+  }
+};
+
+/// Ops that move elements only change the coordinates on the way down to the
+/// loads. An evaluator serves one loop body, and computes nothing twice.
+class Evaluator {
+public:
+  /// `findHome` gives null for a value that must be computed.
+  Evaluator(KernelFrame &frame, const Point &point,
+            llvm::function_ref<const Home *(mlir::Value)> findHome)
+      : frame(frame), code(frame.code), point(point), findHome(findHome) {}
+
+  Expr evaluate(mlir::Value value) {
+    return evaluate(value, point.along(model::axesOf(value)));
+  }
+
+private:
+  using Coordinates = llvm::SmallVector<Coordinate>;
+
+  Expr evaluate(mlir::Value value, const Coordinates &at);
+  Expr compute(mlir::Operation *op, Coordinates at);
+  Expr computePointwise(mlir::Operation *op, const Coordinates &at);
+  Expr computeReshape(model::ReshapeOp op, llvm::ArrayRef<Coordinate> at);
+  Expr computePad(model::PadOp op, Coordinates at);
+
+  KernelFrame &frame;
+  Code &code;
+  const Point &point;
+  llvm::function_ref<const Home *(mlir::Value)> findHome;
+  /// By the value, and then its coordinates.
+  std::map<llvm::SmallVector<const void *>, Expr> known;
+};
+
+/// An index from data, made safe to use along an axis of that length.
+Coordinate clampIndex(Expr index, Expr length);
+
+} // namespace ftc::codegen
+
+#endif // FTC_PASSES_EMIT_CODEGEN_EVALUATOR_H

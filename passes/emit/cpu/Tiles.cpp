@@ -1,0 +1,98 @@
+//===- Tiles.cpp - Small matrices, multiplied in registers ----------------===//
+
+#include "passes/emit/cpu/Tiles.h"
+
+using namespace mlir;
+using namespace ftc::codegen;
+
+namespace ftc::cpu {
+
+Expr Tile::getOffset(Operand row, Operand column) const {
+  return origin + row.matching(origin) * rowStride +
+         column.matching(origin) * columnStride;
+}
+
+Expr Tile::loadOne(Operand row, Operand column) const {
+  return buffer.load({getOffset(row, column)});
+}
+
+Expr Tile::load(Operand row, Expr column, Expr mask) const {
+  return buffer.load(Coordinate::run(getOffset(row, column)), mask);
+}
+
+void Tile::store(Expr value, Operand row, Expr column, Expr mask) const {
+  buffer.store(value, Coordinate::run(getOffset(row, column)), mask);
+}
+
+Tile Tile::fromRow(Expr row) const {
+  return {buffer, getOffset(row, 0), rowStride, columnStride};
+}
+
+void forColumns(Code &code, int64_t columns,
+                llvm::function_ref<void(Expr, Expr)> emitBody) {
+  code.loop(0, columns, code.getLanes(), [&](Expr column) {
+    emitBody(column, code.maskBefore(column, columns));
+  });
+}
+
+namespace {
+/// One vector of C, which stays in a register.
+struct Cell {
+  Expr row, column, mask;
+};
+} // namespace
+
+static void multiplyCells(const Tile &c, const Tile &a, const Tile &b,
+                          ArrayRef<Cell> cells, Expr k, TileStart start) {
+  Code &code = k.getCode();
+  // The old C is added last, so that the products hide the wait for it.
+  if (start)
+    for (const Cell &cell : cells)
+      c.buffer.prefetch(c.getOffset(cell.row, cell.column));
+  Exprs sums(cells.size(), widen(c.loadOne(0, 0).like(0)));
+  // CSE leaves one load for each row of A and each vector of B.
+  sums = code.fold(0, k, 1, sums, [&](Expr i, ArrayRef<Expr> carried) {
+    Exprs next;
+    for (auto [cell, sum] : llvm::zip(cells, carried))
+      next.push_back(
+          fma(a.loadOne(cell.row, i), b.load(i, cell.column, cell.mask), sum));
+    return next;
+  });
+  // Every load comes before any store, since the last row may repeat.
+  if (start)
+    for (auto [cell, sum] : llvm::zip(cells, sums))
+      sum = sum + start(cell.row, c.load(cell.row, cell.column, cell.mask));
+  for (auto [cell, sum] : llvm::zip(cells, sums))
+    c.store(sum, cell.row, cell.column, cell.mask);
+}
+
+void multiplyTiles(const Tile &c, const Tile &a, const Tile &b, Expr m,
+                   int64_t n, Expr k, TileStart start) {
+  Code &code = m.getCode();
+  // C takes up to 24 of AVX-512's 32 registers, or 12 of AVX2's 16.
+  int64_t lanes = code.getLanes(), vectors = 2;
+  for (int64_t more : {3, 4})
+    if (lanes >= 16 && n % (more * lanes) == 0)
+      vectors = more;
+  int64_t rows = lanes >= 16 && vectors < 4 ? 8 : 6;
+  int64_t width = vectors * lanes;
+
+  code.loop(0, m, rows, [&](Expr firstRow) {
+    code.loop(0, n, width, [&](Expr firstColumn) {
+      SmallVector<Cell> cells;
+      for (int64_t i = 0; i < rows; ++i) {
+        // Past the end the last row repeats, and stores the same value again.
+        Expr row = min(firstRow + i, m - 1);
+        for (int64_t j = 0; j < std::min(width, n); j += lanes) {
+          Expr column = firstColumn + j;
+          cells.push_back(
+              {row, column,
+               n % width ? Coordinate::run(column).spelledOut() < n : Expr()});
+        }
+      }
+      multiplyCells(c, a, b, cells, k, start);
+    });
+  });
+}
+
+} // namespace ftc::cpu

@@ -1,0 +1,326 @@
+//===- Source.cpp - All of a trainer's kernels as one CUDA text -----------===//
+
+#include "passes/emit/cuda/Source.h"
+
+#include "dialects/exec/ExecOps.h"
+#include "passes/Utilities.h"
+#include "passes/emit/codegen/Code.h"
+#include "passes/emit/cuda/Printer.h"
+#include "passes/emit/cuda/Twins.h"
+#include "support/Files.h"
+#include "support/Hash.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+namespace ftc::cuda {
+
+namespace {
+/// The C++ parameters of a kernel: its counts, then its buffers.
+struct Signature {
+  explicit Signature(KernelOp kernel);
+  std::string declare(const std::string &symbol, int64_t threads,
+                      int64_t residentThreads = 512) const;
+
+  SmallVector<std::string> counts, buffers;
+  SmallVector<NamedTensorType> types;
+};
+} // namespace
+
+Signature::Signature(KernelOp kernel) {
+  for (StringRef count : kernel.getCounts().getAsValueRange<StringAttr>())
+    llvm::replace(counts.emplace_back(count), '.', '_');
+  for (auto [stem, tensors] :
+       {std::pair("in", ValueRange(kernel.getBody()->getArguments())),
+        std::pair("out", ValueRange(kernel.getYielded()))})
+    for (auto [index, tensor] : llvm::enumerate(tensors)) {
+      buffers.push_back(stem + std::to_string(index));
+      types.push_back(typeOf(tensor));
+    }
+}
+
+std::string Signature::declare(const std::string &symbol, int64_t threads,
+                               int64_t residentThreads) const {
+  // Some multiprocessors hold no more blocks than this.
+  constexpr int64_t mostBlocks = 16;
+  std::string text = std::format(
+      "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n", threads,
+      std::clamp<int64_t>(residentThreads / threads, 1, mostBlocks), symbol);
+  for (const std::string &count : counts)
+    text += std::format("    Count {},\n", count);
+  for (auto [name, type] : llvm::zip(buffers, types)) {
+    auto axes = llvm::map_range(
+        type.getAxes(), [](const Axis &axis) { return axis.name.str(); });
+    text += std::format(
+        "    /* [{}] */ {}{} *{}{} // {} elements\n", llvm::join(axes, ", "),
+        name.starts_with("in") ? "const " : "",
+        spellType(codegen::Buffer::getType(1, type.getElementType())
+                      .getElementType()),
+        name, &name == &buffers.back() ? ") {" : ",", type.getNumElements());
+  }
+  return text;
+}
+
+static KernelText writeFused(KernelOp kernel, func::FuncOp function,
+                             const std::string &symbol) {
+  Signature signature(kernel);
+  auto get = [&](StringRef name) {
+    return function->getAttrOfType<IntegerAttr>(name).getInt();
+  };
+  std::string text =
+      signature.declare(symbol, get(threadsAttrName), get(residentAttrName));
+  SmallVector<std::string> arguments{"block"};
+  for (const std::string &count : signature.counts) {
+    text += std::format("  const int {0}Live = {0}.live();\n", count);
+    arguments.push_back("Index(" + count + "Live)");
+  }
+  llvm::append_range(arguments, signature.buffers);
+  for (const std::string &count : signature.counts)
+    arguments.push_back("Index(" + count + ".padded)");
+
+  // A loop's counter may pass its end by one step.
+  bool wideOffsets = false;
+  kernel.walk([&](Operation *op) {
+    for (Value value : op->getOperands())
+      wideOffsets |= typeOf(value).getNumElements() > (int64_t(15) << 27);
+  });
+  return {text + printBody(function, arguments, wideOffsets) + "}\n",
+          get(blocksAttrName),
+          get(threadsAttrName),
+          0,
+          {"Lanes.cuh", "Reduce.cuh"}};
+}
+
+static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
+                               const std::string &symbol) {
+  constexpr int64_t mostThreads = 512;
+  Signature signature(kernel);
+  auto spellLength = [&](const Axis &axis) {
+    if (!axis.isDynamic())
+      return std::to_string(axis.size);
+    ArrayAttr counts = kernel.getCounts();
+    return signature.counts[llvm::find(counts, axis.count) - counts.begin()] +
+           ".live()";
+  };
+  ArrayRef<Axis> axes = axesOf(op);
+  unsigned position = op.getType().find(op.getAxis()).value();
+  const Axis &entries = axes[position], &updates = axesOf(op.getIndices())[0];
+  int64_t inner = volume(axes.drop_front(position + 1));
+  int64_t threads =
+      std::min(mostThreads, 32 * llvm::divideCeilSigned(inner, int64_t(128)));
+  // Every warp reads all the indices, so more warps would only repeat that.
+  int64_t mostBlocks = threads <= 64 ? 1024 : 512;
+  // The plan has put the base where the result goes.
+  std::string call =
+      std::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
+                  volume(axes.take_front(position)), entries.size, updates.size,
+                  inner, spellLength(entries), spellLength(updates));
+  return {signature.declare(symbol, threads) + call,
+          std::min({entries.size, updates.size, mostBlocks}),
+          threads,
+          0,
+          {"Lanes.cuh", "Scatter.cuh"}};
+}
+
+static std::optional<AttentionShape> findAttention(KernelOp kernel) {
+  return TypeSwitch<Operation *, std::optional<AttentionShape>>(
+             &kernel.getBody()->front())
+      .Case<AttentionOp, AttentionGradOp>([](auto op) {
+        ArrayRef<Axis> query = axesOf(op.getQuery());
+        return AttentionShape{
+            .backward = std::is_same_v<decltype(op), AttentionGradOp>,
+            .dtype = spell(typeOf(op.getQuery()).getElementType()),
+            .tokens = query[0].size,
+            .heads = query[1].size,
+            .kvHeads = axesOf(op.getKey())[1].size,
+            .head = query[2].size,
+            .window = op.getWindowAttr().getInt(),
+            .scale = op.getScale().convertToDouble(),
+            .dropout = op.getDropout().convertToDouble(),
+            .keys = op.getPlaces() ? axesOf(op.getKey())[0].size : 0};
+      })
+      .Default([](auto) { return std::nullopt; });
+}
+
+/// Whether it is a gradient that cuDNN might take.
+static bool isLibraryGradient(const AttentionShape &shape) {
+  return shape.backward && !shape.keys && shape.dropout == 0 &&
+         shape.dtype.ends_with("f16");
+}
+
+int64_t getWorkspaceBytes(ModuleOp module) {
+  // The most holds the scores of 8,192 tokens for a group of eight heads.
+  constexpr int64_t least = 32 << 20, most = 1280 << 20;
+  int64_t bytes = least;
+  // What cuDNN's deterministic backward pass takes for a pass of examples of
+  // 4,096 tokens. With less, the runtime makes more calls.
+  for (KernelOp kernel : module.getOps<KernelOp>())
+    if (auto shape = findAttention(kernel); shape && isLibraryGradient(*shape))
+      bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
+                                  shape->heads * (8192 + 16 * shape->head));
+  // Some of cuDNN's best engines copy a convolution's tensors.
+  module.walk([&](ConvolveOp op) {
+    int64_t copies = 0;
+    for (Type type : op.getTypes().getAsValueRange<TypeAttr>())
+      copies += 2 * cast<NamedTensorType>(type).getNumBytes();
+    bytes = std::max(bytes, copies);
+  });
+  return std::min(bytes, most);
+}
+
+namespace {
+class SourceWriter {
+public:
+  explicit SourceWriter(Json &plan) : plan(plan) {}
+
+  void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
+  void addDenseKernels();
+  void addProductTwin(Json &product);
+  void addConvolutionTwin(Json &launch);
+  std::string finish(const std::filesystem::path &prelude) const;
+
+private:
+  void add(const KernelText &kernel, Json &entry);
+  /// Adds a kernel that the module lacks, and gives its index in the plan.
+  size_t addExtra(const std::string &name, StringRef location,
+                  function_ref<KernelText(const std::string &symbol)> write);
+
+  Json &plan;
+  std::string kernels;
+  std::vector<std::string> preludes{"Base.cuh"};
+  std::map<std::string, size_t> twins;
+};
+} // namespace
+
+void SourceWriter::add(const KernelText &kernel, Json &entry) {
+  entry["blocks"] = kernel.blocks;
+  entry["threads"] = kernel.threads;
+  entry["shared_bytes"] = kernel.sharedBytes;
+  // The place is a file's name, which may hold anything, so it is quoted.
+  kernels +=
+      std::format("\n// {}: {} blocks of {} threads", entry["location"].dump(),
+                  kernel.blocks, kernel.threads);
+  if (kernel.sharedBytes > 0)
+    kernels += std::format(", {} bytes of shared memory", kernel.sharedBytes);
+  kernels += "\n" + kernel.text;
+  for (const std::string &name : kernel.preludes)
+    if (!llvm::is_contained(preludes, name))
+      preludes.push_back(name);
+}
+
+void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
+  std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
+  for (NamedTensorType type : Signature(kernel).types)
+    entry["buffer_bytes"].push_back(type.getNumBytes());
+  if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
+    return add(writeScatter(kernel, scatter, symbol), entry);
+  std::optional<AttentionShape> shape = findAttention(kernel);
+  if (!shape)
+    return add(
+        writeFused(kernel,
+                   functions.lookupSymbol<func::FuncOp>(kernel.getName()),
+                   symbol),
+        entry);
+  add(writeAttention(symbol, *shape), entry);
+  entry["attention"] = {
+      {"backward", shape->backward}, {"dtype", shape->dtype},
+      {"heads", shape->heads},       {"kv_heads", shape->kvHeads},
+      {"head", shape->head},         {"scale", shape->scale},
+      {"window", shape->window},     {"dropout", shape->dropout},
+      {"placed", shape->keys > 0}};
+}
+
+size_t SourceWriter::addExtra(
+    const std::string &name, StringRef location,
+    function_ref<KernelText(const std::string &symbol)> write) {
+  Json entry{{"name", name}, {"location", location}, {"symbol", "ftc_" + name}};
+  add(write("ftc_" + name), entry);
+  plan["kernels"].push_back(entry);
+  return plan["kernels"].size() - 1;
+}
+
+void SourceWriter::addDenseKernels() {
+  for (auto [name, function] : {std::pair("pad_rows", "padRows"),
+                                {"pad_statistics", "padStatistics"},
+                                {"pack_rows", "packRows"}}) {
+    size_t index = addExtra(name, "a call of cuDNN",
+                            std::bind_front(writeDenseCopy, function));
+    plan["dense_kernels"][name] = index;
+  }
+}
+
+void SourceWriter::addProductTwin(Json &product) {
+  ProductShape shape{product["input"], product["output"],
+                     product["transpose_a"], product["transpose_b"]};
+  std::string name =
+      std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
+                  shape.transposeB ? 't' : 'n', shape.input, shape.output);
+  auto [twin, isNew] = twins.try_emplace(name, plan["kernels"].size());
+  product["twin"] = twin->second;
+  if (isNew)
+    addExtra(name, "any product", [&](const std::string &symbol) {
+      return writeProduct(symbol, shape);
+    });
+}
+
+void SourceWriter::addConvolutionTwin(Json &launch) {
+  Json shape = launch;
+  shape.erase("buffers");
+  auto [twin, isNew] = twins.try_emplace(shape.dump(), plan["kernels"].size());
+  launch["twin"] = twin->second;
+  if (isNew)
+    addExtra(std::format("convolution_{}", twin->second), "a convolution",
+             [&](const std::string &symbol) {
+               return writeConvolution(symbol, launch);
+             });
+}
+
+std::string SourceWriter::finish(const std::filesystem::path &prelude) const {
+  std::string text;
+  for (const std::string &name : preludes) {
+    std::string file = readText(prelude / name);
+    for (StringRef line : llvm::split(file, '\n'))
+      if (!line.starts_with("#include \""))
+        text += line.str() + "\n";
+  }
+  return text + kernels;
+}
+
+std::string blankCommentLines(StringRef source) {
+  auto blank = [](StringRef line) {
+    return line.starts_with("//") ? StringRef() : line;
+  };
+  SmallVector<StringRef> lines;
+  source.split(lines, '\n');
+  return llvm::join(llvm::map_to_vector(lines, blank), "\n");
+}
+
+std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
+                        Json &plan) {
+  SourceWriter writer(plan);
+  auto functions = module.lookupSymbol<ModuleOp>(moduleName);
+  for (auto [index, kernel] : llvm::enumerate(module.getOps<KernelOp>()))
+    writer.addKernel(kernel, functions, plan["kernels"][index]);
+  for (Json &launches : plan["functions"])
+    for (Json &launch : launches)
+      if (launch.contains("product"))
+        writer.addProductTwin(launch["product"]);
+      else if (launch.contains("convolution"))
+        writer.addConvolutionTwin(launch["convolution"]);
+  if (llvm::any_of(module.getOps<KernelOp>(), [](KernelOp kernel) {
+        std::optional<AttentionShape> shape = findAttention(kernel);
+        return shape && isLibraryGradient(*shape);
+      }))
+    writer.addDenseKernels();
+  plan["workspace_bytes"] = getWorkspaceBytes(module);
+  std::string source = writer.finish(prelude);
+  std::string hash = plan["source_hash"] = hashBytes(blankCommentLines(source));
+  return std::format("// ftc kernels {}: FTC_KERNELS needs this line.\n{}",
+                     hash, source);
+}
+
+} // namespace ftc::cuda

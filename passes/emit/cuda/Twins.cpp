@@ -1,0 +1,274 @@
+//===- Twins.cpp - Kernels that do the libraries' work --------------------===//
+
+#include "passes/emit/cuda/Twins.h"
+
+#include "support/Error.h"
+
+#include <algorithm>
+
+namespace ftc::cuda {
+
+namespace {
+struct TwinType {
+  std::string_view dtype, name, realName;
+  int64_t bytes, realBytes;
+};
+
+/// The last parameters of the prelude's `AttentionBlock`, and what follows
+/// from them. The prelude asserts that its layouts fit `sharedBytes`, and it is
+/// right with any number of blocks.
+struct AttentionTiling {
+  int64_t streamRows = 32, stages = 2, scalarRowsPerLane = 4;
+  bool splitsKeys = false;
+  int64_t blocks = 0, sharedBytes = 0;
+};
+} // namespace
+
+constexpr int64_t twinWarps = 4, twinThreads = 32 * twinWarps;
+constexpr int64_t largestHead = 256;
+
+static TwinType findTwinType(const std::string &dtype) {
+  for (TwinType type : {TwinType{"f32", "float", "float", 4, 4},
+                        TwinType{"f64", "double", "double", 8, 8},
+                        TwinType{"bf16", "bf16", "float", 2, 4},
+                        TwinType{"f16", "f16", "float", 2, 4}})
+    if (type.dtype == dtype)
+      return type;
+  fail("no CUDA kernel for attention or products takes {}", dtype);
+}
+
+static AttentionTiling chooseTiling(const AttentionShape &shape,
+                                    const TwinType &type) {
+  AttentionTiling tiling;
+  bool prefersTensorCores = type.bytes == 2;
+  int64_t width = (shape.head + 15) / 16 * 16;
+  tiling.splitsKeys = shape.backward && width > 64;
+
+  // The matrices that a warp holds get half of a thread's 255 registers.
+  int64_t matrices = !shape.backward ? 2 : tiling.splitsKeys ? 3 : 4;
+  int64_t registersPerRow = matrices * width / 8 * type.realBytes / 4;
+  while (tiling.scalarRowsPerLane > 1 &&
+         tiling.scalarRowsPerLane * registersPerRow > 128)
+    tiling.scalarRowsPerLane /= 2;
+  int64_t ownRows =
+      twinWarps * (prefersTensorCores ? 16 : 4 * tiling.scalarRowsPerLane);
+
+  auto countSharedBytes = [&] {
+    int64_t rowBytes = width * type.bytes + 16;
+    int64_t perStreamRow = 2 * tiling.stages * rowBytes;
+    if (shape.backward)
+      perStreamRow += rowBytes + 4 * type.realBytes;
+    return std::max(ownRows * rowBytes, tiling.streamRows * perStreamRow);
+  };
+  // Two blocks should fit a multiprocessor: that of a consumer chip for tensor
+  // cores, which gain from long tiles, and otherwise even that of sm_75.
+  int64_t wantedBytes = (prefersTensorCores ? 48 : 32) << 10;
+  while (tiling.streamRows > (prefersTensorCores ? 16 : 8) &&
+         countSharedBytes() > wantedBytes)
+    tiling.streamRows /= 2;
+  if (countSharedBytes() > 64 << 10)
+    tiling.stages = 1;
+  tiling.sharedBytes = countSharedBytes();
+
+  int64_t keyRoles = !shape.backward ? 0 : tiling.splitsKeys ? 2 : 1;
+  tiling.blocks = std::max<int64_t>((shape.tokens + ownRows - 1) / ownRows, 1) *
+                  (shape.heads + keyRoles * shape.kvHeads);
+  return tiling;
+}
+
+static std::string writeAttentionParameters(const AttentionShape &shape,
+                                            const TwinType &type) {
+  int64_t statistics = shape.tokens * shape.heads;
+  int64_t queries = statistics * shape.head;
+  int64_t keys =
+      (shape.keys ? shape.keys : shape.tokens) * shape.kvHeads * shape.head;
+  std::string text = shape.keys ? "    Count tokens,\n    Count keys,\n"
+                                : "    Count tokens,\n";
+  auto add = [&](bool written, std::string_view element, std::string_view name,
+                 int64_t elements, bool last = false) {
+    text += std::format("    {}{} *__restrict__ {}{} // {} elements\n",
+                        written ? "" : "const ", element, name,
+                        last ? ") {" : ",", elements);
+  };
+  auto addOptional = [&] {
+    if (shape.dropout > 0)
+      add(false, "int", "seeds", shape.tokens);
+    if (shape.keys)
+      add(false, "int", "places", shape.tokens);
+  };
+
+  add(false, type.name, "query", queries);
+  add(false, type.name, "key", keys);
+  add(false, type.name, "value", keys);
+  add(false, "int", "positions", shape.tokens);
+  if (!shape.backward) {
+    addOptional();
+    add(true, type.name, "output", queries);
+    add(true, type.realName, "logSum", statistics, /*last=*/true);
+    return text;
+  }
+  add(false, type.name, "output", queries);
+  add(false, type.realName, "logSum", statistics);
+  add(false, type.name, "outputGrad", queries);
+  addOptional();
+  add(true, type.name, "queryGrad", queries);
+  add(true, type.name, "keyGrad", keys);
+  add(true, type.name, "valueGrad", keys, /*last=*/true);
+  return text;
+}
+
+/// Unless told that two blocks at a time will do, ptxas spills a few registers
+/// to fit one more.
+static std::string writeTwinHeading(const std::string &symbol) {
+  return std::format(
+      "extern \"C\" __global__ void __launch_bounds__({}, 2) {}(\n",
+      twinThreads, symbol);
+}
+
+KernelText writeAttention(const std::string &symbol,
+                          const AttentionShape &shape) {
+  if (shape.head > largestHead)
+    refuse("attention on CUDA takes heads of at most {} elements, not {}; use "
+           "more heads, or --target cpu",
+           largestHead, shape.head);
+  TwinType type = findTwinType(shape.dtype);
+  AttentionTiling tiling = chooseTiling(shape, type);
+  bool drops = shape.dropout > 0;
+  // A window that holds every token hides none, and may not fit an int.
+  int64_t window =
+      shape.window < std::max(shape.tokens, shape.keys) ? shape.window : 0;
+  const char *keys = shape.keys ? "keys" : "tokens";
+
+  KernelText kernel{writeTwinHeading(symbol) +
+                        writeAttentionParameters(shape, type),
+                    tiling.blocks,
+                    twinThreads,
+                    tiling.sharedBytes,
+                    {"Arithmetic.cuh", "Instructions.cuh", "WarpTiles.cuh",
+                     "AttentionBlock.cuh", "Attention.cuh"}};
+  kernel.text += std::format(
+      R"(  using Block = twins::AttentionBlock<
+      {}, /*Heads=*/{}, /*KvHeads=*/{}, /*Head=*/{}, /*Window=*/{}, /*Drops=*/{}, /*Placed=*/{},
+      /*StreamRows=*/{}, /*Stages=*/{}, /*ScalarRowsPerLane=*/{}, /*SharedBytes=*/{}>;
+  twins::AttentionInputs<Block> inputs{{
+      query, key, value, positions, {}, {}, /*scale=*/{:#}, /*dropout=*/{:#}}};
+)",
+      type.name, shape.heads, shape.kvHeads, shape.head, window, drops,
+      shape.keys > 0, tiling.streamRows, tiling.stages,
+      tiling.scalarRowsPerLane, tiling.sharedBytes, drops ? "seeds" : "nullptr",
+      shape.keys ? "places" : "nullptr", shape.scale, shape.dropout);
+  if (!shape.backward) {
+    kernel.text += std::format(
+        "  twins::attend(tokens, {}, inputs, output, logSum);\n}}\n", keys);
+    return kernel;
+  }
+  kernel.preludes.emplace_back("AttentionGrad.cuh");
+  kernel.text += std::format(
+      R"(  twins::attendBackward<Block, /*splitsKeys=*/{}>(
+      tokens, {}, inputs, {{output, logSum, outputGrad, queryGrad, keyGrad, valueGrad}});
+}}
+)",
+      tiling.splitsKeys, keys);
+  return kernel;
+}
+
+/// A padded 16x64 slice of each factor.
+static int64_t countProductSharedBytes(const TwinType &input) {
+  return input.realBytes * 2 * 16 * 68;
+}
+
+KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
+  TwinType input = findTwinType(shape.input);
+  // The extents come with the launch, so the grid is one that fills a large
+  // chip.
+  int64_t blocks = 512, sharedBytes = countProductSharedBytes(input);
+  std::string body = std::format(
+      R"(    const {0} *__restrict__ a, const {0} *__restrict__ b, {1} *__restrict__ c,
+    int m, int n, int k, int lda, int ldb, int ldc, int accumulate) {{
+  twins::multiplyMatrices<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
+                          /*sharedBytes=*/{4}>(
+      a, b, c, m, n, k, lda, ldb, ldc, accumulate);
+}}
+)",
+      input.name, findTwinType(shape.output).name, shape.transposeA,
+      shape.transposeB, sharedBytes);
+  return {writeTwinHeading(symbol) + body,
+          blocks,
+          twinThreads,
+          sharedBytes,
+          {"Arithmetic.cuh", "Product.cuh"}};
+}
+
+KernelText writeDenseCopy(std::string_view function,
+                          const std::string &symbol) {
+  std::string body = std::format(
+      R"(    char *packed, char *padded, const int *starts, const int *lengths,
+    int sequences, int longest, int rowBytes, int denseBytes) {{
+  dense::{}(
+      {{packed, padded, starts, lengths, sequences, longest, rowBytes, denseBytes}});
+}}
+)",
+      function);
+  return {writeTwinHeading(symbol) + body,
+          /*blocks=*/2048,
+          twinThreads,
+          /*sharedBytes=*/0,
+          {"Dense.cuh"}};
+}
+
+KernelText writeConvolution(const std::string &symbol, const Json &launch) {
+  TwinType type = findTwinType(launch["dtype"]);
+  const Json &count = launch["examples"];
+  int64_t examples = count.is_number() ? count : count["limit"];
+  int64_t inputs = launch["input_channels"], groups = launch["groups"];
+  int64_t outputs = launch["output_channels"];
+  auto area = [&](const char *key) {
+    return int64_t(launch[key][0]) * int64_t(launch[key][1]);
+  };
+  auto spellSide = [&](int side) {
+    std::string numbers;
+    for (const char *key : {"input_size", "output_size", "kernel", "stride",
+                            "padding", "dilation"})
+      numbers += (numbers.empty() ? "" : ", ") + launch[key][side].dump();
+    return "twins::Side<" + numbers + ">";
+  };
+  struct Part {
+    std::string_view name, method;
+    int64_t rows, columns;
+  };
+  std::array<Part, 3> parts = {
+      {{"input", "computeInput", examples * area("input_size"), inputs},
+       {"filter", "computeFilter", outputs, area("kernel") * inputs / groups},
+       {"output", "computeOutput", examples * area("output_size"), outputs}}};
+
+  KernelText kernel{writeTwinHeading(symbol),
+                    0,
+                    twinThreads,
+                    countProductSharedBytes(type),
+                    {"Arithmetic.cuh", "Product.cuh", "Convolution.cuh"}};
+  const Part *result = nullptr;
+  for (const Part &part : parts) {
+    if (part.rows > INT32_MAX / 2)
+      refuse("a convolution on CUDA takes up to 2^30 pixels a pass; lower "
+             "data.size or train.batch");
+    result = launch["computes"] == part.name ? &part : result;
+    kernel.text += std::format("    {}{} *__restrict__ {}, // {} elements\n",
+                               result == &part ? "" : "const ", type.name,
+                               part.name, part.rows * part.columns);
+  }
+  kernel.text += std::format(
+      R"(    int examples) {{
+  twins::Convolution<
+      {}, {}, {},
+      /*Inputs=*/{}, /*Outputs=*/{}, /*Groups=*/{}, /*accumulates=*/{},
+      /*sharedBytes=*/{}>::{}(input, filter, output, examples);
+}}
+)",
+      type.name, spellSide(0), spellSide(1), inputs / groups, outputs / groups,
+      groups, bool(launch["accumulate"]), kernel.sharedBytes, result->method);
+  kernel.blocks = std::min<int64_t>(
+      (result->rows + 63) / 64 * ((result->columns + 63) / 64), 2048);
+  return kernel;
+}
+
+} // namespace ftc::cuda

@@ -1,0 +1,82 @@
+//===- Placement.h - Which memory each tensor lives in --------------------===//
+
+#ifndef FTC_PASSES_PLAN_PLACEMENT_H
+#define FTC_PASSES_PLAN_PLACEMENT_H
+
+#include "dialects/exec/KernelSchedule.h"
+
+#include <deque>
+
+namespace ftc {
+
+/// Bytes that are in use from one op of a function to another, both included.
+struct Storage {
+  int64_t bytes = 0;
+  unsigned first = -1U;
+  unsigned last = 0;
+  /// The variable that this is, if it is one.
+  model::VariableOp variable;
+  int64_t offset = 0;
+};
+
+/// Gives each storage an offset from `base` up, so that no two that are in use
+/// at once overlap. Returns the end of the highest.
+int64_t layOut(llvm::ArrayRef<Storage *> storages, int64_t base,
+               int64_t alignment);
+
+/// Puts each tensor of a flat function in memory. A result goes straight to the
+/// variable or join that will hold it, and otherwise over an operand that dies.
+class Placement {
+public:
+  /// The variables must have their offsets. Temporaries start at `base`.
+  Placement(mlir::Block &body, mlir::SymbolTable &symbols, int64_t base,
+            int64_t alignment);
+
+  /// A place may differ from where an op needs it: the base of a product, a
+  /// chunk of a join, the value of a write. The op then copies it.
+  int64_t getOffset(mlir::Value value) const;
+  int64_t getEnd() const { return end; }
+
+  /// Whether the variable that `write` sets has no reader after it.
+  bool isOldValueDead(model::WriteOp write);
+
+  /// The operand that `op` adds to in place, giving its first result.
+  mlir::Value getAccumulator(mlir::Operation *op) const;
+
+private:
+  struct Place {
+    Storage *storage = nullptr;
+    int64_t offset = 0;
+  };
+  /// A tensor that is no view, and an offset in it.
+  using View = std::pair<mlir::Value, int64_t>;
+
+  View resolve(mlir::Value value) const;
+  Storage &getStorage(mlir::FlatSymbolRefAttr variable);
+  void keepUntil(mlir::Value value, unsigned time);
+  void measureLifetimes(mlir::Block &body);
+  bool canOverwrite(mlir::OpResult result, mlir::OpOperand &operand);
+  bool canOverwrite(mlir::OpResult result, const Storage &storage);
+  void assign(mlir::Value value, Place place);
+  Place getOrCreatePlace(mlir::Value value);
+  void steer(mlir::Value value, Place place);
+  void steerInto(mlir::Value operand, mlir::OpResult result);
+  void steerOperands(mlir::Operation *op);
+  void reuseDyingOperand(mlir::OpResult result);
+
+  mlir::SymbolTable &symbols;
+  std::deque<Storage> storages;
+  llvm::DenseMap<mlir::Attribute, Storage *> variables;
+  llvm::DenseMap<mlir::Value, Place> places;
+  llvm::DenseMap<mlir::Operation *, unsigned> timeOf;
+  llvm::DenseMap<mlir::Value, unsigned> lastUse;
+  /// The last use of the value that a variable began with.
+  llvm::DenseMap<const Storage *, unsigned> lastRead;
+  llvm::DenseMap<std::tuple<mlir::Attribute, unsigned, unsigned>, bool>
+      overwritable;
+  int64_t end = 0;
+};
+
+} // namespace ftc
+
+#endif // FTC_PASSES_PLAN_PLACEMENT_H

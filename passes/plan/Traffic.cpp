@@ -1,0 +1,47 @@
+//===- Traffic.cpp - What a function launches and moves -------------------===//
+
+#include "passes/plan/Traffic.h"
+
+using namespace mlir;
+using namespace ftc::exec;
+using namespace ftc::model;
+
+static int64_t sumBytes(ValueRange tensors) {
+  int64_t bytes = 0;
+  for (Value tensor : tensors)
+    bytes += typeOf(tensor).getNumBytes();
+  return bytes;
+}
+
+static int64_t countKernelBytes(KernelOp kernel) {
+  if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
+    return 3 * sumBytes(scatter.getUpdates()) + sumBytes(scatter.getIndices());
+  int64_t bytes = sumBytes(kernel.getYielded());
+  for (Value input : kernel.getBody()->getArguments()) {
+    // A lookup reads only what it finds.
+    auto take =
+        input.hasOneUse() ? dyn_cast<TakeOp>(*input.user_begin()) : TakeOp();
+    bytes += sumBytes(take && take.getX() == input ? take.getResult() : input);
+  }
+  return bytes;
+}
+
+DictionaryAttr ftc::countTraffic(Block &body, SymbolTable &symbols) {
+  int64_t launches = 0, kernelBytes = 0, libraryBytes = 0;
+  for (Operation &op : body) {
+    launches += isa<ProductOp, ConvolutionOp, DispatchOp>(op);
+    if (isa<ProductOp, ConvolutionOp>(op))
+      libraryBytes += sumBytes(op.getOperands()) + sumBytes(op.getResults());
+    if (auto dispatch = dyn_cast<DispatchOp>(op)) {
+      auto kernel = symbols.lookup<KernelOp>(dispatch.getKernel());
+      bool attends =
+          isa<AttentionOp, AttentionGradOp>(kernel.getBody()->front());
+      (attends ? libraryBytes : kernelBytes) += countKernelBytes(kernel);
+    }
+  }
+  OpBuilder b(body.getParentOp());
+  return b.getDictionaryAttr(
+      {b.getNamedAttr("launches", b.getI64IntegerAttr(launches)),
+       b.getNamedAttr("kernel_bytes", b.getI64IntegerAttr(kernelBytes)),
+       b.getNamedAttr("library_bytes", b.getI64IntegerAttr(libraryBytes))});
+}

@@ -1,0 +1,8 @@
+ftc_library(ftc_cpu FOLDERS . EXCEPT WinogradKernels LINK ftc_core ${FTC_DNNL} ${FTC_GOMP})
+
+# The only hot loops that are neither generated nor in oneDNN.
+foreach(isa avx2 avx512f)
+  add_library(ftc_winograd_${isa} OBJECT convolution/WinogradKernels.cpp)
+  target_compile_options(ftc_winograd_${isa} PRIVATE -O3 -m${isa} -mfma)
+  target_sources(ftc_cpu PRIVATE $<TARGET_OBJECTS:ftc_winograd_${isa}>)
+endforeach()

@@ -1,0 +1,254 @@
+//===- Product.cpp - Matrix products on oneDNN ----------------------------===//
+//
+// They go to gemm, which unlike oneDNN's matmul primitive needs no new code for
+// each token count. Its AVX-512 f32 kernels read operands in place, and lose a
+// fifth of their speed on a transposed one, so there each thread takes tiles of
+// C and first transposes that operand, one cache-sized panel at a time. Where
+// the CPU has no arithmetic for a 16-bit type, a tile widens its operands in
+// the same way.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/core/cpu/Product.h"
+
+#include "runtime/core/cpu/Panels.h"
+
+#include <oneapi/dnnl/dnnl.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <tuple>
+
+// oneDNN exports this twin of sgemm, but no header promises it. Hence weak.
+extern "C" [[gnu::weak]] dnnl_status_t
+// NOLINTNEXTLINE(readability-identifier-naming)
+dnnl_gemm_bf16bf16f32(char transposeA, char transposeB, dnnl_dim_t m,
+                      dnnl_dim_t n, dnnl_dim_t k, float alpha, const void *a,
+                      dnnl_dim_t lda, const void *b, dnnl_dim_t ldb, float beta,
+                      float *c, dnnl_dim_t ldc);
+
+using namespace ftc;
+
+/// A transposed panel of B is at most n × k, and one of A at most m × k. A tile
+/// that is widened or narrowed is at most longSide square.
+constexpr int64_t shortSide = 192, longSide = 576;
+constexpr int64_t panelFloats = longSide * (shortSide + lineFloats);
+/// Narrower tiles lose more in sgemm than another thread wins.
+constexpr int64_t narrowestTile = 96;
+/// A panel pays for itself once this many rows or columns use it.
+constexpr int64_t leastPanelUses = 64;
+/// A smaller product is over before a second thread could help.
+constexpr int64_t leastSharedTerms = 1 << 18;
+
+/// A thread's working memory. An f32 product touches only the first part.
+struct alignas(64) ftc::Panels {
+  float transposed[panelFloats];
+  float wideA[panelFloats], wideB[panelFloats];
+  float sums[longSide * (longSide + lineFloats)];
+};
+
+static int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static int64_t roundUp(int64_t a, int64_t b) { return divideUp(a, b) * b; }
+
+/// The length of each of `parts` nearly equal pieces that start on cache lines.
+static int64_t getPieceLength(int64_t length, int64_t parts) {
+  return roundUp(divideUp(length, parts), lineFloats);
+}
+
+/// An odd number of lines per row spreads a column over the cache's sets.
+static int64_t getPanelStride(int64_t columns) {
+  return roundUp(columns, lineFloats) | lineFloats;
+}
+
+static bool hasIsa(dnnl_cpu_isa_t isa) {
+  static const dnnl_cpu_isa_t effective = dnnl_get_effective_cpu_isa();
+  return (effective & isa) == isa;
+}
+
+static bool needsWidening(const Product &p) {
+  if (p.input == DType::BF16)
+    return !dnnl_gemm_bf16bf16f32 || !hasIsa(dnnl_cpu_isa_avx512_core_bf16);
+  return p.input == DType::F16;
+}
+
+static bool gainsFromTransposing(const Product &p) {
+  return p.input == DType::F32 && hasIsa(dnnl_cpu_isa_avx512_core) &&
+         p.transposeA != p.transposeB &&
+         (p.transposeA ? p.n : p.m) >= leastPanelUses;
+}
+
+static const float *asFloats(const void *values) {
+  return static_cast<const float *>(values);
+}
+
+/// A and B are f32 or bf16, and C is f32.
+static void callGemm(const Product &p) {
+  auto call = [&](auto gemm) {
+    return gemm(p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N', p.m, p.n,
+                p.k, 1.0F, asFloats(p.a), p.lda, asFloats(p.b), p.ldb,
+                p.accumulate ? 1.0F : 0.0F, static_cast<float *>(p.c), p.ldc);
+  };
+  dnnl_status_t status =
+      p.input == DType::F32 ? call(dnnl_sgemm) : call(dnnl_gemm_bf16bf16f32);
+  if (status == dnnl_success)
+    return;
+  // No exception can leave a thread of the pool.
+  std::fprintf(stderr, "error: oneDNN's gemm failed with status %d\n", status);
+  std::_Exit(1);
+}
+
+static void advance(const void *&values, DType type, int64_t elements) {
+  values = static_cast<const char *>(values) + elements * getByteWidth(type);
+}
+
+static void advance(void *&values, DType type, int64_t elements) {
+  values = static_cast<char *>(values) + elements * getByteWidth(type);
+}
+
+static Product sliceRows(Product p, int64_t start, int64_t length) {
+  advance(p.a, p.input, p.transposeA ? start : start * p.lda);
+  advance(p.c, p.output, start * p.ldc);
+  p.m = std::min(length, p.m - start);
+  return p;
+}
+
+static Product sliceColumns(Product p, int64_t start, int64_t length) {
+  advance(p.b, p.input, p.transposeB ? start * p.ldb : start);
+  advance(p.c, p.output, start);
+  p.n = std::min(length, p.n - start);
+  return p;
+}
+
+static Product sliceDepth(Product p, int64_t start, int64_t length) {
+  advance(p.a, p.input, p.transposeA ? start * p.lda : start);
+  advance(p.b, p.input, p.transposeB ? start : start * p.ldb);
+  p.k = std::min(length, p.k - start);
+  p.accumulate |= start > 0;
+  return p;
+}
+
+static void multiplyByTransposing(const Product &tile, float *panel) {
+  int64_t mostDepth = tile.transposeA ? shortSide : longSide;
+  int64_t depth = getPieceLength(tile.k, divideUp(tile.k, mostDepth));
+  for (int64_t start = 0; start < tile.k; start += depth) {
+    Product p = sliceDepth(tile, start, depth);
+    int64_t stride = getPanelStride(p.transposeA ? p.k : p.n);
+    if (p.transposeA) {
+      transposePanel(asFloats(p.a), p.lda, p.k, p.m, panel, stride);
+      std::tie(p.a, p.lda, p.transposeA) = std::tuple(panel, stride, false);
+    } else {
+      transposePanel(asFloats(p.b), p.ldb, p.n, p.k, panel, stride);
+      std::tie(p.b, p.ldb, p.transposeB) = std::tuple(panel, stride, false);
+    }
+    callGemm(p);
+  }
+}
+
+static void multiplyByWidening(const Product &tile, Panels &panels) {
+  // Leaves an operand of `rows` by `columns` in `panel`, and returns the
+  // stride.
+  auto widen = [&](const void *from, int64_t fromStride, bool &transposed,
+                   int64_t rows, int64_t columns, float *panel) {
+    int64_t stride = getPanelStride(columns);
+    if (transposed) {
+      int64_t between = getPanelStride(rows);
+      widenPanel(tile.input, from, fromStride, columns, rows, panels.transposed,
+                 between);
+      transposePanel(panels.transposed, between, columns, rows, panel, stride);
+    } else {
+      widenPanel(tile.input, from, fromStride, rows, columns, panel, stride);
+    }
+    transposed = false;
+    return stride;
+  };
+  int64_t depth = getPieceLength(tile.k, divideUp(tile.k, shortSide));
+  for (int64_t start = 0; start < tile.k; start += depth) {
+    Product p = sliceDepth(tile, start, depth);
+    p.lda = widen(p.a, p.lda, p.transposeA, p.m, p.k, panels.wideA);
+    p.ldb = widen(p.b, p.ldb, p.transposeB, p.k, p.n, panels.wideB);
+    std::tie(p.a, p.b, p.input) =
+        std::tuple(panels.wideA, panels.wideB, DType::F32);
+    callGemm(p);
+  }
+}
+
+static void multiply16Bit(const Product &tile, Panels &panels) {
+  Product p = tile;
+  bool narrows = tile.output != DType::F32;
+  if (narrows) {
+    std::tie(p.c, p.ldc, p.output) =
+        std::tuple(panels.sums, getPanelStride(p.n), DType::F32);
+    if (p.accumulate)
+      widenPanel(tile.output, tile.c, tile.ldc, p.m, p.n, panels.sums, p.ldc);
+  }
+  if (needsWidening(p))
+    multiplyByWidening(p, panels);
+  else
+    callGemm(p);
+  if (narrows)
+    narrowPanel(tile.output, panels.sums, p.ldc, p.m, p.n, tile.c, tile.ldc);
+}
+
+/// How many pieces of at most `widest` to cut a side of C into: a multiple of
+/// the thread count if the side is long enough, and otherwise of a divisor.
+static int64_t countPieces(int64_t length, int64_t widest, int64_t threads) {
+  int64_t count = std::clamp<int64_t>(length / narrowestTile, 1, threads);
+  while (threads % count != 0)
+    --count;
+  return roundUp(divideUp(length, widest), count);
+}
+
+/// The height and width of the tiles of C.
+static std::pair<int64_t, int64_t> chooseTile(const Product &p,
+                                              int64_t threads) {
+  auto [side, other] = p.transposeA ? std::pair(p.m, p.n) : std::pair(p.n, p.m);
+  int64_t mostAlong = side, mostAcross = other;
+  if (gainsFromTransposing(p))
+    mostAlong = p.transposeA ? longSide : shortSide;
+  else if (needsWidening(p) || p.output != DType::F32)
+    mostAlong = mostAcross = longSide;
+  int64_t along = countPieces(side, mostAlong, threads);
+  int64_t across =
+      roundUp(divideUp(other, mostAcross), divideUp(threads, along));
+  return {getPieceLength(p.m, p.transposeA ? along : across),
+          getPieceLength(p.n, p.transposeA ? across : along)};
+}
+
+Multiplier::Multiplier(const Threads &threads)
+    : threads(threads),
+      panels(std::make_unique_for_overwrite<Panels[]>(threads.size())) {}
+
+Multiplier::~Multiplier() = default;
+
+void Multiplier::multiply(const Product &p) {
+  int64_t bytes = getByteWidth(p.output);
+  if (p.k == 0 && !p.accumulate)
+    for (int64_t row = 0; row < p.m; ++row)
+      std::fill_n(static_cast<char *>(p.c) + row * p.ldc * bytes, p.n * bytes,
+                  0);
+  if (p.m == 0 || p.n == 0 || p.k == 0)
+    return;
+
+  if (p.input == DType::F32 && p.m * p.n * p.k < leastSharedTerms)
+    return threads.forEach(1, [&](int64_t, int) { callGemm(p); });
+  // oneDNN's AVX2 kernels pack the operands, and its threads share that work.
+  if (p.input == DType::F32 && !hasIsa(dnnl_cpu_isa_avx512_core)) {
+    Threads::Loan loan(threads);
+    return callGemm(p);
+  }
+
+  auto [height, width] = chooseTile(p, threads.size());
+  int64_t columns = divideUp(p.n, width);
+  int64_t tiles = divideUp(p.m, height) * columns;
+  threads.forEach(tiles, [&](int64_t item, int thread) {
+    Product rows = sliceRows(p, item / columns * height, height);
+    Product tile = sliceColumns(rows, item % columns * width, width);
+    if (p.input != DType::F32)
+      multiply16Bit(tile, panels[thread]);
+    else if (gainsFromTransposing(p))
+      multiplyByTransposing(tile, panels[thread].transposed);
+    else
+      callGemm(tile);
+  });
+}

@@ -1,0 +1,50 @@
+//===- Convolution.h - One call of a convolution --------------------------===//
+
+#ifndef FTC_RUNTIME_CORE_CPU_CONVOLUTION_CONVOLUTION_H
+#define FTC_RUNTIME_CORE_CPU_CONVOLUTION_CONVOLUTION_H
+
+#include "runtime/core/plan/ConvolutionShape.h"
+
+#include <cstdlib>
+#include <memory>
+
+namespace ftc {
+
+struct Convolution {
+  ConvolutionShape shape;
+  int64_t examples;
+  /// By `ConvolutionShape::Part`. The one that is computed is written.
+  std::array<void *, 3> parts;
+
+  float *get(ConvolutionShape::Part part) const {
+    return static_cast<float *>(parts[part]);
+  }
+};
+
+/// Memory on a cache line, which grows to the largest request of the first step
+/// and is then reused.
+class Workspace {
+public:
+  /// What it held is lost.
+  float *reserve(size_t floats) {
+    if (floats > capacity) {
+      memory.reset();
+      memory.reset(new (alignment) float[capacity = floats]);
+    }
+    return memory.get();
+  }
+
+private:
+  static constexpr std::align_val_t alignment{64};
+  struct Release {
+    void operator()(float *floats) const {
+      operator delete[](floats, alignment);
+    }
+  };
+  std::unique_ptr<float, Release> memory;
+  size_t capacity = 0;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CORE_CPU_CONVOLUTION_CONVOLUTION_H

@@ -1,0 +1,31 @@
+//===- OneDnn.h - Any convolution, on oneDNN ------------------------------===//
+
+#ifndef FTC_RUNTIME_CORE_CPU_CONVOLUTION_ONEDNN_H
+#define FTC_RUNTIME_CORE_CPU_CONVOLUTION_ONEDNN_H
+
+#include "runtime/core/cpu/Threads.h"
+#include "runtime/core/cpu/convolution/Convolution.h"
+
+namespace ftc {
+
+/// Images stay where they are. Only the filter is copied, to the layout that
+/// oneDNN's kernel wants.
+class OneDnnConvolver {
+public:
+  explicit OneDnnConvolver(const Threads &threads);
+  ~OneDnnConvolver();
+
+  /// In f32, for at least one example.
+  void convolve(const Convolution &call, Workspace &workspace);
+
+private:
+  struct Library;
+
+  const Threads &threads;
+  /// Null until it is needed.
+  std::unique_ptr<Library> library;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CORE_CPU_CONVOLUTION_ONEDNN_H

@@ -1,0 +1,44 @@
+//===- Bucket.h - The passes that one graph serves ------------------------===//
+
+#ifndef FTC_RUNTIME_CORE_CUDA_BUCKET_H
+#define FTC_RUNTIME_CORE_CUDA_BUCKET_H
+
+#include "runtime/core/plan/Plan.h"
+
+#include <functional>
+#include <span>
+
+namespace ftc::cuda {
+
+/// A pass's counts. What a graph holds depends on the padded ones alone.
+struct Bucket {
+  Counts live, padded;
+};
+
+/// Rounds each count up to a multiple of 64, or to its bound. Tokens and rows
+/// gain less than 1/8 of the tokens from 512 of those on, and less than 1/32
+/// from 8,192 on. Images are not padded.
+Counts padCounts(const Counts &live, const Counts &bounds);
+
+/// Neighbouring launches of a function. Tokens and rows vary apart, so a graph
+/// of a whole pass would seldom be used again, but one of a segment is.
+struct Segment {
+  /// Zeroes the counts that none of the launches follows.
+  Counts keepUsed(const Counts &counts) const;
+
+  std::span<const Launch> launches;
+  /// False for a launch that is never captured.
+  bool isCaptured;
+  /// 1 for each count that a launch follows.
+  Counts used;
+};
+
+/// No captured segment follows both tokens and rows, or holds a launch that
+/// `variesMore` than the padded counts do.
+std::vector<Segment>
+splitIntoSegments(std::span<const Launch> function,
+                  const std::function<bool(const Launch &)> &variesMore);
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CORE_CUDA_BUCKET_H

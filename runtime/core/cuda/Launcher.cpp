@@ -1,0 +1,199 @@
+//===- Launcher.cpp - Gives each launch to a library or a kernel ----------===//
+
+#include "runtime/core/cuda/Launcher.h"
+
+#include "runtime/core/cuda/Isolation.h"
+#include "support/Error.h"
+#include "support/Units.h"
+
+#include <cassert>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+namespace {
+/// As the prelude declares it.
+struct CountArgument {
+  CUdeviceptr total;
+  int32_t start, padded;
+};
+} // namespace
+
+/// The first of a pass's words. A fixed extent follows the last of these, which
+/// is as large as can be.
+constexpr std::array<int64_t Counts::*, 5> passCounts = {
+    &Counts::tokens, &Counts::rows, &Counts::examples, &Counts::keys, nullptr};
+/// Aligned to 256 bytes.
+constexpr size_t firstTableWord = 64;
+
+/// For graphs, and the kernels that the libraries load on first use.
+constexpr size_t spareDeviceBytes = 128 << 20;
+
+Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
+                   bool deterministic)
+    : gpu(gpu), plan(plan), kernels(gpu, plan, images),
+      libraries(gpu, plan, deterministic) {
+  passWords.resize(firstTableWord + (libraries.attention
+                                         ? libraries.attention->getTableSize()
+                                         : 0));
+  allocate();
+  if (plan.ranks > 1)
+    nccl = std::make_unique<Nccl>(gpu);
+}
+
+void Launcher::allocate() {
+  size_t passBytes = getMostPassBytes(), free = 0, total = 0;
+  size_t needed = plan.arenaBytes + plan.workspaceBytes + passBytes +
+                  spareDeviceBytes + (plan.ranks > 1 ? ncclBufferBytes : 0);
+  gpu.driver.cuMemGetInfo(&free, &total);
+  if (needed > free)
+    refuse("this trainer needs {} of GPU memory, and cuda:{} ({}) has {} free "
+           "of {}; {}recompile it with a lower train.memory or "
+           "data.max_length, or with more parameters frozen",
+           formatBytes(needed), gpu.ordinal, gpu.info.name, formatBytes(free),
+           formatBytes(total),
+           needed < total ? "stop other programs that use the GPU, or " : "");
+  arena = gpu.allocate(plan.arenaBytes);
+  workspace = gpu.allocate(plan.workspaceBytes);
+  passMemory = gpu.allocate(passBytes);
+}
+
+void Launcher::spoilWorkspace() const {
+  if (plan.workspaceBytes > 0)
+    gpu.driver.cuMemsetD8Async(workspace, 0xff, plan.workspaceBytes,
+                               gpu.stream);
+}
+
+Bucket Launcher::describePass(const Counts &live,
+                              std::span<const int32_t> positions) {
+  Bucket bucket{live, padCounts(live, plan.bounds)};
+  for (size_t i = 0; i < passCounts.size(); ++i)
+    passWords[i] = passCounts[i] ? int32_t(live.*passCounts[i]) : INT32_MAX;
+  usedWords = firstTableWord;
+  if (libraries.attention)
+    usedWords += libraries.attention->describePass(
+        positions, bucket.padded.tokens,
+        std::span(passWords).subspan(firstTableWord));
+  return bucket;
+}
+
+std::vector<CUdeviceptr>
+Launcher::getBuffers(const KernelLaunch &launch) const {
+  std::vector<CUdeviceptr> buffers;
+  for (size_t offset : launch.buffers)
+    buffers.push_back(getAddress(offset));
+  return buffers;
+}
+
+bool Launcher::enqueueAttention(const KernelLaunch &launch,
+                                const Counts &padded) {
+  if (!usesCudnn(launch.kernel) || padded.tokens == 0 ||
+      libraries.attention->prepare(launch.kernel))
+    return false;
+  libraries.attention->enqueue(launch.kernel, getBuffers(launch),
+                               {passMemory + firstTableWord * sizeof(int32_t),
+                                workspace,
+                                std::bind_front(&Kernels::launch, &kernels)});
+  return true;
+}
+
+std::array<CUdeviceptr, 3>
+Launcher::getBuffers(const ConvolutionLaunch &launch) const {
+  auto [input, filter, output] = launch.buffers;
+  return {getAddress(input), getAddress(filter), getAddress(output)};
+}
+
+bool Launcher::enqueueConvolution(const ConvolutionLaunch &launch,
+                                  const Counts &padded) {
+  int64_t examples = launch.examples.resolve(padded);
+  const cudnn::ConvolutionPlan *chosen =
+      examples > 0 ? libraries.convolutions->findPlan(launch.shape, examples)
+                   : nullptr;
+  if (chosen)
+    chosen->execute(getBuffers(launch), workspace);
+  return chosen;
+}
+
+bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
+  if (const auto *call = std::get_if<KernelLaunch>(&launch))
+    return enqueueAttention(*call, bucket.padded);
+  if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
+    return libraries.convolutions && enqueueConvolution(*call, bucket.padded);
+  const auto *product = std::get_if<ProductLaunch>(&launch);
+  return product && libraries.products &&
+         !ProductProblem(*product, bucket.padded).isEmpty() &&
+         libraries.products->enqueue(*product, bucket.padded, arena, workspace);
+}
+
+void Launcher::enqueue(const Launch &launch, const Bucket &bucket) {
+  if (enqueueLibrary(launch, bucket))
+    return;
+  const auto *product = std::get_if<ProductLaunch>(&launch);
+  if (!product || !libraries.products)
+    return enqueueGenerated(launch, bucket);
+  for (const Launch piece : libraries.products->split(*product, bucket.padded))
+    if (!enqueueLibrary(piece, bucket))
+      enqueueGenerated(piece, bucket);
+}
+
+void Launcher::enqueueGenerated(const Launch &any, const Bucket &bucket) const {
+  auto run = [&](const Launch &placed) {
+    std::visit([&](const auto &kind) { launch(kind, bucket.padded); }, placed);
+  };
+  if (isolatesTensors())
+    return runIsolated(gpu, plan, arena, any, bucket.padded, run);
+  run(any);
+}
+
+void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {
+  std::vector<CountArgument> counts;
+  for (const Extent &extent : launch.extents) {
+    assert(extent.scale == 1 && "a Count has no scale");
+    size_t word =
+        std::ranges::find(passCounts, extent.count) - passCounts.begin();
+    counts.push_back({passMemory + word * sizeof(int32_t),
+                      int32_t(extent.start), int32_t(extent.resolve(padded))});
+  }
+  std::vector<CUdeviceptr> buffers = getBuffers(launch);
+  std::vector<void *> arguments;
+  for (CountArgument &count : counts)
+    arguments.push_back(&count);
+  for (CUdeviceptr &buffer : buffers)
+    arguments.push_back(&buffer);
+  kernels.launch(launch.kernel, arguments);
+}
+
+void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
+  ProductProblem p(launch, padded);
+  if (p.m == 0 || p.n == 0 || (p.k == 0 && launch.accumulate))
+    return;
+  std::array buffers = {getAddress(launch.a), getAddress(launch.b),
+                        getAddress(launch.c)};
+  std::array numbers = {int(p.m),
+                        int(p.n),
+                        int(p.k),
+                        int(p.lda),
+                        int(p.ldb),
+                        int(p.ldc),
+                        int(launch.accumulate)};
+  std::vector<void *> arguments;
+  for (CUdeviceptr &buffer : buffers)
+    arguments.push_back(&buffer);
+  for (int &number : numbers)
+    arguments.push_back(&number);
+  kernels.launch(launch.twin, arguments);
+}
+
+void Launcher::launch(const ConvolutionLaunch &launch,
+                      const Counts &padded) const {
+  auto [input, filter, output] = getBuffers(launch);
+  int examples = int(launch.examples.resolve(padded));
+  std::array<void *, 4> arguments = {&input, &filter, &output, &examples};
+  kernels.launch(launch.twin, arguments);
+}
+
+void Launcher::launch(const CopyLaunch &launch, const Counts &) const {
+  if (launch.bytes > 0 && launch.from != launch.to)
+    gpu.driver.cuMemcpyDtoDAsync(getAddress(launch.to), getAddress(launch.from),
+                                 launch.bytes, gpu.stream);
+}

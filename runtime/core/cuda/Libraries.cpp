@@ -1,0 +1,99 @@
+//===- Libraries.cpp - The work that cuBLASLt and cuDNN take --------------===//
+
+#include "runtime/core/cuda/Libraries.h"
+
+#include "support/Environment.h"
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+static std::optional<std::string> findSwitch(const char *own) {
+  for (const char *name : {own, "FTC_TWINS"})
+    if (isSwitchedOn(name))
+      return std::format("{}=1", name);
+  return std::nullopt;
+}
+
+Libraries::Libraries(const Gpu &gpu, const Plan &plan, bool deterministic)
+    : plan(plan), noCublasLt(findSwitch("FTC_NO_CUBLASLT")),
+      noCudnn(findSwitch("FTC_NO_CUDNN")) {
+  if (!noCublasLt)
+    products.emplace(gpu, plan.workspaceBytes, deterministic);
+  if (!noCudnn) {
+    attention.emplace(plan, gpu.info, gpu.stream, deterministic);
+    convolutions.emplace(plan.workspaceBytes, gpu.stream, deterministic);
+  }
+}
+
+void Libraries::count(const ProductLaunch &launch, const Bucket &bucket,
+                      Account &account) {
+  double live = launch.countFlops(bucket.live),
+         padded = launch.countFlops(bucket.padded);
+  if (live == 0)
+    return;
+  account.paddingFlops += padded - live;
+  if (!products) {
+    account.flops[{Account::Products, noCublasLt}] += live;
+    return;
+  }
+  for (const ProductLaunch &piece : products->split(launch, bucket.padded)) {
+    Account::Item item{Account::Products};
+    if (!products->accepts({piece, bucket.padded}))
+      item.refusal = "cuBLASLt has no algorithm for their shapes";
+    account.flops[item] += piece.countFlops(bucket.padded) / padded * live;
+  }
+}
+
+Account Libraries::count(std::span<const Launch> function, const Bucket &bucket,
+                         std::span<const int32_t> positions,
+                         const FindRefusal &findAttentionRefusal) {
+  Account account;
+  std::map<size_t, int64_t> attentionCalls;
+  for (const Launch &launch : function) {
+    if (const auto *product = std::get_if<ProductLaunch>(&launch)) {
+      count(*product, bucket, account);
+    } else if (const auto *call = std::get_if<ConvolutionLaunch>(&launch)) {
+      if (int64_t examples = call->examples.resolve(bucket.live))
+        account.flops[{
+            Account::Convolutions,
+            noCudnn ? noCudnn
+                    : convolutions->whyDeclined(call->shape, examples)}] +=
+            call->shape.countFlops(examples);
+    } else if (const auto *kernel = std::get_if<KernelLaunch>(&launch);
+               kernel && plan.kernels[kernel->kernel].attention) {
+      ++attentionCalls[kernel->kernel];
+    }
+  }
+  for (auto [kernel, calls] : attentionCalls) {
+    const AttentionInfo &info = *plan.kernels[kernel].attention;
+    account
+        .flops[{info.backward ? Account::AttentionGradient : Account::Attention,
+                noCudnn ? noCudnn : findAttentionRefusal(kernel)}] +=
+        double(calls) * countAttentionFlops(info.backward,
+                                            info.heads * info.head, info.window,
+                                            positions);
+  }
+
+  for (const auto &[item, flops] : account.flops)
+    if (!item.refusal && item.work == Account::Products)
+      account.cublasLtVersion = products->getVersion();
+    else if (!item.refusal)
+      account.cudnnVersion = cudnn::describeVersion();
+  return account;
+}
+
+Account Libraries::countPass(std::span<const Launch> function,
+                             const Bucket &bucket,
+                             std::span<const int32_t> positions) {
+  return count(function, bucket, positions,
+               [&](size_t kernel) { return attention->prepare(kernel); });
+}
+
+Account Libraries::countUsualPass(std::span<const Launch> function) {
+  constexpr int32_t usualLength = 1024;
+  std::vector<int32_t> positions(plan.bounds.tokens);
+  for (int32_t token = 0; int32_t &position : positions)
+    position = token++ % usualLength;
+  return count(function, {plan.bounds, plan.bounds}, positions,
+               [&](size_t kernel) { return attention->whyDeclined(kernel); });
+}

@@ -1,0 +1,58 @@
+//===- Libraries.h - The work that cuBLASLt and cuDNN take ----------------===//
+
+#ifndef FTC_RUNTIME_CORE_CUDA_LIBRARIES_H
+#define FTC_RUNTIME_CORE_CUDA_LIBRARIES_H
+
+#include "runtime/core/cuda/Account.h"
+#include "runtime/core/cuda/Bucket.h"
+#include "runtime/core/cuda/Products.h"
+#include "runtime/core/cuda/cudnn/Attention.h"
+#include "runtime/core/cuda/cudnn/Convolutions.h"
+
+namespace ftc::cuda {
+
+/// Loads those that no variable turns off, and knows why any launch is
+/// declined.
+class Libraries {
+public:
+  Libraries(const Gpu &gpu, const Plan &plan, bool deterministic);
+
+  bool usesCudnn(size_t kernel) const {
+    return attention && plan.kernels[kernel].attention &&
+           !attention->whyDeclined(kernel);
+  }
+
+  /// Whether the twin does the work of a full pass.
+  bool isLeftToTwin(const ConvolutionLaunch &launch) {
+    return !convolutions ||
+           !convolutions->findPlan(launch.shape, launch.examples.limit);
+  }
+
+  /// Of the pass whose launches were queued last.
+  Account countPass(std::span<const Launch> function, const Bucket &bucket,
+                    std::span<const int32_t> positions);
+  /// Of a full pass, with no example of more than 1,024 tokens.
+  Account countUsualPass(std::span<const Launch> function);
+
+  /// Each is empty if it is turned off.
+  std::optional<Products> products;
+  std::optional<CudnnAttention> attention;
+  std::optional<CudnnConvolutions> convolutions;
+
+private:
+  using FindRefusal = std::function<std::optional<std::string>(size_t kernel)>;
+
+  Account count(std::span<const Launch> function, const Bucket &bucket,
+                std::span<const int32_t> positions,
+                const FindRefusal &findAttentionRefusal);
+  void count(const ProductLaunch &launch, const Bucket &bucket,
+             Account &account);
+
+  const Plan &plan;
+  /// The variable that turns each library off, if one does.
+  std::optional<std::string> noCublasLt, noCudnn;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CORE_CUDA_LIBRARIES_H

@@ -1,0 +1,69 @@
+//===- Products.h - Matrix products through cuBLASLt ----------------------===//
+
+#ifndef FTC_RUNTIME_CORE_CUDA_PRODUCTS_H
+#define FTC_RUNTIME_CORE_CUDA_PRODUCTS_H
+
+#include "runtime/core/cuda/Gpu.h"
+#include "runtime/core/plan/Plan.h"
+
+namespace ftc::cuda {
+
+/// A product at a pass's counts, with all that the choice of an algorithm
+/// depends on. Layers of one shape share it.
+struct ProductProblem {
+  ProductProblem(const ProductLaunch &launch, const Counts &counts);
+
+  bool isEmpty() const { return m == 0 || n == 0 || k == 0; }
+  auto operator<=>(const ProductProblem &) const = default;
+
+  int64_t m, n, k, lda, ldb, ldc;
+  bool transposeA, transposeB;
+  DType input, output;
+  /// In bytes, up to 256.
+  uint32_t alignmentA, alignmentB, alignmentC;
+};
+
+/// Every algorithm sums in f32, in a fixed order. A deterministic run takes the
+/// first that the library suggests, and any other the fastest.
+class Products {
+public:
+  /// Refuses to go on without the library.
+  Products(const Gpu &gpu, size_t workspaceBytes, bool deterministic);
+  Products(const Products &) = delete;
+  ~Products();
+
+  /// Such as `13.1.0`.
+  std::string getVersion() const;
+
+  /// Whether the library has an algorithm. The first answer for a problem must
+  /// be sought outside a capture. It must not be empty.
+  bool accepts(const ProductProblem &problem);
+
+  /// The product itself, unless the library declines it and accepts some part.
+  /// Then it is pieces of fixed sizes, to be run in order, each of which the
+  /// library may still decline.
+  std::vector<ProductLaunch> split(const ProductLaunch &launch,
+                                   const Counts &counts);
+
+  /// False, with nothing queued, if the library declines. The first call for a
+  /// problem may wait for the GPU, so it too must be outside a capture.
+  bool enqueue(const ProductLaunch &launch, const Counts &counts,
+               CUdeviceptr arena, CUdeviceptr workspace);
+
+private:
+  struct Library;
+  struct Choice;
+
+  /// Null if there is no algorithm.
+  std::unique_ptr<Choice> choose(const ProductProblem &problem) const;
+
+  const Gpu &gpu;
+  size_t workspaceBytes;
+  int mostCandidates;
+  std::unique_ptr<Library> library;
+  std::map<ProductProblem, std::unique_ptr<Choice>> choices;
+};
+
+} // namespace ftc::cuda
+
+#endif // FTC_RUNTIME_CORE_CUDA_PRODUCTS_H

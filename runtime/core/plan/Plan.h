@@ -1,0 +1,206 @@
+//===- Plan.h - The plan document of docs/abi.md, decoded -----------------===//
+
+#ifndef FTC_RUNTIME_CORE_PLAN_PLAN_H
+#define FTC_RUNTIME_CORE_PLAN_PLAN_H
+
+#include "runtime/core/plan/Collective.h"
+#include "runtime/core/plan/ConvolutionShape.h"
+#include "support/Json.h"
+#include "support/Shape.h"
+
+#include <map>
+#include <span>
+#include <variant>
+#include <vector>
+
+namespace ftc {
+
+/// How much one pass holds, or can hold.
+struct Counts {
+  int64_t tokens = 0, rows = 0, examples = 0;
+  /// Those that attention reads at `batch/places`.
+  int64_t keys = 0;
+
+  auto operator<=>(const Counts &) const = default;
+};
+
+enum class Role {
+  Parameter,
+  Base,
+  Gradient,
+  State,
+  Copy,
+  Input,
+  Output,
+  Scratch,
+  Setting,
+  Metric
+};
+
+struct Initializer {
+  enum class Kind { Constant, Normal, Uniform };
+  Kind kind = Kind::Constant;
+  double value = 0;
+};
+
+/// A part of the arena that the runtime reads or writes.
+struct Variable {
+  std::string name;
+  Role role;
+  DType dtype;
+  Shape shape;
+  size_t offset;
+  bool frozen = false;
+  Initializer init;
+  /// A layer's state, such as running statistics. It is saved as a parameter
+  /// is.
+  bool isBuffer = false;
+  /// Whether the arena holds the second axis of `shape` last.
+  bool channelsLast = false;
+
+  /// What each rank holds, or 0 if that is all of `shape`.
+  size_t shardElements = 0;
+  /// Whether it is in the arena that holds what a GPU offloads.
+  bool isOnHost = false;
+  /// The GPU's variables that it is copied from and to, if any.
+  std::string fetchedFrom, sentTo;
+
+  size_t elements() const { return countElements(shape); }
+  /// In one rank's arena.
+  size_t storedElements() const {
+    return shardElements ? shardElements : elements();
+  }
+  size_t bytes() const { return storedElements() * getByteWidth(dtype); }
+
+  /// The name without the prefix, such as `state/`, that tells its role.
+  std::string shortName() const;
+};
+
+/// A size that is fixed, or follows one of the live counts.
+struct Extent {
+  int64_t Counts::*count = nullptr;
+  int64_t start = 0, limit = 0, scale = 1;
+
+  int64_t resolve(const Counts &counts) const {
+    if (!count)
+      return limit;
+    return std::clamp<int64_t>(counts.*count - start, 0, limit) * scale;
+  }
+};
+
+struct KernelLaunch {
+  size_t kernel;
+  std::vector<size_t> buffers;
+  std::vector<Extent> extents;
+};
+
+struct ProductLaunch {
+  double countFlops(const Counts &counts) const {
+    return 2 *
+           double(m.resolve(counts) * n.resolve(counts) * k.resolve(counts));
+  }
+
+  Extent m, n, k;
+  size_t a, b, c;
+  int64_t lda, ldb, ldc;
+  bool transposeA, transposeB, accumulate;
+  DType input = DType::F32, output = DType::F32;
+  /// CUDA: the kernel that stands in for the library.
+  size_t twin = 0;
+};
+
+struct ConvolutionLaunch {
+  ConvolutionShape shape;
+  Extent examples;
+  /// By `ConvolutionShape::Part`.
+  std::array<size_t, 3> buffers;
+  /// CUDA: the kernel that stands in for the library.
+  size_t twin = 0;
+};
+
+struct CopyLaunch {
+  size_t from, to, bytes;
+};
+
+using Launch = std::variant<KernelLaunch, ProductLaunch, ConvolutionLaunch,
+                            CopyLaunch, CollectiveLaunch>;
+
+/// What lets a library stand in for an attention kernel.
+struct AttentionInfo {
+  bool backward;
+  DType dtype;
+  int64_t heads, kvHeads, head;
+  double scale;
+  int64_t window;
+  double dropout;
+  /// Whether the keys have an axis of their own.
+  bool placed = false;
+
+  auto operator<=>(const AttentionInfo &) const = default;
+};
+
+/// `queryWidth` counts the elements of all heads.
+double countAttentionFlops(bool backward, int64_t queryWidth, int64_t window,
+                           std::span<const int32_t> positions);
+
+struct KernelInfo {
+  std::string name, location;
+  /// For a CPU.
+  int64_t items = 0;
+  /// For CUDA.
+  std::string symbol;
+  unsigned blocks = 0, threads = 0, sharedBytes = 0;
+  std::optional<AttentionInfo> attention;
+  /// The size of each of its tensors, at the bounds.
+  std::vector<size_t> bufferBytes;
+};
+
+/// The kernels that copy attention's tensors between their packed rows and the
+/// padded ones that some calls of cuDNN need.
+struct DenseKernels {
+  size_t padRows, padStatistics, packRows;
+};
+
+/// One of `FtcProgram::images`.
+struct ImageInfo {
+  bool isPtx;
+  /// 80 for sm_80.
+  int arch;
+};
+
+class Plan {
+public:
+  explicit Plan(const Json &document);
+
+  /// Null if no function uses the variable.
+  const Variable *find(std::string_view name) const;
+  const std::vector<Variable> &withRole(Role role) const;
+  const std::vector<Launch> &getFunction(std::string_view name) const;
+
+  /// `cpu` or `cuda`.
+  std::string target;
+  size_t arenaBytes, workspaceBytes, hostArenaBytes;
+  int ranks;
+  std::vector<std::string> cpuFeatures;
+  std::vector<ImageInfo> images;
+  /// Of the compiler that made the images: 13000 for CUDA 13.0.
+  int cudaVersion;
+  /// Identifies the text that they were compiled from.
+  std::string sourceHash;
+  Counts bounds;
+  std::string recompute;
+  bool optimized;
+  std::vector<KernelInfo> kernels;
+  std::optional<DenseKernels> denseKernels;
+  std::map<std::string, std::vector<Launch>, std::less<>> functions;
+  /// Left for `Origins` to decode, as few runs need it.
+  Json origins;
+
+private:
+  std::array<std::vector<Variable>, size_t(Role::Metric) + 1> variables;
+  std::map<std::string, std::pair<Role, size_t>, std::less<>> places;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_CORE_PLAN_PLAN_H

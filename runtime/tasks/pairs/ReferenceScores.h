@@ -1,0 +1,48 @@
+//===- ReferenceScores.h - What the reference model makes of a set --------===//
+//
+// They are worked out before the run's own weights are loaded, in the same
+// memory and by the same kernels. So the reference takes no room in training,
+// and a model that equals it gets rewards of zero.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
+#define FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
+
+#include "runtime/core/device/Device.h"
+#include "runtime/tasks/text/Dataset.h"
+
+#include <functional>
+
+namespace ftc {
+
+struct ReferenceModel {
+  /// All that decides its scores besides the tokens: weights and arithmetic.
+  std::string identity;
+  /// Called only if the cache doesn't have them.
+  std::function<void()> load;
+};
+
+class ReferenceScores {
+public:
+  /// Scores those examples of `data`, unless the cache has them.
+  void obtain(Device &device, const ReferenceModel &model, const Dataset &data,
+              std::span<const size_t> examples);
+
+  /// Gives the device `batch/reference` for a pass.
+  void load(Device &device, const Dataset &data,
+            std::span<const size_t> pass) const;
+
+private:
+  void compute(Device &device, const Dataset &data,
+               std::span<const size_t> examples);
+
+  /// The log-probability of each trained token.
+  std::vector<float> scores;
+  /// Where each example's begin.
+  std::vector<size_t> starts;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H

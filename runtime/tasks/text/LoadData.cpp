@@ -1,0 +1,245 @@
+//===- LoadData.cpp - From a recipe's settings to its examples ------------===//
+
+#include "runtime/tasks/text/LoadData.h"
+
+#include "formats/hub/Peft.h"
+#include "runtime/tasks/HoldOut.h"
+#include "runtime/tasks/text/DataVersion.h"
+#include "runtime/tasks/text/TokenCache.h"
+#include "support/Error.h"
+
+#include <iostream>
+
+namespace ftc {
+
+static size_t exampleLimit(const Settings &settings, std::string_view key) {
+  return settings.findInteger(key).value_or(INT64_MAX);
+}
+
+static bool holdsOutFraction(const Settings &settings) {
+  return settings.hasValue("data.eval") && settings.isNumber("data.eval");
+}
+
+static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
+  for (size_t index = 0; index < data.size(); ++index)
+    if (data[index].weight > 0)
+      return;
+  if (data.size() > 0)
+    refuse("{}: there is nothing to learn, as every weight is 0", data.source);
+  if (data.dropped.size() > data.dropped.count(std::string(skippedAsBad)))
+    refuse("{}: there is nothing to learn: {}. Raise data.max_length, which is "
+           "{}, or check that the responses aren't empty",
+           data.source, data.summary(), maxLength);
+  if (!data.dropped.empty())
+    refuse("{}: there is nothing to learn, as every row was bad", data.source);
+  refuse("{}: there is nothing to learn, as the file has no rows", data.source);
+}
+
+/// Refuses a training set that is no longer the one that the user has in mind.
+static void checkLosses(const Settings &settings, const Dataset &data,
+                        size_t maxLength) {
+  if (data.counts()[withBlankPrompt] == data.size())
+    refuse("{}: every prompt is blank; name their column in data.prompt or, "
+           "for plain text, set data.prompt_template and data.separator to "
+           "\"\"",
+           data.placeOf(0));
+  if (usesFirstDataVersion(settings) || settings.isSetByUser("data.overflow"))
+    return;
+  // A few rows say little, and their summary is read at a glance.
+  constexpr size_t fewestRows = 10;
+  DataCounts counts = data.counts();
+  size_t dropped = counts["dropped with no trained token"] +
+                   counts["dropped as identical once truncated"];
+  if (dropped + counts["truncated"] >= fewestRows &&
+      (dropped > data.size() || 4 * data.cutTokens > 3 * data.wholeTokens))
+    refuse("{}: data.max_length, which is {}, cuts off {}% of the tokens to "
+           "train: {}. Raise it, or accept the loss by setting data.overflow "
+           "to truncate or drop",
+           data.source, maxLength, 100 * data.cutTokens / data.wholeTokens,
+           data.summary());
+}
+
+/// Reads the files that `pathKey` names, up to `limitKey` examples.
+static Dataset readSet(const Settings &settings, const TokenCache &cache,
+                       std::string_view pathKey, std::string_view limitKey) {
+  Dataset data = cache.read(findDataFiles(settings, pathKey),
+                            exampleLimit(settings, limitKey));
+  for (const std::string &item : settings.getStrings(pathKey))
+    data.source += (data.source.empty() ? "" : ", ") + item;
+  for (const auto &[file, problem] : data.firstSkipped)
+    std::cerr << std::format("warning: skipped {}{}\n", data.files[file].name,
+                             problem);
+  return data;
+}
+
+/// Rows that became no example stay counted with the training set.
+static void keepForTraining(const std::function<bool(size_t)> &isKept,
+                            Dataset &all) {
+  Dataset train = all.select(isKept);
+  train.dropped = all.dropped;
+  train.unusedColumns = all.unusedColumns;
+  all = std::move(train);
+}
+
+/// Goes by content, so that adding or removing a row moves hardly any other.
+static std::vector<bool> chooseEvalExamples(const Settings &settings,
+                                            const Dataset &all) {
+  double fraction = settings.getNumber("data.eval");
+  std::vector<bool> heldOut;
+  auto chooseBy = [&](const std::function<uint64_t(size_t)> &groupOf) {
+    heldOut = chooseHeldOut(all.size(), groupOf, fraction);
+    return double(std::ranges::count(heldOut, true)) / double(all.size());
+  };
+  double share = chooseBy([&](size_t index) { return all.groupOf(index); });
+  if (settings.hasValue("data.group_by"))
+    return heldOut;
+  // Too few distinct prompts can't come near the fraction.
+  if (share < fraction / 2 || share > std::max(2 * fraction, 0.25))
+    share = chooseBy([&](size_t index) { return all.contentOf(index); });
+  if (share == 0 || usesFirstDataVersion(settings))
+    chooseBy([](size_t index) { return index; });
+  return heldOut;
+}
+
+static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
+  const Dataset &all = result.train;
+  std::vector<bool> heldOut = chooseEvalExamples(settings, all);
+  size_t taken = 0, evalLimit = exampleLimit(settings, "eval.limit");
+  result.eval = all.select(
+      [&](size_t index) { return heldOut[index] && taken++ < evalLimit; });
+  if (result.eval->size() == 0)
+    settings.reject(
+        "data.eval",
+        std::format(
+            "data.eval can't hold out a fraction of {}, which has only one {}",
+            all.source,
+            all.size() == 1 ? "example" : "group by data.group_by"));
+  keepForTraining([&](size_t index) { return !heldOut[index]; }, result.train);
+  checkSomethingToLearn(result.train, 0);
+}
+
+/// The evaluation files past `eval.limit` too, since that key must not change
+/// what is trained. A pipe can't be read again, and later rows may be bad.
+static Dataset readAllEvaluated(const TokenCache &cache, const Dataset &eval,
+                                size_t limit) {
+  if (eval.size() < limit || combineHashes(eval.files).empty())
+    return eval;
+  try {
+    return cache.read(eval.files, INT64_MAX);
+  } catch (const InputError &) {
+    return eval;
+  }
+}
+
+static void dropEvaluated(const Dataset &eval, Dataset &train) {
+  std::vector<uint64_t> evaluated(eval.size());
+  for (size_t index = 0; index < eval.size(); ++index)
+    evaluated[index] = eval.contentOf(index);
+  std::ranges::sort(evaluated);
+  std::vector<bool> isKept(train.size());
+  for (size_t index = 0; index < train.size(); ++index)
+    isKept[index] =
+        !std::ranges::binary_search(evaluated, train.contentOf(index));
+  size_t repeated = std::ranges::count(isKept, false);
+  // Whoever evaluates on the whole training set means to.
+  if (repeated == train.size())
+    train.noteAll("also evaluated");
+  else if (repeated > 0) {
+    keepForTraining([&](size_t index) { return isKept[index]; }, train);
+    train.dropped["dropped as also evaluated"] = repeated;
+    checkSomethingToLearn(train, 0);
+  }
+}
+
+static void checkSettings(const Settings &settings) {
+  if (!settings.hasValue("data.train"))
+    refuse("the recipe has no data; set data.train to a JSONL, JSON, CSV or "
+           "Parquet file");
+  if (settings.getInteger("data.version") > 2)
+    settings.reject("data.version", "data.version must be 1 or 2");
+  if (settings.hasValue("data.group_by") && !holdsOutFraction(settings))
+    settings.reject("data.group_by",
+                    "data.group_by needs data.eval to be a fraction");
+  if (settings.hasValue("eval.limit") && !settings.hasValue("data.eval"))
+    std::cerr
+        << "note: eval.limit has no effect, since there is no data.eval\n";
+  if (settings.hasValue("data.prefetch"))
+    std::cerr << "note: data.prefetch has no effect, since text is tokenized "
+                 "before the first step\n";
+}
+
+static bool holdsTokenizer(const ModelSource &source) {
+  return source.find("tokenizer.json") || source.find("vocab.json");
+}
+
+/// PEFT saves an adapter without one.
+static ModelSource findTokenizer(const ModelSource &model) {
+  return holdsTokenizer(model) ? model : findBaseModel(model);
+}
+
+static Tokenizer loadTokenizerOf(const Settings &settings) {
+  std::optional<std::string> name = settings.findString("model.tokenizer");
+  if (name == "bytes")
+    return Tokenizer::bytes();
+  if (!name)
+    name = settings.findString("model.from");
+  if (!name)
+    refuse("the recipe has no tokenizer; set model.tokenizer to a folder, a "
+           "hub id or \"bytes\"");
+  return Tokenizer::load(findTokenizer(ModelSource(*name)),
+                         !usesFirstDataVersion(settings));
+}
+
+/// The reference is given the ids of `ours`. Special tokens may differ, since a
+/// model's relatives often give reserved ones a name.
+static void checkReferenceTokenizer(const Settings &settings,
+                                    const Tokenizer &ours) {
+  constexpr const char *key = "loss.reference";
+  if (!settings.hasValue(key))
+    return;
+  ModelSource source = findTokenizer(ModelSource(settings.getString(key)));
+  if (!holdsTokenizer(source))
+    return;
+  Tokenizer theirs = Tokenizer::load(source);
+  auto shared = TokenId(std::min(ours.size(), theirs.size()));
+  for (TokenId id = 0; id < shared; ++id) {
+    if (ours.isSpecial(id) && theirs.isSpecial(id))
+      continue;
+    Json own = ours.decode({&id, 1}), other = theirs.decode({&id, 1});
+    if (own != other)
+      settings.reject(
+          key, std::format("the reference has another tokenizer: its id {} is "
+                           "{}, and the model's is {}. Choose a reference with "
+                           "the model's tokenizer",
+                           id, other.dump(), own.dump()));
+  }
+}
+
+TrainingData loadData(const Settings &settings, const Json &limits) {
+  checkSettings(settings);
+  TrainingData result{loadTokenizerOf(settings)};
+  checkReferenceTokenizer(settings, result.tokenizer);
+  result.encoder = createRowEncoder(settings, result.tokenizer);
+  ExampleLoader loader(settings, limits, *result.encoder);
+  TokenCache cache(settings, result.tokenizer, *result.encoder, loader);
+
+  result.train = readSet(settings, cache, "data.train", "data.limit");
+  checkSomethingToLearn(result.train, loader.getMaxLength());
+  checkLosses(settings, result.train, loader.getMaxLength());
+  for (const auto &[text, count] : result.train.systemPrompts)
+    if (2 * count > result.train.size())
+      result.systemPrompt = text;
+  if (holdsOutFraction(settings)) {
+    splitOffEvalSet(settings, result);
+  } else if (settings.hasValue("data.eval")) {
+    result.eval = readSet(settings, cache, "data.eval", "eval.limit");
+    checkSomethingToLearn(*result.eval, loader.getMaxLength());
+    if (!usesFirstDataVersion(settings))
+      dropEvaluated(readAllEvaluated(cache, *result.eval,
+                                     exampleLimit(settings, "eval.limit")),
+                    result.train);
+  }
+  return result;
+}
+
+} // namespace ftc

@@ -1,0 +1,262 @@
+//===- TextTask.cpp - Training on packed token sequences ------------------===//
+
+#include "runtime/tasks/text/TextTask.h"
+
+#include "runtime/core/distributed/Ranks.h"
+#include "runtime/core/distributed/Signals.h"
+#include "runtime/tasks/pairs/Preference.h"
+#include "runtime/tasks/pairs/ReferenceScores.h"
+#include "runtime/tasks/text/LoadData.h"
+#include "runtime/tasks/text/PrintExamples.h"
+#include "runtime/tasks/text/Prompting.h"
+#include "runtime/tasks/text/StopIds.h"
+#include "runtime/tasks/text/TextPass.h"
+#include "runtime/tasks/text/chat/Spellings.h"
+#include "runtime/tasks/text/generation/Answers.h"
+#include "runtime/tasks/text/generation/Prompts.h"
+#include "support/Console.h"
+#include "support/Error.h"
+#include "support/Hash.h"
+
+#include <cstring>
+#include <iostream>
+
+using namespace ftc;
+
+namespace {
+class TextTask final : public Task {
+public:
+  TextTask(const Settings &settings, const Json &recipe)
+      : settings(settings), recipe(recipe),
+        data(loadData(settings, recipe.at("limits"))),
+        seed(settings.getInteger("train.seed")),
+        leastPasses(settings.findInteger("train.accumulate").value_or(1)) {
+    if (AnswerCheck::isWanted(settings) && data.eval)
+      answers.emplace(settings, recipe, data);
+    else if (AnswerCheck::isWanted(settings))
+      say("note: eval.answer and eval.samples have no effect, since there is "
+          "no data.eval");
+  }
+
+  size_t countTrainingExamples() const override { return data.train.size(); }
+  bool hasEvaluationSet() const override { return data.eval.has_value(); }
+
+  std::string describe() const override {
+    return std::format("train   {}\neval    {}", data.train.summary(),
+                       data.eval ? data.eval->summary() : "none");
+  }
+
+  Json getRecord() const override {
+    auto count = [](const Dataset &set) {
+      return Json{{"examples", set.size()},
+                  {"counts", set.counts()},
+                  {"unused_columns", set.unusedColumns}};
+    };
+    return {{"train", count(data.train)},
+            {"eval", data.eval ? count(*data.eval) : Json()}};
+  }
+
+  std::map<std::string, std::string> getExportedFiles() const override {
+    auto files = data.encoder->getExportedFiles();
+    for (const std::filesystem::path &path : data.tokenizer.files())
+      files.try_emplace(path.filename(), readBytes(path));
+    if (auto path = findGenerationConfig(settings))
+      files.try_emplace(path->filename(), readBytes(*path));
+    recordPrompting(usesChatTemplate(), files);
+    alignEndToken(files, settings, data.tokenizer);
+    return files;
+  }
+
+  Work beginStep(Device &device, std::span<const size_t> examples,
+                 int64_t number) override {
+    step = number;
+    const Ranks &ranks = Ranks::get();
+    passes = splitIntoPasses(data.train, examples, bounds,
+                             leastPasses * ranks.count);
+    if (size_t even = ranks.roundUp(passes.size()); even > passes.size())
+      passes = splitIntoPasses(data.train, examples, bounds, even);
+    return begin(device, data.train, examples);
+  }
+
+  Work beginEvaluation(Device &device) override {
+    step = 0;
+    std::vector<size_t> all = listAll(*data.eval);
+    passes = splitInOrder(*data.eval, all, bounds);
+    return begin(device, *data.eval, all);
+  }
+
+  void scoreReference(Device &device, const ReferenceModel &model,
+                      std::span<const size_t> examples) override {
+    setBounds(device.plan.bounds);
+    trainScores.obtain(device, model, data.train, examples);
+    if (data.eval)
+      evalScores.obtain(device, model, *data.eval, listAll(*data.eval));
+  }
+
+  std::vector<std::string> getScoreNames() const override {
+    return answers ? AnswerCheck::getScoreNames(settings)
+                   : std::vector<std::string>();
+  }
+
+  Json finishEvaluation(Device &device) override {
+    return answers ? answers->run(device, agreeOnSignal) : Json::object();
+  }
+
+  void saveEvaluation(const std::filesystem::path &stem) const override {
+    if (answers)
+      answers->saveCsv(stem.string() + ".csv");
+  }
+
+  void generate(Device &device, const PromptOptions &options) const override;
+  Json identifyInputs() const override;
+  void setBounds(const Counts &most) override;
+  Counts loadPass(Device &device, size_t index) override;
+  std::string describeEntry(size_t pass, int64_t Counts::*count,
+                            int64_t index) const override;
+  void printExamples(bool asJson) const override;
+
+private:
+  /// Each pair chooses its own framing, so a prompt follows most of them.
+  bool usesChatTemplate() const {
+    return settings.getString("data.kind") == "chat" ||
+           2 * data.train.counts()[pairOfConversations] > data.train.size();
+  }
+  Work begin(Device &device, const Dataset &set,
+             std::span<const size_t> examples);
+
+  const Settings &settings;
+  const Json &recipe;
+  TrainingData data;
+  ReferenceScores trainScores, evalScores;
+  std::optional<AnswerCheck> answers;
+  uint64_t seed;
+  size_t leastPasses;
+  PassBounds bounds;
+
+  // The work in progress.
+  const Dataset *current = nullptr;
+  int64_t step = 0;
+  std::vector<Pass> passes;
+  PackedPass packed;
+};
+} // namespace
+
+static Json identifyDataset(const Dataset &set) {
+  Json identity = {{"source", set.source}, {"examples_hash", set.hash()}};
+  if (std::string hash = combineHashes(set.files); !hash.empty())
+    identity["hash"] = hash;
+  return identity;
+}
+
+Json TextTask::identifyInputs() const {
+  Json inputs = data.encoder->identify();
+  inputs["data.train"] = identifyDataset(data.train);
+  if (data.eval && !settings.isNumber("data.eval"))
+    inputs["data.eval"] = identifyDataset(*data.eval);
+
+  Hasher hasher;
+  for (const std::filesystem::path &file : data.tokenizer.files())
+    hasher.update(hashFile(file));
+  inputs["model.tokenizer"] = {
+      {"source", settings.findString("model.tokenizer")
+                     .value_or(settings.findString("model.from").value_or(""))},
+      {"hash", hasher.hex()}};
+  return inputs;
+}
+
+void TextTask::setBounds(const Counts &most) {
+  if (settings.findInteger("data.max_length").value_or(0) > most.tokens)
+    settings.reject(
+        "data.max_length",
+        std::format(
+            "data.max_length is more than the {} tokens per pass that this "
+            "trainer was compiled for; recompile it",
+            most.tokens));
+  bounds = getPassBounds(most);
+  if (answers)
+    answers->checkPrompts(most);
+  checkExamplesFit(data.train, bounds);
+  if (data.eval)
+    checkExamplesFit(*data.eval, bounds);
+}
+
+Work TextTask::begin(Device &device, const Dataset &set,
+                     std::span<const size_t> examples) {
+  current = &set;
+  Totals totals = set.totals(examples);
+  size_t chosenRows = 0;
+  for (size_t index : examples)
+    chosenRows += countChosenRows(set[index]);
+  device.setInput("total/chosen_rows", double(chosenRows));
+  device.setInput("total/tokens", double(totals.tokens));
+  device.setInput("total/rows", double(totals.rows));
+  device.setInput("total/examples", double(totals.examples));
+  return {passes.size(),
+          {{"tokens", totals.tokens},
+           {"trained_tokens", totals.rows},
+           {"examples", totals.examples}}};
+}
+
+Counts TextTask::loadPass(Device &device, size_t index) {
+  packed.pack(*current, passes[index], seed, step);
+  (current == &data.train ? trainScores : evalScores)
+      .load(device, *current, passes[index]);
+  return loadPackedPass(device, packed);
+}
+
+std::string TextTask::describeEntry(size_t pass, int64_t Counts::*count,
+                                    int64_t index) const {
+  const Pass &examples = passes[pass];
+  if (count == &Counts::examples)
+    return current->placeOf(examples[index]);
+  size_t token = count == &Counts::rows   ? packed.rows[index]
+                 : count == &Counts::keys ? packed.keys[index]
+                                          : index;
+  auto example = examples.begin();
+  for (; token >= (*current)[*example].tokens(); ++example)
+    token -= (*current)[*example].tokens();
+  return std::format("{}, token {} of {}", current->placeOf(*example),
+                     token + 1, (*current)[*example].tokens());
+}
+
+void TextTask::generate(Device &device, const PromptOptions &options) const {
+  Settings framing = settings;
+  if (framing.contains("data.as_chat"))
+    framing.set(std::format("data.as_chat={}", usesChatTemplate()));
+  std::unique_ptr<RowEncoder> encoder =
+      createRowEncoder(framing, data.tokenizer);
+  Columns columns(framing);
+
+  std::string system = options.system.value_or("");
+  if (findInvalidUtf8(system) != system.npos)
+    refuse("--system is not UTF-8");
+  if (!options.system && !options.areMessages && !data.systemPrompt.empty()) {
+    system = data.systemPrompt;
+    say("system  {}, as in most training rows; --system gives another",
+        Json(system).dump());
+  }
+  const std::string origin = options.prompts.empty() ? "stdin" : "prompt";
+  auto encode = [&](const std::string &prompt, size_t number) {
+    if (options.areMessages)
+      return encoder->encodeRequest(Row({prompt, number}, origin), system);
+    if (prompt.starts_with('{') && parseIfJson(prompt).contains("messages"))
+      refuse("prompt {} is JSON with messages; give --messages to answer those",
+             number);
+    return encoder->encodePrompt(columns.fillTemplate(prompt), system);
+  };
+  answerPrompts(device, Generator(settings, recipe, data), encode, options);
+}
+
+void TextTask::printExamples(bool asJson) const {
+  ftc::printExamples(std::cout, data.train, data.tokenizer,
+                     asJson ? ExampleStyle::JsonLines
+                            : textStyleForStandardOutput());
+  // A reader such as `head` may have had enough.
+  if (!std::cout.flush() && errno != EPIPE)
+    fail("cannot write to standard output: {}", std::strerror(errno));
+}
+
+std::unique_ptr<Task> ftc::createTextTask(const Settings &settings,
+                                          const Json &recipe) {
+  return std::make_unique<TextTask>(settings, recipe);
+}

@@ -1,0 +1,70 @@
+//===- UnusedParts.cpp - What may stay out of the tokens ------------------===//
+
+#include "runtime/tasks/text/UnusedParts.h"
+
+#include "runtime/tasks/text/DataVersion.h"
+
+namespace ftc {
+
+UnusedParts::UnusedParts(const Settings &settings)
+    : allowsAll(usesFirstDataVersion(settings)) {
+  for (const std::string &name : settings.getStrings("data.allow_unused"))
+    allowed.insert(name);
+  // A key that is `none`, or that names another column, has settled its own.
+  for (std::string name : {"system", "tools"})
+    if (settings.isSetByUser("data." + name) &&
+        settings.findString("data." + name) != name)
+      allowed.insert(name);
+  if (allowed.contains("tools"))
+    allowed.insert("functions");
+}
+
+void UnusedParts::reject(const Row &row, std::string_view name,
+                         std::string_view problem, std::string_view cure) {
+  row.reject(std::format("{}; {}, or train without it by adding {} to "
+                         "data.allow_unused",
+                         problem, cure, abbreviate(name)));
+}
+
+/// How to use a column that the row's layout makes part of the example. Empty
+/// for any other column.
+static std::string findCure(const Row &row, const std::string &column) {
+  if (column == "input" || column == "context")
+    return row.wasRead("instruction")
+               ? std::format("put {{{}}} in data.prompt_template", column)
+               : "";
+  if (column == "system" || column == "history" || column == "tools" ||
+      column == "functions")
+    return row.wasRead("messages") || row.wasRead("conversations")
+               ? "move it into the messages"
+               : "read the rows as conversations, with data chat or "
+                 "data.as_chat";
+  for (const char *media : {"images", "videos", "audios"})
+    if (column == media)
+      return "only text can be trained, so remove such rows";
+  return "";
+}
+
+std::vector<std::string> UnusedParts::checkColumns(const Row &row) const {
+  std::vector<std::string> unread = row.listUnreadColumns();
+  for (const std::string &column : unread) {
+    if (allows(column))
+      continue;
+    if ((column == "label" || column == "kto_tag") &&
+        readBoolean(*row.find(column)) == false)
+      reject(row, column,
+             std::format("the column '{}' marks the answer as undesirable, "
+                         "but it would be trained",
+                         column),
+             std::format("set data.weight = \"{}\"", column));
+    if (std::string cure = findCure(row, column); !cure.empty())
+      reject(row, column,
+             std::format("the column '{}' is part of the example, but nothing "
+                         "reads it",
+                         column),
+             cure);
+  }
+  return unread;
+}
+
+} // namespace ftc

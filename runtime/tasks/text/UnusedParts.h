@@ -1,0 +1,38 @@
+//===- UnusedParts.h - What may stay out of the tokens --------------------===//
+
+#ifndef FTC_RUNTIME_TASKS_TEXT_UNUSEDPARTS_H
+#define FTC_RUNTIME_TASKS_TEXT_UNUSEDPARTS_H
+
+#include "formats/tables/Rows.h"
+
+namespace ftc {
+
+class Settings;
+
+/// Decides about a column or a message's field that neither reaches the tokens
+/// nor steers training. One that may be part of the example makes a bad row,
+/// unless `data.allow_unused` names it.
+class UnusedParts {
+public:
+  explicit UnusedParts(const Settings &settings);
+
+  bool allows(const std::string &name) const {
+    return allowsAll || allowed.contains(name);
+  }
+
+  /// Refuses `row`, because of the part `name`. `cure` says how to use it.
+  [[noreturn]] static void reject(const Row &row, std::string_view name,
+                                  std::string_view problem,
+                                  std::string_view cure);
+
+  /// Checks a row that was encoded, and gives the columns that were not read.
+  std::vector<std::string> checkColumns(const Row &row) const;
+
+private:
+  std::set<std::string> allowed;
+  bool allowsAll;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TASKS_TEXT_UNUSEDPARTS_H

@@ -1,0 +1,167 @@
+//===- Spellings.cpp - Other tools' ways to write a message ---------------===//
+
+#include "runtime/tasks/text/chat/Spellings.h"
+
+#include "formats/tables/Rows.h"
+#include "support/Error.h"
+#include "support/Text.h"
+
+namespace ftc {
+
+Json parseIfJson(const Json &value) {
+  if (!value.is_string())
+    return value;
+  try {
+    Json parsed = parseJson(value.get_ref<const std::string &>(), "");
+    return parsed.is_structured() ? parsed : value;
+  } catch (const InputError &) {
+    return value;
+  }
+}
+
+/// Moves the first of `others` that is filled to `name`, unless that is filled.
+/// A copy of it goes too.
+static void renameField(Json &message, const char *name,
+                        std::span<const char *const> others) {
+  for (std::string_view other : others) {
+    Json value = message.value(other, Json()),
+         present = message.value(name, Json());
+    if (other == name || value.is_null() ||
+        (!isBlank(present) && present != value))
+      continue;
+    message.erase(other);
+    message[name] = std::move(value);
+  }
+}
+
+static void respellRole(Json &message) {
+  static const std::map<std::string, std::string> roles = {
+      {"user", "user"},           {"human", "user"},
+      {"prompter", "user"},       {"system", "system"},
+      {"assistant", "assistant"}, {"gpt", "assistant"},
+      {"model", "assistant"},     {"ai", "assistant"},
+      {"chatbot", "assistant"},   {"tool", "tool"},
+      {"function", "tool"},       {"tool_response", "tool"},
+      {"tool_result", "tool"},    {"tool_call", "function_call"}};
+  renameField(message, "role",
+              std::array{"from", "speaker", "sender", "author"});
+  if (!message.value("role", Json()).is_string())
+    return;
+  if (auto known = roles.find(lowerAscii(message["role"]));
+      known != roles.end())
+    message["role"] = known->second;
+}
+
+static void addCall(Json &message, Json function) {
+  if (!function.contains("name"))
+    refuse("has a call with no name: {}", abbreviate(function));
+  renameField(function, "arguments", std::array{"input", "args"});
+  Json call = {{"type", "function"}};
+  if (function.contains("id"))
+    call["id"] = function["id"];
+  function.erase("id");
+  function.erase("type");
+  call["function"] = std::move(function);
+  Json calls = parseIfJson(message.value("tool_calls", Json()));
+  if (!calls.is_array() && !isBlank(calls))
+    refuse("must have a list as its tool_calls, not {}", abbreviate(calls));
+  message["tool_calls"] = calls.is_array() ? calls : Json::array();
+  message["tool_calls"].push_back(std::move(call));
+}
+
+/// Null unless the part has text under one of the usual names.
+static Json findText(const Json &part) {
+  if (!part.is_object())
+    return part.is_string() ? part : Json();
+  for (const char *name : {"text", "value", "content", "thinking"})
+    if (part.value(name, Json()).is_string())
+      return part[name];
+  return nullptr;
+}
+
+static std::string getType(const Json &part) {
+  Json type = part.is_object() ? part.value("type", Json()) : Json();
+  return type.is_string() ? type.get<std::string>() : "text";
+}
+
+static bool isTextPart(const Json &part) {
+  return getType(part).ends_with("text") && !findText(part).is_null();
+}
+
+/// Sorts a list of parts into text, reasoning and calls.
+static void respellParts(Json &message) {
+  Json parts = message["content"];
+  // A tool may return any list.
+  if (message["role"] == "tool" &&
+      (parts.empty() || !std::ranges::all_of(parts, [](const Json &part) {
+         return part.contains("type") && isTextPart(part);
+       })))
+    return;
+  std::string content, reasoning;
+  for (const Json &part : parts) {
+    std::string type = getType(part);
+    Json text = findText(part);
+    if (type == "tool_call" || type == "tool_use")
+      addCall(message, text.is_null() ? part : parseIfJson(text));
+    else if (isTextPart(part))
+      content += text.get<std::string>();
+    else if ((type == "reasoning" || type == "thinking") && !text.is_null())
+      reasoning += text.get<std::string>();
+    else
+      refuse("has a part that isn't text: {}", abbreviate(part));
+  }
+  message["content"] = content;
+  if (reasoning.empty())
+    return;
+  if (!isBlank(message.value(reasoningField, Json())))
+    refuse("has reasoning both as a part and as a field; keep one");
+  message[reasoningField] = reasoning;
+}
+
+/// Each of these says whether the turn is trained.
+static void respellWeight(Json &message) {
+  for (std::string_view name :
+       {"weight", "loss", "train", "training", "trainable", "loss_weight",
+        "loss_mask", "loss_scale", "step_loss_mask", "masked"}) {
+    Json value = message.value(name, Json());
+    std::optional<bool> flag = readBoolean(value);
+    if (value == 0 || value == 1)
+      flag = value == 1;
+    if (!flag)
+      continue;
+    message.erase(name);
+    if (*flag == (name == "masked"))
+      message["weight"] = 0;
+  }
+}
+
+Json respellMessage(Json message) {
+  if (!message.is_object())
+    return message;
+  respellRole(message);
+  renameField(message, "content",
+              std::array{"value", "text", "message", "parts", "refusal"});
+  renameField(message, reasoningField, reasoningNames);
+  if (message.value("content", Json()).is_array())
+    respellParts(message);
+  if (Json call = message.value("function_call", Json()); !isBlank(call)) {
+    message.erase("function_call");
+    addCall(message, parseIfJson(call));
+  }
+  respellWeight(message);
+  return message;
+}
+
+bool isMetadata(const Json &message, std::string_view field) {
+  constexpr std::string_view names[] = {
+      "id",       "uuid",       "index",         "timestamp",   "time",
+      "date",     "created",    "create_time",   "model",       "metadata",
+      "usage",    "logprobs",   "finish_reason", "stop_reason", "lang",
+      "language", "num_tokens", "token_count",   "annotations"};
+  // A tool's name repeats its call's, but a speaker's is part of the talk.
+  return std::ranges::count(names, field) || field.ends_with("_id") ||
+         field.ends_with("_at") ||
+         (field == "name" && message["role"] == "tool");
+}
+
+} // namespace ftc

@@ -1,0 +1,66 @@
+//===- Generator.h - Continues many prompts at once -----------------------===//
+
+#ifndef FTC_RUNTIME_TASKS_TEXT_GENERATION_GENERATOR_H
+#define FTC_RUNTIME_TASKS_TEXT_GENERATION_GENERATOR_H
+
+#include "runtime/core/device/Device.h"
+#include "runtime/tasks/text/LoadData.h"
+#include "support/settings/Settings.h"
+
+#include <functional>
+
+namespace ftc {
+
+using TokenIds = std::vector<TokenId>;
+
+struct Completion {
+  /// With the token that ended it, if one did.
+  TokenIds ids;
+  std::string text;
+  bool hasEnded = false;
+};
+
+/// Runs the function `generate`, with the `eval` section's sampling keys.
+class Generator {
+public:
+  /// Refuses a model that can't generate. `recipe` is the recipe document.
+  Generator(const Settings &settings, const Json &recipe,
+            const TrainingData &data);
+
+  /// Refuses a prompt that can't be continued. `place` is where it came from.
+  void checkPrompt(size_t tokens, const Counts &bounds,
+                   std::string_view place) const;
+
+  /// Gives nothing if `shouldStop`, which is asked before each pass, says so.
+  /// Ranks share out the prompts, and each gets all the answers.
+  std::optional<std::vector<Completion>>
+  complete(Device &device, std::span<const TokenIds> prompts,
+           const std::function<bool()> &shouldStop) const;
+
+  /// The text of an answer, up to any token that ends it.
+  std::string decode(std::span<const TokenId> ids) const;
+
+private:
+  struct Sequence;
+
+  int64_t countRoom(size_t promptTokens) const {
+    return std::min(int64_t(promptTokens) + mostNewTokens, mostPositions);
+  }
+  /// Takes what the cache has room for, of the prompts from `next` on that are
+  /// this rank's.
+  std::vector<Sequence> takeGroup(const Plan &plan,
+                                  std::span<const TokenIds> prompts,
+                                  size_t &next) const;
+  void advance(Device &device, std::span<Sequence> group) const;
+  void extend(Device &device, std::span<Sequence *const> ready) const;
+
+  Tokenizer tokenizer;
+  TokenIds stopIds;
+  int64_t mostNewTokens, mostPositions;
+  double temperature, topP;
+  uint64_t seed;
+};
+
+} // namespace ftc
+
+#endif // FTC_RUNTIME_TASKS_TEXT_GENERATION_GENERATOR_H

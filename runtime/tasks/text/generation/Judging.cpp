@@ -1,0 +1,130 @@
+//===- Judging.cpp - Finding final answers, and comparing them ------------===//
+
+#include "runtime/tasks/text/generation/Judging.h"
+
+#include "support/Text.h"
+
+#include <charconv>
+#include <cstring>
+
+namespace ftc {
+
+namespace {
+struct Amount {
+  long double value;
+  std::string unit;
+};
+} // namespace
+
+/// Without Markdown's emphasis, LaTeX's wrappers and spaces, and the
+/// punctuation of the sentence around it.
+static std::string removeMarkup(std::string_view answer) {
+  static const std::pair<Regex, const char *> steps[] = {
+      {Regex(R"(\x{2212}|\x{2013})", "a minus"), "-"},
+      {Regex(R"(\{,\})", "a comma"), ","},
+      {Regex(R"((?<=[\d}])\}\{)", "a fraction's bar"), "/"},
+      {Regex(R"(\^\{?\\circ)", "a degree"), "\u00b0"},
+      {Regex(
+           R"(\\(?:[dt]?frac(?=\{)|boxed|text(?:bf|rm)?|math(?:bf|rm)|[,;! ()\[\]]))"
+           R"(|\\(?=[$%])|[${}`~]|(?<!\w)[*_]++|[*_]++(?!\w))",
+           "markup"),
+       ""},
+      {Regex(R"([\s.,;:!\x{3002}]+\z)", "punctuation"), ""}};
+  // In `2\frac{1}{2}`, the whole part must stay apart.
+  static const Regex mixed(R"((?<=\d)(?=\\[dt]?frac))", "a mixed number");
+  std::string text = mixed.replaceAll(answer, " ");
+  for (const auto &[pattern, replacement] : steps)
+    text = pattern.replaceAll(text, replacement);
+  return trimSpace(text);
+}
+
+/// A comma must part thousands, so `1,2` is text.
+constexpr std::string_view decimal =
+    R"([-+]?\p{Sc}?-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?)";
+
+bool isPlainNumber(std::string_view text) {
+  static const Regex number(std::format(R"(\A{}%?\.?\z)", decimal), "a number");
+  return number.capture(text).has_value();
+}
+
+static std::optional<long double> takeDecimal(std::string_view &text) {
+  static const Regex number(std::format(R"(\A{})", decimal), "a number");
+  std::string digits(number.capture(text).value_or(""));
+  text.remove_prefix(digits.size());
+  std::erase_if(digits, [](char c) { return !std::strchr("0123456789.-", c); });
+  long double value = 0;
+  auto result =
+      std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  return result.ec == std::errc() ? std::optional(value) : std::nullopt;
+}
+
+static std::optional<Amount> readAmount(std::string_view answer) {
+  // A lone letter is more likely a variable, and some words change the value.
+  static const Regex unit(
+      R"(\A(?:%|\p{Sc}|\x{b0}[CF]?|[mgslhL]|\p{Han}(?<![\x{767e}\x{5343}\x{4e07}\x{4ebf}])\p{Han}*)"
+      R"(|(?!(?i:hundred|thousand|[mb]illion|trillion|dozen|pi|or|and|to)\b))"
+      R"(\p{Latin}{2,}(?:[ /]\p{Latin}+)*)?\z)",
+      "a unit");
+  std::string plain = removeMarkup(answer);
+  std::string_view text = plain;
+  std::optional<long double> value = takeDecimal(text);
+  if (value && text.starts_with('/')) {
+    text.remove_prefix(1);
+    std::optional<long double> divisor = takeDecimal(text);
+    value = divisor && *divisor != 0 ? std::optional(*value / *divisor)
+                                     : std::nullopt;
+  }
+  std::string rest = trimSpace(text);
+  if (!value || !unit.capture(rest))
+    return std::nullopt;
+  return Amount{*value, rest};
+}
+
+bool isSameAnswer(std::string_view given, std::string_view expected) {
+  if (trimSpace(given) == trimSpace(expected))
+    return true;
+  std::optional<Amount> ours = readAmount(given), theirs = readAmount(expected);
+  return ours && theirs && ours->value == theirs->value &&
+         (ours->unit == theirs->unit || ours->unit.empty() ||
+          theirs->unit.empty());
+}
+
+std::optional<std::string_view> findExpected(const Regex &pattern,
+                                             std::string_view response) {
+  std::vector<Regex::Match> matches = pattern.captureAll(response);
+  return matches.empty() ? std::nullopt
+                         : std::optional(matches.back().captured);
+}
+
+/// Whether a marker such as `####` announces the answer, and nothing closes it.
+static bool isAnnounced(const Regex::Match &match) {
+  return match.captured.size() < match.whole.size() &&
+         match.captured.end() == match.whole.end();
+}
+
+Judgement judge(const Regex &pattern, std::string_view generated, bool hasEnded,
+                std::string_view response) {
+  Judgement result{.expected = findExpected(pattern, response)};
+  // A model may correct itself, so its last answer counts. But the line that
+  // announces one is the last, and what follows has run on.
+  size_t end = generated.npos;
+  for (const Regex::Match &match : pattern.captureAll(generated)) {
+    if (size_t(match.whole.begin() - generated.begin()) > end)
+      break;
+    result.given = match.captured;
+    if (isAnnounced(match))
+      end = generated.find('\n', match.whole.end() - generated.begin());
+  }
+  if (!result.expected)
+    result.verdict = "unscored";
+  else if (!result.given)
+    result.verdict = "unparsed";
+  else if (!hasEnded && end == generated.npos)
+    result.verdict = "cut";
+  else
+    result.verdict =
+        isSameAnswer(*result.given, *result.expected) ? "correct" : "wrong";
+  return result;
+}
+
+} // namespace ftc

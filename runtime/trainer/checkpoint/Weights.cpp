@@ -1,0 +1,244 @@
+//===- Weights.cpp - Matching files' tensors to variables -----------------===//
+
+#include "runtime/trainer/checkpoint/Weights.h"
+
+#include "formats/hub/Peft.h"
+#include "runtime/trainer/checkpoint/Transfer.h"
+#include "support/Error.h"
+#include "support/Glob.h"
+
+#include <functional>
+#include <list>
+#include <set>
+
+using namespace ftc;
+
+namespace fs = std::filesystem;
+
+static std::vector<fs::path> findShards(const ModelSource &source,
+                                        const fs::path &indexPath) {
+  SortedJson shards = readJsonObject<SortedJson>(indexPath)["weight_map"];
+  if (!shards.is_object() || shards.empty())
+    refuse("{}: expected a \"weight_map\" from tensors to files",
+           indexPath.string());
+  std::set<std::string> names;
+  for (const SortedJson &shard : shards) {
+    fs::path name = shard.is_string() ? shard.get<std::string>() : "";
+    if (name.empty() || name.is_absolute() ||
+        std::ranges::find(name, "..") != name.end())
+      refuse("{}: the shard {} is not a file inside the model's folder",
+             indexPath.string(), shard.dump());
+    names.insert(name);
+  }
+  std::vector<fs::path> files;
+  files.reserve(names.size());
+  for (const std::string &name : names)
+    files.push_back(source.require(name));
+  return files;
+}
+
+std::vector<fs::path> ftc::findWeightFiles(const ModelSource &source) {
+  if (auto single = source.find("model.safetensors"))
+    return {*single};
+  if (auto index = source.find("model.safetensors.index.json"))
+    return findShards(source, *index);
+  if (auto adapter = source.find(PeftConfig::weightsName))
+    return {*adapter};
+  source.requireKnownAbsent("model.safetensors");
+  source.requireKnownAbsent("model.safetensors.index.json");
+  // Looking for a .bin on the hub would download it.
+  refuse(
+      "model '{}' has no model.safetensors or model.safetensors.index.json. "
+      "PyTorch's .bin files are not read: convert them with transformers' "
+      "save_pretrained. To start from random weights, set model.init = random",
+      source.name());
+}
+
+namespace {
+/// Finds each variable's tensor, and collects what doesn't fit.
+class TensorMatcher {
+public:
+  TensorMatcher(std::span<const Variable> variables,
+                const ExtraTensors &extras);
+
+  void offer(const StoredTensor &tensor);
+
+  /// Null if the variable has no tensor that fits.
+  const StoredTensor *match(const Variable &variable);
+
+  /// A line for each problem, up to so many of each kind.
+  std::string listProblems(size_t mostListed) const;
+
+private:
+  bool isIgnored(const std::string &name) const {
+    return std::ranges::any_of(extras.ignored, [&](const std::string &pattern) {
+      return matchesGlob(pattern, name);
+    });
+  }
+
+  const ExtraTensors &extras;
+  /// Nothing, then the first part of each variable's name.
+  std::set<std::string> prefixes = {""};
+  std::map<std::string, std::vector<StoredTensor>> candidates;
+  std::map<std::string, std::vector<std::string>> problems;
+};
+} // namespace
+
+TensorMatcher::TensorMatcher(std::span<const Variable> variables,
+                             const ExtraTensors &extras)
+    : extras(extras) {
+  for (const Variable &variable : variables) {
+    std::string name = variable.shortName();
+    prefixes.insert(name.substr(0, name.find('.') + 1));
+    candidates[name];
+  }
+}
+
+void TensorMatcher::offer(const StoredTensor &tensor) {
+  size_t start = tensor.name.starts_with(PeftConfig::prefix)
+                     ? PeftConfig::prefix.size()
+                     : 0;
+  for (const std::string &prefix : prefixes) {
+    std::string name = prefix + tensor.name.substr(start);
+    auto tie = extras.tied.find(name);
+    auto found = candidates.find(tie == extras.tied.end() ? name : tie->second);
+    if (found != candidates.end())
+      return found->second.push_back(tensor);
+    if (isIgnored(name))
+      return;
+  }
+  problems["unexpected"].push_back(tensor.name);
+}
+
+const StoredTensor *TensorMatcher::match(const Variable &variable) {
+  auto decline = [&](const char *kind, std::string detail) {
+    problems[kind].push_back(std::move(detail));
+    return nullptr;
+  };
+  const std::vector<StoredTensor> &tensors = candidates[variable.shortName()];
+  if (tensors.empty())
+    return decline("missing", variable.shortName());
+  const StoredTensor &first = tensors.front();
+  for (const StoredTensor &tensor : tensors) {
+    if (!tensor.getFloatType())
+      return decline("unsupported type",
+                     std::format("{} is {}, not F32, BF16, F16 or F64",
+                                 tensor.name, tensor.dtype));
+    if (tensor.shape != variable.shape)
+      return decline("wrong shape", std::format("{} is {}, not {}", tensor.name,
+                                                formatShape(tensor.shape),
+                                                formatShape(variable.shape)));
+    if (&tensor != &first && !haveSameValues(first, tensor))
+      return decline("tied", std::format("{} and {} are one parameter, but "
+                                         "their values differ",
+                                         first.name, tensor.name));
+  }
+  return &first;
+}
+
+std::string TensorMatcher::listProblems(size_t mostListed) const {
+  std::string text;
+  for (const auto &[kind, details] : problems) {
+    for (size_t i = 0; i < std::min(details.size(), mostListed); ++i)
+      text += std::format("\n  {}: {}", kind, details[i]);
+    if (details.size() > mostListed)
+      text += std::format("\n  {}: {} more", kind, details.size() - mostListed);
+  }
+  return text;
+}
+
+/// `adapt` may change each tensor before it is matched.
+static std::string
+matchAndLoad(Device &device, std::span<const Variable> variables,
+             std::span<const fs::path> files, const ExtraTensors &extras,
+             bool partly,
+             const std::function<void(StoredTensor &)> &adapt = nullptr) {
+  TensorMatcher matcher(variables, extras);
+  for (const fs::path &file : files)
+    for (StoredTensor &tensor : readSafetensors(file)) {
+      if (adapt)
+        adapt(tensor);
+      matcher.offer(tensor);
+    }
+
+  std::vector<const StoredTensor *> tensors;
+  tensors.reserve(variables.size());
+  for (const Variable &variable : variables)
+    tensors.push_back(matcher.match(variable));
+  bool matchesAny = std::ranges::any_of(tensors, std::identity());
+  if (std::string problems = matcher.listProblems(8);
+      !problems.empty() && !(partly && matchesAny))
+    refuse("the tensors in {} are not those that this trainer was compiled "
+           "for:{}",
+           (files.size() == 1 ? files[0] : files[0].parent_path()).string(),
+           problems);
+
+  for (size_t i = 0; i < variables.size(); ++i)
+    if (tensors[i])
+      uploadTensor(device, variables[i], *tensors[i]);
+  if (!variables.empty() && variables[0].role == Role::Parameter)
+    deriveCopies(device);
+  return matcher.listProblems(SIZE_MAX);
+}
+
+void ftc::loadVariables(Device &device, Role role,
+                        std::span<const fs::path> files,
+                        const ExtraTensors &extras) {
+  matchAndLoad(device, device.plan.withRole(role), files, extras,
+               /*partly=*/false);
+}
+
+std::string ftc::loadMatchingVariables(Device &device, Role role,
+                                       std::span<const fs::path> files,
+                                       const ExtraTensors &extras) {
+  return matchAndLoad(device, device.plan.withRole(role), files, extras,
+                      /*partly=*/true);
+}
+
+/// As segmentation_models_pytorch does: one channel gets the sum of the three,
+/// and more take turns, scaled so that the response stays the same.
+static std::vector<float> fitChannels(const StoredTensor &colour,
+                                      int64_t channels) {
+  constexpr int64_t colours = 3;
+  std::vector<float> values(countElements(colour.shape)), fitted;
+  convertFloats(colour.getFloatType().value(), colour.bytes.data(), DType::F32,
+                values.data(), values.size());
+  int64_t taps = colour.shape[2] * colour.shape[3];
+  for (int64_t out = 0; out < colour.shape[0]; ++out)
+    for (int64_t in = 0; in < channels; ++in)
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const float *red = &values[out * colours * taps + tap];
+        fitted.push_back(channels == 1 ? red[0] + red[taps] + red[2 * taps]
+                                       : red[in % colours * taps] * colours /
+                                             float(channels));
+      }
+  return fitted;
+}
+
+void ftc::loadLayer(Device &device, Role role, const std::string &path,
+                    std::span<const fs::path> files,
+                    const ExtraTensors &extras) {
+  std::vector<Variable> variables = device.plan.withRole(role);
+  std::erase_if(variables, [&](const Variable &variable) {
+    return !variable.name.starts_with(path + ".");
+  });
+  std::list<std::vector<float>> fitted;
+  auto adapt = [&](StoredTensor &tensor) {
+    tensor.name = path + "." + tensor.name;
+    const Variable *variable = device.plan.find(tensor.name);
+    if (!variable || !variable->channelsLast || !tensor.getFloatType())
+      return;
+    Shape colour = variable->shape;
+    colour[1] = 3;
+    if (tensor.shape != colour || tensor.shape == variable->shape)
+      return;
+    std::span values(
+        fitted.emplace_back(fitChannels(tensor, variable->shape[1])));
+    tensor = {
+        tensor.name,
+        "F32",
+        variable->shape,
+        {reinterpret_cast<const char *>(values.data()), values.size_bytes()}};
+  };
+  matchAndLoad(device, variables, files, extras, /*partly=*/false, adapt);
+}

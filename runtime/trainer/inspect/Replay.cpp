@@ -1,0 +1,387 @@
+//===- Replay.cpp - Finds where a step stops being finite -----------------===//
+//
+// A step runs up to three more times: to find the pass, then the launch, and
+// then to stop just before that launch, whose result may overwrite its inputs.
+// Of several ranks, the one that has the pass does this, and the others run
+// only the collectives.
+//
+//===----------------------------------------------------------------------===//
+
+#include "runtime/trainer/inspect/Replay.h"
+
+#include "runtime/core/distributed/Ranks.h"
+#include "runtime/trainer/inspect/Culprit.h"
+#include "support/Console.h"
+
+#include <cmath>
+
+using namespace ftc;
+
+namespace {
+/// A launch that made something not finite.
+struct Fault {
+  /// Among the launches of `accumulate`, and then of `measure`.
+  size_t launch;
+  size_t output;
+  ArenaTensor::Peak peak;
+};
+
+/// Which fault each spoilt part of the arena descends from. A mask of -inf is
+/// not finite either, so only what reaches the loss or the norm is to blame.
+class Taints {
+public:
+  /// The earliest among those bytes.
+  std::optional<Fault> find(size_t begin, size_t end) const;
+  void set(size_t begin, size_t end, const std::optional<Fault> &fault);
+
+private:
+  struct Stretch {
+    size_t begin, end;
+    Fault fault;
+  };
+  std::vector<Stretch> stretches;
+};
+
+class Replay {
+public:
+  Replay(Device &device, Task &task, const char *metric)
+      : device(device), task(task), origins(device.plan),
+        accumulate(device.plan.getFunction("accumulate")),
+        measure(device.plan.getFunction("measure")),
+        sink(*device.plan.find(metric)) {}
+
+  /// Nothing if the fault doesn't repeat.
+  std::optional<std::string> run(size_t passes) {
+    return ranks.count > 1 ? runAmongRanks(passes) : runAlone(passes);
+  }
+
+private:
+  const Launch &getLaunch(size_t index) const {
+    return index < accumulate.size() ? accumulate[index]
+                                     : measure[index - accumulate.size()];
+  }
+  void runLaunch(size_t index) {
+    device.runTimed({&getLaunch(index), 1}, counts);
+  }
+  void runLaunches(size_t first, size_t end) {
+    device.runTimed(std::span(accumulate).first(end).subspan(first), counts);
+  }
+  bool blamesLoss() const { return sink.name == "metric/loss"; }
+  void clearSums();
+  bool isSinkFinite();
+  /// Starts the step afresh, and loads `pass` after running those before it.
+  void rewind();
+  std::optional<std::string> runAlone(size_t passes);
+
+  /// Runs passes of one round, each on its own rank, from cleared sums.
+  bool arePassesFinite(size_t first, size_t end);
+  std::optional<std::string> examineOwnPass();
+  std::optional<std::string> runAmongRanks(size_t passes);
+
+  /// Runs launches up to `end` one by one, and counts them in `launched`.
+  std::optional<Fault> findFault(size_t end);
+  std::string findLastWeight(size_t launch) const;
+  std::string nameInput(const ArenaTensor &tensor) const;
+  Culprit blameLaunch(const Fault &fault) const;
+  std::string describe(const Fault &fault) const;
+
+  Device &device;
+  Task &task;
+  const Origins origins;
+  const std::vector<Launch> &accumulate, &measure;
+  const Variable &sink;
+  const Ranks &ranks = Ranks::get();
+  size_t pass = 0, launched = 0;
+  Counts counts;
+};
+} // namespace
+
+static void keepEarlier(std::optional<Fault> &fault,
+                        const std::optional<Fault> &other) {
+  if (other && (!fault || other->launch < fault->launch))
+    fault = other;
+}
+
+std::optional<Fault> Taints::find(size_t begin, size_t end) const {
+  std::optional<Fault> earliest;
+  for (const Stretch &stretch : stretches)
+    if (stretch.begin < end && begin < stretch.end)
+      keepEarlier(earliest, stretch.fault);
+  return earliest;
+}
+
+void Taints::set(size_t begin, size_t end, const std::optional<Fault> &fault) {
+  for (const Stretch &old : std::exchange(stretches, {})) {
+    if (old.begin < begin)
+      stretches.push_back({old.begin, std::min(old.end, begin), old.fault});
+    if (old.end > end)
+      stretches.push_back({std::max(old.begin, end), old.end, old.fault});
+  }
+  if (fault)
+    stretches.push_back({begin, end, *fault});
+}
+
+void Replay::clearSums() {
+  device.zeroAll(Role::Gradient);
+  device.zeroAll(Role::Metric);
+}
+
+bool Replay::isSinkFinite() {
+  device.run("measure");
+  return !ranks.any(!std::isfinite(device.getScalar(sink)));
+}
+
+void Replay::rewind() {
+  clearSums();
+  for (size_t earlier = 0; earlier < pass && ranks.count == 1; ++earlier)
+    device.run("accumulate", task.loadPass(device, earlier));
+  counts = task.loadPass(device, pass);
+}
+
+/// Gives the earliest fault in a gradient that is sent to the other ranks.
+static std::optional<Fault> followCollective(const CollectiveLaunch &call,
+                                             Taints &taints) {
+  using enum CollectiveLaunch::Kind;
+  std::optional<Fault> sent;
+  for (const CollectiveLaunch::Tensor &tensor : call.tensors) {
+    size_t end = tensor.whole + tensor.elements * tensor.getWidth();
+    if (call.kind == ReduceScatter || call.kind == AllReduce)
+      keepEarlier(sent, taints.find(tensor.whole, end));
+    else
+      taints.set(tensor.whole, end, std::nullopt);
+  }
+  return sent;
+}
+
+std::optional<Fault> Replay::findFault(size_t end) {
+  Taints taints;
+  for (launched = 0; launched < end;) {
+    size_t index = launched++;
+    runLaunch(index);
+    if (const auto *copy = std::get_if<CopyLaunch>(&getLaunch(index)))
+      taints.set(copy->to, copy->to + copy->bytes,
+                 taints.find(copy->from, copy->from + copy->bytes));
+    if (const auto *call = std::get_if<CollectiveLaunch>(&getLaunch(index)))
+      if (auto sent = followCollective(*call, taints); sent && !blamesLoss())
+        return sent;
+    auto [inputs, outputs] = origins.getTensors(getLaunch(index));
+    std::optional<Fault> inherited;
+    for (const ArenaTensor &input : inputs)
+      keepEarlier(inherited, taints.find(input.offset, input.getEnd()));
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      std::optional<Fault> fault;
+      if (outputs[i].isFloat())
+        if (auto peak = outputs[i].findPeak(device, counts);
+            !std::isfinite(peak.value))
+          fault = inherited.value_or(Fault{index, i, peak});
+      taints.set(outputs[i].offset, outputs[i].getEnd(), fault);
+    }
+    if (auto fault = taints.find(sink.offset, sink.offset + sink.bytes()))
+      return fault;
+  }
+  return std::nullopt;
+}
+
+static const Variable *findVariableAt(const Plan &plan, size_t offset,
+                                      std::initializer_list<Role> roles) {
+  for (Role role : roles)
+    for (const Variable &variable : plan.withRole(role))
+      if (!variable.isOnHost && offset >= variable.offset &&
+          offset < variable.offset + variable.bytes())
+        return &variable;
+  return nullptr;
+}
+
+/// All instances of a layer have the same lines, so this tells them apart.
+std::string Replay::findLastWeight(size_t launch) const {
+  for (size_t index = launch + 1; index-- > 0;)
+    for (const ArenaTensor &input : origins.getTensors(getLaunch(index)).inputs)
+      if (const Variable *weight = findVariableAt(
+              device.plan, input.offset,
+              {Role::Parameter, Role::Base, Role::Copy, Role::Gradient}))
+        return weight->shortName();
+  return "";
+}
+
+std::string Replay::nameInput(const ArenaTensor &tensor) const {
+  const Variable *variable =
+      findVariableAt(device.plan, tensor.offset,
+                     {Role::Parameter, Role::Base, Role::Copy, Role::Gradient,
+                      Role::Input, Role::Setting});
+  return variable ? variable->name : "an input";
+}
+
+/// For a library call, or a kernel whose ops can't be told apart.
+Culprit Replay::blameLaunch(const Fault &fault) const {
+  auto [inputs, outputs] = origins.getTensors(getLaunch(fault.launch));
+  auto findEntry = [](const ArenaTensor &tensor, ArenaTensor::Peak peak) {
+    return tensor.findEntry(tensor.getCoordinates(peak.element));
+  };
+  // A sum over the pass is put down to the example with the largest input.
+  std::optional<PassEntry> largestEntry;
+  double largest = 0, largestInPass = 0;
+  std::string source;
+  for (const ArenaTensor &input : inputs) {
+    if (!input.isFloat())
+      continue;
+    ArenaTensor::Peak peak = input.findPeak(device, counts);
+    double size = std::isnan(peak.value) ? INFINITY : std::abs(peak.value);
+    if (size >= largest) {
+      largest = size;
+      source =
+          std::format("{} holds {}", nameInput(input), formatValue(peak.value));
+    }
+    if (auto entry = findEntry(input, peak); entry && size > largestInPass) {
+      largestInPass = size;
+      largestEntry = entry;
+    }
+  }
+  std::optional<PassEntry> own = findEntry(outputs[fault.output], fault.peak);
+  return {0,
+          std::format("{}{}the result is {}", source,
+                      source.empty() ? "" : ", and ",
+                      formatValue(fault.peak.value)),
+          own ? own : largestEntry};
+}
+
+std::string Replay::describe(const Fault &fault) const {
+  const Launch &launch = getLaunch(fault.launch);
+  Origins::Tensors tensors = origins.getTensors(launch);
+  const auto *kernel = std::get_if<KernelLaunch>(&launch);
+  std::optional<Culprit> found;
+  if (kernel)
+    found = findCulprit(device, origins.getBody(*kernel), *kernel, counts,
+                        fault.output, fault.peak.element);
+  Culprit culprit = found ? *found : blameLaunch(fault);
+
+  std::string op = origins.getLabel(launch);
+  std::string dtype = tensors.outputs[fault.output].dtype;
+  const KernelValue *value =
+      found ? &origins.getBody(*kernel).values[culprit.value] : nullptr;
+  if (value)
+    dtype = value->dtype;
+  if (value && value->op == "input") {
+    culprit.arithmetic = std::format("{} already holds {}",
+                                     nameInput(tensors.inputs[culprit.value]),
+                                     culprit.arithmetic);
+    value = nullptr;
+  } else if (value) {
+    op = std::format("{}, in the kernel {}", value->op, op);
+  }
+
+  bool isInNorm = fault.launch >= accumulate.size();
+  const RecipePlace &place =
+      isInNorm
+          ? origins.getPlace("measure", fault.launch - accumulate.size(), value)
+          : origins.getPlace("accumulate", fault.launch, value);
+  std::string text = isInNorm
+                         ? "the gradient's norm, though the gradient is finite"
+                     : blamesLoss() ? "the forward pass"
+                                    : "the gradient, though the loss is finite";
+  auto addRow = [&](const char *title, const std::string &content) {
+    if (!content.empty())
+      text += std::format("\n  {:8} {}", title, content);
+  };
+  addRow("op", op);
+  addRow("line", place.line);
+  addRow("name", place.name);
+  addRow("values", std::format("{} in {}", culprit.arithmetic, dtype));
+  if (ranks.count > 1)
+    addRow("rank", std::to_string(ranks.index));
+  addRow("near", findLastWeight(fault.launch));
+  addRow("example", culprit.entry
+                        ? task.describeEntry(pass, culprit.entry->count,
+                                             culprit.entry->index)
+                        : "no single one");
+  return text;
+}
+
+std::optional<std::string> Replay::runAlone(size_t passes) {
+  for (rewind();; counts = task.loadPass(device, pass)) {
+    device.run("accumulate", counts);
+    if (!isSinkFinite())
+      break;
+    if (++pass == passes)
+      return std::nullopt;
+  }
+  rewind();
+  std::optional<Fault> fault = findFault(accumulate.size() + measure.size());
+  if (!fault)
+    return std::nullopt;
+  rewind();
+  for (size_t index = 0; index < fault->launch; ++index)
+    runLaunch(index);
+  return describe(*fault);
+}
+
+bool Replay::arePassesFinite(size_t first, size_t end) {
+  clearSums();
+  size_t own = first - first % ranks.count + ranks.index;
+  if (own >= first && own < end)
+    device.run("accumulate", task.loadPass(device, own));
+  else
+    device.run("accumulate.idle");
+  return isSinkFinite();
+}
+
+/// Runs `accumulate` twice, and to its end, since the other ranks wait for it.
+std::optional<std::string> Replay::examineOwnPass() {
+  rewind();
+  std::optional<Fault> fault = findFault(accumulate.size());
+  runLaunches(launched, accumulate.size());
+  rewind();
+  size_t stop = fault ? fault->launch : 0;
+  runLaunches(0, stop);
+  std::optional<std::string> finding;
+  if (fault)
+    finding = describe(*fault);
+  else if (!blamesLoss())
+    finding = "the gradient's norm, though the gradient is finite";
+  runLaunches(stop, accumulate.size());
+  return finding;
+}
+
+std::optional<std::string> Replay::runAmongRanks(size_t passes) {
+  size_t end = 0;
+  do {
+    if (end == passes)
+      return "the sum of the passes, though each alone is finite";
+    pass = end;
+    end = std::min(pass + ranks.count, passes);
+  } while (arePassesFinite(pass, end));
+  // Gradients are summed as they are made, so only halving tells whose it is.
+  while (end - pass > 1) {
+    size_t middle = (pass + end) / 2;
+    (arePassesFinite(pass, middle) ? pass : end) = middle;
+  }
+
+  int owner = int(pass % ranks.count);
+  Json finding;
+  if (owner != ranks.index) {
+    for (int run = 0; run < 2; ++run) {
+      clearSums();
+      device.run("accumulate.idle");
+    }
+  } else if (std::optional<std::string> own = examineOwnPass()) {
+    finding = *own;
+  }
+  finding = ranks.gather(finding)[owner];
+  if (finding.is_null())
+    return std::nullopt;
+  return finding.get<std::string>();
+}
+
+void ftc::replayFault(Device &device, Task &task, const Measurement &step,
+                      int64_t number) {
+  const char *metric =
+      std::isfinite(step.get("loss")) ? "metric/grad_norm" : "metric/loss";
+  say("replaying step {}, to find its first value that is not finite", number);
+  std::optional<std::string> finding =
+      Replay(device, task, metric).run(step.work.passes);
+  device.zeroAll(Role::Gradient);
+  if (finding)
+    say("  fault    in {}", *finding);
+  else
+    say("  the fault did not repeat, which points to the hardware, or to "
+        "train.deterministic = false");
+}

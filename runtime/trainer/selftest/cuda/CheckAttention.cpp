@@ -1,0 +1,182 @@
+//===- CheckAttention.cpp - cuDNN, its twins and the host -----------------===//
+
+#include "runtime/trainer/selftest/cuda/AttentionTrial.h"
+#include "runtime/trainer/selftest/cuda/Checks.h"
+#include "support/Console.h"
+#include "support/Hash.h"
+
+#include <numeric>
+#include <set>
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+/// Calls `visit(launch, forward)` once for each attention kernel. A backward
+/// one gets the forward kernel that precedes it.
+static void forEachKernel(const Plan &plan, auto visit) {
+  std::set<size_t> seen;
+  for (const auto &[name, launches] : plan.functions) {
+    std::map<AttentionInfo, size_t> forwards;
+    for (const Launch &launch : launches) {
+      const auto *call = std::get_if<KernelLaunch>(&launch);
+      std::optional<AttentionInfo> kind =
+          call ? plan.kernels[call->kernel].attention : std::nullopt;
+      if (!kind)
+        continue;
+      if (!std::exchange(kind->backward, false))
+        forwards[*kind] = call->kernel;
+      if (seen.insert(call->kernel).second)
+        visit(*call, forwards.at(*kind));
+    }
+  }
+}
+
+/// As in a pass of pairs, every other example starts with keys that have no
+/// query, while there is room for them among `mostKeys`.
+static AttentionPass placeAsPairs(std::vector<int32_t> positions,
+                                  int64_t mostKeys) {
+  constexpr int64_t promptKeys = 23;
+  positions.resize(std::min(std::ssize(positions), mostKeys));
+  int64_t spare = mostKeys - std::ssize(positions);
+  AttentionPass pass;
+  int32_t examples = 0, prompt = 0, place = 0;
+  for (int32_t position : positions) {
+    if (position == 0) {
+      prompt = examples++ % 2 ? int32_t(std::min(promptKeys, spare)) : 0;
+      spare -= prompt;
+      place += prompt;
+    }
+    pass.positions.push_back(prompt + position);
+    pass.places.push_back(place++);
+  }
+  return pass;
+}
+
+/// As in generation, each sequence has one query and many keys, and unused room
+/// after them. With over 8 keys a query, the kernel takes another path.
+static AttentionPass placeAsGeneration(int64_t mostQueries, int64_t mostKeys) {
+  int64_t sequences =
+      std::clamp<int64_t>(mostKeys / 16, 1, std::min<int64_t>(mostQueries, 3));
+  int64_t room = mostKeys / sequences;
+  AttentionPass pass;
+  for (int64_t i = 0; i < sequences; ++i) {
+    int64_t position = (room - 1) / (sequences - i);
+    pass.positions.push_back(int32_t(position));
+    pass.places.push_back(int32_t(i * room + position));
+  }
+  return pass;
+}
+
+/// A pass for each path through a kernel, from the positions of whole examples.
+static std::vector<AttentionPass> listPasses(const Plan &plan,
+                                             const KernelLaunch &launch,
+                                             std::vector<int32_t> positions) {
+  const AttentionInfo &info = plan.kernels[launch.kernel].attention.value();
+  int64_t tokens =
+      std::min(std::ssize(positions), launch.extents.front().limit);
+  int64_t mostKeys = launch.extents.back().limit;
+  positions.resize(tokens);
+  if (!info.placed) {
+    std::vector<int32_t> places(tokens);
+    std::iota(places.begin(), places.end(), 0);
+    return {{positions, places}};
+  }
+  std::vector passes{placeAsPairs(positions, mostKeys)};
+  if (!info.backward)
+    passes.push_back(placeAsGeneration(tokens, std::min(mostKeys, 2 * tokens)));
+  return passes;
+}
+
+/// A full pass and a ragged one, one of many short examples, and one example
+/// that is long enough to need a dense call of cuDNN.
+static std::vector<std::vector<int32_t>>
+listTestPositions(SyntheticStep &step) {
+  const Plan &plan = step.device.plan;
+  std::vector<std::vector<int32_t>> passes;
+  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
+    std::vector<int32_t> &positions =
+        passes.emplace_back(step.loadPass(tokens).tokens);
+    step.device.download(*plan.find("batch/positions"), 0, positions.size(),
+                         DType::I32, positions.data());
+  }
+  std::vector<int32_t> &many = passes.emplace_back();
+  for (uint64_t i = 0; std::ssize(many) < plan.bounds.tokens * 7 / 8; ++i)
+    for (int32_t position = 0, length = int32_t(1 + mix({i}) % 45);
+         position < length; ++position)
+      many.push_back(position);
+  if (constexpr int64_t longExample = 8100; plan.bounds.tokens >= longExample) {
+    std::vector<int32_t> &one = passes.emplace_back(longExample);
+    std::iota(one.begin(), one.end(), 0);
+  }
+  return passes;
+}
+
+void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
+  const Plan &plan = device.plan;
+  forEachKernel(plan, [&](const KernelLaunch &launch, size_t forward) {
+    const AttentionInfo &info = plan.kernels[launch.kernel].attention.value();
+    for (const std::vector<int32_t> &positions : listTestPositions(step)) {
+      for (const AttentionPass &pass : listPasses(plan, launch, positions)) {
+        AttentionTrial trial(device, launch, forward, pass);
+        std::string name = trial.describe() + ": ";
+        card.expectWithin(name + "twin against host", trial.tryTwin(),
+                          trial.getLimit());
+        if (std::optional<double> error = trial.tryLibrary())
+          card.expectWithin(name + "cuDNN against twin", *error,
+                            trial.getLimit());
+        // No cuDNN takes the other kinds, so nothing is missed.
+        else if (info.dropout == 0 && !info.placed)
+          card.skip(name + "cuDNN is not used");
+      }
+    }
+  });
+}
+
+/// Examples of uneven lengths, short enough for the plans that cuDNN has built
+/// already. Their one row of padding is the filler of its call, so
+/// the NaN after that lies right behind the last sequence.
+static std::vector<int32_t> listShortPositions(const Plan &plan) {
+  std::vector<int32_t> positions;
+  for (int32_t length : {9, 1, 3, 2, 1, 4, 107})
+    for (int32_t position = 0; position < length; ++position)
+      positions.push_back(position);
+  int64_t most = plan.bounds.tokens / 3 + 1;
+  if (most < std::ssize(positions))
+    positions.resize(std::min<int64_t>(most, 63));
+  return positions;
+}
+
+/// What cuDNN does wrong, if anything.
+static std::optional<std::string> findFault(const AttentionTrial &trial) {
+  try {
+    double error = trial.tryLibrary().value_or(0);
+    if (error <= trial.getLimit())
+      return std::nullopt;
+    return std::format("{} with an error of {:.2g}", trial.describe(), error);
+  } catch (const std::exception &error) {
+    return std::format("{}: {}", trial.describe(), error.what());
+  }
+}
+
+void cuda::vetAttention(CudaDevice &device, std::vector<Finding> &findings) {
+  const Plan &plan = device.plan;
+  forEachKernel(plan, [&](const KernelLaunch &launch, size_t forward) {
+    for (const AttentionPass &pass :
+         listPasses(plan, launch, listShortPositions(plan))) {
+      AttentionTrial trial(device, launch, forward, pass);
+      findings.push_back(
+          {launch.kernel, trial.describe(), trial.tryTwin(), trial.getLimit()});
+      // A twin that the host doesn't confirm is no judge.
+      if (!findings.back().passes() ||
+          !device.getLauncher().usesCudnn(launch.kernel))
+        continue;
+      if (std::optional<std::string> fault = findFault(trial)) {
+        say("warning: a generated kernel takes the place of this cuDNN, which "
+            "fails {}; another version may be right, and faster",
+            *fault);
+        device.declineCudnn(launch.kernel, "cuDNN failed its trial");
+      }
+    }
+  });
+}

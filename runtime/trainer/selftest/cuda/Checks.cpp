@@ -1,0 +1,65 @@
+//===- Checks.cpp - What a self-test asks of a GPU ------------------------===//
+
+#include "runtime/trainer/selftest/cuda/Checks.h"
+
+#include "runtime/core/cuda/CudaDevice.h"
+#include "runtime/trainer/selftest/Noise.h"
+#include "support/Error.h"
+
+using namespace ftc;
+using namespace ftc::cuda;
+
+static void checkReplay(SyntheticStep &step, Scorecard &card) {
+  auto &device = static_cast<CudaDevice &>(step.device.unwrap());
+  const char *what = "a graph's replay against direct launches";
+  if (!device.usesGraphs)
+    return card.skip(what);
+  int64_t tokens = step.getRaggedSize();
+  device.usesGraphs = false;
+  SyntheticStep::Result direct = step.measure(tokens);
+  device.usesGraphs = true;
+
+  // The graph is captured at another count, which is nearly always of the same
+  // bucket. If it isn't, the next pass captures.
+  step.measure(tokens - 1);
+  step.measure(tokens);
+  double error = step.measure(tokens).measureError(direct);
+  card.expect("graphs can be captured", !device.getGraphs().getProblem());
+  card.expectWithin(what, error, step.getRepeatLimit());
+}
+
+void cuda::zeroArena(Device &device) {
+  device.zero(viewArena(0, DType::F16, int64_t(device.plan.arenaBytes / 2)));
+  // The host keeps a copy of these.
+  for (const Variable &input : device.plan.withRole(Role::Input))
+    device.zero(input);
+}
+
+void cuda::checkCudaDevice(SyntheticStep &step, Scorecard &card) {
+  checkProducts(step, card);
+  checkAttention(step, card);
+  checkConvolutions(step, card);
+  zeroArena(step.device);
+  step.reset();
+  checkReplay(step, card);
+}
+
+void cuda::vetKernels(CudaDevice &device) {
+  std::vector<Finding> findings;
+  vetAttention(device, findings);
+  vetProducts(device, findings);
+  vetConvolutions(device, findings);
+  std::string failures;
+  for (const Finding &finding : findings)
+    if (!finding.passes())
+      failures +=
+          std::format("\n  {} ({}): the error is {:.2g}, and the limit {:.2g}",
+                      device.plan.kernels[finding.kernel].symbol, finding.what,
+                      finding.error, finding.limit);
+  if (!failures.empty())
+    fail("a generated kernel disagrees with the host on {}:{}\nThe fault is in "
+         "the kernel, the driver or the GPU, not in the recipe or the data",
+         device.describe(), failures);
+  if (!findings.empty())
+    zeroArena(device);
+}

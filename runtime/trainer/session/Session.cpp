@@ -1,0 +1,131 @@
+//===- Session.cpp - What every command starts from -----------------------===//
+
+#include "runtime/trainer/session/Session.h"
+
+#include "runtime/tasks/images/ImageFormat.h"
+#include "runtime/tasks/images/ImageTask.h"
+#include "runtime/tasks/text/TextTask.h"
+#include "runtime/trainer/session/Agreement.h"
+#include "runtime/trainer/session/RunSettings.h"
+#include "support/Hash.h"
+
+using namespace ftc;
+
+static Json identifyAllInputs(const Session &session) {
+  // An exported model predicts alone, without the encoder that it began with.
+  if (session.options.command == Options::Command::Predict && session.given)
+    return Json::object();
+  Json inputs = session.base.identifyInputs();
+  if (session.reference)
+    inputs.update(session.reference->identifyInputs());
+  if (session.task)
+    inputs.update(session.task->identifyInputs());
+  requireSameInputs(inputs);
+  return inputs;
+}
+
+/// From a checkpoint or a model, or from a file of either.
+static Json readTaskRecord(std::filesystem::path path) {
+  if (std::filesystem::is_regular_file(path))
+    path = path.parent_path();
+  if (std::filesystem::exists(path / ImageFormat::fileName))
+    return ImageFormat::readRecord(path / ImageFormat::fileName);
+  return Checkpoint(path).manifest["task"];
+}
+
+Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
+  if (settings.getString("data.kind") != "images")
+    return nullptr;
+  Json record;
+  if (auto path = options.resume ? options.resume : options.initFrom)
+    record = readTaskRecord(*path);
+  bool trains = options.command == Options::Command::Train;
+  if (RunFolder run(options.out);
+      record.is_null() && (!trains || run.holdsRun()))
+    record = run.readRecord()["task"];
+  if (record.is_null() && settings.hasValue("model.from") &&
+      settings.getString("model.init") != "random")
+    if (auto path = ModelSource(settings.getString("model.from"))
+                        .find(ImageFormat::fileName))
+      record = ImageFormat::readRecord(*path);
+  // Training moves the weights that an earlier threshold was chosen for.
+  if (trains && record.is_object())
+    record.erase("threshold");
+  return record;
+}
+
+std::unique_ptr<Task> ftc::createTask(const Settings &settings,
+                                      const Json &recipe,
+                                      const Json &earlierTask,
+                                      std::optional<uint64_t> plannedBytes) {
+  if (settings.getString("data.kind") == "images")
+    return createImageTask(settings, recipe.at("images"), earlierTask,
+                           plannedBytes);
+  return createTextTask(settings, recipe);
+}
+
+Session::Session(const FtcProgram &program, const Backend &backend,
+                 const Json &recipe, const Options &options)
+    : recipe(recipe), options(options),
+      settings(readRunSettings(recipe, options)),
+      keptDefaults(findKeptDefaults(options)), plan(Json::parse(program.plan)),
+      planHash(hashBytes(program.plan)),
+      device(
+          openDevice(program, backend, plan, options.requestDevice(settings))),
+      base(settings, recipe),
+      reference(
+          settings.hasValue("loss.reference")
+              ? std::optional(BaseModel(settings, recipe, "loss.reference"))
+              : std::nullopt),
+      given(options.initFrom ? std::optional(GivenWeights(options))
+                             : std::nullopt),
+      earlierTask(findEarlierTask(settings, options)),
+      task(options.command == Options::Command::Predict
+               ? nullptr
+               : createTask(settings, recipe, earlierTask,
+                            findPlannedHostBytes())),
+      identity(settings, identifyAllInputs(*this), options.allowedChanges),
+      folder(options.out) {
+  requireSameSettings(settings);
+  base.loadBase(*device);
+}
+
+std::optional<uint64_t> Session::findPlannedHostBytes() const {
+  if (device->hasOwnMemory())
+    return std::nullopt;
+  return recipe.at("planned").at("bytes").get<uint64_t>();
+}
+
+bool Session::hasNewYardstick(const Json &record) const {
+  return identity.hasChanged(
+             record,
+             {"data.eval", "eval.limit", "eval.monitor", "eval.mode",
+              "eval.threshold", "eval.include_background", "eval.resolution",
+              "eval.answer", "eval.max_new_tokens", "eval.temperature",
+              "eval.top_p", "data.max_length", "loss."}) ||
+         (!settings.hasValue("eval.monitor") &&
+          identity.hasChanged(record, {"eval.metrics"}));
+}
+
+void Session::loadExported(const std::filesystem::path &model) const {
+  loadVariables(*device, Role::Parameter,
+                findWeightFiles(ModelSource(std::filesystem::absolute(model))));
+}
+
+Exporter Session::createExporter() const {
+  // By default, the type in which the weights are trained.
+  bool isWide = settings.getString("train.precision") == "f64";
+  std::string dtype =
+      settings.findString("checkpoint.dtype").value_or(isWide ? "f64" : "f32");
+  std::optional<OwnModel> own;
+  if (auto found = recipe.find("own_model"); found != recipe.end())
+    own = {found->at("kind"), found->at("definitions")};
+  return {base.source,
+          recipe.at("config"),
+          task->getExportedFiles(),
+          parseDType(dtype).value(),
+          base.getAdapter(),
+          options.merge,
+          uint64_t(settings.getInteger("train.seed")),
+          own};
+}

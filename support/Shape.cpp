@@ -1,0 +1,20 @@
+//===- Shape.cpp - The sizes of a tensor's axes ---------------------------===//
+
+#include "support/Shape.h"
+
+#include <format>
+#include <numeric>
+
+using namespace ftc;
+
+size_t ftc::countElements(const Shape &shape) {
+  return std::accumulate(shape.begin(), shape.end(), size_t(1),
+                         std::multiplies<>());
+}
+
+std::string ftc::formatShape(const Shape &shape) {
+  std::string text;
+  for (int64_t size : shape)
+    text += std::format("{}{}", text.empty() ? "" : ", ", size);
+  return "[" + text + "]";
+}

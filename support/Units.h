@@ -1,0 +1,38 @@
+//===- Units.h - Measuring time, and amounts for people to read -----------===//
+
+#ifndef FTC_SUPPORT_UNITS_H
+#define FTC_SUPPORT_UNITS_H
+
+#include <chrono>
+#include <string>
+
+namespace ftc {
+
+class Stopwatch {
+public:
+  double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+  void restart() { start = Clock::now(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+};
+
+/// `2.1 GiB`
+std::string formatBytes(uint64_t bytes);
+
+/// `0:07` or `1:02:03`
+std::string formatDuration(double seconds);
+
+/// `1 step` or `12,000 steps`
+std::string formatCount(uint64_t count, std::string_view noun);
+
+/// Parts `digits` into groups of `size`, counted from the right.
+std::string groupDigits(std::string digits, char separator = ',',
+                        size_t size = 3);
+
+} // namespace ftc
+
+#endif // FTC_SUPPORT_UNITS_H
