@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
     threads.forEach(items, [](int64_t, int) { multiplyAndAdd(); });
   });
 
-  // One pass through SmolLM2-135M's feed-forward layer.
+  // One micro-batch through SmolLM2-135M's feed-forward layer.
   constexpr int64_t m = 768, n = 1536, k = 576;
   // On huge pages, as in a trainer. The ends of an arena may not be.
   constexpr size_t part = 8 << 20;

@@ -26,7 +26,7 @@ std::string ftc::formatDuration(double seconds) {
 }
 
 std::string ftc::formatCount(uint64_t count, std::string_view noun) {
-  const char *plural = noun.ends_with('s') ? "es" : "s";
+  const char *plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
   return std::format("{} {}{}", groupDigits(std::to_string(count)), noun,
                      count == 1 ? "" : plural);
 }

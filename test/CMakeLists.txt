@@ -12,7 +12,7 @@ target_link_libraries(ftc-unit-tests PRIVATE GTest::gtest_main ftc_tasks ftc_cpu
 add_subdirectory(fuzz)
 add_subdirectory(passes/extension)
 add_subdirectory(runtime/trainer/checkpoint)
-add_subdirectory(runtime/tasks/images)
+add_subdirectory(formats/pictures)
 add_subdirectory(formats/jinja)
 add_subdirectory(formats/tokenizer)
 if(FTC_HAS_CUDA)

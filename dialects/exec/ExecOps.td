@@ -22,7 +22,7 @@ def Exec_Dialect : Dialect {
 
 def Exec_LiveAttr : AttrDef<Exec_Dialect, "Live"> {
   let mnemonic = "live";
-  let summary = "clamp(count - start, 0, limit) * scale, for a pass's live count";
+  let summary = "clamp(count - start, 0, limit) * scale, for a micro-batch's live count";
   let parameters = (ins "::mlir::StringAttr":$count, "int64_t":$limit,
                         DefaultValuedParameter<"int64_t", "0">:$start,
                         DefaultValuedParameter<"int64_t", "1">:$scale);

@@ -29,8 +29,9 @@ bool isFree(mlir::Operation *op);
 /// Whether computing `op` at each use would compute an element many times.
 bool isBroadcastByUser(mlir::Operation *op);
 
-/// The leading axes that number a tensor's rows. That is the first, but a pass
-/// has too few images to keep a device busy, so there a row is a line of one.
+/// The leading axes that number a tensor's rows. That is the first, but a
+/// micro-batch has too few images to keep a device busy, so there a row is a
+/// line of one.
 llvm::ArrayRef<model::Axis> rowAxesOf(model::NamedTensorType type);
 
 /// The axes to split among work items in a kernel that stores the result of

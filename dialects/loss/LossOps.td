@@ -11,8 +11,8 @@ def Loss_Dialect : Dialect {
   let cppNamespace = "::ftc::loss";
   let summary = "What a step minimizes and reports";
   let description = [{
-    A loss is written for the whole step, yet computed a pass at a time. These
-    ops mark what must add up over passes, so that a pass can check that it does.
+    A loss is written for the whole step, yet computed a micro-batch at a time. These
+    ops mark what must add up over micro-batches, so that a pass can check that it does.
   }];
   let dependentDialects = ["::ftc::model::ModelDialect"];
 }
@@ -21,7 +21,7 @@ class Loss_Op<string mnemonic, list<Trait> traits = []>
     : Op<Loss_Dialect, mnemonic, traits>;
 
 def Loss_TotalOp : Loss_Op<"total", [Pure]> {
-  let summary = "A live count, summed over all passes of the step";
+  let summary = "A live count, summed over all micro-batches of the step";
   let arguments = (ins StrAttr:$count);
   let results = (outs Model_Scalar:$result);
   let builders = [OpBuilder<(ins "::llvm::StringRef":$count)>];
@@ -29,10 +29,10 @@ def Loss_TotalOp : Loss_Op<"total", [Pure]> {
 }
 
 def Loss_PassSumOp : Loss_Op<"pass_sum", [Pure]> {
-  let summary = "A `model.sum` that is meant to cover one pass, not the step";
+  let summary = "A `model.sum` that is meant to cover one micro-batch, not the step";
   let description = [{
     It may be used in any way, as BatchNorm uses its statistics. The price is
-    that the result of a step depends on how it is split into passes.
+    that the result of a step depends on how it is split into micro-batches.
   }];
   let arguments = (ins Model_Floats:$x);
   let results = (outs Model_Floats:$result);

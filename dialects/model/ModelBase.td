@@ -29,7 +29,7 @@ def Model_Tensor : TypeDef<Model_Dialect, "NamedTensor"> {
   let summary = "tensor with named axes";
   let description = [{
     A dense row-major tensor. Axis names are distinct. An axis is static
-    (`embed=576`), or follows one of a pass's live counts up to a bound:
+    (`embed=576`), or follows one of a micro-batch's live counts up to a bound:
 
     | Written | Live length |
     |---|---|

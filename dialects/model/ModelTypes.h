@@ -27,7 +27,8 @@ struct Axis {
 
   bool isDynamic() const { return count != nullptr; }
   Axis renamed(const llvm::Twine &newName) const;
-  /// Whether the two are equally long in every pass, whatever their names.
+  /// Whether the two are equally long in every micro-batch, whatever their
+  /// names.
   bool isAsLongAs(const Axis &other) const {
     return size == other.size && count == other.count && start == other.start;
   }

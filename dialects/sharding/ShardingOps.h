@@ -46,7 +46,7 @@ inline bool isCollective(mlir::Operation *op) {
   return worksInPlace(op) || llvm::isa<AllGatherOp, ReduceScatterOp>(op);
 }
 
-inline bool waitsForLastPass(mlir::Operation *collective) {
+inline bool waitsForLastMicroBatch(mlir::Operation *collective) {
   return bool(collective->getAttr("last"));
 }
 

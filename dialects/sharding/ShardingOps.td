@@ -21,7 +21,7 @@ def Sharding_Dialect : Dialect {
     | shard | Its turn of `ceil(rows / ranks)` rows. Those past the end are unused. |
 
     A collective runs in the background, up to the first use of any result. One
-    that is marked `last` runs only in the last pass of a step.
+    that is marked `last` runs only in the last micro-batch of a step.
   }];
   let dependentDialects = ["::ftc::model::ModelDialect"];
 }
@@ -65,7 +65,7 @@ def Sharding_BroadcastOp
 
 def Sharding_UnreduceOp : Sharding_Conversion<"unreduce", "Shard to partial"> {
   let description = [{
-    Each rank puts its rows among zeros, and nothing is sent. A pass adds its
+    Each rank puts its rows among zeros, and nothing is sent. A micro-batch adds its
     gradient to that, so `reduce_scatter` gives the new total with no addition.
   }];
 }

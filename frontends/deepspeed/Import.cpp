@@ -190,17 +190,18 @@ void ConfigReader::readPrecision() {
 
 void ConfigReader::readBatch() {
   const std::string microKey = "train_micro_batch_size_per_gpu";
-  std::optional<double> passes = takeNumber("gradient_accumulation_steps");
+  std::optional<double> microBatches =
+      takeNumber("gradient_accumulation_steps");
   copyNumber("train_batch_size", "train.batch");
   std::optional<double> micro = takeNumber(microKey);
   double ranks = settings.getNumber("sharding.ranks");
-  if (passes)
+  if (microBatches)
     assign("gradient_accumulation_steps", "train.accumulate",
-           std::format("{}", *passes));
+           std::format("{}", *microBatches));
   if (!micro)
     return;
   // As in DeepSpeed, two of the three sizes decide the third.
-  if (passes || !settings.isSetByUser("train.batch") ||
+  if (microBatches || !settings.isSetByUser("train.batch") ||
       !settings.hasValue("train.batch")) {
     double count = settings.findNumber("train.accumulate").value_or(1);
     return assign(microKey, "train.batch",

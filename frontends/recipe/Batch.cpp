@@ -1,4 +1,4 @@
-//===- Batch.cpp - What a definition sees of a pass's data ----------------===//
+//===- Batch.cpp - What a definition sees of a micro-batch's data ---------===//
 
 #include "frontends/recipe/Tracer.h"
 

@@ -11,7 +11,7 @@ using namespace ftc::model;
 
 namespace ftc::recipe {
 
-/// The most prompts that one pass continues.
+/// The most prompts that one micro-batch continues.
 constexpr int64_t mostPrompts = 64;
 
 /// Whether `op` can depend on another token, other than through the cache.

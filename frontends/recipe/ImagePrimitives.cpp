@@ -1,4 +1,4 @@
-//===- ImagePrimitives.cpp - Convolution, resampling, pass sums -----------===//
+//===- ImagePrimitives.cpp - Convolution, resampling, micro-batch sums ----===//
 
 #include "dialects/loss/LossOps.h"
 #include "frontends/recipe/Primitives.h"
@@ -109,11 +109,12 @@ static Object traceResample(const Call &call) {
   return {call.b.resample(x, axis.name, size, spacing)};
 }
 
-static Value sumOverPass(const Call &call, Value x, ArrayRef<Axis> over) {
+static Value sumOverMicroBatch(const Call &call, Value x, ArrayRef<Axis> over) {
   call.tracer.requirePass(call.span);
   if (!call.tracer.findings.images)
-    call.tracer.refuseAt(call.span, "only images may be summed over a pass; a "
-                                    "step on text is split in any way");
+    call.tracer.refuseAt(call.span,
+                         "only images may be summed over a micro-batch; a "
+                         "step on text is split in any way");
   if (call.tracer.isTraining())
     call.tracer.findings.images->couplesExamples = true;
   Axes kept = axesMissingFrom(typeOf(x).with(over), typeOf(x));
@@ -122,7 +123,7 @@ static Value sumOverPass(const Call &call, Value x, ArrayRef<Axis> over) {
 
 static Object tracePassSum(const Call &call) {
   Value x = call.tracer.toFloats(call["x"]);
-  return {sumOverPass(call, x, call.reducedAxes(x))};
+  return {sumOverMicroBatch(call, x, call.reducedAxes(x))};
 }
 
 static Object tracePassSize(const Call &call) {
@@ -130,7 +131,8 @@ static Object tracePassSize(const Call &call) {
   for (const Axis &axis : call.tracer.toAxes(call["axes"]))
     (axis.isDynamic() ? dynamic : fixed).push_back(axis);
   Value each = call.b.constant(double(volume(fixed)), call.b.getF64Type());
-  Value size = sumOverPass(call, call.b.broadcast(each, dynamic), dynamic);
+  Value size =
+      sumOverMicroBatch(call, call.b.broadcast(each, dynamic), dynamic);
   std::optional<int64_t> &least = call.tracer.findings.images->leastValues;
   least = std::min(least.value_or(INT64_MAX), volume(fixed));
   return {size};

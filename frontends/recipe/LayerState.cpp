@@ -1,9 +1,10 @@
-//===- LayerState.cpp - What a layer keeps from pass to pass --------------===//
+//===- LayerState.cpp - What a layer keeps between micro-batches ---===//
 //
-// State is saved as a frozen parameter is. A step's passes gather what they add
-// to it in a second variable, and the update adds that only if the step is
-// sound. So a skipped or interrupted step leaves no trace. The new value is an
-// ordinary result of the forward pass, which recomputation has no use for.
+// State is saved as a frozen parameter is. A step's micro-batches gather what
+// they add to it in a second variable, and the update adds that only if the
+// step is sound. So a skipped or interrupted step leaves no trace. The new
+// value is an ordinary result of the forward pass, which recomputation has no
+// use for.
 //
 //===----------------------------------------------------------------------===//
 
@@ -42,7 +43,7 @@ void Tracer::keepLayerState() {
   }
 }
 
-void Tracer::finishPass() {
+void Tracer::finishMicroBatch() {
   for (auto [variable, value] : passWrites.takeVector())
     b.write(variable, value);
 }
@@ -54,7 +55,7 @@ void Tracer::commitLayerState(Value isSound) {
     passWrites[state] = b.select(isSound, b.add(saved, b.read(change)), saved);
     passWrites[change] = b.zeros(change.getType());
   }
-  finishPass();
+  finishMicroBatch();
 }
 
 } // namespace ftc::recipe

@@ -46,7 +46,7 @@ void Call::requireStatic(ArrayRef<Axis> axes, const Span &where) const {
     if (axis.isDynamic())
       tracer.refuseAt(where,
                       "this needs an axis of a fixed size, but '{}' "
-                      "changes with each pass",
+                      "changes with each micro-batch",
                       axis.name.str());
 }
 

@@ -24,7 +24,7 @@ struct Call {
   Axes reducedAxes(mlir::Value x) const;
   /// An argument that must be a tensor of integers with one axis.
   mlir::Value indices(const std::string &name) const;
-  /// Refuses axes whose length changes with each pass.
+  /// Refuses axes whose length changes with each micro-batch.
   void requireStatic(llvm::ArrayRef<Axis> axes, const Span &where) const;
 };
 

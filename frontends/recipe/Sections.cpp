@@ -4,7 +4,7 @@
 
 #include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
-#include "support/settings/Habits.h"
+#include "support/settings/ForeignNames.h"
 #include "support/settings/Kinds.h"
 
 namespace fs = std::filesystem;

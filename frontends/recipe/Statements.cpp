@@ -127,9 +127,10 @@ NamedTensorType Tracer::evaluateStoredType(const Expr &shape) {
   Axes axes = toAxes(evaluate(shape));
   for (const Axis &axis : axes)
     if (axis.isDynamic())
-      refuseAt(shape.span,
-               "'{}' changes with each pass, so nothing stored can have it",
-               axis.name.str());
+      refuseAt(
+          shape.span,
+          "'{}' changes with each micro-batch, so nothing stored can have it",
+          axis.name.str());
   checkTensorSize(axes, shape.span);
   return NamedTensorType::get(axes, precision);
 }
@@ -155,7 +156,8 @@ Value Tracer::asDeclared(Value stored) {
   return b.broadcast(stored, order);
 }
 
-/// Whether the module has, or a pass will add, a function or module so named.
+/// Whether the module has, or a micro-batch will add, a function or module so
+/// named.
 static bool isReservedSymbol(StringRef name) {
   return llvm::is_contained({"accumulate", "combine", "cpu", "cuda", "evaluate",
                              "gather", "generate", "measure", "prepare",

@@ -24,8 +24,8 @@ public:
         tracer(program, settings, module), b(tracer.b) {}
 
   Findings build() {
-    tracePass("accumulate", Tracer::Phase::Training);
-    tracePass("evaluate", Tracer::Phase::Evaluation);
+    traceMicroBatch("accumulate", Tracer::Phase::Training);
+    traceMicroBatch("evaluate", Tracer::Phase::Evaluation);
     checkPairsAreToldApart();
     traceScore();
     if (settings.getString("data.kind") != "images")
@@ -61,7 +61,7 @@ private:
   Object invoke(Kind section, Map supplied);
   Value traceRate(const std::string &key);
 
-  void tracePass(StringRef name, Tracer::Phase phase);
+  void traceMicroBatch(StringRef name, Tracer::Phase phase);
   void checkPairsAreToldApart();
   void traceScore();
   void traceGenerate();
@@ -118,7 +118,7 @@ Object StepBuilder::invoke(Kind section, Map supplied) {
                        choice.span);
 }
 
-void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
+void StepBuilder::traceMicroBatch(StringRef name, Tracer::Phase phase) {
   beginFunction(name, phase, Kind::Loss);
   const Choice &choice = sections.choices.at(Kind::Model);
   Layer network{.definition = choice.definition,
@@ -139,7 +139,7 @@ void StepBuilder::tracePass(StringRef name, Tracer::Phase phase) {
   loss::ReportOp::create(b, "loss", loss);
   if (phase == Tracer::Phase::Training)
     loss::MinimizeOp::create(b, loss);
-  tracer.finishPass();
+  tracer.finishMicroBatch();
   func::ReturnOp::create(b);
 }
 

@@ -37,7 +37,7 @@ struct ImageFindings {
   /// `classes` is 0 until the model has been called.
   int64_t height, width, channels = 3, classes = 0;
   bool couplesExamples = false;
-  /// The fewest values that an example gives to any statistic of a pass.
+  /// The fewest values that an example gives to any statistic of a micro-batch.
   std::optional<int64_t> leastValues;
 };
 
@@ -99,7 +99,7 @@ public:
   }
 
   /// Writes the variables that the function has new values for.
-  void finishPass();
+  void finishMicroBatch();
   /// Applies the step's changes to the state of layers if `isSound`, and clears
   /// them.
   void commitLayerState(mlir::Value isSound);
@@ -158,7 +158,7 @@ public:
   void noteLookup(mlir::Value indices, const Axis &axis);
   /// A seed per token that no other use of randomness in the step shares.
   mlir::Value drawSeeds(const Span &span);
-  /// Refuses the use of something that exists only during a pass.
+  /// Refuses the use of something that exists only during a micro-batch.
   void requirePass(const Span &span) const;
   huggingface::Config &getConfig(const Span &span);
 

@@ -1,4 +1,4 @@
-//===- SplitTerms.cpp - Makes a loss add up over a step's passes ----------===//
+//===- SplitTerms.cpp - Makes a loss add up over a step's micro-batches ---===//
 
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
@@ -20,7 +20,8 @@ private:
   bool keepsSumsAdditive(Operation *op) const;
   void scaleToShare(OpOperand &operand);
 
-  /// Sums over this pass's examples, which the other passes will add to.
+  /// Sums over this micro-batch's examples, which the other micro-batches will
+  /// add to.
   DenseSet<Value> partial;
 };
 } // namespace
@@ -42,7 +43,7 @@ bool TermSplitter::keepsSumsAdditive(Operation *op) const {
              FlipOp, ResampleOp, StopGradientOp>(op);
 }
 
-/// x -> x * (this pass's examples / the step's examples)
+/// x -> x * (this micro-batch's examples / the step's examples)
 void TermSplitter::scaleToShare(OpOperand &operand) {
   if (isPartial(operand.get()) || constantValue(operand.get()) == 0.0)
     return;
@@ -86,7 +87,8 @@ LogicalResult TermSplitter::visit(Operation *op) {
     return emitRecipeError(op->getLoc())
            << "this '" << op->getName().stripDialect()
            << "' needs the whole batch at once, but a step may run in several "
-              "passes. A sum or mean over the batch can only be added to, or "
+              "micro-batches. A sum or mean over the batch can only be added "
+              "to, or "
               "multiplied by what doesn't depend on the batch. Do this for "
               "each token or example first, and sum afterwards";
   if (isa<AddOp, SubOp>(op))

@@ -121,7 +121,8 @@ std::string explainFusion(ModuleOp fused) {
   for (auto [function, times] : reporter.calls)
     text += reporter.describeFunction(function, times);
   return std::format(
-      "A full pass and an update have {} kernels and {} library calls.\nThe "
+      "A full micro-batch and an update have {} kernels and {} library "
+      "calls.\nThe "
       "fused kernels move {}, where a kernel for each op would move {}.\n\n{}",
       reporter.kernels, reporter.libraryCalls,
       describeBytes(reporter.bytes.fused),

@@ -49,7 +49,7 @@ void ftc::recordCommunication(Block &body, exec::ProgramOp program) {
   int64_t always = 0, last = 0;
   for (Operation &op : body)
     if (sharding::isCollective(&op))
-      (sharding::waitsForLastPass(&op) ? last : always) +=
+      (sharding::waitsForLastMicroBatch(&op) ? last : always) +=
           countSentBytes(&op, mesh.getRanksAttr().getInt());
   OpBuilder b(program);
   program->setAttr("communicated", b.getI64IntegerAttr(always));

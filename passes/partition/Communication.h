@@ -10,7 +10,7 @@ namespace ftc {
 /// Gives the program for a flat function these attributes, in bytes a rank:
 ///
 /// - `communicated`: sent at each run;
-/// - `communicated_last`: sent besides in the last pass of a step;
+/// - `communicated_last`: sent besides in the last micro-batch of a step;
 /// - `communication_bytes`: the most that wholes of shards take at once.
 void recordCommunication(mlir::Block &body, exec::ProgramOp program);
 

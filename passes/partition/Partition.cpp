@@ -5,8 +5,8 @@
 // are shards. The stages differ in which wholes a rank keeps beside them:
 //
 //   stage 1: `whole/WEIGHT`, and the gradient so far as `partial/WEIGHT`
-//   stage 2: `whole/WEIGHT`; each pass reduces its gradient
-//   stage 3: none; each pass gathers its weights too
+//   stage 2: `whole/WEIGHT`; each micro-batch reduces its gradient
+//   stage 3: none; each micro-batch gathers its weights too
 //
 //===----------------------------------------------------------------------===//
 

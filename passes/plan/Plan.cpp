@@ -148,7 +148,7 @@ void ProgramWriter::writeCollective(Operation *op) {
                        locate(sharding::getWholes(op)),
                        locate(sharding::getShards(op)),
                        b.getTypeArrayAttr(sharding::getWholes(op).getTypes()),
-                       sharding::waitsForLastPass(op));
+                       sharding::waitsForLastMicroBatch(op));
   if (sharding::isCollective(op))
     awaited[sharding::findAwaiter(op)].push_back(collectives);
   ++collectives;
@@ -189,9 +189,9 @@ LogicalResult ProgramWriter::write(Operation *op) {
   return success();
 }
 
-/// A rank with no examples runs a pass's collectives alone, with no kernel or
-/// copy to fill a temporary. So what it puts in must lie among the variables,
-/// which end at `end`.
+/// A rank with no examples runs a micro-batch's collectives alone, with no
+/// kernel or copy to fill a temporary. So what it puts in must lie among the
+/// variables, which end at `end`.
 static LogicalResult checkIdleRanks(func::FuncOp function, Placement &placement,
                                     int64_t end) {
   if (!llvm::is_contained({"accumulate", "evaluate", "score", "generate"},
@@ -201,8 +201,8 @@ static LogicalResult checkIdleRanks(func::FuncOp function, Placement &placement,
     if (!sharding::isCollective(&op))
       continue;
     SmallVector<Value> lasting(sharding::getShards(&op));
-    // In any other pass, the runtime makes the whole from the shard.
-    if (sharding::waitsForLastPass(&op))
+    // In any other micro-batch, the runtime makes the whole from the shard.
+    if (sharding::waitsForLastMicroBatch(&op))
       llvm::append_range(lasting, sharding::getWholes(&op));
     if (llvm::any_of(lasting,
                      [&](Value x) { return placement.getOffset(x) >= end; }))

@@ -22,7 +22,7 @@ struct Recomputation {
   mlir::func::CallOp call;
   /// The values of the function that this call then still saves.
   llvm::SmallVector<mlir::Value> saved;
-  /// What it frees, and what it adds to a pass, at the bounds.
+  /// What it frees, and what it adds to a micro-batch, at the bounds.
   int64_t bytes;
   double flops;
 };

@@ -48,9 +48,9 @@ static void scoreReferenceForEvaluation(const Session &session) {
 
 static Engine createEvaluator(const Session &session,
                               const Progress &progress) {
-  Course course(session.settings, session.task->countTrainingExamples());
+  BatchSampler sampler(session.settings, session.task->countTrainingExamples());
   return {*session.device, *session.task, session.settings,
-          course.countSteps(progress)};
+          sampler.countSteps(progress)};
 }
 
 static int evaluate(Session &session) {

@@ -4,7 +4,7 @@
 
 #include "support/Files.h"
 #include "support/Suggest.h"
-#include "support/settings/Habits.h"
+#include "support/settings/ForeignNames.h"
 #include "support/syntax/ExprParser.h"
 
 #include <charconv>

@@ -1,4 +1,4 @@
-"""A trainer computes the same on cuDNN's double as on the attention twins."""
+"""A trainer computes the same on cuDNN's double as on the attention fallbacks."""
 
 import json
 import re
@@ -38,14 +38,14 @@ def list_doers(run):
     ],
     ids=str,
 )
-def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward):
+def test_cudnn_matches_the_fallbacks(workload, build, arch, deterministic, backward):
     work = workload(build)
     settings = {"train.deterministic": deterministic}
     run = work.on_gpu(settings, arch=arch, libraries=WITH_CUDNN)
-    twins = work.on_gpu()
+    fallbacks = work.on_gpu()
 
     assert {call for call in CALLS if run.count(call)} == {"cudnn-forward", backward}
-    assert not any(twins.count(call) for call in CALLS)
+    assert not any(fallbacks.count(call) for call in CALLS)
     assert "failed its trial" not in run.stdout + run.stderr
     assert list_doers(run) == {
         "products": "cuBLASLt",
@@ -53,7 +53,7 @@ def test_cudnn_matches_the_twins(workload, build, arch, deterministic, backward)
         "attention_gradient": "cuDNN",
     }
 
-    actual, expected = work.history(run), work.history(twins)
+    actual, expected = work.history(run), work.history(fallbacks)
     tolerance = TOLERANCES[build.precision]
     assert actual.losses == pytest.approx(expected.losses, rel=tolerance / 10)
     for part in ("gradients", "updates"):
@@ -104,12 +104,12 @@ def test_replays_read_each_pass_s_tables(workload):
 
 
 @pytest.mark.parametrize(("arch", "deterministic"), [(90, True), long(80, False)])
-def test_self_test_compares_cudnn_with_the_twins(workload, arch, deterministic):
+def test_self_test_compares_cudnn_with_the_fallbacks(workload, arch, deterministic):
     """It sees each element, with NaN in the padding beforehand."""
     trainer = workload(ALIGNED_BF16).cuda_trainer()
     table = trainer.self_test(
         {"train.deterministic": deterministic}, Gpu(arch, libraries=WITH_CUDNN)
     )
-    rows = [row for row in table if "cuDNN against twin" in row]
+    rows = [row for row in table if "cuDNN against fallback" in row]
     assert any("gradient" in row and "window" in row for row in rows)
     assert not any(row.startswith("skip") for row in table)

@@ -150,7 +150,7 @@ def test_a_pass_of_very_many_examples_takes_several_calls(ask):
 
 @pytest.mark.parametrize("arch", [80, 90])
 def test_a_very_long_example_needs_no_long_workspace(ask, arch):
-    """Only the deterministic kernel stores scores, and the twin takes its place."""
+    """Only the deterministic kernel stores scores, and the fallback takes its place."""
     shape, passes = {"heads": 32, "kv_heads": 8, "head": 128}, [[65536]]
     check_passes(ask, arch, shape, passes, 65536, deterministic=False)
     forward, (backward,) = ask(arch, shape, passes, 65536)

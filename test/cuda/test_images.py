@@ -52,7 +52,9 @@ def compile_case(case, precision, settings=None, flags=()):
         long("unet", {"train.recompute": "all"}, 10),
     ],
 )
-@pytest.mark.parametrize("libraries", [WITH_CUDNN, (DOUBLES,)], ids=["cudnn", "twins"])
+@pytest.mark.parametrize(
+    "libraries", [WITH_CUDNN, (DOUBLES,)], ids=["cudnn", "fallbacks"]
+)
 def test_matches_pytorch(cases, name, settings, steps, libraries):
     case, loss = cases[name]
     run = compile_case(case, "f32", settings).train(
@@ -118,7 +120,7 @@ def test_self_test(cases, name, precision):
     environment = trainer.environment(Gpu(libraries=WITH_CUDNN))
     report = execute(*trainer.command("self-test"), env=environment).stdout
     for part in ("input", "filter", "output"):
-        assert re.search(rf"convolution .*, {part}.*cuDNN against twin", report)
+        assert re.search(rf"convolution .*, {part}.*cuDNN against fallback", report)
     assert "cuDNN is not used" not in report
 
 

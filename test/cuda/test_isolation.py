@@ -15,13 +15,15 @@ ONE_STEP = {"train.steps": 1}
 ISOLATED = {"FTC_ISOLATE_TENSORS": "1"}
 
 
-@pytest.mark.parametrize("twins", [{}, {"FTC_TWINS": "1"}], ids=["libraries", "twins"])
-def test_isolation_changes_no_bit(workload, twins):
+@pytest.mark.parametrize(
+    "fallbacks", [{}, {"FTC_TWINS": "1"}], ids=["libraries", "fallbacks"]
+)
+def test_isolation_changes_no_bit(workload, fallbacks):
     work = workload(ALIGNED_BF16)
-    run = work.on_gpu(ONE_STEP, variables=twins | ISOLATED)
+    run = work.on_gpu(ONE_STEP, variables=fallbacks | ISOLATED)
     assert "since FTC_ISOLATE_TENSORS=1" in run.stderr
     assert run.count("capture") == 0
-    assert read_outcome(run) == read_outcome(work.on_gpu(ONE_STEP, variables=twins))
+    assert read_outcome(run) == read_outcome(work.on_gpu(ONE_STEP, variables=fallbacks))
 
 
 def test_an_overrun_leaves_the_allocation(workload, tmp_path):

@@ -87,7 +87,7 @@ DECLINES = {
     ],
     ids=str,
 )
-def test_twins(workload, build, reason):
+def test_fallbacks(workload, build, reason):
     work = workload(build)
     run = work.on_gpu(**DECLINES[reason])
     assert run.count("product") == run.count("captured product") == 0

@@ -103,5 +103,5 @@ def test_a_wrong_convolution_matters_without_cudnn(compiler, tmp_path):
         trainer, "int place = from * Stride", "int place = 1 + from * Stride"
     )
     trainer.train(tmp_path / "library", ONE_STEP, gpu=Gpu(libraries=WITH_CUDNN))
-    for what in list_failures(trainer, tmp_path / "twins"):
+    for what in list_failures(trainer, tmp_path / "fallbacks"):
         assert what.startswith("convolution")

@@ -25,8 +25,8 @@ namespace fs = std::filesystem;
 
 namespace ftc {
 
-/// The tokens or images of the pass. They fill no tile exactly, and a large
-/// model gets fewer, since the reference is slow.
+/// The tokens or images of the micro-batch. They fill no tile exactly, and a
+/// large model gets fewer, since the reference is slow.
 static int64_t chooseTrialSize(const ImportedRecipe &recipe) {
   if (recipe.document.contains("images"))
     return 2;
@@ -126,8 +126,8 @@ static int verifyInFolder(const CompileOptions &options,
       {"size", chooseTrialSize(recipe)}, {"ordinal", options.gpu}, {"seed", 0}};
   Json actual = askTrainer(optimized, request);
   int64_t size = actual.at("size");
-  say("comparing {} on {} with -O0 in f64, on passes of up to {}", precision,
-      actual.at("device").get<std::string>(),
+  say("comparing {} on {} with -O0 in f64, on micro-batches of up to {}",
+      precision, actual.at("device").get<std::string>(),
       formatCount(size,
                   recipe.document.contains("images") ? "image" : "token"));
   CompileOptions plain = getReferenceOptions(options, recipe, size);

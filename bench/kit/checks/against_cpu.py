@@ -12,12 +12,12 @@ LIMITS = {"f32": (1e-4, 1e-3), "bf16": (4e-3, 4e-2), "f16": (5e-4, 5e-3)}
 
 @dataclass
 class AgainstCpu(Row):
-    twins: bool = False
+    fallbacks: bool = False
 
     needs_cpu_run = True
 
     def check(self, trial: Trial) -> str:
-        out = trial.train(Call(self.trainer, variables=TWINS if self.twins else {}))
+        out = trial.train(Call(self.trainer, variables=TWINS if self.fallbacks else {}))
         actual = read_events(out, "step")
         expected = trial.machine.manifest["cpu_steps"][self.trainer.name]
         require(

@@ -1,4 +1,4 @@
-"""compute-sanitizer on the generated kernels, the libraries' twins among them."""
+"""compute-sanitizer on the generated kernels, the libraries' fallbacks among them."""
 
 import re
 from dataclasses import dataclass, field

@@ -5,8 +5,8 @@
 #include "dialects/exec/ExecOps.h"
 #include "passes/Utilities.h"
 #include "passes/emit/codegen/Code.h"
+#include "passes/emit/cuda/Fallbacks.h"
 #include "passes/emit/cuda/Printer.h"
-#include "passes/emit/cuda/Twins.h"
 #include "support/Files.h"
 #include "support/Hash.h"
 
@@ -156,8 +156,8 @@ int64_t getWorkspaceBytes(ModuleOp module) {
   // The most holds the scores of 8,192 tokens for a group of eight heads.
   constexpr int64_t least = 32 << 20, most = 1280 << 20;
   int64_t bytes = least;
-  // What cuDNN's deterministic backward pass takes for a pass of examples of
-  // 4,096 tokens. With less, the runtime makes more calls.
+  // What cuDNN's deterministic backward pass takes for a micro-batch of
+  // examples of 4,096 tokens. With less, the runtime makes more calls.
   for (KernelOp kernel : module.getOps<KernelOp>())
     if (auto shape = findAttention(kernel); shape && isLibraryGradient(*shape))
       bytes = std::max(bytes, int64_t(llvm::alignTo(shape->tokens, 128)) *
@@ -179,8 +179,8 @@ public:
 
   void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
   void addDenseKernels();
-  void addProductTwin(Json &product);
-  void addConvolutionTwin(Json &launch);
+  void addProductFallback(Json &product);
+  void addConvolutionFallback(Json &launch);
   std::string finish(const std::filesystem::path &prelude) const;
 
 private:
@@ -192,7 +192,7 @@ private:
   Json &plan;
   std::string kernels;
   std::vector<std::string> preludes{"Base.cuh"};
-  std::map<std::string, size_t> twins;
+  std::map<std::string, size_t> fallbacks;
 };
 } // namespace
 
@@ -253,27 +253,28 @@ void SourceWriter::addDenseKernels() {
   }
 }
 
-void SourceWriter::addProductTwin(Json &product) {
+void SourceWriter::addProductFallback(Json &product) {
   ProductShape shape{product["input"], product["output"],
                      product["transpose_a"], product["transpose_b"]};
   std::string name =
       std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
                   shape.transposeB ? 't' : 'n', shape.input, shape.output);
-  auto [twin, isNew] = twins.try_emplace(name, plan["kernels"].size());
-  product["twin"] = twin->second;
+  auto [fallback, isNew] = fallbacks.try_emplace(name, plan["kernels"].size());
+  product["fallback"] = fallback->second;
   if (isNew)
     addExtra(name, "any product", [&](const std::string &symbol) {
       return writeProduct(symbol, shape);
     });
 }
 
-void SourceWriter::addConvolutionTwin(Json &launch) {
+void SourceWriter::addConvolutionFallback(Json &launch) {
   Json shape = launch;
   shape.erase("buffers");
-  auto [twin, isNew] = twins.try_emplace(shape.dump(), plan["kernels"].size());
-  launch["twin"] = twin->second;
+  auto [fallback, isNew] =
+      fallbacks.try_emplace(shape.dump(), plan["kernels"].size());
+  launch["fallback"] = fallback->second;
   if (isNew)
-    addExtra(std::format("convolution_{}", twin->second), "a convolution",
+    addExtra(std::format("convolution_{}", fallback->second), "a convolution",
              [&](const std::string &symbol) {
                return writeConvolution(symbol, launch);
              });
@@ -308,9 +309,9 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
   for (Json &launches : plan["functions"])
     for (Json &launch : launches)
       if (launch.contains("product"))
-        writer.addProductTwin(launch["product"]);
+        writer.addProductFallback(launch["product"]);
       else if (launch.contains("convolution"))
-        writer.addConvolutionTwin(launch["convolution"]);
+        writer.addConvolutionFallback(launch["convolution"]);
   if (llvm::any_of(module.getOps<KernelOp>(), [](KernelOp kernel) {
         std::optional<AttentionShape> shape = findAttention(kernel);
         return shape && isLibraryGradient(*shape);

@@ -20,7 +20,7 @@
 #include <cstdlib>
 #include <tuple>
 
-// oneDNN exports this twin of sgemm, but no header promises it. Hence weak.
+// oneDNN exports this fallback of sgemm, but no header promises it. Hence weak.
 extern "C" [[gnu::weak]] dnnl_status_t
 // NOLINTNEXTLINE(readability-identifier-naming)
 dnnl_gemm_bf16bf16f32(char transposeA, char transposeB, dnnl_dim_t m,

@@ -1,4 +1,4 @@
-//===- Account.cpp - Who did the arithmetic of some passes ----------------===//
+//===- Account.cpp - Who did the arithmetic of some micro-batches ---------===//
 
 #include "runtime/core/cuda/Account.h"
 
@@ -28,8 +28,8 @@ void Account::add(const Account &other) {
   for (const auto &[item, count] : other.flops)
     flops[item] += count;
   paddingFlops += other.paddingFlops;
-  passes += other.passes;
-  replayedPasses += other.replayedPasses;
+  microBatches += other.microBatches;
+  replayedMicroBatches += other.replayedMicroBatches;
   cublasLtVersion = other.cublasLtVersion;
   cudnnVersion = other.cudnnVersion;
 }
@@ -66,7 +66,7 @@ Json Account::toJson() const {
   }
   return {{"arithmetic", arithmetic},
           {"passes",
-           {{"count", passes},
-            {"replayed", replayedPasses},
+           {{"count", microBatches},
+            {"replayed", replayedMicroBatches},
             {"padding", productFlops > 0 ? paddingFlops / productFlops : 0}}}};
 }

@@ -1,4 +1,4 @@
-//===- Account.h - Who did the arithmetic of some passes ------------------===//
+//===- Account.h - Who did the arithmetic of some micro-batches -----------===//
 
 #ifndef FTC_RUNTIME_CORE_CUDA_ACCOUNT_H
 #define FTC_RUNTIME_CORE_CUDA_ACCOUNT_H
@@ -28,13 +28,13 @@ struct Account {
 
   /// Such as `cuBLASLt 13.1.0`, or the reason and share of generated kernels.
   std::string describe(const Item &item) const;
-  /// The fields `arithmetic` and `passes` of run.json.
+  /// The fields `arithmetic` and `microBatches` of run.json.
   Json toJson() const;
 
   std::map<Item, double> flops;
   /// The work of products on the padding of buckets.
   double paddingFlops = 0;
-  int64_t passes = 0, replayedPasses = 0;
+  int64_t microBatches = 0, replayedMicroBatches = 0;
   std::string cublasLtVersion, cudnnVersion;
 };
 

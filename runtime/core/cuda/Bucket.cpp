@@ -1,4 +1,4 @@
-//===- Bucket.cpp - The passes that one graph serves ----------------------===//
+//===- Bucket.cpp - The micro-batches that one graph serves ---------------===//
 
 #include "runtime/core/cuda/Bucket.h"
 
@@ -8,12 +8,13 @@ using namespace ftc;
 using namespace ftc::cuda;
 
 Counts cuda::padCounts(const Counts &live, const Counts &bounds) {
-  // A pass has few images, and most passes have the same number.
+  // A micro-batch has few images, and most micro-batches have the same number.
   if (bounds.tokens == 0)
     return live;
   constexpr int64_t finest = 64;
-  // Rows step as tokens do, since their waste matters as a share of the pass.
-  // Larger passes vary less, since each is a sum of more examples.
+  // Rows step as tokens do, since their waste matters as a share of the
+  // micro-batch. Larger micro-batches vary less, since each is a sum of more
+  // examples.
   auto power = int64_t(std::bit_floor(uint64_t(live.tokens)));
   int64_t step =
       std::max(std::clamp<int64_t>(power / 8, finest, 256), power / 32);

@@ -1,4 +1,4 @@
-//===- Bucket.h - The passes that one graph serves ------------------------===//
+//===- Bucket.h - The micro-batches that one graph serves -----------------===//
 
 #ifndef FTC_RUNTIME_CORE_CUDA_BUCKET_H
 #define FTC_RUNTIME_CORE_CUDA_BUCKET_H
@@ -10,7 +10,7 @@
 
 namespace ftc::cuda {
 
-/// A pass's counts. What a graph holds depends on the padded ones alone.
+/// A micro-batch's counts. What a graph holds depends on the padded ones alone.
 struct Bucket {
   Counts live, padded;
 };
@@ -21,7 +21,7 @@ struct Bucket {
 Counts padCounts(const Counts &live, const Counts &bounds);
 
 /// Neighbouring launches of a function. Tokens and rows vary apart, so a graph
-/// of a whole pass would seldom be used again, but one of a segment is.
+/// of a whole micro-batch would seldom be used again, but one of a segment is.
 struct Segment {
   /// Zeroes the counts that none of the launches follows.
   Counts keepUsed(const Counts &counts) const;

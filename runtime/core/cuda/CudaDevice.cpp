@@ -34,7 +34,7 @@ CudaDevice::CudaDevice(const Plan &plan, const FtcImage *images,
     : Device(plan), usesGraphs(!isSwitchedOn("FTC_NO_GRAPHS")),
       gpu(request.ordinal), launcher(gpu, plan, images, request.deterministic),
       graphs(gpu), inputs(plan, isMirroredInput), metrics(plan, isMetric),
-      staging(gpu, countInputBytes(plan) + launcher.getMostPassBytes()) {
+      staging(gpu, countInputBytes(plan) + launcher.getMostMicroBatchBytes()) {
   summarize();
 }
 
@@ -54,35 +54,36 @@ void CudaDevice::declineCudnn(size_t kernel, const std::string &reason) {
 
 void CudaDevice::summarize() {
   summary = "kernels " + launcher.getKernels().describe();
-  auto countUsualPass = [&](std::string_view function) {
+  auto countUsualMicroBatch = [&](std::string_view function) {
     auto found = plan.functions.find(function);
     return found == plan.functions.end()
                ? Account()
-               : launcher.getLibraries().countUsualPass(found->second);
+               : launcher.getLibraries().countUsualMicroBatch(found->second);
   };
-  Account usual = countUsualPass("accumulate");
+  Account usual = countUsualMicroBatch("accumulate");
   for (const auto &[item, flops] : usual.flops) {
     summary +=
         std::format("\n        {}: {}", item.getTitle(), usual.describe(item));
     known.insert(item);
   }
   // No library takes attention over a cache, so that is no news.
-  for (const auto &[item, flops] : countUsualPass("generate").flops)
+  for (const auto &[item, flops] : countUsualMicroBatch("generate").flops)
     if (item.work == Account::Attention)
       known.insert(item);
 }
 
 void CudaDevice::record(std::span<const Launch> function, const Bucket &bucket,
                         bool isTraining, bool wasReplayed) {
-  Account pass = launcher.getLibraries().countPass(function, bucket,
-                                                   getPositions(bucket.live));
-  for (const auto &[item, flops] : pass.flops)
+  Account microBatch = launcher.getLibraries().countMicroBatch(
+      function, bucket, getPositions(bucket.live));
+  for (const auto &[item, flops] : microBatch.flops)
     if (item.refusal && known.insert(item).second)
-      say("note: in this pass, {}: {}", item.getTitle(), pass.describe(item));
-  pass.passes = 1;
-  pass.replayedPasses = wasReplayed;
+      say("note: in this micro-batch, {}: {}", item.getTitle(),
+          microBatch.describe(item));
+  microBatch.microBatches = 1;
+  microBatch.replayedMicroBatches = wasReplayed;
   if (isTraining)
-    account.add(pass);
+    account.add(microBatch);
 }
 
 std::span<const int32_t> CudaDevice::getPositions(const Counts &counts) const {
@@ -110,7 +111,7 @@ void CudaDevice::upload(const Variable &variable, size_t first, size_t count,
   size_t width = getByteWidth(variable.dtype);
   std::span<std::byte> bytes = inputs.write(variable).subspan(first * width);
   convertFloats(type, values, variable.dtype, bytes.data(), count);
-  // Libraries read the padding after a pass's values.
+  // Libraries read the padding after a micro-batch's values.
   std::ranges::fill(bytes.subspan(count * width), std::byte(0));
 }
 
@@ -148,7 +149,7 @@ void CudaDevice::zero(const Variable &variable) {
                                variable.bytes(), gpu.stream);
 }
 
-Bucket CudaDevice::beginPass(const Counts &counts) {
+Bucket CudaDevice::beginMicroBatch(const Counts &counts) {
   std::vector<Staging::Parcel> parcels;
   for (Mirror::Stretch &stretch : inputs.stretches) {
     size_t first = std::exchange(stretch.firstChanged, SIZE_MAX),
@@ -161,8 +162,8 @@ Bucket CudaDevice::beginPass(const Counts &counts) {
   // With no counts every padded extent is zero, whatever the device holds.
   Bucket bucket;
   if (counts != Counts() || !hasSentCounts) {
-    bucket = launcher.describePass(counts, getPositions(counts));
-    parcels.push_back(launcher.getPassParcel());
+    bucket = launcher.describeMicroBatch(counts, getPositions(counts));
+    parcels.push_back(launcher.getMicroBatchParcel());
     hasSentCounts = true;
   }
   staging.send(parcels);
@@ -172,7 +173,7 @@ Bucket CudaDevice::beginPass(const Counts &counts) {
 
 std::vector<double> CudaDevice::runTimed(std::span<const Launch> launches,
                                          const Counts &counts) {
-  Bucket bucket = beginPass(counts);
+  Bucket bucket = beginMicroBatch(counts);
   while (timers.size() <= launches.size())
     timers.push_back(gpu.createEvent(CU_EVENT_DEFAULT));
   gpu.driver.cuEventRecord(timers[0], gpu.stream);
@@ -190,7 +191,8 @@ std::vector<double> CudaDevice::runTimed(std::span<const Launch> launches,
   return seconds;
 }
 
-/// NCCL needs all ranks to capture alike, and their passes differ in size.
+/// NCCL needs all ranks to capture alike, and their micro-batches differ in
+/// size.
 static bool communicates(const std::vector<Launch> &launches) {
   return std::ranges::any_of(launches, [](const Launch &launch) {
     return std::holds_alternative<CollectiveLaunch>(launch);
@@ -221,7 +223,7 @@ void CudaDevice::run(std::string_view function, const Counts &counts) {
   if (timesListener) {
     timesListener(function, counts, runTimed(launches, counts));
   } else {
-    beginPass(counts);
+    beginMicroBatch(counts);
     if (usesGraphs && !communicates(launches))
       wasReplayed = graphs.run(getSegments(launches), bucket.padded, enqueue);
     else

@@ -36,9 +36,10 @@ public:
                                const Counts &counts) override;
 
   /// Sends the inputs and the counts, after which launches may be queued.
-  Bucket beginPass(const Counts &counts);
+  Bucket beginMicroBatch(const Counts &counts);
   Launcher &getLauncher() { return launcher; }
-  /// Leaves a kernel's kind of attention to its twin. It must precede `run`.
+  /// Leaves a kernel's kind of attention to its fallback. It must precede
+  /// `run`.
   void declineCudnn(size_t kernel, const std::string &reason);
   const Graphs &getGraphs() const { return graphs; }
 
@@ -60,7 +61,7 @@ private:
   Gpu gpu;
   Launcher launcher;
   Graphs graphs;
-  /// Only the host writes these, and sends what changed with each pass.
+  /// Only the host writes these, and sends what changed with each micro-batch.
   Mirror inputs;
   /// Only kernels write these, and the first read brings them all back.
   mutable Mirror metrics;
@@ -69,7 +70,7 @@ private:
   bool hasSentCounts = false;
   std::map<const std::vector<Launch> *, std::vector<Segment>> segments;
   std::string summary;
-  /// Of the training passes so far.
+  /// Of the training micro-batches so far.
   Account account;
   /// What the user has been told.
   std::set<Account::Item> known;

@@ -58,7 +58,7 @@ static Operands findOperands(const Plan &plan, Launch &any,
   } else if (auto *p = std::get_if<ProductLaunch>(&any)) {
     int64_t m = p->m.resolve(padded), n = p->n.resolve(padded),
             k = p->k.resolve(padded);
-    operands = {p->twin,
+    operands = {p->fallback,
                 {getMatrix(p->a, p->input, m, k, p->lda, p->transposeA),
                  getMatrix(p->b, p->input, k, n, p->ldb, p->transposeB),
                  getMatrix(p->c, p->output, m, n, p->ldc, false)}};
@@ -66,7 +66,7 @@ static Operands findOperands(const Plan &plan, Launch &any,
     using enum ConvolutionShape::Part;
     const ConvolutionShape &shape = convolution->shape;
     int64_t examples = convolution->examples.resolve(padded);
-    operands.kernel = convolution->twin;
+    operands.kernel = convolution->fallback;
     for (auto part : {Input, Filter, Output})
       operands.tensors.push_back(
           {&convolution->buffers[part],

@@ -19,9 +19,9 @@ struct CountArgument {
 };
 } // namespace
 
-/// The first of a pass's words. A fixed extent follows the last of these, which
-/// is as large as can be.
-constexpr std::array<int64_t Counts::*, 5> passCounts = {
+/// The first of a micro-batch's words. A fixed extent follows the last of
+/// these, which is as large as can be.
+constexpr std::array<int64_t Counts::*, 5> microBatchCounts = {
     &Counts::tokens, &Counts::rows, &Counts::examples, &Counts::keys, nullptr};
 /// Aligned to 256 bytes.
 constexpr size_t firstTableWord = 64;
@@ -33,17 +33,17 @@ Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
                    bool deterministic)
     : gpu(gpu), plan(plan), kernels(gpu, plan, images),
       libraries(gpu, plan, deterministic) {
-  passWords.resize(firstTableWord + (libraries.attention
-                                         ? libraries.attention->getTableSize()
-                                         : 0));
+  microBatchWords.resize(
+      firstTableWord +
+      (libraries.attention ? libraries.attention->getTableSize() : 0));
   allocate();
   if (plan.ranks > 1)
     nccl = std::make_unique<Nccl>(gpu);
 }
 
 void Launcher::allocate() {
-  size_t passBytes = getMostPassBytes(), free = 0, total = 0;
-  size_t needed = plan.arenaBytes + plan.workspaceBytes + passBytes +
+  size_t microBatchBytes = getMostMicroBatchBytes(), free = 0, total = 0;
+  size_t needed = plan.arenaBytes + plan.workspaceBytes + microBatchBytes +
                   spareDeviceBytes + (plan.ranks > 1 ? ncclBufferBytes : 0);
   gpu.driver.cuMemGetInfo(&free, &total);
   if (needed > free)
@@ -55,7 +55,7 @@ void Launcher::allocate() {
            needed < total ? "stop other programs that use the GPU, or " : "");
   arena = gpu.allocate(plan.arenaBytes);
   workspace = gpu.allocate(plan.workspaceBytes);
-  passMemory = gpu.allocate(passBytes);
+  microBatchMemory = gpu.allocate(microBatchBytes);
 }
 
 void Launcher::spoilWorkspace() const {
@@ -64,16 +64,17 @@ void Launcher::spoilWorkspace() const {
                                gpu.stream);
 }
 
-Bucket Launcher::describePass(const Counts &live,
-                              std::span<const int32_t> positions) {
+Bucket Launcher::describeMicroBatch(const Counts &live,
+                                    std::span<const int32_t> positions) {
   Bucket bucket{live, padCounts(live, plan.bounds)};
-  for (size_t i = 0; i < passCounts.size(); ++i)
-    passWords[i] = passCounts[i] ? int32_t(live.*passCounts[i]) : INT32_MAX;
+  for (size_t i = 0; i < microBatchCounts.size(); ++i)
+    microBatchWords[i] =
+        microBatchCounts[i] ? int32_t(live.*microBatchCounts[i]) : INT32_MAX;
   usedWords = firstTableWord;
   if (libraries.attention)
-    usedWords += libraries.attention->describePass(
+    usedWords += libraries.attention->describeMicroBatch(
         positions, bucket.padded.tokens,
-        std::span(passWords).subspan(firstTableWord));
+        std::span(microBatchWords).subspan(firstTableWord));
   return bucket;
 }
 
@@ -90,10 +91,10 @@ bool Launcher::enqueueAttention(const KernelLaunch &launch,
   if (!usesCudnn(launch.kernel) || padded.tokens == 0 ||
       libraries.attention->prepare(launch.kernel))
     return false;
-  libraries.attention->enqueue(launch.kernel, getBuffers(launch),
-                               {passMemory + firstTableWord * sizeof(int32_t),
-                                workspace,
-                                std::bind_front(&Kernels::launch, &kernels)});
+  libraries.attention->enqueue(
+      launch.kernel, getBuffers(launch),
+      {microBatchMemory + firstTableWord * sizeof(int32_t), workspace,
+       std::bind_front(&Kernels::launch, &kernels)});
   return true;
 }
 
@@ -149,9 +150,9 @@ void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {
   std::vector<CountArgument> counts;
   for (const Extent &extent : launch.extents) {
     assert(extent.scale == 1 && "a Count has no scale");
-    size_t word =
-        std::ranges::find(passCounts, extent.count) - passCounts.begin();
-    counts.push_back({passMemory + word * sizeof(int32_t),
+    size_t word = std::ranges::find(microBatchCounts, extent.count) -
+                  microBatchCounts.begin();
+    counts.push_back({microBatchMemory + word * sizeof(int32_t),
                       int32_t(extent.start), int32_t(extent.resolve(padded))});
   }
   std::vector<CUdeviceptr> buffers = getBuffers(launch);
@@ -181,7 +182,7 @@ void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
     arguments.push_back(&buffer);
   for (int &number : numbers)
     arguments.push_back(&number);
-  kernels.launch(launch.twin, arguments);
+  kernels.launch(launch.fallback, arguments);
 }
 
 void Launcher::launch(const ConvolutionLaunch &launch,
@@ -189,7 +190,7 @@ void Launcher::launch(const ConvolutionLaunch &launch,
   auto [input, filter, output] = getBuffers(launch);
   int examples = int(launch.examples.resolve(padded));
   std::array<void *, 4> arguments = {&input, &filter, &output, &examples};
-  kernels.launch(launch.twin, arguments);
+  kernels.launch(launch.fallback, arguments);
 }
 
 void Launcher::launch(const CopyLaunch &launch, const Counts &) const {

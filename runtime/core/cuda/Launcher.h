@@ -19,13 +19,17 @@ public:
 
   CUdeviceptr getAddress(size_t offset) const { return arena + offset; }
 
-  /// Chooses the bucket of a pass, and writes what its launches read from
-  /// device memory. That has to be sent before them.
-  Bucket describePass(const Counts &live, std::span<const int32_t> positions);
-  Staging::Parcel getPassParcel() const {
-    return {passMemory, std::as_bytes(std::span(passWords).first(usedWords))};
+  /// Chooses the bucket of a micro-batch, and writes what its launches read
+  /// from device memory. That has to be sent before them.
+  Bucket describeMicroBatch(const Counts &live,
+                            std::span<const int32_t> positions);
+  Staging::Parcel getMicroBatchParcel() const {
+    return {microBatchMemory,
+            std::as_bytes(std::span(microBatchWords).first(usedWords))};
   }
-  size_t getMostPassBytes() const { return std::span(passWords).size_bytes(); }
+  size_t getMostMicroBatchBytes() const {
+    return std::span(microBatchWords).size_bytes();
+  }
 
   void enqueue(const Launch &launch, const Bucket &bucket);
   /// False, with nothing queued, if no library takes the launch.
@@ -65,9 +69,9 @@ private:
   std::unique_ptr<Nccl> nccl;
   Libraries libraries;
   /// The live counts, and then cuDNN's tables.
-  std::vector<int32_t> passWords;
+  std::vector<int32_t> microBatchWords;
   size_t usedWords = 0;
-  DeviceMemory arena, workspace, passMemory;
+  DeviceMemory arena, workspace, microBatchMemory;
 };
 
 } // namespace ftc::cuda

@@ -82,14 +82,14 @@ Account Libraries::count(std::span<const Launch> function, const Bucket &bucket,
   return account;
 }
 
-Account Libraries::countPass(std::span<const Launch> function,
-                             const Bucket &bucket,
-                             std::span<const int32_t> positions) {
+Account Libraries::countMicroBatch(std::span<const Launch> function,
+                                   const Bucket &bucket,
+                                   std::span<const int32_t> positions) {
   return count(function, bucket, positions,
                [&](size_t kernel) { return attention->prepare(kernel); });
 }
 
-Account Libraries::countUsualPass(std::span<const Launch> function) {
+Account Libraries::countUsualMicroBatch(std::span<const Launch> function) {
   constexpr int32_t usualLength = 1024;
   std::vector<int32_t> positions(plan.bounds.tokens);
   for (int32_t token = 0; int32_t &position : positions)

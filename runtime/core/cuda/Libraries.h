@@ -22,17 +22,18 @@ public:
            !attention->whyDeclined(kernel);
   }
 
-  /// Whether the twin does the work of a full pass.
-  bool isLeftToTwin(const ConvolutionLaunch &launch) {
+  /// Whether the fallback does the work of a full micro-batch.
+  bool isLeftToFallback(const ConvolutionLaunch &launch) {
     return !convolutions ||
            !convolutions->findPlan(launch.shape, launch.examples.limit);
   }
 
-  /// Of the pass whose launches were queued last.
-  Account countPass(std::span<const Launch> function, const Bucket &bucket,
-                    std::span<const int32_t> positions);
-  /// Of a full pass, with no example of more than 1,024 tokens.
-  Account countUsualPass(std::span<const Launch> function);
+  /// Of the micro-batch whose launches were queued last.
+  Account countMicroBatch(std::span<const Launch> function,
+                          const Bucket &bucket,
+                          std::span<const int32_t> positions);
+  /// Of a full micro-batch, with no example of more than 1,024 tokens.
+  Account countUsualMicroBatch(std::span<const Launch> function);
 
   /// Each is empty if it is turned off.
   std::optional<Products> products;

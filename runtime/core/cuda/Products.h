@@ -8,8 +8,8 @@
 
 namespace ftc::cuda {
 
-/// A product at a pass's counts, with all that the choice of an algorithm
-/// depends on. Layers of one shape share it.
+/// A product at a micro-batch's counts, with all that the choice of an
+/// algorithm depends on. Layers of one shape share it.
 struct ProductProblem {
   ProductProblem(const ProductLaunch &launch, const Counts &counts);
 

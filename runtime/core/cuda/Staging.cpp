@@ -40,7 +40,8 @@ void Staging::send(std::span<const Parcel> parcels) {
     std::ranges::copy(bytes, room);
     copy(to, room, bytes.size());
   }
-  // The next pass takes the other buffer, so the host stays only one ahead.
+  // The next micro-batch takes the other buffer, so the host stays only one
+  // ahead.
   if (!parcels.empty())
     usedBytes = slotBytes;
 }

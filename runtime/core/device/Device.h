@@ -52,7 +52,8 @@ public:
   virtual std::string describe() const = 0;
   /// Lines for the start summary, where there is a choice of kernels.
   virtual std::string describeKernels() const { return ""; }
-  /// Fields for run.json, on who did the work of the training passes so far.
+  /// Fields for run.json, on who did the work of the training micro-batches so
+  /// far.
   virtual Json getAccount() const { return Json::object(); }
 
   /// Writes `count` elements of a variable, from its element `first` on,

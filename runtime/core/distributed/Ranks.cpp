@@ -96,10 +96,12 @@ void Ranks::abandon(const std::exception &error) const {
   mpi::abort(status);
 }
 
-std::vector<std::optional<size_t>> Ranks::deal(size_t passes) const {
+std::vector<std::optional<size_t>> Ranks::deal(size_t microBatches) const {
   std::vector<std::optional<size_t>> turns;
-  for (size_t pass = index; pass < roundUp(passes); pass += count)
-    turns.push_back(pass < passes ? std::optional(pass) : std::nullopt);
+  for (size_t microBatch = index; microBatch < roundUp(microBatches);
+       microBatch += count)
+    turns.push_back(microBatch < microBatches ? std::optional(microBatch)
+                                              : std::nullopt);
   return turns;
 }
 

@@ -28,12 +28,12 @@ public:
 
   bool isFirst() const { return index == 0; }
 
-  /// The passes that this rank takes, a round at a time. Rank r has the passes
-  /// r, r + count, and so on, and perhaps none in the last round.
-  std::vector<std::optional<size_t>> deal(size_t passes) const;
-  /// At least so many passes, that deal evenly.
-  size_t roundUp(size_t passes) const {
-    return (passes + count - 1) / count * count;
+  /// The micro-batches that this rank takes, a round at a time. Rank r has the
+  /// micro-batches r, r + count, and so on, and perhaps none in the last round.
+  std::vector<std::optional<size_t>> deal(size_t microBatches) const;
+  /// At least so many micro-batches, that deal evenly.
+  size_t roundUp(size_t microBatches) const {
+    return (microBatches + count - 1) / count * count;
   }
 
   /// Each rank's value, by rank.

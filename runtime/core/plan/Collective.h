@@ -55,7 +55,7 @@ struct CollectiveLaunch {
 
   Kind kind;
   size_t number = 0;
-  /// Whether only a step's last pass runs it.
+  /// Whether only a step's last micro-batch runs it.
   bool isLast = false;
   std::vector<Tensor> tensors;
 };

@@ -88,7 +88,7 @@ static ProductLaunch decodeProduct(const Json &json) {
           json.at("accumulate"),
           decodeDType(json.value("input", "f32")),
           decodeDType(json.value("output", "f32")),
-          json.value("twin", size_t(0))};
+          json.value("fallback", size_t(0))};
 }
 
 static ConvolutionLaunch decodeConvolution(const Json &json) {
@@ -100,7 +100,7 @@ static ConvolutionLaunch decodeConvolution(const Json &json) {
            json.at("output_channels"), json.at("groups")},
           decodeExtent(json.at("examples")),
           json.at("buffers"),
-          json.value("twin", size_t(0))};
+          json.value("fallback", size_t(0))};
 }
 
 static CollectiveLaunch decodeCollective(const Json &json) {

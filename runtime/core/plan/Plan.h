@@ -15,7 +15,7 @@
 
 namespace ftc {
 
-/// How much one pass holds, or can hold.
+/// How much one micro-batch holds, or can hold.
 struct Counts {
   int64_t tokens = 0, rows = 0, examples = 0;
   /// Those that attention reads at `batch/places`.
@@ -106,7 +106,7 @@ struct ProductLaunch {
   bool transposeA, transposeB, accumulate;
   DType input = DType::F32, output = DType::F32;
   /// CUDA: the kernel that stands in for the library.
-  size_t twin = 0;
+  size_t fallback = 0;
 };
 
 struct ConvolutionLaunch {
@@ -115,7 +115,7 @@ struct ConvolutionLaunch {
   /// By `ConvolutionShape::Part`.
   std::array<size_t, 3> buffers;
   /// CUDA: the kernel that stands in for the library.
-  size_t twin = 0;
+  size_t fallback = 0;
 };
 
 struct CopyLaunch {

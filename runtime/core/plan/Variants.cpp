@@ -1,4 +1,4 @@
-//===- Variants.cpp - A function, less what a pass can skip ---------------===//
+//===- Variants.cpp - A function, less what a micro-batch can skip --------===//
 
 #include "runtime/core/plan/Variants.h"
 

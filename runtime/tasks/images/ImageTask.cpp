@@ -4,7 +4,7 @@
 
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/tasks/images/Confusion.h"
-#include "runtime/tasks/images/ImagePass.h"
+#include "runtime/tasks/images/ImageMicroBatch.h"
 #include "runtime/tasks/images/Picture.h"
 #include "runtime/tasks/images/SampleQueue.h"
 #include "runtime/tasks/images/ShowSamples.h"
@@ -66,7 +66,7 @@ public:
                  int64_t number) override;
   void preload(Device &device) override;
   Work beginEvaluation(Device &device) override;
-  Counts loadPass(Device &device, size_t index) override;
+  Counts loadMicroBatch(Device &device, size_t index) override;
   std::string describeEntry(size_t number, int64_t Counts::*,
                             int64_t index) const override {
     size_t first = getPlaces(samples.size(), number).first;
@@ -75,23 +75,24 @@ public:
   std::vector<std::string> getScoreNames() const override {
     return confusion.listScoreNames();
   }
-  void scorePass(Device &device, size_t index) override;
+  void scoreMicroBatch(Device &device, size_t index) override;
 
 private:
   std::optional<size_t> findUnscoredClass() const;
   Confusion makeConfusion() const {
     return {data.labels.listNames(), findUnscoredClass()};
   }
-  size_t countPasses(size_t examples) const {
+  size_t countMicroBatches(size_t examples) const {
     size_t needed = Ranks::get().roundUp((examples + bound - 1) / bound);
-    return std::min(std::max(needed, leastPasses), examples);
+    return std::min(std::max(needed, leastMicroBatches), examples);
   }
-  /// The places in a step of so many examples that a pass takes.
-  Stretch getPlaces(size_t examples, size_t pass) const {
-    size_t count = countPasses(examples), first = pass * examples / count;
-    return {first, (pass + 1) * examples / count - first};
+  /// The places in a step of so many examples that a micro-batch takes.
+  Stretch getPlaces(size_t examples, size_t microBatch) const {
+    size_t count = countMicroBatches(examples),
+           first = microBatch * examples / count;
+    return {first, (microBatch + 1) * examples / count - first};
   }
-  /// Those of all this rank's passes.
+  /// Those of all this rank's micro-batches.
   std::vector<size_t> listOwnPlaces(size_t examples) const;
   /// `place` is one among `ownEvaluation`.
   Sample takeEvaluationSample(size_t place);
@@ -104,27 +105,27 @@ private:
   const Json shape;
   const ImageData data;
   SampleQueue queue;
-  const size_t leastPasses;
+  const size_t leastMicroBatches;
   const int64_t lookahead;
   size_t bound = 1;
   /// Of each class in the evaluation set, once they have been counted.
   std::vector<double> evaluationPixels;
-  /// The evaluation examples of this rank's passes.
+  /// The evaluation examples of this rank's micro-batches.
   std::vector<size_t> ownEvaluation;
 
   /// The examples of later steps.
   std::map<int64_t, std::vector<size_t>> expected;
-  /// The step whose first pass the device has been given already.
+  /// The step whose first micro-batch the device has been given already.
   std::optional<int64_t> preloaded;
   /// The last step's samples. Freeing them can wait until the device is busy.
   std::vector<Sample> spent;
 
-  // The work in progress: all of a step, or one pass of an evaluation.
+  // The work in progress: all of a step, or one micro-batch of an evaluation.
   int64_t step = 0;
-  size_t passes = 0;
+  size_t microBatches = 0;
   std::vector<size_t> indices;
   std::vector<Sample> samples;
-  ImagePass pass;
+  ImageMicroBatch microBatch;
   Confusion confusion;
   std::mutex confusionMutex;
   Picture picture;
@@ -146,8 +147,8 @@ ImageTask::ImageTask(const Settings &settings, const Json &shape,
     : settings(settings), shape(shape),
       data(settings, ImageFormat(settings, shape, earlier), plannedBytes),
       queue(data, settings),
-      leastPasses(settings.findInteger("train.accumulate").value_or(1) *
-                  Ranks::get().count),
+      leastMicroBatches(settings.findInteger("train.accumulate").value_or(1) *
+                        Ranks::get().count),
       lookahead(settings.getInteger("data.prefetch")),
       confusion(makeConfusion()), picture(data.labels),
       scorers(ImageData::countWorkers(settings)) {
@@ -189,7 +190,7 @@ Json ImageTask::identifyInputs() const {
     inputs["data.eval"] = identify(*data.eval);
   // Where examples meet, the split of a batch is part of the result.
   if (shape.at("couples_examples"))
-    inputs["train.accumulate"] = {{"hash", std::to_string(leastPasses)}};
+    inputs["train.accumulate"] = {{"hash", std::to_string(leastMicroBatches)}};
   return inputs;
 }
 
@@ -197,15 +198,15 @@ void ImageTask::checkBatches() const {
   size_t all = countTrainingExamples();
   size_t batch = std::min<size_t>(settings.getInteger("train.batch"), all);
   bool isCoupled = shape.at("couples_examples");
-  if (isCoupled && countPasses(batch) > leastPasses)
+  if (isCoupled && countMicroBatches(batch) > leastMicroBatches)
     settings.reject(
         "train.batch",
         std::format("this trainer was compiled for {} at once, and its "
                     "BatchNorm or batch Dice needs them together; recompile "
                     "it for this train.batch, or set train.accumulate = {}",
                     formatCount(bound, "image"),
-                    countPasses(batch) / Ranks::get().count));
-  if (isCoupled && countPasses(batch) > 1)
+                    countMicroBatches(batch) / Ranks::get().count));
+  if (isCoupled && countMicroBatches(batch) > 1)
     say("note: {} splits each batch, and BatchNorm and batch Dice see one part "
         "at a time, so it changes the result",
         Ranks::get().count > 1 ? "sharding.ranks" : "train.accumulate");
@@ -213,7 +214,7 @@ void ImageTask::checkBatches() const {
   if (shape.value("least_values_per_channel", 2) > 1)
     return;
   for (size_t examples : {batch, all % batch})
-    if (examples > 0 && examples / countPasses(examples) == 1)
+    if (examples > 0 && examples / countMicroBatches(examples) == 1)
       settings.reject(
           "train.batch",
           std::format("{} would give a BatchNorm one image of one pixel, "
@@ -235,13 +236,15 @@ Work ImageTask::begin(Device &device, size_t examples,
   device.setInput("total/examples", double(examples));
   device.setInput("total/pixels", total);
   device.setInput("total/classes", pixels);
-  return {passes, {{"images", examples}, {"pixels", uint64_t(total)}}};
+  return {microBatches, {{"images", examples}, {"pixels", uint64_t(total)}}};
 }
 
 std::vector<size_t> ImageTask::listOwnPlaces(size_t examples) const {
   std::vector<size_t> places;
-  for (std::optional<size_t> pass : Ranks::get().deal(countPasses(examples))) {
-    auto [first, count] = pass ? getPlaces(examples, *pass) : Stretch();
+  for (std::optional<size_t> microBatch :
+       Ranks::get().deal(countMicroBatches(examples))) {
+    auto [first, count] =
+        microBatch ? getPlaces(examples, *microBatch) : Stretch();
     for (size_t place = first; place < first + count; ++place)
       places.push_back(place);
   }
@@ -251,7 +254,7 @@ std::vector<size_t> ImageTask::listOwnPlaces(size_t examples) const {
 Work ImageTask::beginStep(Device &device, std::span<const size_t> examples,
                           int64_t number) {
   step = number;
-  passes = countPasses(examples.size());
+  microBatches = countMicroBatches(examples.size());
   indices.assign(examples.begin(), examples.end());
   expectStep(examples, step);
   expected.erase(expected.begin(), expected.upper_bound(step));
@@ -270,13 +273,14 @@ void ImageTask::preload(Device &device) {
   auto next = expected.find(step + 1);
   size_t own = Ranks::get().index;
   if (!device.hasOwnMemory() || next == expected.end() ||
-      own >= countPasses(next->second.size()))
+      own >= countMicroBatches(next->second.size()))
     return;
   const auto &[number, examples] = *next;
   auto [first, count] = getPlaces(examples.size(), own);
   for (size_t index : std::span(examples).subspan(first, count))
-    pass.add(device, queue.peek(number, index), queue.getSeed(number, index));
-  pass.finish(device);
+    microBatch.add(device, queue.peek(number, index),
+                   queue.getSeed(number, index));
+  microBatch.finish(device);
   preloaded = number;
 }
 
@@ -292,7 +296,7 @@ Sample ImageTask::takeEvaluationSample(size_t place) {
 Work ImageTask::beginEvaluation(Device &device) {
   size_t size = data.eval->items.size();
   step = SampleQueue::evaluation;
-  passes = (size + bound - 1) / bound;
+  microBatches = (size + bound - 1) / bound;
   confusion = makeConfusion();
   picture.clear();
   if (evaluationPixels.empty()) {
@@ -308,7 +312,7 @@ Work ImageTask::beginEvaluation(Device &device) {
   return begin(device, size, evaluationPixels);
 }
 
-Counts ImageTask::loadPass(Device &device, size_t index) {
+Counts ImageTask::loadMicroBatch(Device &device, size_t index) {
   if (std::exchange(preloaded, std::nullopt) == step &&
       index == size_t(Ranks::get().index))
     return {.examples = int64_t(getPlaces(samples.size(), index).count)};
@@ -317,16 +321,18 @@ Counts ImageTask::loadPass(Device &device, size_t index) {
     size_t first = index / Ranks::get().count * bound;
     size_t end = std::min(first + bound, ownEvaluation.size());
     for (size_t place = first; place < end; ++place)
-      pass.add(device, samples.emplace_back(takeEvaluationSample(place)), 0);
+      microBatch.add(device, samples.emplace_back(takeEvaluationSample(place)),
+                     0);
   } else {
     auto [first, count] = getPlaces(samples.size(), index);
     for (size_t place = first; place < first + count; ++place)
-      pass.add(device, samples[place], queue.getSeed(step, indices[place]));
+      microBatch.add(device, samples[place],
+                     queue.getSeed(step, indices[place]));
   }
-  return pass.finish(device);
+  return microBatch.finish(device);
 }
 
-void ImageTask::scorePass(Device &device, size_t index) {
+void ImageTask::scoreMicroBatch(Device &device, size_t index) {
   size_t size = ownEvaluation.size(),
          first = index / Ranks::get().count * bound;
   size_t shown = std::min<size_t>(settings.getInteger("eval.pictures"), size);

@@ -5,7 +5,7 @@
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/tasks/images/ImageData.h"
 #include "runtime/tasks/images/ImageFolder.h"
-#include "runtime/tasks/images/ImagePass.h"
+#include "runtime/tasks/images/ImageMicroBatch.h"
 #include "runtime/trainer/loop/TrainedWeights.h"
 #include "runtime/trainer/session/Engine.h"
 #include "support/Console.h"
@@ -96,14 +96,14 @@ public:
         memory(session.settings, session.findPlannedHostBytes()),
         workers(ImageData::countWorkers(session.settings)) {}
 
-  /// Takes up to a pass of them, and says why it could not read any.
+  /// Takes up to a micro-batch of them, and says why it could not read any.
   std::vector<std::string> predict(std::span<const Request> requests);
 
 private:
   Device &device;
   const ImageFormat format;
   const Labels labels;
-  ImagePass pass;
+  ImageMicroBatch microBatch;
   DecodeMemory memory;
   Workers workers;
 };
@@ -121,10 +121,10 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
   std::vector<std::pair<Request, GivenImage>> inputs;
   for (size_t index = 0; index < requests.size(); ++index) {
     try {
-      pass.add(device,
-               inputs.emplace_back(requests[index], reads[index].get())
-                   .second.sample,
-               0);
+      microBatch.add(device,
+                     inputs.emplace_back(requests[index], reads[index].get())
+                         .second.sample,
+                     0);
     } catch (const InputError &error) {
       problems.emplace_back(error.what());
     }
@@ -135,7 +135,7 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
     return problems;
   }
 
-  device.run("evaluate", pass.finish(device));
+  device.run("evaluate", microBatch.finish(device));
   std::vector<std::future<void>> writes;
   for (const auto &[request, input] : inputs) {
     createFolders(request.mask.parent_path());
@@ -176,8 +176,8 @@ int ftc::predictMasks(const Session &session) {
   const Ranks &ranks = Ranks::get();
   // No rank writes a mask while another looks at what the folder holds.
   ranks.meet();
-  for (auto pass : ranks.deal((requests.size() + bound - 1) / bound)) {
-    size_t first = pass ? *pass * bound : requests.size();
+  for (auto microBatch : ranks.deal((requests.size() + bound - 1) / bound)) {
+    size_t first = microBatch ? *microBatch * bound : requests.size();
     size_t count = std::min(bound, requests.size() - first);
     for (const Json &problems : ranks.gather(
              predictor.predict(std::span(requests).subspan(first, count))))

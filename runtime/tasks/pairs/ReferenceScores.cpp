@@ -3,7 +3,7 @@
 #include "runtime/tasks/pairs/ReferenceScores.h"
 
 #include "runtime/core/distributed/Ranks.h"
-#include "runtime/tasks/text/TextPass.h"
+#include "runtime/tasks/text/LoadMicroBatch.h"
 #include "support/CacheFolder.h"
 #include "support/Error.h"
 #include "support/Hash.h"
@@ -48,38 +48,38 @@ void ReferenceScores::obtain(Device &device, const ReferenceModel &model,
 
 void ReferenceScores::compute(Device &device, const Dataset &data,
                               std::span<const size_t> examples) {
-  std::vector<Pass> passes =
-      splitInOrder(data, examples, getPassBounds(device.plan.bounds));
-  ProgressBar bar("reference", 0, std::ssize(passes));
-  PackedPass packed;
+  std::vector<MicroBatch> microBatches =
+      splitInOrder(data, examples, getMicroBatchBounds(device.plan.bounds));
+  ProgressBar bar("reference", 0, std::ssize(microBatches));
+  PackedMicroBatch packed;
   std::ranges::fill(scores, 0);
-  for (std::optional<size_t> turn : Ranks::get().deal(passes.size())) {
+  for (std::optional<size_t> turn : Ranks::get().deal(microBatches.size())) {
     if (!turn) {
       device.run("score.idle");
       continue;
     }
-    const Pass &pass = passes[*turn];
-    packed.pack(data, pass, /*seed=*/0, /*step=*/0);
-    device.run("score", loadPackedPass(device, packed));
-    float *results = &scores[starts[pass.front()]];
+    const MicroBatch &microBatch = microBatches[*turn];
+    packed.pack(data, microBatch, /*seed=*/0, /*step=*/0);
+    device.run("score", loadPackedMicroBatch(device, packed));
+    float *results = &scores[starts[microBatch.front()]];
     device.download(*device.plan.find("output/scores"), 0, packed.rows.size(),
                     DType::F32, results);
     for (size_t row = 0; row < packed.rows.size(); ++row)
       if (!std::isfinite(results[row]))
         fail("{}: the reference model's log-probability is not finite; check "
              "its weights, or set a wider train.precision",
-             data.placeOf(pass[packed.examples[row]]));
+             data.placeOf(microBatch[packed.examples[row]]));
     bar.update(int64_t(*turn + 1), "");
   }
   Ranks::get().sum(scores);
 }
 
 void ReferenceScores::load(Device &device, const Dataset &data,
-                           std::span<const size_t> pass) const {
+                           std::span<const size_t> microBatch) const {
   if (!device.plan.find("batch/reference"))
     return;
   std::vector<double> values;
-  for (size_t index : pass) {
+  for (size_t index : microBatch) {
     if (starts.at(index) == SIZE_MAX)
       fail("{}: the reference has not scored this example",
            data.placeOf(index));

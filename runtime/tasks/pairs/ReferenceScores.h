@@ -29,9 +29,9 @@ public:
   void obtain(Device &device, const ReferenceModel &model, const Dataset &data,
               std::span<const size_t> examples);
 
-  /// Gives the device `batch/reference` for a pass.
+  /// Gives the device `batch/reference` for a micro-batch.
   void load(Device &device, const Dataset &data,
-            std::span<const size_t> pass) const;
+            std::span<const size_t> microBatch) const;
 
 private:
   void compute(Device &device, const Dataset &data,

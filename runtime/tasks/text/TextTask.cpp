@@ -7,10 +7,10 @@
 #include "runtime/tasks/pairs/Preference.h"
 #include "runtime/tasks/pairs/ReferenceScores.h"
 #include "runtime/tasks/text/LoadData.h"
+#include "runtime/tasks/text/LoadMicroBatch.h"
 #include "runtime/tasks/text/PrintExamples.h"
 #include "runtime/tasks/text/Prompting.h"
 #include "runtime/tasks/text/StopIds.h"
-#include "runtime/tasks/text/TextPass.h"
 #include "runtime/tasks/text/chat/Spellings.h"
 #include "runtime/tasks/text/generation/Answers.h"
 #include "runtime/tasks/text/generation/Prompts.h"
@@ -30,7 +30,8 @@ public:
       : settings(settings), recipe(recipe),
         data(loadData(settings, recipe.at("limits"))),
         seed(settings.getInteger("train.seed")),
-        leastPasses(settings.findInteger("train.accumulate").value_or(1)) {
+        leastMicroBatches(
+            settings.findInteger("train.accumulate").value_or(1)) {
     if (AnswerCheck::isWanted(settings) && data.eval)
       answers.emplace(settings, recipe, data);
     else if (AnswerCheck::isWanted(settings))
@@ -71,17 +72,18 @@ public:
                  int64_t number) override {
     step = number;
     const Ranks &ranks = Ranks::get();
-    passes = splitIntoPasses(data.train, examples, bounds,
-                             leastPasses * ranks.count);
-    if (size_t even = ranks.roundUp(passes.size()); even > passes.size())
-      passes = splitIntoPasses(data.train, examples, bounds, even);
+    microBatches = splitIntoMicroBatches(data.train, examples, bounds,
+                                         leastMicroBatches * ranks.count);
+    if (size_t even = ranks.roundUp(microBatches.size());
+        even > microBatches.size())
+      microBatches = splitIntoMicroBatches(data.train, examples, bounds, even);
     return begin(device, data.train, examples);
   }
 
   Work beginEvaluation(Device &device) override {
     step = 0;
     std::vector<size_t> all = listAll(*data.eval);
-    passes = splitInOrder(*data.eval, all, bounds);
+    microBatches = splitInOrder(*data.eval, all, bounds);
     return begin(device, *data.eval, all);
   }
 
@@ -110,8 +112,8 @@ public:
   void generate(Device &device, const PromptOptions &options) const override;
   Json identifyInputs() const override;
   void setBounds(const Counts &most) override;
-  Counts loadPass(Device &device, size_t index) override;
-  std::string describeEntry(size_t pass, int64_t Counts::*count,
+  Counts loadMicroBatch(Device &device, size_t index) override;
+  std::string describeEntry(size_t microBatch, int64_t Counts::*count,
                             int64_t index) const override;
   void printExamples(bool asJson) const override;
 
@@ -130,14 +132,14 @@ private:
   ReferenceScores trainScores, evalScores;
   std::optional<AnswerCheck> answers;
   uint64_t seed;
-  size_t leastPasses;
-  PassBounds bounds;
+  size_t leastMicroBatches;
+  MicroBatchBounds bounds;
 
   // The work in progress.
   const Dataset *current = nullptr;
   int64_t step = 0;
-  std::vector<Pass> passes;
-  PackedPass packed;
+  std::vector<MicroBatch> microBatches;
+  PackedMicroBatch packed;
 };
 } // namespace
 
@@ -166,13 +168,12 @@ Json TextTask::identifyInputs() const {
 
 void TextTask::setBounds(const Counts &most) {
   if (settings.findInteger("data.max_length").value_or(0) > most.tokens)
-    settings.reject(
-        "data.max_length",
-        std::format(
-            "data.max_length is more than the {} tokens per pass that this "
-            "trainer was compiled for; recompile it",
-            most.tokens));
-  bounds = getPassBounds(most);
+    settings.reject("data.max_length",
+                    std::format("data.max_length is more than the {} tokens "
+                                "per micro-batch that this "
+                                "trainer was compiled for; recompile it",
+                                most.tokens));
+  bounds = getMicroBatchBounds(most);
   if (answers)
     answers->checkPrompts(most);
   checkExamplesFit(data.train, bounds);
@@ -191,22 +192,22 @@ Work TextTask::begin(Device &device, const Dataset &set,
   device.setInput("total/tokens", double(totals.tokens));
   device.setInput("total/rows", double(totals.rows));
   device.setInput("total/examples", double(totals.examples));
-  return {passes.size(),
+  return {microBatches.size(),
           {{"tokens", totals.tokens},
            {"trained_tokens", totals.rows},
            {"examples", totals.examples}}};
 }
 
-Counts TextTask::loadPass(Device &device, size_t index) {
-  packed.pack(*current, passes[index], seed, step);
+Counts TextTask::loadMicroBatch(Device &device, size_t index) {
+  packed.pack(*current, microBatches[index], seed, step);
   (current == &data.train ? trainScores : evalScores)
-      .load(device, *current, passes[index]);
-  return loadPackedPass(device, packed);
+      .load(device, *current, microBatches[index]);
+  return loadPackedMicroBatch(device, packed);
 }
 
-std::string TextTask::describeEntry(size_t pass, int64_t Counts::*count,
+std::string TextTask::describeEntry(size_t microBatch, int64_t Counts::*count,
                                     int64_t index) const {
-  const Pass &examples = passes[pass];
+  const MicroBatch &examples = microBatches[microBatch];
   if (count == &Counts::examples)
     return current->placeOf(examples[index]);
   size_t token = count == &Counts::rows   ? packed.rows[index]

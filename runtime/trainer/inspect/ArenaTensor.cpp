@@ -33,11 +33,11 @@ std::vector<int64_t> ArenaTensor::getCoordinates(int64_t element) const {
   return at;
 }
 
-std::optional<PassEntry>
+std::optional<MicroBatchEntry>
 ArenaTensor::findEntry(std::span<const int64_t> at) const {
   for (size_t i = 0; i < axes.size(); ++i)
     if (axes[i].count)
-      return PassEntry{axes[i].count, axes[i].start + at[i]};
+      return MicroBatchEntry{axes[i].count, axes[i].start + at[i]};
   return std::nullopt;
 }
 

@@ -7,8 +7,8 @@
 
 namespace ftc {
 
-/// One of a pass's tokens, rows, examples or keys.
-struct PassEntry {
+/// One of a micro-batch's tokens, rows, examples or keys.
+struct MicroBatchEntry {
   int64_t Counts::*count;
   int64_t index;
 };
@@ -29,7 +29,7 @@ struct ArenaTensor {
 
   std::vector<int64_t> getCoordinates(int64_t element) const;
   /// What its first dynamic axis points to there, if it has one.
-  std::optional<PassEntry> findEntry(std::span<const int64_t> at) const;
+  std::optional<MicroBatchEntry> findEntry(std::span<const int64_t> at) const;
 
   std::vector<double> read(const Device &device, int64_t first,
                            int64_t count) const;

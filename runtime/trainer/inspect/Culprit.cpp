@@ -98,7 +98,7 @@ public:
 
   double evaluate(const Element &element);
   /// `element` is not finite.
-  Culprit descend(const Element &element, std::optional<PassEntry> entry);
+  Culprit descend(const Element &element, std::optional<MicroBatchEntry> entry);
 
 private:
   /// The operands' elements that meet in one operation.
@@ -271,10 +271,10 @@ double ElementTracer::evaluate(const Element &element) {
 }
 
 Culprit ElementTracer::descend(const Element &element,
-                               std::optional<PassEntry> entry) {
+                               std::optional<MicroBatchEntry> entry) {
   const KernelValue &value = values[element.value];
   auto noteEntry = [&](const Element &at) {
-    if (std::optional<PassEntry> own = tensors[at.value].findEntry(at.at))
+    if (std::optional<MicroBatchEntry> own = tensors[at.value].findEntry(at.at))
       entry = own;
   };
   noteEntry(element);

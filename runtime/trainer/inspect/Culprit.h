@@ -12,7 +12,7 @@ struct Culprit {
   size_t value;
   /// Such as `log(-0.5) = nan`.
   std::string arithmetic;
-  std::optional<PassEntry> entry;
+  std::optional<MicroBatchEntry> entry;
 };
 
 /// Works one element of a launch's result out on the host, from the inputs that

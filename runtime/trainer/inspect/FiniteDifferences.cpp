@@ -99,7 +99,7 @@ double Differences::measureLoss(std::span<const Heading> some,
                                 double distance) {
   move(some, distance);
   step.device.zeroAll(Role::Metric);
-  step.device.run("accumulate", step.loadPass(size));
+  step.device.run("accumulate", step.loadMicroBatch(size));
   move(some, 0);
   return step.getMetric("loss");
 }

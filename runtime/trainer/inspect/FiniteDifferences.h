@@ -8,8 +8,8 @@
 namespace ftc {
 
 /// Moves some elements of every parameter at once, and compares the loss's
-/// change with the gradient that the device holds for a pass of `size`. That
-/// takes f64. Gives `error` and `limit`, and beyond that a `parameter` at
+/// change with the gradient that the device holds for a micro-batch of `size`.
+/// That takes f64. Gives `error` and `limit`, and beyond that a `parameter` at
 /// fault.
 Json checkFiniteDifferences(SyntheticStep &step, int64_t size);
 

@@ -13,7 +13,7 @@ struct LaunchWork {
   double flops = 0, bytes = 0;
 };
 
-/// `positions` are those of the pass's tokens, for attention.
+/// `positions` are those of the micro-batch's tokens, for attention.
 LaunchWork countWork(const Origins &origins, const Launch &launch,
                      const Counts &counts, std::span<const int32_t> positions);
 

@@ -1,9 +1,9 @@
 //===- Replay.cpp - Finds where a step stops being finite -----------------===//
 //
-// A step runs up to three more times: to find the pass, then the launch, and
-// then to stop just before that launch, whose result may overwrite its inputs.
-// Of several ranks, the one that has the pass does this, and the others run
-// only the collectives.
+// A step runs up to three more times: to find the micro-batch, then the launch,
+// and then to stop just before that launch, whose result may overwrite its
+// inputs. Of several ranks, the one that has the micro-batch does this, and the
+// others run only the collectives.
 //
 //===----------------------------------------------------------------------===//
 
@@ -51,8 +51,9 @@ public:
         sink(*device.plan.find(metric)) {}
 
   /// Nothing if the fault doesn't repeat.
-  std::optional<std::string> run(size_t passes) {
-    return ranks.count > 1 ? runAmongRanks(passes) : runAlone(passes);
+  std::optional<std::string> run(size_t microBatches) {
+    return ranks.count > 1 ? runAmongRanks(microBatches)
+                           : runAlone(microBatches);
   }
 
 private:
@@ -69,14 +70,15 @@ private:
   bool blamesLoss() const { return sink.name == "metric/loss"; }
   void clearSums();
   bool isSinkFinite();
-  /// Starts the step afresh, and loads `pass` after running those before it.
+  /// Starts the step afresh, and loads `microBatch` after running those before
+  /// it.
   void rewind();
-  std::optional<std::string> runAlone(size_t passes);
+  std::optional<std::string> runAlone(size_t microBatches);
 
-  /// Runs passes of one round, each on its own rank, from cleared sums.
-  bool arePassesFinite(size_t first, size_t end);
-  std::optional<std::string> examineOwnPass();
-  std::optional<std::string> runAmongRanks(size_t passes);
+  /// Runs micro-batches of one round, each on its own rank, from cleared sums.
+  bool areMicroBatchesFinite(size_t first, size_t end);
+  std::optional<std::string> examineOwnMicroBatch();
+  std::optional<std::string> runAmongRanks(size_t microBatches);
 
   /// Runs launches up to `end` one by one, and counts them in `launched`.
   std::optional<Fault> findFault(size_t end);
@@ -91,7 +93,7 @@ private:
   const std::vector<Launch> &accumulate, &measure;
   const Variable &sink;
   const Ranks &ranks = Ranks::get();
-  size_t pass = 0, launched = 0;
+  size_t microBatch = 0, launched = 0;
   Counts counts;
 };
 } // namespace
@@ -133,9 +135,9 @@ bool Replay::isSinkFinite() {
 
 void Replay::rewind() {
   clearSums();
-  for (size_t earlier = 0; earlier < pass && ranks.count == 1; ++earlier)
-    device.run("accumulate", task.loadPass(device, earlier));
-  counts = task.loadPass(device, pass);
+  for (size_t earlier = 0; earlier < microBatch && ranks.count == 1; ++earlier)
+    device.run("accumulate", task.loadMicroBatch(device, earlier));
+  counts = task.loadMicroBatch(device, microBatch);
 }
 
 /// Gives the earliest fault in a gradient that is sent to the other ranks.
@@ -217,9 +219,10 @@ Culprit Replay::blameLaunch(const Fault &fault) const {
   auto findEntry = [](const ArenaTensor &tensor, ArenaTensor::Peak peak) {
     return tensor.findEntry(tensor.getCoordinates(peak.element));
   };
-  // A sum over the pass is put down to the example with the largest input.
-  std::optional<PassEntry> largestEntry;
-  double largest = 0, largestInPass = 0;
+  // A sum over the micro-batch is put down to the example with the largest
+  // input.
+  std::optional<MicroBatchEntry> largestEntry;
+  double largest = 0, largestInMicroBatch = 0;
   std::string source;
   for (const ArenaTensor &input : inputs) {
     if (!input.isFloat())
@@ -231,12 +234,14 @@ Culprit Replay::blameLaunch(const Fault &fault) const {
       source =
           std::format("{} holds {}", nameInput(input), formatValue(peak.value));
     }
-    if (auto entry = findEntry(input, peak); entry && size > largestInPass) {
-      largestInPass = size;
+    if (auto entry = findEntry(input, peak);
+        entry && size > largestInMicroBatch) {
+      largestInMicroBatch = size;
       largestEntry = entry;
     }
   }
-  std::optional<PassEntry> own = findEntry(outputs[fault.output], fault.peak);
+  std::optional<MicroBatchEntry> own =
+      findEntry(outputs[fault.output], fault.peak);
   return {0,
           std::format("{}{}the result is {}", source,
                       source.empty() ? "" : ", and ",
@@ -290,18 +295,18 @@ std::string Replay::describe(const Fault &fault) const {
     addRow("rank", std::to_string(ranks.index));
   addRow("near", findLastWeight(fault.launch));
   addRow("example", culprit.entry
-                        ? task.describeEntry(pass, culprit.entry->count,
+                        ? task.describeEntry(microBatch, culprit.entry->count,
                                              culprit.entry->index)
                         : "no single one");
   return text;
 }
 
-std::optional<std::string> Replay::runAlone(size_t passes) {
-  for (rewind();; counts = task.loadPass(device, pass)) {
+std::optional<std::string> Replay::runAlone(size_t microBatches) {
+  for (rewind();; counts = task.loadMicroBatch(device, microBatch)) {
     device.run("accumulate", counts);
     if (!isSinkFinite())
       break;
-    if (++pass == passes)
+    if (++microBatch == microBatches)
       return std::nullopt;
   }
   rewind();
@@ -314,18 +319,18 @@ std::optional<std::string> Replay::runAlone(size_t passes) {
   return describe(*fault);
 }
 
-bool Replay::arePassesFinite(size_t first, size_t end) {
+bool Replay::areMicroBatchesFinite(size_t first, size_t end) {
   clearSums();
   size_t own = first - first % ranks.count + ranks.index;
   if (own >= first && own < end)
-    device.run("accumulate", task.loadPass(device, own));
+    device.run("accumulate", task.loadMicroBatch(device, own));
   else
     device.run("accumulate.idle");
   return isSinkFinite();
 }
 
 /// Runs `accumulate` twice, and to its end, since the other ranks wait for it.
-std::optional<std::string> Replay::examineOwnPass() {
+std::optional<std::string> Replay::examineOwnMicroBatch() {
   rewind();
   std::optional<Fault> fault = findFault(accumulate.size());
   runLaunches(launched, accumulate.size());
@@ -341,28 +346,28 @@ std::optional<std::string> Replay::examineOwnPass() {
   return finding;
 }
 
-std::optional<std::string> Replay::runAmongRanks(size_t passes) {
+std::optional<std::string> Replay::runAmongRanks(size_t microBatches) {
   size_t end = 0;
   do {
-    if (end == passes)
-      return "the sum of the passes, though each alone is finite";
-    pass = end;
-    end = std::min(pass + ranks.count, passes);
-  } while (arePassesFinite(pass, end));
+    if (end == microBatches)
+      return "the sum of the micro-batches, though each alone is finite";
+    microBatch = end;
+    end = std::min(microBatch + ranks.count, microBatches);
+  } while (areMicroBatchesFinite(microBatch, end));
   // Gradients are summed as they are made, so only halving tells whose it is.
-  while (end - pass > 1) {
-    size_t middle = (pass + end) / 2;
-    (arePassesFinite(pass, middle) ? pass : end) = middle;
+  while (end - microBatch > 1) {
+    size_t middle = (microBatch + end) / 2;
+    (areMicroBatchesFinite(microBatch, middle) ? microBatch : end) = middle;
   }
 
-  int owner = int(pass % ranks.count);
+  int owner = int(microBatch % ranks.count);
   Json finding;
   if (owner != ranks.index) {
     for (int run = 0; run < 2; ++run) {
       clearSums();
       device.run("accumulate.idle");
     }
-  } else if (std::optional<std::string> own = examineOwnPass()) {
+  } else if (std::optional<std::string> own = examineOwnMicroBatch()) {
     finding = *own;
   }
   finding = ranks.gather(finding)[owner];
@@ -377,7 +382,7 @@ void ftc::replayFault(Device &device, Task &task, const Measurement &step,
       std::isfinite(step.get("loss")) ? "metric/grad_norm" : "metric/loss";
   say("replaying step {}, to find its first value that is not finite", number);
   std::optional<std::string> finding =
-      Replay(device, task, metric).run(step.work.passes);
+      Replay(device, task, metric).run(step.work.microBatches);
   device.zeroAll(Role::Gradient);
   if (finding)
     say("  fault    in {}", *finding);

@@ -65,28 +65,28 @@ static double getTrialLossScale(const Device &device) {
   return scale ? device.getScalar(*scale) : 1;
 }
 
-/// Measures the second of two steps, which has two passes. Its gradient shows
-/// whether the first step cleared its own, and whether passes add up. `prepare`
-/// sets the weights, so that no rounding carries over.
+/// Measures the second of two steps, which has two micro-batches. Its gradient
+/// shows whether the first step cleared its own, and whether micro-batches add
+/// up. `prepare` sets the weights, so that no rounding carries over.
 static Json sketchStep(SyntheticStep &step, int64_t size,
                        const std::function<void()> &prepare) {
   Device &device = step.device;
   prepare();
   device.zeroAll(Role::Gradient);
   device.zeroAll(Role::Metric);
-  device.run("accumulate", step.loadPass(size));
+  device.run("accumulate", step.loadMicroBatch(size));
   device.run("measure");
   device.run("update");
 
   prepare();
   Json metrics = Json::object(), gradients = Json::object();
   device.zeroAll(Role::Metric);
-  device.run("evaluate", step.loadPass(size));
+  device.run("evaluate", step.loadMicroBatch(size));
   metrics["evaluation loss"] = step.getMetric("loss");
 
   device.zeroAll(Role::Metric);
   for (int64_t count : {size, std::min(size, size / 2 + 1)})
-    device.run("accumulate", step.loadPass(count));
+    device.run("accumulate", step.loadMicroBatch(count));
   device.run("measure");
   for (const Variable &metric : device.plan.withRole(Role::Metric))
     metrics[metric.shortName()] = device.getScalar(metric);
@@ -98,8 +98,8 @@ static Json sketchStep(SyntheticStep &step, int64_t size,
   return {{"metrics", metrics}, {"gradients", gradients}};
 }
 
-/// Two updates from made-up gradients. Those of a pass would not do, since Adam
-/// turns their rounding into full-size steps.
+/// Two updates from made-up gradients. Those of a micro-batch would not do,
+/// since Adam turns their rounding into full-size steps.
 static void sketchUpdates(Device &device, Json &results) {
   Json &weights = results["weights"], &updates = results["updates"];
   const std::vector<Variable> &parameters =
@@ -149,7 +149,7 @@ int ftc::runTrial(const FtcProgram &program, const Backend &backend,
   results["size"] = size;
   results["device"] = device->describe();
   if (request.value("differences", false)) {
-    // They are held against the gradient of a single pass.
+    // They are held against the gradient of a single micro-batch.
     step.measure(size);
     results["differences"] = checkFiniteDifferences(step, size);
   }

@@ -75,20 +75,20 @@ double ftc::consultReference(const Session &session, const Json &origin,
   return watch.seconds();
 }
 
-std::vector<size_t> ftc::listVisitedExamples(const Course &course,
+std::vector<size_t> ftc::listVisitedExamples(const BatchSampler &sampler,
                                              Progress progress,
                                              size_t examples) {
   std::vector<size_t> visited(examples);
   std::iota(visited.begin(), visited.end(), 0);
-  int64_t steps = course.countSteps(progress);
-  if (progress.epoch > 0 || steps >= course.getStepsPerEpoch())
+  int64_t steps = sampler.countSteps(progress);
+  if (progress.epoch > 0 || steps >= sampler.getStepsPerEpoch())
     return visited;
   // Those of the steps already taken count too, so that a resume finds them all
-  // in the cache, or else works them out in the same passes.
+  // in the cache, or else works them out in the same micro-batches.
   visited.clear();
   for (Progress at : {Progress(), progress})
-    for (; at.step < steps; course.advance(at))
-      std::ranges::copy(course.getNextExamples(at),
+    for (; at.step < steps; sampler.advance(at))
+      std::ranges::copy(sampler.getNextExamples(at),
                         std::back_inserter(visited));
   std::ranges::sort(visited);
   visited.erase(std::ranges::unique(visited).begin(), visited.end());

@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_LOOP_REFERENCE_H
 #define FTC_RUNTIME_TRAINER_LOOP_REFERENCE_H
 
-#include "runtime/trainer/loop/Course.h"
+#include "runtime/trainer/loop/BatchSampler.h"
 #include "runtime/trainer/session/Session.h"
 
 namespace ftc {
@@ -17,8 +17,8 @@ double consultReference(const Session &session, const Json &origin,
 
 /// The training examples that a run visits, before and after `progress`, in
 /// rising order.
-std::vector<size_t> listVisitedExamples(const Course &course, Progress progress,
-                                        size_t examples);
+std::vector<size_t> listVisitedExamples(const BatchSampler &sampler,
+                                        Progress progress, size_t examples);
 
 } // namespace ftc
 

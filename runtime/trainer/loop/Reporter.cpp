@@ -20,16 +20,16 @@ static std::vector<Interval> getLineIntervals(const Settings &settings) {
   return {{10, Interval::Unit::Steps}};
 }
 
-static size_t countOwnPasses(const Work &work) {
-  return Ranks::get().deal(work.passes).size();
+static size_t countOwnMicroBatches(const Work &work) {
+  return Ranks::get().deal(work.microBatches).size();
 }
 
-Reporter::Reporter(const Session &session, const Course &course,
+Reporter::Reporter(const Session &session, const BatchSampler &sampler,
                    const Monitor &monitor, Progress &progress)
     : session(session), monitor(monitor), progress(progress),
-      totalSteps(course.countSteps(progress)),
-      totalEpochs(course.countEpochs(progress)),
-      stepsPerEpoch(course.getStepsPerEpoch()),
+      totalSteps(sampler.countSteps(progress)),
+      totalEpochs(sampler.countEpochs(progress)),
+      stepsPerEpoch(sampler.getStepsPerEpoch()),
       line(session.settings.findString("log.line")),
       lineTimes(getLineIntervals(session.settings)) {
   if (!line && session.settings.hasValue("log.every") && !lineTimes.isNever())
@@ -107,7 +107,7 @@ void Reporter::reportStart(std::string_view origin,
       formatCount(totalSteps, "step"),
       formatCount(session.settings.getInteger("train.batch"), "example"),
       formatCount(totalEpochs, "epoch"), formatCount(stepsPerEpoch, "step"),
-      formatCount(countOwnPasses(firstStep), "pass"),
+      formatCount(countOwnMicroBatches(firstStep), "micro-batch"),
       firstStep.sizes.contains("tokens")
           ? formatCount(plan.bounds.tokens, "token")
           : formatCount(plan.bounds.examples, "example"));
@@ -124,19 +124,21 @@ void Reporter::reportStepZero(const Measurement &firstStep) {
     printOutput(formatLine(*line, getFields(firstStep.metrics)));
 }
 
-void Reporter::noteExtraPasses(const Work &work) {
+void Reporter::noteExtraMicroBatches(const Work &work) {
   auto asked = session.settings.findInteger("train.accumulate");
-  if (notedExtraPasses || !asked || countOwnPasses(work) <= size_t(*asked))
+  if (notedExtraMicroBatches || !asked ||
+      countOwnMicroBatches(work) <= size_t(*asked))
     return;
-  notedExtraPasses = true;
+  notedExtraMicroBatches = true;
   say("note: train.accumulate is {}, but step {} needs {} of the size that was "
       "compiled in; the result is the same. For fewer, recompile with a larger "
       "train.micro_tokens",
-      *asked, progress.step, formatCount(countOwnPasses(work), "pass"));
+      *asked, progress.step,
+      formatCount(countOwnMicroBatches(work), "micro-batch"));
 }
 
 void Reporter::reportStep(const Work &work, const Json &event) {
-  noteExtraPasses(work);
+  noteExtraMicroBatches(work);
   unprinted = event;
   bool isFirst = !bar, isLast = progress.step == totalSteps;
   if (isLast || lineTimes.isDue(progress)) {

@@ -4,7 +4,7 @@
 #define FTC_RUNTIME_TRAINER_LOOP_REPORTER_H
 
 #include "runtime/trainer/logging/LineFormat.h"
-#include "runtime/trainer/loop/Course.h"
+#include "runtime/trainer/loop/BatchSampler.h"
 #include "runtime/trainer/loop/Timetable.h"
 #include "runtime/trainer/session/Engine.h"
 #include "runtime/trainer/session/Session.h"
@@ -15,8 +15,8 @@ namespace ftc {
 class Reporter {
 public:
   /// Refuses a `log.line` that can't be formatted.
-  Reporter(const Session &session, const Course &course, const Monitor &monitor,
-           Progress &progress);
+  Reporter(const Session &session, const BatchSampler &sampler,
+           const Monitor &monitor, Progress &progress);
 
   /// `origin` is where the weights came from, and `firstStep` the next step.
   void reportStart(std::string_view origin, const Work &firstStep) const;
@@ -31,7 +31,7 @@ public:
 
 private:
   LineFields getFields(const Json &metrics) const;
-  void noteExtraPasses(const Work &work);
+  void noteExtraMicroBatches(const Work &work);
   void reportOutcome() const;
 
   const Session &session;
@@ -45,7 +45,7 @@ private:
   /// It starts with the first step, so that its estimate leaves out start-up.
   std::optional<ProgressBar> bar;
   double amountDone = 0, secondsTaken = 0;
-  bool notedExtraPasses = false;
+  bool notedExtraMicroBatches = false;
 };
 
 } // namespace ftc

@@ -4,7 +4,7 @@
 
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/trainer/dashboards/Dashboards.h"
-#include "runtime/trainer/loop/Course.h"
+#include "runtime/trainer/loop/BatchSampler.h"
 #include "runtime/trainer/loop/Smoke.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "runtime/trainer/session/Monitor.h"
@@ -21,8 +21,8 @@ static bool recordsEnd(const Json &record) {
 /// A run with no steps left would end without having seen its new data.
 static void requireStepsForNewData(const Session &session, const Json &record) {
   Progress progress = Progress::fromJson(record.at("progress"));
-  Course course(session.settings, session.task->countTrainingExamples());
-  if (course.countSteps(progress) == progress.step &&
+  BatchSampler sampler(session.settings, session.task->countTrainingExamples());
+  if (sampler.countSteps(progress) == progress.step &&
       session.identity.hasChanged(record, {"data.train"}))
     refuse("the run has taken all of its {}, so it would not train on the new "
            "data. Raise train.epochs or train.steps and allow that change too, "
@@ -36,11 +36,11 @@ static bool isStillComplete(const Session &session, const Json &record) {
   session.identity.checkAgainst(record, session.folder.path);
   requireStepsForNewData(session, record);
   Progress progress = Progress::fromJson(record.at("progress"));
-  Course course(session.settings, session.task->countTrainingExamples());
+  BatchSampler sampler(session.settings, session.task->countTrainingExamples());
   Monitor monitor(session.settings, session.plan, *session.task);
-  return (course.countSteps(progress) == progress.step ||
+  return (sampler.countSteps(progress) == progress.step ||
           (monitor.isOutOfPatience(progress) &&
-           !session.hasNewYardstick(record))) &&
+           !session.evaluatesDifferently(record))) &&
          Exporter::holdsWeights(session.folder.getFinalPath());
 }
 

@@ -32,20 +32,21 @@ static std::vector<Interval> getEvaluationIntervals(const Session &session) {
 
 /// With another batch, the rest of the schedule is spread over the steps that
 /// are now left.
-static Progress resumeProgress(const Session &session, const Course &course,
+static Progress resumeProgress(const Session &session,
+                               const BatchSampler &sampler,
                                const Json &manifest) {
   Progress progress = Progress::fromJson(manifest.at("progress"));
   if (!session.identity.hasChanged(manifest, {"train.batch"}))
     return progress;
   Settings former = session.settings;
   former.set("train.batch=" + manifest["settings"]["train.batch"].dump());
-  Course formerCourse(former, session.task->countTrainingExamples());
-  auto countLeft = [&](const Course &each) {
+  BatchSampler formerSampler(former, session.task->countTrainingExamples());
+  auto countLeft = [&](const BatchSampler &each) {
     return double(
         std::max<int64_t>(each.countSteps(progress) - progress.step, 1));
   };
   double position = progress.toScheduleSteps(progress.step);
-  progress.schedulePace *= countLeft(formerCourse) / countLeft(course);
+  progress.schedulePace *= countLeft(formerSampler) / countLeft(sampler);
   progress.scheduleOffset =
       position - progress.schedulePace * double(progress.step);
   return progress;
@@ -75,16 +76,16 @@ double TrainingLoop::countWarmUpSteps() const {
 TrainingLoop::TrainingLoop(Session &session,
                            std::optional<Checkpoint> checkpoint)
     : session(session), start(std::move(checkpoint)),
-      course(session.settings, session.task->countTrainingExamples()),
-      progress(start ? resumeProgress(session, course, start->manifest)
+      sampler(session.settings, session.task->countTrainingExamples()),
+      progress(start ? resumeProgress(session, sampler, start->manifest)
                      : Progress{.evaluationIsDue = true}),
-      totalSteps(course.countSteps(progress)),
+      totalSteps(sampler.countSteps(progress)),
       scheduleSteps(
           std::llround(std::min(progress.toScheduleSteps(totalSteps), 0x1p62))),
       scaler(session.settings),
       monitor(session.settings, session.plan, *session.task),
       engine(*session.device, *session.task, session.settings, scheduleSteps),
-      reporter(session, course, monitor, progress),
+      reporter(session, sampler, monitor, progress),
       dashboards(session, totalSteps, monitor.getName()),
       exporter(session.createExporter()),
       evaluationTimes(getEvaluationIntervals(session)),
@@ -100,11 +101,11 @@ TrainingLoop::TrainingLoop(Session &session,
 
 void TrainingLoop::resumeBest() {
   bool isRestored = restoreBest(session, exporter, *start, progress);
-  bool hasNewYardstick = session.hasNewYardstick(start->manifest);
+  bool evaluatesDifferently = session.evaluatesDifferently(start->manifest);
   // After a mere interruption, the same steps make the same best/ again.
-  if (!isRestored && (hasNewYardstick || session.options.resume))
+  if (!isRestored && (evaluatesDifferently || session.options.resume))
     onFirstRank([&] { session.folder.setAsideBest(); });
-  if (!hasNewYardstick)
+  if (!evaluatesDifferently)
     return;
 
   Json former = progress.bestEvaluation;
@@ -128,7 +129,7 @@ void TrainingLoop::checkDiskSpace() const {
   int64_t count = 0, best = evaluationTimes.isNever() ? 0 : 1;
   if (!checkpointTimes.isNever() && progress.step < totalSteps)
     count = 1 + checkpointTimes.estimateCount(totalSteps - progress.step,
-                                              course.getStepsPerEpoch());
+                                              sampler.getStepsPerEpoch());
   if (auto keep = session.settings.findInteger("checkpoint.keep")) {
     auto present = int64_t(session.folder.checkpoints.list().size());
     count = std::min(count, std::max<int64_t>(*keep + best - present, 0) + 1);
@@ -188,7 +189,7 @@ int TrainingLoop::run() {
   double referenceSeconds = consultReference(
       session,
       !start && session.given ? session.given->identify() : progress.origin,
-      listVisitedExamples(course, progress,
+      listVisitedExamples(sampler, progress,
                           session.task->countTrainingExamples()));
   if (start) {
     // A folder with a model and no record would not count as a run.
@@ -199,9 +200,9 @@ int TrainingLoop::run() {
   reporter.reportStart(start           ? start->folder.string()
                        : session.given ? session.given->path.string()
                                        : session.base.describe(),
-                       session.task->beginStep(*session.device,
-                                               course.getNextExamples(progress),
-                                               progress.step + 1));
+                       session.task->beginStep(
+                           *session.device, sampler.getNextExamples(progress),
+                           progress.step + 1));
   if (start)
     say("resuming after step {}", progress.step);
   deferSignals();
@@ -259,8 +260,8 @@ void TrainingLoop::announceSteps() {
   int64_t lookahead = session.task->getLookahead();
   while (lookahead > 0 && later.step - progress.step <= lookahead &&
          later.step < totalSteps) {
-    session.task->expectStep(course.getNextExamples(later), later.step + 1);
-    course.advance(later);
+    session.task->expectStep(sampler.getNextExamples(later), later.step + 1);
+    sampler.advance(later);
   }
 }
 
@@ -268,7 +269,7 @@ void TrainingLoop::takeStep() {
   Stopwatch watch;
   announceSteps();
   std::optional<Measurement> step =
-      engine.takeStep(course.getNextExamples(progress), progress);
+      engine.takeStep(sampler.getNextExamples(progress), progress);
   if (!step)
     return;
   if (progress.step == 0)
@@ -290,7 +291,7 @@ void TrainingLoop::takeStep() {
     else
       noteFault(*step);
   }
-  progress.epochEventIsDue = course.advance(progress);
+  progress.epochEventIsDue = sampler.advance(progress);
   progress.evaluationIsDue = isDue(evaluationTimes);
   saved.reset();
 

@@ -69,7 +69,7 @@ private:
 
   Session &session;
   const std::optional<Checkpoint> start;
-  const Course course;
+  const BatchSampler sampler;
   Progress progress;
   /// They differ once the run has changed its batch.
   const int64_t totalSteps, scheduleSteps;

@@ -67,12 +67,13 @@ static void checkStep(SyntheticStep &step, Scorecard &card) {
   SyntheticStep::Result first = step.measure(ragged),
                         other = step.measure(full);
   for (auto [tokens, result] : {std::pair(ragged, &first), {full, &other}})
-    card.expect(std::format("a pass of {} {} has a finite loss and gradient",
-                            tokens, step.images ? "images" : "tokens"),
-                std::isfinite(result->loss) && std::isfinite(result->norm) &&
-                    result->norm > 0);
-  // What the longer pass left in the arena must not matter.
-  card.expectWithin("a pass repeats after a longer one",
+    card.expect(
+        std::format("a micro-batch of {} {} has a finite loss and gradient",
+                    tokens, step.images ? "images" : "tokens"),
+        std::isfinite(result->loss) && std::isfinite(result->norm) &&
+            result->norm > 0);
+  // What the longer micro-batch left in the arena must not matter.
+  card.expectWithin("a micro-batch repeats after a longer one",
                     step.measure(ragged).measureError(first),
                     step.getRepeatLimit());
   checkGradient(step, first, card);
@@ -83,7 +84,7 @@ static void checkStep(SyntheticStep &step, Scorecard &card) {
                   std::ranges::all_of(step.read("gradient/"),
                                       [](float x) { return x == 0; }));
   device.zeroAll(Role::Metric);
-  device.run("evaluate", step.loadPass(ragged));
+  device.run("evaluate", step.loadMicroBatch(ragged));
   card.expect("an evaluation has a finite loss",
               std::isfinite(step.getMetric("loss")));
 }

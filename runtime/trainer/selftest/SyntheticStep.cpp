@@ -108,7 +108,7 @@ Counts SyntheticStep::loadImages(int64_t count) {
   return {.examples = count};
 }
 
-Counts SyntheticStep::loadPass(int64_t tokens) {
+Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
   if (images)
     return loadImages(std::max<int64_t>(tokens, 1));
   const Counts &bounds = device.plan.bounds;
@@ -168,7 +168,7 @@ Counts SyntheticStep::loadPass(int64_t tokens) {
 SyntheticStep::Result SyntheticStep::measure(int64_t tokens) {
   device.zeroAll(Role::Gradient);
   device.zeroAll(Role::Metric);
-  device.run("accumulate", loadPass(tokens));
+  device.run("accumulate", loadMicroBatch(tokens));
   device.run("measure");
   Result result{getMetric("loss"), getMetric("grad_norm"), read("gradient/")};
   for (float &gradient : result.gradients)

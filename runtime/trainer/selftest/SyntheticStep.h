@@ -19,9 +19,10 @@ public:
 
   /// Gives the device examples of uneven lengths, with so many tokens in all,
   /// or else so many images.
-  Counts loadPass(int64_t tokens);
+  Counts loadMicroBatch(int64_t tokens);
 
-  /// A size for a pass that is quick, and fills no tile or bucket exactly.
+  /// A size for a micro-batch that is quick, and fills no tile or bucket
+  /// exactly.
   int64_t getRaggedSize() const;
   int64_t getFullSize() const {
     return images ? device.plan.bounds.examples : device.plan.bounds.tokens;
@@ -42,7 +43,7 @@ public:
     double measureError(const Result &expected) const;
   };
 
-  /// Loads a pass, and computes its gradient from zero.
+  /// Loads a micro-batch, and computes its gradient from zero.
   Result measure(int64_t tokens);
 
   /// The pieces' elements, in the variables named `prefix` and the parameter.

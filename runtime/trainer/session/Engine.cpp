@@ -60,16 +60,17 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
   Stopwatch watch;
   Work work = task.beginStep(device, examples, step);
   double dataSeconds = watch.seconds();
-  auto turns = Ranks::get().deal(work.passes);
-  for (const std::optional<size_t> &pass : turns) {
+  auto turns = Ranks::get().deal(work.microBatches);
+  for (const std::optional<size_t> &microBatch : turns) {
     if (getPendingSignal())
       return std::nullopt;
-    bool isEarly = device.plan.ranks > 1 && &pass != &turns.back();
+    bool isEarly = device.plan.ranks > 1 && &microBatch != &turns.back();
     std::string function = isEarly ? "accumulate.early" : "accumulate";
     watch.restart();
-    Counts counts = pass ? task.loadPass(device, *pass) : Counts();
+    Counts counts =
+        microBatch ? task.loadMicroBatch(device, *microBatch) : Counts();
     dataSeconds += watch.seconds();
-    device.run(pass ? function : function + ".idle", counts);
+    device.run(microBatch ? function : function + ".idle", counts);
   }
   device.run("measure");
   device.run("update");
@@ -87,17 +88,18 @@ std::optional<Measurement> Engine::takeStep(std::span<const size_t> examples,
 std::optional<Measurement> Engine::evaluate() {
   device.zeroAll(Role::Metric);
   Work work = task.beginEvaluation(device);
-  ProgressBar bar("evaluating", 0, int64_t(work.passes));
-  for (std::optional<size_t> pass : Ranks::get().deal(work.passes)) {
+  ProgressBar bar("evaluating", 0, int64_t(work.microBatches));
+  for (std::optional<size_t> microBatch :
+       Ranks::get().deal(work.microBatches)) {
     if (agreeOnSignal())
       return std::nullopt;
-    if (!pass) {
+    if (!microBatch) {
       device.run("evaluate.idle");
       continue;
     }
-    device.run("evaluate", task.loadPass(device, *pass));
-    task.scorePass(device, *pass);
-    bar.update(int64_t(*pass + 1), "");
+    device.run("evaluate", task.loadMicroBatch(device, *microBatch));
+    task.scoreMicroBatch(device, *microBatch);
+    bar.update(int64_t(*microBatch + 1), "");
   }
   if (device.plan.ranks > 1)
     device.run("combine");

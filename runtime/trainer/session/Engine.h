@@ -29,7 +29,7 @@ void setSettingVariables(Device &device, const Settings &settings,
                          int64_t totalSteps);
 
 /// Runs the compiled functions on a task's data. A pending signal ends the work
-/// after the current pass, with no result and the weights unchanged.
+/// after the current micro-batch, with no result and the weights unchanged.
 class Engine {
 public:
   Engine(Device &device, Task &task, const Settings &settings,

@@ -157,11 +157,11 @@ bool Monitor::beats(double value, const Json &reference, double margin) const {
   return (maximizes ? gain : -gain) > margin;
 }
 
-void Monitor::extend(Drought &drought, double value, double margin) const {
-  if (beats(value, drought.reference, margin))
-    drought = {.reference = value};
+void Monitor::extend(Plateau &plateau, double value, double margin) const {
+  if (beats(value, plateau.reference, margin))
+    plateau = {.reference = value};
   else
-    ++drought.evaluations;
+    ++plateau.evaluations;
 }
 
 bool Monitor::observe(const Json &event, Progress &progress) const {

@@ -58,7 +58,7 @@ public:
 private:
   /// Whether `value` beats `reference`, a number or null, by over `margin`.
   bool beats(double value, const Json &reference, double margin) const;
-  void extend(Drought &drought, double value, double margin) const;
+  void extend(Plateau &plateau, double value, double margin) const;
 
   std::string metric;
   bool maximizes = false;

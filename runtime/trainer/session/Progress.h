@@ -21,7 +21,7 @@ struct MeanLoss {
 };
 
 /// How long a metric has gone without a gain that is large enough to count.
-struct Drought {
+struct Plateau {
   /// The value at the last such gain, or null.
   Json reference;
   int64_t evaluations = 0;
@@ -67,7 +67,7 @@ struct Progress {
   /// saved, or -1.
   int64_t bestCheckpoint = -1;
   /// For early stopping, and for a schedule that acts on `plateaus`.
-  Drought stopping, plateau;
+  Plateau stopping, plateau;
   int64_t plateaus = 0;
   /// The schedule counts in steps of the batch that the run began with.
   double scheduleOffset = 0, schedulePace = 1;

@@ -96,7 +96,7 @@ std::optional<uint64_t> Session::findPlannedHostBytes() const {
   return recipe.at("planned").at("bytes").get<uint64_t>();
 }
 
-bool Session::hasNewYardstick(const Json &record) const {
+bool Session::evaluatesDifferently(const Json &record) const {
   return identity.hasChanged(
              record,
              {"data.eval", "eval.limit", "eval.monitor", "eval.mode",

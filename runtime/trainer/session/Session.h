@@ -35,7 +35,7 @@ struct Session {
 
   /// Whether evaluations no longer compare with those of `record`, which is a
   /// manifest or run.json.
-  bool hasNewYardstick(const Json &record) const;
+  bool evaluatesDifferently(const Json &record) const;
 
   /// Loads a folder that the exporter wrote.
   void loadExported(const std::filesystem::path &model) const;

@@ -11,7 +11,7 @@ namespace ftc {
 
 /// A step's examples, or the evaluation set.
 struct Work {
-  size_t passes;
+  size_t microBatches;
   /// For metrics.jsonl. The first, such as `tokens`, is the unit of speed.
   Json sizes;
 };
@@ -34,7 +34,7 @@ public:
   /// The names and contents of files that an exported model needs.
   virtual std::map<std::string, std::string> getExportedFiles() const = 0;
 
-  /// Refuses data that passes of this size can't hold.
+  /// Refuses data that micro-batches of this size can't hold.
   virtual void setBounds(const Counts &bounds) = 0;
 
   /// What a later run or `predict` must know of how data met the model, or
@@ -53,19 +53,21 @@ public:
   virtual int64_t getLookahead() const { return 0; }
   virtual void expectStep(std::span<const size_t> examples, int64_t step) {}
   /// Follows the last launch of a step. While the device works, the task may
-  /// give it the first pass of the next, which `loadPass` then need not do.
+  /// give it the first micro-batch of the next, which `loadMicroBatch` then
+  /// need not do.
   virtual void preload(Device &device) {}
 
-  /// Each splits its examples into passes, and gives the device their totals.
+  /// Each splits its examples into micro-batches, and gives the device their
+  /// totals.
   virtual Work beginStep(Device &device, std::span<const size_t> examples,
                          int64_t step) = 0;
   virtual Work beginEvaluation(Device &device) = 0;
 
-  /// Gives the device a pass of the work begun last.
-  virtual Counts loadPass(Device &device, size_t index) = 0;
-  /// The example that holds a token, row or the like of a step's pass, which
-  /// was the last one loaded.
-  virtual std::string describeEntry(size_t pass, int64_t Counts::*count,
+  /// Gives the device a micro-batch of the work begun last.
+  virtual Counts loadMicroBatch(Device &device, size_t index) = 0;
+  /// The example that holds a token, row or the like of a step's micro-batch,
+  /// which was the last one loaded.
+  virtual std::string describeEntry(size_t microBatch, int64_t Counts::*count,
                                     int64_t index) const = 0;
 
   /// The scores that it adds to an evaluation. One of a single class is named
@@ -74,8 +76,8 @@ public:
   /// What decides the best model, unless `eval.monitor` does.
   virtual std::string getDefaultMonitor() const { return "loss"; }
 
-  /// Follows each pass of an evaluation.
-  virtual void scorePass(Device &device, size_t index) {}
+  /// Follows each micro-batch of an evaluation.
+  virtual void scoreMicroBatch(Device &device, size_t index) {}
   /// Follows the last, and returns the scores as fields of the event.
   virtual Json finishEvaluation(Device &device) { return Json::object(); }
   /// Writes what the last evaluation has to show, to `stem` plus an extension.

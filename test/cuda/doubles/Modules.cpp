@@ -96,12 +96,13 @@ CUresult cuModuleLoadData(CUmodule *result, const void *image) {
   if (CUresult error = (isCubin ? readCubin : readPtx)(bytes, module))
     return error;
 
-  const simt::Module &twin = simt::loadModule(readSwitch("KERNELS").c_str());
+  const simt::Module &fallback =
+      simt::loadModule(readSwitch("KERNELS").c_str());
   for (auto &[name, function] : module.functions) {
     function.dynamicSharedLimit =
         defaultSharedBytes - function.staticSharedBytes;
-    function.module = &twin;
-    function.kernel = simt::findKernel(twin, name);
+    function.module = &fallback;
+    function.kernel = simt::findKernel(fallback, name);
   }
   *result = new CUmod_st(std::move(module));
   return CUDA_SUCCESS;

@@ -10,7 +10,7 @@
 #include "dialects/exec/ExecOps.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "runtime/core/cuda/Probe.h"
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
 
@@ -70,16 +70,17 @@ static int64_t estimateTextBytes(const ImportedRecipe &recipe) {
          (readsParquet(recipe.settings) ? arrow : 0);
 }
 
-/// The samples of this step and those made ahead, and the pass being filled.
+/// The samples of this step and those made ahead, and the micro-batch being
+/// filled.
 static int64_t estimateImageBytes(const ImportedRecipe &recipe, int64_t batch,
-                                  int64_t perPass) {
+                                  int64_t perMicroBatch) {
   const Json &images = recipe.document["images"];
   auto get = [&](const char *name) { return images.at(name).get<int64_t>(); };
   constexpr int64_t mostSteps = 1 << 10;
   int64_t steps =
       std::min(recipe.settings.getInteger("data.prefetch"), mostSteps) + 2;
   int64_t samples =
-      steps * countExamplesPerRank(recipe.settings, batch) + perPass;
+      steps * countExamplesPerRank(recipe.settings, batch) + perMicroBatch;
   return samples * get("height") * get("width") * 4 * (get("channels") + 1);
 }
 

@@ -3,7 +3,7 @@
 #include "tools/ftc/planner/MemorySearch.h"
 
 #include "passes/recompute/RecomputeOrder.h"
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
 
@@ -115,7 +115,7 @@ bool MemorySearch::descend(ArrayRef<Rung> rungs) {
   return true;
 }
 
-bool MemorySearch::shortenPasses(ArrayRef<int64_t> bounds) {
+bool MemorySearch::shortenMicroBatches(ArrayRef<int64_t> bounds) {
   std::vector<Rung> rungs;
   for (int64_t tokens : bounds)
     rungs.emplace_back(stay(tokens)).shape.tokens = tokens;
@@ -160,14 +160,14 @@ bool MemorySearch::recompute() {
   return descend(rungs);
 }
 
-/// The largest that needs no more passes than the recipe asks for.
+/// The largest that needs no more micro-batches than the recipe asks for.
 int64_t MemorySearch::chooseBatch() {
-  // Longer passes gain nothing, and would take long to compile.
+  // Longer micro-batches gain nothing, and would take long to compile.
   constexpr int64_t mostTokens = 1 << 17, mostImages = 1 << 10;
   const Settings &settings = recipe.settings;
   int64_t most = settings.getInteger("train.max_batch");
-  int64_t passes = countRanks(settings) *
-                   settings.findInteger("train.accumulate").value_or(1);
+  int64_t microBatches = countRanks(settings) *
+                         settings.findInteger("train.accumulate").value_or(1);
   int64_t size = getExampleSize(recipe);
   int64_t room =
       recipe.document.contains("images")
@@ -176,10 +176,11 @@ int64_t MemorySearch::chooseBatch() {
 
   std::vector<Rung> rungs;
   for (int64_t examples = std::clamp<int64_t>(
-           room / size, 1, llvm::divideCeilSigned(most, passes));
+           room / size, 1, llvm::divideCeilSigned(most, microBatches));
        examples > 0; --examples) {
-    Rung rung{base, std::min(most, examples * passes), examples};
-    rung.shape.tokens = listPassBounds(recipe, rung.batch, base.tokens).front();
+    Rung rung{base, std::min(most, examples * microBatches), examples};
+    rung.shape.tokens =
+        listMicroBatchBounds(recipe, rung.batch, base.tokens).front();
     // Any other batch is better split than recomputed.
     rung.shape.recomputeAll |=
         couplesExamples(recipe) && !settings.hasValue("train.recompute");
@@ -193,7 +194,8 @@ int64_t MemorySearch::chooseBatch() {
 
 /// Memory that the fastest plan leaves free buys a GPU less traffic.
 void MemorySearch::spendSpareMemory() {
-  // Whole logits for a pass of 16,384 tokens, up to a vocabulary of 196,608.
+  // Whole logits for a micro-batch of 16,384 tokens, up to a vocabulary of
+  // 196,608.
   constexpr int64_t roomyChunkBytes = int64_t(6) << 30;
   if (!base.isCuda() || !base.optimized || base.recomputeAll ||
       bound.bytes == INT64_MAX)
@@ -218,7 +220,7 @@ MemoryPlan MemorySearch::choose() {
   std::optional<int64_t> given = recipe.settings.findInteger("train.batch");
   Rung fastest{base, given ? *given : chooseBatch()};
   std::vector<int64_t> bounds =
-      listPassBounds(recipe, fastest.batch, base.tokens);
+      listMicroBatchBounds(recipe, fastest.batch, base.tokens);
   fastest.shape.tokens = bounds.front();
   auto isCacheTooLong = [&] {
     return plan.footprint.generationBytes > bound.bytes &&
@@ -228,7 +230,7 @@ MemoryPlan MemorySearch::choose() {
     spendSpareMemory();
     return std::move(plan);
   }
-  bool isFound = shortenPasses(bounds) || shrinkCache(2) ||
+  bool isFound = shortenMicroBatches(bounds) || shrinkCache(2) ||
                  (isCacheTooLong() && shrinkCache(1)) || recompute() ||
                  shrinkChunks(0);
   if (!isFound && smallest && smallest->footprint.bytes <= plan.footprint.bytes)
@@ -239,7 +241,8 @@ MemoryPlan MemorySearch::choose() {
 int64_t MemorySearch::findLeastBytes() {
   const Settings &settings = recipe.settings;
   Rung last{base, settings.findInteger("train.batch").value_or(1)};
-  last.shape.tokens = listPassBounds(recipe, last.batch, base.tokens).back();
+  last.shape.tokens =
+      listMicroBatchBounds(recipe, last.batch, base.tokens).back();
   last.shape.keysPerToken = allowsShortCache(settings) ? 1 : 2;
   last.shape.recomputeAll = settings.findString("train.recompute") != "none";
   if (!base.lossChunk)

@@ -21,7 +21,7 @@ struct MemoryPlan {
   Footprint footprint;
   /// After the phase `plan`.
   mlir::OwningOpRef<mlir::ModuleOp> module;
-  /// The values that a pass could give up, and how many of them it does.
+  /// The values that a micro-batch could give up, and how many of them it does.
   int64_t recomputable = 0, recomputed = 0;
   double recomputedFlops = 0;
 };
@@ -65,7 +65,7 @@ private:
 
   int64_t chooseBatch();
   void spendSpareMemory();
-  bool shortenPasses(llvm::ArrayRef<int64_t> bounds);
+  bool shortenMicroBatches(llvm::ArrayRef<int64_t> bounds);
   bool shrinkCache(int64_t keysPerToken);
   bool shrinkChunks(int64_t leastBytes);
   bool recompute();

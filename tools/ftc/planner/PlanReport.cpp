@@ -3,7 +3,7 @@
 #include "tools/ftc/planner/PlanReport.h"
 
 #include "support/Units.h"
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 #include "tools/ftc/planner/Roofline.h"
 #include "tools/ftc/planner/StepWork.h"
 
@@ -34,7 +34,7 @@ Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
                 int64_t budget) {
   const Footprint &footprint = plan.footprint;
   StepWork work = countStepWork(recipe, plan);
-  Json chosen{{"batch", plan.batch}, {"passes", work.passes}};
+  Json chosen{{"batch", plan.batch}, {"passes", work.microBatches}};
   if (recipe.document.contains("images"))
     chosen["micro_images"] = plan.shape.tokens;
   else
@@ -110,7 +110,7 @@ std::string formatPlanReport(const Json &report) {
     text += std::format("  {:<17}{}\n", name, value);
   };
   add("batch", formatCount(chosen["batch"], "example"));
-  add("passes",
+  add("micro-batches",
       std::format("{} of up to {}", chosen["passes"].dump(),
                   isText ? formatCount(chosen["micro_tokens"], "token")
                          : formatCount(chosen["micro_images"], "image")));

@@ -5,7 +5,7 @@
 #include "support/Error.h"
 #include "support/Units.h"
 #include "support/settings/Kinds.h"
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 
 namespace ftc {
 
@@ -27,12 +27,13 @@ static std::vector<Remedy> listRemedies(const ImportedRecipe &recipe,
   auto half = [](int64_t count) { return std::to_string((count + 1) / 2); };
   int64_t ranks = countRanks(settings),
           zero = settings.getInteger("sharding.zero");
-  int64_t passes = settings.findInteger("train.accumulate").value_or(1);
+  int64_t microBatches = settings.findInteger("train.accumulate").value_or(1);
   return {
       {"train.recompute", "auto"},
       {"train.micro_tokens", "auto", isText},
       {"train.loss_chunk", "auto", isText},
-      {"train.accumulate", std::to_string(2 * passes), couplesExamples(recipe)},
+      {"train.accumulate", std::to_string(2 * microBatches),
+       couplesExamples(recipe)},
       {"data.max_length", half(plan.shape.length), isText},
       {"data.size",
        std::format("[{}, {}]", half(images.value("height", 1)),

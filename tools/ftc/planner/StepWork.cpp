@@ -4,7 +4,7 @@
 
 #include "dialects/exec/ExecOps.h"
 #include "passes/plan/Flops.h"
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
 
@@ -50,11 +50,12 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
   int64_t examples = countExamplesPerRank(recipe.settings, plan.batch);
   int64_t asked = recipe.settings.findInteger("train.accumulate").value_or(1);
   // Arithmetic follows the live counts, so spare room costs none.
-  double fullPasses = double(examples) * double(size) / double(shape.tokens);
-  StepWork work{
-      .passes = std::max(llvm::divideCeilSigned(examples, shape.tokens / size),
-                         std::min(asked, examples)),
-      .recomputedFlops = fullPasses * plan.recomputedFlops};
+  double fullMicroBatches =
+      double(examples) * double(size) / double(shape.tokens);
+  StepWork work{.microBatches = std::max(
+                    llvm::divideCeilSigned(examples, shape.tokens / size),
+                    std::min(asked, examples)),
+                .recomputedFlops = fullMicroBatches * plan.recomputedFlops};
 
   ModuleOp module = *plan.module;
   SymbolTable symbols(module);
@@ -65,9 +66,9 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
             {"prepare", "prepare.host", "evaluate", "score", "generate"}, name))
       continue;
     bool isPass = name == "accumulate";
-    double runs = isPass ? double(work.passes) : 1;
+    double runs = isPass ? double(work.microBatches) : 1;
     double flops = countProgramFlops(program, symbols, shape.length);
-    work.flops += flops * (isPass ? fullPasses : 1);
+    work.flops += flops * (isPass ? fullMicroBatches : 1);
     flopsIfFull += runs * flops;
     double libraryBytes = runs * double(getTraffic(program, "library_bytes"));
     double kernelBytes = runs * countKernelBytes(program);

@@ -1,8 +1,8 @@
-//===- Arithmetic.cuh - What the twins compute in -------------------------===//
+//===- Arithmetic.cuh - What the fallbacks compute in ---------------------===//
 
 #include "Base.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 template <bool condition, typename Then, typename Else>
 struct Choose {
@@ -37,4 +37,4 @@ __device__ inline int getLane() { return threadIdx.x % lanesPerWarp; }
 __device__ inline int getWarp() { return threadIdx.x / lanesPerWarp; }
 __device__ inline int divideUp(int a, int b) { return (a + b - 1) / b; }
 
-} // namespace twins
+} // namespace fallbacks

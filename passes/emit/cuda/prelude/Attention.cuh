@@ -8,7 +8,7 @@
 
 #include "AttentionBlock.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 constexpr double log2OfE = 1.4426950408889634;
 /// The score of a hidden key. A running maximum starts far above it, so the
@@ -233,4 +233,4 @@ attend(Count tokens, Count keys, AttentionInputs<Block> inputs,
   }
 }
 
-} // namespace twins
+} // namespace fallbacks

@@ -8,7 +8,7 @@
 
 #include "WarpTiles.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 /// One head of a [tokens, heads, head] tensor.
 template <typename T>
@@ -18,7 +18,8 @@ struct HeadRows {
   int live, padded;
 };
 
-/// The parameters from `StreamRows` on are the tiling, which Twins.cpp chooses.
+/// The parameters from `StreamRows` on are the tiling, which Fallbacks.cpp
+/// chooses.
 template <typename T, int Heads, int KvHeads, int Head, int Window, bool Drops,
           bool Placed, int StreamRows, int Stages, int ScalarRowsPerLane,
           int SharedBytes>
@@ -216,4 +217,4 @@ private:
   }
 };
 
-} // namespace twins
+} // namespace fallbacks

@@ -13,7 +13,7 @@
 
 #include "Attention.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 template <typename Block>
 struct AttentionGradBuffers {
@@ -321,4 +321,4 @@ __device__ inline void attendBackward(Count tokens, Count keys,
   }
 }
 
-} // namespace twins
+} // namespace fallbacks

@@ -8,7 +8,7 @@
 
 #include "Product.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 /// The height or the width of a convolution.
 template <int Input, int Output, int Kernel, int Stride, int Padding,
@@ -128,4 +128,4 @@ private:
   }
 };
 
-} // namespace twins
+} // namespace fallbacks

@@ -8,7 +8,7 @@
 
 #include "Arithmetic.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 constexpr int productThreads = 128, productSide = 64, productDepth = 16;
 
@@ -133,4 +133,4 @@ __device__ inline void multiplyMatrices(const Input *a, const Input *b,
       });
 }
 
-} // namespace twins
+} // namespace fallbacks

@@ -15,7 +15,7 @@
 #include "Arithmetic.cuh"
 #include "Instructions.cuh"
 
-namespace twins {
+namespace fallbacks {
 
 /// A row in shared memory. `width` is a multiple of 16, so rows are an odd
 /// number of 16-byte pieces apart, and any eight neighbours share no bank.
@@ -276,4 +276,4 @@ private:
   }
 };
 
-} // namespace twins
+} // namespace fallbacks

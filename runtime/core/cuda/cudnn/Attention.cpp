@@ -133,8 +133,9 @@ size_t CudnnAttention::getTableSize() const {
          });
 }
 
-size_t CudnnAttention::describePass(std::span<const int32_t> positions,
-                                    int64_t padded, std::span<int32_t> words) {
+size_t CudnnAttention::describeMicroBatch(std::span<const int32_t> positions,
+                                          int64_t padded,
+                                          std::span<int32_t> words) {
   liveTokens = std::ssize(positions);
   paddedTokens = padded;
   size_t used = 0;

@@ -30,21 +30,21 @@ public:
     kinds.at(getInfo(kernel)).declined = reason;
   }
 
-  /// The most words that `describePass` writes. It may be 0.
+  /// The most words that `describeMicroBatch` writes. It may be 0.
   size_t getTableSize() const;
 
-  /// Splits a pass into calls, given its live tokens' positions. Writes their
-  /// lists of lengths and offsets to `words`, and gives the number used.
-  size_t describePass(std::span<const int32_t> positions, int64_t paddedTokens,
-                      std::span<int32_t> words);
+  /// Splits a micro-batch into calls, given its live tokens' positions. Writes
+  /// their lists of lengths and offsets to `words`, and gives the number used.
+  size_t describeMicroBatch(std::span<const int32_t> positions,
+                            int64_t paddedTokens, std::span<int32_t> words);
 
-  /// Builds the plans that this pass still lacks, outside any capture. Gives
-  /// the reason if the pass is left to the kernel.
+  /// Builds the plans that this micro-batch still lacks, outside any capture.
+  /// Gives the reason if the micro-batch is left to the kernel.
   std::optional<std::string> prepare(size_t kernel);
 
   /// Where a launch finds what it needs on the GPU.
   struct Surroundings {
-    /// What `describePass` wrote.
+    /// What `describeMicroBatch` wrote.
     CUdeviceptr tables;
     CUdeviceptr workspace;
     std::function<void(size_t kernel, std::span<void *> arguments)> launch;
@@ -71,7 +71,7 @@ private:
     std::optional<std::string> declined;
     /// A plan, or why there is none.
     std::map<cudnn::CallShape, std::variant<cudnn::Graph, std::string>> plans;
-    /// Those of this pass, or why it has none.
+    /// Those of this micro-batch, or why it has none.
     std::vector<ListedCall> calls;
     std::optional<std::string> refusal;
   };
@@ -99,7 +99,7 @@ private:
   bool deterministic;
   cudnn::Handle handle;
   std::map<AttentionInfo, Kind> kinds;
-  /// Of this pass.
+  /// Of this micro-batch.
   int64_t liveTokens = 0, paddedTokens = 0;
 };
 

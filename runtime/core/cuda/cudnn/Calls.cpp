@@ -1,4 +1,4 @@
-//===- Calls.cpp - Splitting a pass's attention into calls of cuDNN -------===//
+//===- Calls.cpp - Splitting a micro-batch's attention into calls of cuDNN ===//
 
 #include "runtime/core/cuda/cudnn/Calls.h"
 

@@ -1,8 +1,9 @@
-//===- Calls.h - Splitting a pass's attention into calls of cuDNN ---------===//
+//===- Calls.h - Splitting a micro-batch's attention into calls of cuDNN --===//
 //
 // A deterministic backward call needs workspace for every score of its longest
 // sequence, times its number of sequences, and each shape of call is compiled
-// apart. So a pass is split into calls of a few shapes that fit the workspace.
+// apart. So a micro-batch is split into calls of a few shapes that fit the
+// workspace.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,14 +16,14 @@
 
 namespace ftc::cuda::cudnn {
 
-/// Some neighbouring tokens of a pass.
+/// Some neighbouring tokens of a micro-batch.
 struct Sequence {
   int32_t start, length;
 
   bool operator==(const Sequence &) const = default;
 };
 
-/// The examples of a pass, given its live tokens' positions.
+/// The examples of a micro-batch, given its live tokens' positions.
 std::vector<Sequence> findSequences(std::span<const int32_t> positions);
 
 /// What a plan of cuDNN is built for.

@@ -1,4 +1,4 @@
-//===- Convolutions.cpp - cuDNN in place of the convolution twins ---------===//
+//===- Convolutions.cpp - cuDNN in place of the convolution fallbacks -----===//
 
 #include "runtime/core/cuda/cudnn/Convolutions.h"
 

@@ -1,4 +1,4 @@
-//===- Convolutions.h - cuDNN in place of the convolution twins -----------===//
+//===- Convolutions.h - cuDNN in place of the convolution fallbacks -------===//
 
 #ifndef FTC_RUNTIME_CORE_CUDA_CUDNN_CONVOLUTIONS_H
 #define FTC_RUNTIME_CORE_CUDA_CUDNN_CONVOLUTIONS_H
@@ -8,8 +8,8 @@
 
 namespace ftc::cuda {
 
-/// What cuDNN can't do is declined, never an error, and left to the twin. It is
-/// loaded when the first convolution is asked about.
+/// What cuDNN can't do is declined, never an error, and left to the fallback.
+/// It is loaded when the first convolution is asked about.
 class CudnnConvolutions {
 public:
   CudnnConvolutions(size_t workspaceBytes, CUstream stream, bool deterministic)

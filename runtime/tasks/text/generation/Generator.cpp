@@ -1,8 +1,8 @@
 //===- Generator.cpp - Continues many prompts at once ---------------------===//
 //
 // A group of prompts shares the key-value cache, each with room for its longest
-// answer. A pass takes whatever tokens the model has not seen yet, so reading a
-// prompt and writing an answer are the same work.
+// answer. A micro-batch takes whatever tokens the model has not seen yet, so
+// reading a prompt and writing an answer are the same work.
 //
 //===----------------------------------------------------------------------===//
 

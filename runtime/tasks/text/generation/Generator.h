@@ -31,8 +31,8 @@ public:
   void checkPrompt(size_t tokens, const Counts &bounds,
                    std::string_view place) const;
 
-  /// Gives nothing if `shouldStop`, which is asked before each pass, says so.
-  /// Ranks share out the prompts, and each gets all the answers.
+  /// Gives nothing if `shouldStop`, which is asked before each micro-batch,
+  /// says so. Ranks share out the prompts, and each gets all the answers.
   std::optional<std::vector<Completion>>
   complete(Device &device, std::span<const TokenIds> prompts,
            const std::function<bool()> &shouldStop) const;

@@ -1,4 +1,5 @@
-//===- AttentionTrial.cpp - One attention launch on one pass of noise -----===//
+//===- AttentionTrial.cpp - One attention launch on noise -----------------===//
+//===//
 
 #include "runtime/trainer/selftest/cuda/AttentionTrial.h"
 
@@ -12,21 +13,21 @@ using namespace ftc;
 using namespace ftc::cuda;
 
 AttentionTrial::AttentionTrial(CudaDevice &device, const KernelLaunch &launch,
-                               size_t forward, AttentionPass given)
+                               size_t forward, AttentionMicroBatch given)
     : device(device), launch(launch), forward(forward),
       info(device.plan.kernels[launch.kernel].attention.value()),
-      pass(std::move(given)), buffers(launch.buffers) {
+      microBatch(std::move(given)), buffers(launch.buffers) {
   auto first = buffers.begin() + (info.backward ? QueryGrad : Attended);
   auto last = first + (info.dropout > 0) + info.placed;
   optionalBuffers.assign(first, last);
   buffers.erase(first, last);
-  for (size_t token = 0; token < pass.positions.size(); ++token)
+  for (size_t token = 0; token < microBatch.positions.size(); ++token)
     seeds.push_back(int32_t(mix({token})));
 
-  Counts live{.tokens = std::ssize(pass.positions),
-              .keys = pass.places.back() + 1};
-  device.setInput("batch/positions", pass.positions);
-  bucket = device.beginPass(live);
+  Counts live{.tokens = std::ssize(microBatch.positions),
+              .keys = microBatch.places.back() + 1};
+  device.setInput("batch/positions", microBatch.positions);
+  bucket = device.beginMicroBatch(live);
   auto follow = [&](const Extent &extent, int64_t heads) {
     return Rows{extent.resolve(live), extent.resolve(bucket.padded),
                 extent.limit, heads};
@@ -85,7 +86,7 @@ void AttentionTrial::writeInputs() const {
   if (info.dropout > 0)
     upload(optionalBuffers.front(), seeds);
   if (info.placed)
-    upload(optionalBuffers.back(), pass.places);
+    upload(optionalBuffers.back(), microBatch.places);
 
   if (info.backward) {
     KernelLaunch first{forward, buffers, launch.extents};
@@ -98,8 +99,8 @@ void AttentionTrial::writeInputs() const {
 
 HostAttention AttentionTrial::readInputs() const {
   HostAttention host{info,
-                     pass.positions,
-                     pass.places,
+                     microBatch.positions,
+                     microBatch.places,
                      seeds,
                      read(Query, queries.live),
                      read(Key, keys.live),
@@ -120,7 +121,7 @@ AttentionTrial::Results AttentionTrial::readResults() const {
   Results results{{ValueGrad, read(ValueGrad, keys.padded)}};
   // A softmax of one score has no gradient, so any rounding would count as an
   // infinite error.
-  if (info.window != 1 && std::ranges::max(pass.positions) > 0)
+  if (info.window != 1 && std::ranges::max(microBatch.positions) > 0)
     for (Buffer result : {QueryGrad, KeyGrad})
       results[result] = read(result, getRows(result).padded);
   return results;
@@ -128,7 +129,7 @@ AttentionTrial::Results AttentionTrial::readResults() const {
 
 double AttentionTrial::compareWithHost(const HostAttention &host, Buffer buffer,
                                        std::span<const float> values) const {
-  // The host can afford every row of a short pass, in one head each.
+  // The host can afford every row of a short micro-batch, in one head each.
   constexpr int64_t shortRows = 256, sampledRows = 25;
   int64_t live = getRows(buffer).live, heads = getRows(buffer).heads;
   int64_t samples = live <= shortRows ? live : sampledRows;
@@ -176,13 +177,13 @@ double AttentionTrial::getLimit() const {
                                     : 5e-5;
 }
 
-double AttentionTrial::tryTwin() {
+double AttentionTrial::tryFallback() {
   writeInputs();
   HostAttention host = readInputs();
   device.getLauncher().enqueueGenerated(launch, bucket);
-  twin = readResults();
+  fallback = readResults();
   double error = 0;
-  for (const auto &[buffer, values] : twin)
+  for (const auto &[buffer, values] : fallback)
     keepWorse(error, compareWithHost(host, buffer, values));
   return error;
 }
@@ -193,6 +194,6 @@ std::optional<double> AttentionTrial::tryLibrary() const {
     return std::nullopt;
   double error = 0;
   for (const auto &[buffer, values] : readResults())
-    keepWorse(error, measureError(values, twin.at(buffer)));
+    keepWorse(error, measureError(values, fallback.at(buffer)));
   return error;
 }

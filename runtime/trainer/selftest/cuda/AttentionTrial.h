@@ -1,4 +1,4 @@
-//===- AttentionTrial.h - One attention launch on one pass of noise -------===//
+//===- AttentionTrial.h - One attention launch on noise -------------------===//
 
 #ifndef FTC_RUNTIME_TRAINER_SELFTEST_CUDA_ATTENTIONTRIAL_H
 #define FTC_RUNTIME_TRAINER_SELFTEST_CUDA_ATTENTIONTRIAL_H
@@ -8,8 +8,8 @@
 
 namespace ftc::cuda {
 
-/// Where the queries of a pass lie.
-struct AttentionPass {
+/// Where the queries of a micro-batch lie.
+struct AttentionMicroBatch {
   std::vector<int32_t> positions;
   /// As `model.attention` defines them, or else each token's index.
   std::vector<int32_t> places;
@@ -19,14 +19,14 @@ class AttentionTrial {
 public:
   /// The kernel `forward` makes the inputs of a backward launch.
   AttentionTrial(CudaDevice &device, const KernelLaunch &launch, size_t forward,
-                 AttentionPass pass);
+                 AttentionMicroBatch microBatch);
 
   std::string describe() const;
   double getLimit() const;
 
-  /// Runs the twin, and gives its error against the host.
-  double tryTwin();
-  /// After that, cuDNN's error against the twin. Empty if cuDNN declines.
+  /// Runs the fallback, and gives its error against the host.
+  double tryFallback();
+  /// After that, cuDNN's error against the fallback. Empty if cuDNN declines.
   std::optional<double> tryLibrary() const;
 
 private:
@@ -65,13 +65,13 @@ private:
   const KernelLaunch &launch;
   size_t forward;
   AttentionInfo info;
-  AttentionPass pass;
+  AttentionMicroBatch microBatch;
   std::vector<int32_t> seeds;
   /// The offsets of each `Buffer`, and those of any seeds and places.
   std::vector<size_t> buffers, optionalBuffers;
   Bucket bucket;
   Rows queries, keys;
-  Results twin;
+  Results fallback;
 };
 
 } // namespace ftc::cuda

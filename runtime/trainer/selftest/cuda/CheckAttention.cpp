@@ -1,4 +1,4 @@
-//===- CheckAttention.cpp - cuDNN, its twins and the host -----------------===//
+//===- CheckAttention.cpp - cuDNN, its fallbacks and the host -------------===//
 
 #include "runtime/trainer/selftest/cuda/AttentionTrial.h"
 #include "runtime/trainer/selftest/cuda/Checks.h"
@@ -31,14 +31,14 @@ static void forEachKernel(const Plan &plan, auto visit) {
   }
 }
 
-/// As in a pass of pairs, every other example starts with keys that have no
-/// query, while there is room for them among `mostKeys`.
-static AttentionPass placeAsPairs(std::vector<int32_t> positions,
-                                  int64_t mostKeys) {
+/// As in a micro-batch of pairs, every other example starts with keys that have
+/// no query, while there is room for them among `mostKeys`.
+static AttentionMicroBatch placeAsPairs(std::vector<int32_t> positions,
+                                        int64_t mostKeys) {
   constexpr int64_t promptKeys = 23;
   positions.resize(std::min(std::ssize(positions), mostKeys));
   int64_t spare = mostKeys - std::ssize(positions);
-  AttentionPass pass;
+  AttentionMicroBatch microBatch;
   int32_t examples = 0, prompt = 0, place = 0;
   for (int32_t position : positions) {
     if (position == 0) {
@@ -46,31 +46,33 @@ static AttentionPass placeAsPairs(std::vector<int32_t> positions,
       spare -= prompt;
       place += prompt;
     }
-    pass.positions.push_back(prompt + position);
-    pass.places.push_back(place++);
+    microBatch.positions.push_back(prompt + position);
+    microBatch.places.push_back(place++);
   }
-  return pass;
+  return microBatch;
 }
 
 /// As in generation, each sequence has one query and many keys, and unused room
 /// after them. With over 8 keys a query, the kernel takes another path.
-static AttentionPass placeAsGeneration(int64_t mostQueries, int64_t mostKeys) {
+static AttentionMicroBatch placeAsGeneration(int64_t mostQueries,
+                                             int64_t mostKeys) {
   int64_t sequences =
       std::clamp<int64_t>(mostKeys / 16, 1, std::min<int64_t>(mostQueries, 3));
   int64_t room = mostKeys / sequences;
-  AttentionPass pass;
+  AttentionMicroBatch microBatch;
   for (int64_t i = 0; i < sequences; ++i) {
     int64_t position = (room - 1) / (sequences - i);
-    pass.positions.push_back(int32_t(position));
-    pass.places.push_back(int32_t(i * room + position));
+    microBatch.positions.push_back(int32_t(position));
+    microBatch.places.push_back(int32_t(i * room + position));
   }
-  return pass;
+  return microBatch;
 }
 
-/// A pass for each path through a kernel, from the positions of whole examples.
-static std::vector<AttentionPass> listPasses(const Plan &plan,
-                                             const KernelLaunch &launch,
-                                             std::vector<int32_t> positions) {
+/// A micro-batch for each path through a kernel, from the positions of whole
+/// examples.
+static std::vector<AttentionMicroBatch>
+listPasses(const Plan &plan, const KernelLaunch &launch,
+           std::vector<int32_t> positions) {
   const AttentionInfo &info = plan.kernels[launch.kernel].attention.value();
   int64_t tokens =
       std::min(std::ssize(positions), launch.extents.front().limit);
@@ -81,34 +83,35 @@ static std::vector<AttentionPass> listPasses(const Plan &plan,
     std::iota(places.begin(), places.end(), 0);
     return {{positions, places}};
   }
-  std::vector passes{placeAsPairs(positions, mostKeys)};
+  std::vector microBatches{placeAsPairs(positions, mostKeys)};
   if (!info.backward)
-    passes.push_back(placeAsGeneration(tokens, std::min(mostKeys, 2 * tokens)));
-  return passes;
+    microBatches.push_back(
+        placeAsGeneration(tokens, std::min(mostKeys, 2 * tokens)));
+  return microBatches;
 }
 
-/// A full pass and a ragged one, one of many short examples, and one example
-/// that is long enough to need a dense call of cuDNN.
+/// A full micro-batch and a ragged one, one of many short examples, and one
+/// example that is long enough to need a dense call of cuDNN.
 static std::vector<std::vector<int32_t>>
 listTestPositions(SyntheticStep &step) {
   const Plan &plan = step.device.plan;
-  std::vector<std::vector<int32_t>> passes;
+  std::vector<std::vector<int32_t>> microBatches;
   for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
     std::vector<int32_t> &positions =
-        passes.emplace_back(step.loadPass(tokens).tokens);
+        microBatches.emplace_back(step.loadMicroBatch(tokens).tokens);
     step.device.download(*plan.find("batch/positions"), 0, positions.size(),
                          DType::I32, positions.data());
   }
-  std::vector<int32_t> &many = passes.emplace_back();
+  std::vector<int32_t> &many = microBatches.emplace_back();
   for (uint64_t i = 0; std::ssize(many) < plan.bounds.tokens * 7 / 8; ++i)
     for (int32_t position = 0, length = int32_t(1 + mix({i}) % 45);
          position < length; ++position)
       many.push_back(position);
   if (constexpr int64_t longExample = 8100; plan.bounds.tokens >= longExample) {
-    std::vector<int32_t> &one = passes.emplace_back(longExample);
+    std::vector<int32_t> &one = microBatches.emplace_back(longExample);
     std::iota(one.begin(), one.end(), 0);
   }
-  return passes;
+  return microBatches;
 }
 
 void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
@@ -117,13 +120,14 @@ void cuda::checkAttention(SyntheticStep &step, Scorecard &card) {
   forEachKernel(plan, [&](const KernelLaunch &launch, size_t forward) {
     const AttentionInfo &info = plan.kernels[launch.kernel].attention.value();
     for (const std::vector<int32_t> &positions : listTestPositions(step)) {
-      for (const AttentionPass &pass : listPasses(plan, launch, positions)) {
-        AttentionTrial trial(device, launch, forward, pass);
+      for (const AttentionMicroBatch &microBatch :
+           listPasses(plan, launch, positions)) {
+        AttentionTrial trial(device, launch, forward, microBatch);
         std::string name = trial.describe() + ": ";
-        card.expectWithin(name + "twin against host", trial.tryTwin(),
+        card.expectWithin(name + "fallback against host", trial.tryFallback(),
                           trial.getLimit());
         if (std::optional<double> error = trial.tryLibrary())
-          card.expectWithin(name + "cuDNN against twin", *error,
+          card.expectWithin(name + "cuDNN against fallback", *error,
                             trial.getLimit());
         // No cuDNN takes the other kinds, so nothing is missed.
         else if (info.dropout == 0 && !info.placed)
@@ -162,12 +166,12 @@ static std::optional<std::string> findFault(const AttentionTrial &trial) {
 void cuda::vetAttention(CudaDevice &device, std::vector<Finding> &findings) {
   const Plan &plan = device.plan;
   forEachKernel(plan, [&](const KernelLaunch &launch, size_t forward) {
-    for (const AttentionPass &pass :
+    for (const AttentionMicroBatch &microBatch :
          listPasses(plan, launch, listShortPositions(plan))) {
-      AttentionTrial trial(device, launch, forward, pass);
-      findings.push_back(
-          {launch.kernel, trial.describe(), trial.tryTwin(), trial.getLimit()});
-      // A twin that the host doesn't confirm is no judge.
+      AttentionTrial trial(device, launch, forward, microBatch);
+      findings.push_back({launch.kernel, trial.describe(), trial.tryFallback(),
+                          trial.getLimit()});
+      // A fallback that the host doesn't confirm is no judge.
       if (!findings.back().passes() ||
           !device.getLauncher().usesCudnn(launch.kernel))
         continue;

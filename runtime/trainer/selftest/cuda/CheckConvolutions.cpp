@@ -1,4 +1,4 @@
-//===- CheckConvolutions.cpp - cuDNN, its twins and the host --------------===//
+//===- CheckConvolutions.cpp - cuDNN, its fallbacks and the host ----------===//
 
 #include "runtime/core/cuda/CudaDevice.h"
 #include "runtime/trainer/selftest/HostConvolution.h"
@@ -23,10 +23,10 @@ public:
   ConvolutionTrial(CudaDevice &device, const ConvolutionLaunch &launch,
                    const Counts &counts)
       : device(device), launch(launch), shape(launch.shape),
-        bucket(device.beginPass(counts)),
+        bucket(device.beginMicroBatch(counts)),
         examples(launch.examples.resolve(bucket.padded)) {}
 
-  Finding tryTwin();
+  Finding tryFallback();
   void check(Scorecard &card);
 
 private:
@@ -45,7 +45,7 @@ private:
   const ConvolutionShape &shape;
   Bucket bucket;
   int64_t examples;
-  std::vector<float> twin;
+  std::vector<float> fallback;
 };
 } // namespace
 
@@ -65,17 +65,18 @@ std::vector<float> ConvolutionTrial::compute(bool withLibrary) const {
   return values;
 }
 
-Finding ConvolutionTrial::tryTwin() {
+Finding ConvolutionTrial::tryFallback() {
   constexpr size_t samples = 24;
   auto read = [&](ConvolutionShape::Part part, int64_t index) {
     return roundTo(shape.dtype, pixelSpread * getNoise(getPhase(part) + index));
   };
-  twin = compute(/*withLibrary=*/false);
+  fallback = compute(/*withLibrary=*/false);
   std::vector<float> sample, host;
   for (size_t i = 0; i < samples; ++i) {
     // The first and the last are at corners of the images.
-    size_t index = i < 2 ? i * (twin.size() - 1) : mix({i}) % twin.size();
-    sample.push_back(twin[index]);
+    size_t index =
+        i < 2 ? i * (fallback.size() - 1) : mix({i}) % fallback.size();
+    sample.push_back(fallback[index]);
     host.push_back(
         float(convolveOnHost(shape, examples, int64_t(index), read)));
   }
@@ -83,20 +84,21 @@ Finding ConvolutionTrial::tryTwin() {
   double limit = shape.dtype == DType::F32    ? 5e-5
                  : shape.dtype == DType::BF16 ? 8e-3
                                               : 2e-3;
-  return {launch.twin,
+  return {launch.fallback,
           std::format("{} of {}, {}", shape.describe(), examples,
                       getName(shape.dtype)),
           measureError(sample, host), limit};
 }
 
 void ConvolutionTrial::check(Scorecard &card) {
-  Finding finding = tryTwin();
+  Finding finding = tryFallback();
   std::string name = finding.what + ": ";
-  card.expectWithin(name + "twin against host", finding.error, finding.limit);
+  card.expectWithin(name + "fallback against host", finding.error,
+                    finding.limit);
   if (std::vector<float> library = compute(/*withLibrary=*/true);
       !library.empty())
-    card.expectWithin(name + "cuDNN against twin", measureError(library, twin),
-                      finding.limit);
+    card.expectWithin(name + "cuDNN against fallback",
+                      measureError(library, fallback), finding.limit);
   else
     card.skip(name + "cuDNN is not used");
 }
@@ -105,7 +107,7 @@ void cuda::checkConvolutions(SyntheticStep &step, Scorecard &card) {
   auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   std::set<std::pair<ConvolutionShape, int64_t>> seen;
   for (int64_t size : {step.getFullSize(), step.getRaggedSize()}) {
-    Counts counts = step.loadPass(size);
+    Counts counts = step.loadMicroBatch(size);
     for (const auto &[name, launches] : device.plan.functions)
       for (const Launch &launch : launches)
         if (const auto *call = std::get_if<ConvolutionLaunch>(&launch);
@@ -120,8 +122,8 @@ void cuda::vetConvolutions(CudaDevice &device, std::vector<Finding> &findings) {
   for (const auto &[name, launches] : device.plan.functions)
     for (const Launch &launch : launches)
       if (const auto *call = std::get_if<ConvolutionLaunch>(&launch);
-          call && seen.insert(call->twin).second &&
-          device.getLauncher().getLibraries().isLeftToTwin(*call))
+          call && seen.insert(call->fallback).second &&
+          device.getLauncher().getLibraries().isLeftToFallback(*call))
         findings.push_back(
-            ConvolutionTrial(device, *call, {.examples = 1}).tryTwin());
+            ConvolutionTrial(device, *call, {.examples = 1}).tryFallback());
 }

@@ -1,4 +1,4 @@
-//===- CheckProducts.cpp - cuBLASLt, its twins and the host ---------------===//
+//===- CheckProducts.cpp - cuBLASLt, its fallbacks and the host -----------===//
 
 #include "runtime/core/cuda/CudaDevice.h"
 #include "runtime/trainer/selftest/Noise.h"
@@ -20,11 +20,11 @@ class ProductTrial {
 public:
   ProductTrial(CudaDevice &device, const ProductLaunch &launch,
                const Counts &counts)
-      : device(device), launch(launch), bucket(device.beginPass(counts)),
+      : device(device), launch(launch), bucket(device.beginMicroBatch(counts)),
         p(launch, bucket.padded) {}
 
-  /// Runs the twin. The product must not be empty.
-  Finding tryTwin();
+  /// Runs the fallback. The product must not be empty.
+  Finding tryFallback();
   void check(Scorecard &card);
 
 private:
@@ -40,8 +40,8 @@ private:
   ProductProblem p;
   /// The rows of C that are compared.
   std::set<int64_t> rows;
-  /// The twin's values in those.
-  std::vector<float> twin;
+  /// The fallback's values in those.
+  std::vector<float> fallback;
 };
 } // namespace
 
@@ -93,20 +93,20 @@ static double getProductLimit(const ProductProblem &p) {
   return p.input == DType::F32 ? 5e-5 : p.output == DType::BF16 ? 8e-3 : 2e-3;
 }
 
-Finding ProductTrial::tryTwin() {
+Finding ProductTrial::tryFallback() {
   constexpr int64_t samples = 49;
   for (int64_t i = 0; i < samples; ++i)
     rows.insert(i * (p.m - 1) / (samples - 1));
-  twin = compute(/*withLibrary=*/false);
+  fallback = compute(/*withLibrary=*/false);
   std::vector<float> sample, host;
   for (size_t i = 0; i < samples; ++i) {
     size_t place = i % rows.size();
     int64_t row = *std::next(rows.begin(), int64_t(place));
     int64_t column = i == 0 ? p.n - 1 : int64_t(mix({i}) % p.n);
-    sample.push_back(twin[place * p.n + column]);
+    sample.push_back(fallback[place * p.n + column]);
     host.push_back(float(computeOnHost(row, column)));
   }
-  return {launch.twin,
+  return {launch.fallback,
           std::format("product {}{}{} {} x {} x {}, {} to {}",
                       p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N',
                       launch.accumulate ? "+" : "", p.m, p.n, p.k,
@@ -117,13 +117,14 @@ Finding ProductTrial::tryTwin() {
 void ProductTrial::check(Scorecard &card) {
   if (p.isEmpty())
     return;
-  Finding finding = tryTwin();
+  Finding finding = tryFallback();
   std::string name = finding.what + ": ";
-  card.expectWithin(name + "twin against host", finding.error, finding.limit);
+  card.expectWithin(name + "fallback against host", finding.error,
+                    finding.limit);
   if (std::vector<float> library = compute(/*withLibrary=*/true);
       !library.empty())
-    card.expectWithin(name + "cuBLASLt against twin",
-                      measureError(library, twin), getProductLimit(p));
+    card.expectWithin(name + "cuBLASLt against fallback",
+                      measureError(library, fallback), getProductLimit(p));
   else
     card.skip(name + "cuBLASLt is not used");
 }
@@ -133,7 +134,7 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
   const Plan &plan = device.plan;
   std::set<std::pair<ProductProblem, bool>> seen;
   for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
-    Counts counts = step.loadPass(tokens),
+    Counts counts = step.loadMicroBatch(tokens),
            padded = padCounts(counts, plan.bounds);
     for (const auto &[name, launches] : plan.functions)
       for (const Launch &launch : launches)
@@ -146,8 +147,8 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
 }
 
 void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
-  // A twin's tiles have 64 rows and columns, so this takes a whole one and a
-  // ragged one.
+  // A fallback's tiles have 64 rows and columns, so this takes a whole one and
+  // a ragged one.
   constexpr int64_t side = 70;
   const Plan &plan = device.plan;
   std::set<std::tuple<size_t, bool, int64_t, int64_t, int64_t>> seen;
@@ -159,9 +160,9 @@ void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
       ProductLaunch corner = *product;
       for (Extent *extent : {&corner.m, &corner.n, &corner.k})
         *extent = {.limit = std::min(extent->resolve(plan.bounds), side)};
-      if (seen.emplace(corner.twin, corner.accumulate, corner.m.limit,
+      if (seen.emplace(corner.fallback, corner.accumulate, corner.m.limit,
                        corner.n.limit, corner.k.limit)
               .second)
-        findings.push_back(ProductTrial(device, corner, {}).tryTwin());
+        findings.push_back(ProductTrial(device, corner, {}).tryFallback());
     }
 }

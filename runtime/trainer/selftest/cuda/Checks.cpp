@@ -20,7 +20,7 @@ static void checkReplay(SyntheticStep &step, Scorecard &card) {
   device.usesGraphs = true;
 
   // The graph is captured at another count, which is nearly always of the same
-  // bucket. If it isn't, the next pass captures.
+  // bucket. If it isn't, the next micro-batch captures.
   step.measure(tokens - 1);
   step.measure(tokens);
   double error = step.measure(tokens).measureError(direct);

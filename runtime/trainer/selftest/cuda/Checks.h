@@ -17,8 +17,8 @@ namespace ftc::cuda {
 class CudaDevice;
 
 // Each runs every distinct launch on noise, in its own buffers, at full and
-// ragged counts. It compares the twin with the host, and the library with the
-// twin.
+// ragged counts. It compares the fallback with the host, and the library with
+// the fallback.
 void checkProducts(SyntheticStep &step, Scorecard &card);
 void checkAttention(SyntheticStep &step, Scorecard &card);
 void checkConvolutions(SyntheticStep &step, Scorecard &card);
@@ -27,7 +27,7 @@ void checkConvolutions(SyntheticStep &step, Scorecard &card);
 /// `step` is a `CudaDevice`.
 void checkCudaDevice(SyntheticStep &step, Scorecard &card);
 
-/// A twin's error against the host.
+/// A fallback's error against the host.
 struct Finding {
   /// False for NaN too.
   bool passes() const { return error <= limit; }
@@ -37,18 +37,18 @@ struct Finding {
   double error, limit;
 };
 
-/// Tries every attention kernel on one short pass. Then does so for cuDNN, and
-/// leaves what it gets wrong to the twins: some releases accept a graph and
-/// compute it wrongly.
+/// Tries every attention kernel on one short micro-batch. Then does so for
+/// cuDNN, and leaves what it gets wrong to the fallbacks: some releases accept
+/// a graph and compute it wrongly.
 void vetAttention(CudaDevice &device, std::vector<Finding> &findings);
-/// Tries every product's twin at a small size, since cuBLASLt may decline any
-/// bucket.
+/// Tries every product's fallback at a small size, since cuBLASLt may decline
+/// any bucket.
 void vetProducts(CudaDevice &device, std::vector<Finding> &findings);
-/// Tries, at a small size, the twins whose work cuDNN declines.
+/// Tries, at a small size, the fallbacks whose work cuDNN declines.
 void vetConvolutions(CudaDevice &device, std::vector<Finding> &findings);
 
-/// All three, at every start. Fails if a twin is wrong. The device must be new,
-/// and is left as it was.
+/// All three, at every start. Fails if a fallback is wrong. The device must be
+/// new, and is left as it was.
 void vetKernels(CudaDevice &device);
 
 /// Clears away what trials leave behind.

@@ -1,8 +1,8 @@
 //===- PlansMain.cpp - Which plans cuDNN builds for a trainer -------------===//
 //
-// Reads a file of {"plan", "deterministic", "passes"}, where a pass is a list
-// of lengths. For each kernel of the plan it prints why it is declined, or else
-// why each pass is refused, with null for those that cuDNN takes.
+// Reads a file of {"plan", "deterministic", "passes"}, where a micro-batch is a
+// list of lengths. For each kernel of the plan it prints why it is declined, or
+// else why each micro-batch is refused, with null for those that cuDNN takes.
 // With "examples" in place of "passes", it prints why cuDNN declines each of
 // the plan's convolutions that it does, at each of those counts.
 //
@@ -18,13 +18,13 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
-static Json preparePass(CudnnAttention &attention, size_t kernel,
-                        const Json &lengths) {
+static Json prepareMicroBatch(CudnnAttention &attention, size_t kernel,
+                              const Json &lengths) {
   std::vector<int32_t> positions, tables(attention.getTableSize());
   for (int32_t length : lengths)
     for (int32_t position = 0; position < length; ++position)
       positions.push_back(position);
-  attention.describePass(positions, std::ssize(positions), tables);
+  attention.describeMicroBatch(positions, std::ssize(positions), tables);
   std::optional<std::string> refusal = attention.prepare(kernel);
   return refusal ? Json(*refusal) : Json();
 }
@@ -64,7 +64,7 @@ int main(int, char **arguments) {
       answer = *reason;
     else
       for (const Json &lengths : request.at("passes"))
-        answer.push_back(preparePass(attention, kernel, lengths));
+        answer.push_back(prepareMicroBatch(attention, kernel, lengths));
   }
   std::cout << answers << '\n';
 }

@@ -1,4 +1,4 @@
-//===- CallsTest.cpp - Splitting a pass into calls of cuDNN ---------------===//
+//===- CallsTest.cpp - Splitting a micro-batch into calls of cuDNN --------===//
 
 #include "test/runtime/core/device/TestPlan.h"
 

@@ -139,7 +139,7 @@ TEST_F(CudaDeviceTest, KeepsGraphsOfTokensAndOfRowsApart) {
   EXPECT_EQ(device->getAccount()["passes"]["replayed"], 2);
 }
 
-TEST_F(CudaDeviceTest, UsesTheTwinWhereTheLibraryDeclines) {
+TEST_F(CudaDeviceTest, UsesTheFallbackWhereTheLibraryDeclines) {
   size_t a = builder.add("a", "input", 400), b = builder.add("b", "input", 600);
   builder.multiply("accumulate", a, b, builder.add("c", "state", 6), false);
   auto run = [&](const char *summary) {

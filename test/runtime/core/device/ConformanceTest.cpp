@@ -63,7 +63,7 @@ TEST_P(Conformance, MovesLargeVariables) {
   EXPECT_TRUE(get("x", values.size()) == values);
 }
 
-TEST_P(Conformance, GivesEachPassItsOwnInputsAndCounts) {
+TEST_P(Conformance, GivesEachMicroBatchItsOwnInputsAndCounts) {
   size_t x = builder.add("x", "input", 200),
          total = builder.add("total", "metric", 1, "f64");
   builder.call("f", TestPlan::Sum, TestPlan::follow("tokens"), x, total);

@@ -15,13 +15,13 @@ namespace ftc {
 /// Has the kernels of Inputs/conformance.cu.
 class TestPlan : public PlanBuilder {
 public:
-  enum Kernel { Add, Sum, Twin };
+  enum Kernel { Add, Sum, Fallback };
 
   explicit TestPlan(int64_t bound = 200) {
     document["bounds"] = {
         {"tokens", bound}, {"rows", bound}, {"examples", bound}};
     document["images"] = Json::parse(R"([{"kind": "ptx", "arch": 80}])");
-    for (const char *name : {"add", "sum", "twin"})
+    for (const char *name : {"add", "sum", "fallback"})
       document["kernels"].push_back({{"name", name},
                                      {"location", ""},
                                      {"items", 1},
@@ -65,7 +65,7 @@ public:
                     {"transpose_a", true},
                     {"transpose_b", false},
                     {"accumulate", accumulate},
-                    {"twin", int(Twin)}};
+                    {"fallback", int(Fallback)}};
     document["functions"][function].push_back({{"product", product}});
   }
 };
@@ -104,8 +104,8 @@ inline std::unique_ptr<Device> createTestGpu(const Plan &plan) {
   if (SharedLibrary driver(tests / "cuda/doubles/libcuda.so.1"); !driver)
     fail("{}", driver.getProblem());
   // The double reads only the names.
-  static constexpr FtcImage image = {
-      "\n.version 8.0\n.target sm_80\n.entry add(\n.entry sum(\n.entry twin("};
+  static constexpr FtcImage image = {"\n.version 8.0\n.target sm_80\n.entry "
+                                     "add(\n.entry sum(\n.entry fallback("};
   return std::make_unique<cuda::CudaDevice>(plan, &image, DeviceRequest());
 }
 #endif

@@ -1,6 +1,6 @@
-//===- BatchingTest.cpp - Order, passes and packing -----------------------===//
+//===- BatchingTest.cpp - Order, micro-batches and packing ----------------===//
 
-#include "runtime/tasks/text/Passes.h"
+#include "runtime/tasks/text/MicroBatches.h"
 #include "runtime/trainer/session/Order.h"
 #include "support/Hash.h"
 #include "test/support/Scratch.h"
@@ -65,34 +65,35 @@ TEST(DataOrder, EveryOrderIsAboutEquallyLikely) {
     EXPECT_NEAR(count, 200, 50);
 }
 
-TEST(Passes, HoldEveryExampleWithinTheBounds) {
+TEST(MicroBatches, HoldEveryExampleWithinTheBounds) {
   for (uint64_t trial = 0; trial < 200; ++trial) {
     Indices lengths(1 + trial % 23), placed;
     for (size_t i = 0; i < lengths.size(); ++i)
       lengths[i] = 3 + mix({trial, i}) % 38;
     Dataset data = datasetOfLengths(lengths);
-    PassBounds bounds{40 + trial, 38 + trial % 50, 1 + trial % 7};
+    MicroBatchBounds bounds{40 + trial, 38 + trial % 50, 1 + trial % 7};
     Indices all = firstIndices(data.size());
-    auto passes = trial % 2 ? splitIntoPasses(data, all, bounds, trial % 5)
-                            : splitInOrder(data, listAll(data), bounds);
-    for (const Pass &pass : passes) {
-      Totals load = data.totals(pass);
+    auto microBatches =
+        trial % 2 ? splitIntoMicroBatches(data, all, bounds, trial % 5)
+                  : splitInOrder(data, listAll(data), bounds);
+    for (const MicroBatch &microBatch : microBatches) {
+      Totals load = data.totals(microBatch);
       EXPECT_TRUE(load.tokens <= bounds.tokens && load.rows <= bounds.rows &&
                   load.examples <= bounds.examples && load.examples > 0);
-      placed.insert(placed.end(), pass.begin(), pass.end());
+      placed.insert(placed.end(), microBatch.begin(), microBatch.end());
     }
     std::ranges::sort(placed);
     EXPECT_EQ(placed, all);
   }
 }
 
-TEST(Passes, AreFewAndBalanced) {
+TEST(MicroBatches, AreFewAndBalanced) {
   Dataset data = datasetOfLengths({9, 9, 6, 6, 6});
-  auto loads = [&](size_t tokens, size_t minPasses) {
+  auto loads = [&](size_t tokens, size_t minMicroBatches) {
     Indices result;
-    for (const Pass &pass :
-         splitIntoPasses(data, firstIndices(5), {tokens, 99, 99}, minPasses))
-      result.push_back(data.totals(pass).tokens);
+    for (const MicroBatch &microBatch : splitIntoMicroBatches(
+             data, firstIndices(5), {tokens, 99, 99}, minMicroBatches))
+      result.push_back(data.totals(microBatch).tokens);
     return result;
   };
   EXPECT_EQ(loads(36, 1), (Indices{36}));
@@ -103,10 +104,10 @@ TEST(Passes, AreFewAndBalanced) {
   EXPECT_REFUSED(checkExamplesFit(data, {8, 8, 8}), ":1: the example has 9");
 }
 
-TEST(PackedPass, FollowsTheAbi) {
+TEST(PackedMicroBatch, FollowsTheAbi) {
   using Array = std::vector<int32_t>;
   Dataset data = datasetOfLengths({4, 3});
-  PackedPass both, alone;
+  PackedMicroBatch both, alone;
   both.pack(data, Indices{1, 0}, 5, 1);
   EXPECT_EQ(both.ids, (Array{100, 101, 102, 0, 1, 2, 3}));
   EXPECT_EQ(both.positions, (Array{0, 1, 2, 0, 1, 2, 3}));

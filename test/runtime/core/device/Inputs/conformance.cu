@@ -17,7 +17,7 @@ extern "C" __global__ void __launch_bounds__(32)
 
 // C = A' B
 extern "C" __global__ void __launch_bounds__(32)
-    twin(const float *a, const float *b, float *c, int m, int n, int k, int lda,
+    fallback(const float *a, const float *b, float *c, int m, int n, int k, int lda,
          int ldb, int ldc, int accumulate) {
   for (int at = blockIdx.x * 32 + threadIdx.x; at < m * n; at += gridDim.x * 32) {
     int row = at / n, column = at % n;
@@ -29,4 +29,4 @@ extern "C" __global__ void __launch_bounds__(32)
 }
 
 SIMT_MODULE(SIMT_KERNEL(add, 32, -1, -1, -1), SIMT_KERNEL(sum, 32, -1, -1, -1),
-            SIMT_KERNEL(twin, 32, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1))
+            SIMT_KERNEL(fallback, 32, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1))

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from harness.simt import needs_toolkit
-from harness.twins import DTYPES, build_twins
+from harness.fallbacks import DTYPES, build_fallbacks
 
 pytestmark = needs_toolkit
 
@@ -27,8 +27,8 @@ SHAPES = {
 
 
 @pytest.fixture(scope="module")
-def twins():
-    return build_twins("product", SHAPES, sanitize=True)
+def fallbacks():
+    return build_fallbacks("product", SHAPES, sanitize=True)
 
 
 def store(matrix, gap):
@@ -44,7 +44,7 @@ def store(matrix, gap):
     ("m", "n", "k", "accumulate"),
     [(67, 70, 21, False), (3, 5, 33, True), (2, 3, 0, False), (0, 4, 4, True)],
 )
-def test_matches_pytorch(twins, symbol, m, n, k, accumulate):
+def test_matches_pytorch(fallbacks, symbol, m, n, k, accumulate):
     shape = SHAPES[symbol]
     source, result = DTYPES[shape["input"]], DTYPES[shape["output"]]
     generator = torch.Generator().manual_seed(0)
@@ -56,7 +56,7 @@ def test_matches_pytorch(twins, symbol, m, n, k, accumulate):
     a, lda = store(a.T if shape["transposeA"] else a, 1)
     b, ldb = store(b.T if shape["transposeB"] else b, 3)
     c, ldc = store(c if accumulate else c * math.nan, 2)
-    twins.launch(symbol, [a, b, c, m, n, k, lda, ldb, ldc, accumulate], blocks=3)
+    fallbacks.launch(symbol, [a, b, c, m, n, k, lda, ldb, ldc, accumulate], blocks=3)
 
     sum_error = k * torch.finfo(torch.promote_types(result, torch.float32)).eps
     torch.testing.assert_close(

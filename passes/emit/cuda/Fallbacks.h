@@ -1,12 +1,12 @@
-//===- Twins.h - Kernels that do the libraries' work ----------------------===//
+//===- Fallbacks.h - Kernels that do the libraries' work ------------------===//
 //
 // Attention, convolutions and matrix products are templates in the prelude.
 // This chooses their tiling, and writes the kernels that instantiate them.
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef FTC_PASSES_EMIT_CUDA_TWINS_H
-#define FTC_PASSES_EMIT_CUDA_TWINS_H
+#ifndef FTC_PASSES_EMIT_CUDA_FALLBACKS_H
+#define FTC_PASSES_EMIT_CUDA_FALLBACKS_H
 
 #include "support/Json.h"
 
@@ -54,4 +54,4 @@ KernelText writeConvolution(const std::string &symbol, const Json &launch);
 
 } // namespace ftc::cuda
 
-#endif // FTC_PASSES_EMIT_CUDA_TWINS_H
+#endif // FTC_PASSES_EMIT_CUDA_FALLBACKS_H

@@ -1,6 +1,6 @@
-//===- Twins.cpp - Kernels that do the libraries' work --------------------===//
+//===- Fallbacks.cpp - Kernels that do the libraries' work ----------------===//
 
-#include "passes/emit/cuda/Twins.h"
+#include "passes/emit/cuda/Fallbacks.h"
 
 #include "support/Error.h"
 
@@ -9,7 +9,7 @@
 namespace ftc::cuda {
 
 namespace {
-struct TwinType {
+struct FallbackType {
   std::string_view dtype, name, realName;
   int64_t bytes, realBytes;
 };
@@ -24,21 +24,21 @@ struct AttentionTiling {
 };
 } // namespace
 
-constexpr int64_t twinWarps = 4, twinThreads = 32 * twinWarps;
+constexpr int64_t fallbackWarps = 4, fallbackThreads = 32 * fallbackWarps;
 constexpr int64_t largestHead = 256;
 
-static TwinType findTwinType(const std::string &dtype) {
-  for (TwinType type : {TwinType{"f32", "float", "float", 4, 4},
-                        TwinType{"f64", "double", "double", 8, 8},
-                        TwinType{"bf16", "bf16", "float", 2, 4},
-                        TwinType{"f16", "f16", "float", 2, 4}})
+static FallbackType findFallbackType(const std::string &dtype) {
+  for (FallbackType type : {FallbackType{"f32", "float", "float", 4, 4},
+                            FallbackType{"f64", "double", "double", 8, 8},
+                            FallbackType{"bf16", "bf16", "float", 2, 4},
+                            FallbackType{"f16", "f16", "float", 2, 4}})
     if (type.dtype == dtype)
       return type;
   fail("no CUDA kernel for attention or products takes {}", dtype);
 }
 
 static AttentionTiling chooseTiling(const AttentionShape &shape,
-                                    const TwinType &type) {
+                                    const FallbackType &type) {
   AttentionTiling tiling;
   bool prefersTensorCores = type.bytes == 2;
   int64_t width = (shape.head + 15) / 16 * 16;
@@ -51,7 +51,7 @@ static AttentionTiling chooseTiling(const AttentionShape &shape,
          tiling.scalarRowsPerLane * registersPerRow > 128)
     tiling.scalarRowsPerLane /= 2;
   int64_t ownRows =
-      twinWarps * (prefersTensorCores ? 16 : 4 * tiling.scalarRowsPerLane);
+      fallbackWarps * (prefersTensorCores ? 16 : 4 * tiling.scalarRowsPerLane);
 
   auto countSharedBytes = [&] {
     int64_t rowBytes = width * type.bytes + 16;
@@ -77,7 +77,7 @@ static AttentionTiling chooseTiling(const AttentionShape &shape,
 }
 
 static std::string writeAttentionParameters(const AttentionShape &shape,
-                                            const TwinType &type) {
+                                            const FallbackType &type) {
   int64_t statistics = shape.tokens * shape.heads;
   int64_t queries = statistics * shape.head;
   int64_t keys =
@@ -119,10 +119,10 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
 
 /// Unless told that two blocks at a time will do, ptxas spills a few registers
 /// to fit one more.
-static std::string writeTwinHeading(const std::string &symbol) {
+static std::string writeFallbackHeading(const std::string &symbol) {
   return std::format(
       "extern \"C\" __global__ void __launch_bounds__({}, 2) {}(\n",
-      twinThreads, symbol);
+      fallbackThreads, symbol);
 }
 
 KernelText writeAttention(const std::string &symbol,
@@ -131,7 +131,7 @@ KernelText writeAttention(const std::string &symbol,
     refuse("attention on CUDA takes heads of at most {} elements, not {}; use "
            "more heads, or --target cpu",
            largestHead, shape.head);
-  TwinType type = findTwinType(shape.dtype);
+  FallbackType type = findFallbackType(shape.dtype);
   AttentionTiling tiling = chooseTiling(shape, type);
   bool drops = shape.dropout > 0;
   // A window that holds every token hides none, and may not fit an int.
@@ -139,18 +139,18 @@ KernelText writeAttention(const std::string &symbol,
       shape.window < std::max(shape.tokens, shape.keys) ? shape.window : 0;
   const char *keys = shape.keys ? "keys" : "tokens";
 
-  KernelText kernel{writeTwinHeading(symbol) +
+  KernelText kernel{writeFallbackHeading(symbol) +
                         writeAttentionParameters(shape, type),
                     tiling.blocks,
-                    twinThreads,
+                    fallbackThreads,
                     tiling.sharedBytes,
                     {"Arithmetic.cuh", "Instructions.cuh", "WarpTiles.cuh",
                      "AttentionBlock.cuh", "Attention.cuh"}};
   kernel.text += std::format(
-      R"(  using Block = twins::AttentionBlock<
+      R"(  using Block = fallbacks::AttentionBlock<
       {}, /*Heads=*/{}, /*KvHeads=*/{}, /*Head=*/{}, /*Window=*/{}, /*Drops=*/{}, /*Placed=*/{},
       /*StreamRows=*/{}, /*Stages=*/{}, /*ScalarRowsPerLane=*/{}, /*SharedBytes=*/{}>;
-  twins::AttentionInputs<Block> inputs{{
+  fallbacks::AttentionInputs<Block> inputs{{
       query, key, value, positions, {}, {}, /*scale=*/{:#}, /*dropout=*/{:#}}};
 )",
       type.name, shape.heads, shape.kvHeads, shape.head, window, drops,
@@ -159,12 +159,12 @@ KernelText writeAttention(const std::string &symbol,
       shape.keys ? "places" : "nullptr", shape.scale, shape.dropout);
   if (!shape.backward) {
     kernel.text += std::format(
-        "  twins::attend(tokens, {}, inputs, output, logSum);\n}}\n", keys);
+        "  fallbacks::attend(tokens, {}, inputs, output, logSum);\n}}\n", keys);
     return kernel;
   }
   kernel.preludes.emplace_back("AttentionGrad.cuh");
   kernel.text += std::format(
-      R"(  twins::attendBackward<Block, /*splitsKeys=*/{}>(
+      R"(  fallbacks::attendBackward<Block, /*splitsKeys=*/{}>(
       tokens, {}, inputs, {{output, logSum, outputGrad, queryGrad, keyGrad, valueGrad}});
 }}
 )",
@@ -173,28 +173,28 @@ KernelText writeAttention(const std::string &symbol,
 }
 
 /// A padded 16x64 slice of each factor.
-static int64_t countProductSharedBytes(const TwinType &input) {
+static int64_t countProductSharedBytes(const FallbackType &input) {
   return input.realBytes * 2 * 16 * 68;
 }
 
 KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
-  TwinType input = findTwinType(shape.input);
+  FallbackType input = findFallbackType(shape.input);
   // The extents come with the launch, so the grid is one that fills a large
   // chip.
   int64_t blocks = 512, sharedBytes = countProductSharedBytes(input);
   std::string body = std::format(
       R"(    const {0} *__restrict__ a, const {0} *__restrict__ b, {1} *__restrict__ c,
     int m, int n, int k, int lda, int ldb, int ldc, int accumulate) {{
-  twins::multiplyMatrices<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
+  fallbacks::multiplyMatrices<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
                           /*sharedBytes=*/{4}>(
       a, b, c, m, n, k, lda, ldb, ldc, accumulate);
 }}
 )",
-      input.name, findTwinType(shape.output).name, shape.transposeA,
+      input.name, findFallbackType(shape.output).name, shape.transposeA,
       shape.transposeB, sharedBytes);
-  return {writeTwinHeading(symbol) + body,
+  return {writeFallbackHeading(symbol) + body,
           blocks,
-          twinThreads,
+          fallbackThreads,
           sharedBytes,
           {"Arithmetic.cuh", "Product.cuh"}};
 }
@@ -209,15 +209,15 @@ KernelText writeDenseCopy(std::string_view function,
 }}
 )",
       function);
-  return {writeTwinHeading(symbol) + body,
+  return {writeFallbackHeading(symbol) + body,
           /*blocks=*/2048,
-          twinThreads,
+          fallbackThreads,
           /*sharedBytes=*/0,
           {"Dense.cuh"}};
 }
 
 KernelText writeConvolution(const std::string &symbol, const Json &launch) {
-  TwinType type = findTwinType(launch["dtype"]);
+  FallbackType type = findFallbackType(launch["dtype"]);
   const Json &count = launch["examples"];
   int64_t examples = count.is_number() ? count : count["limit"];
   int64_t inputs = launch["input_channels"], groups = launch["groups"];
@@ -230,7 +230,7 @@ KernelText writeConvolution(const std::string &symbol, const Json &launch) {
     for (const char *key : {"input_size", "output_size", "kernel", "stride",
                             "padding", "dilation"})
       numbers += (numbers.empty() ? "" : ", ") + launch[key][side].dump();
-    return "twins::Side<" + numbers + ">";
+    return "fallbacks::Side<" + numbers + ">";
   };
   struct Part {
     std::string_view name, method;
@@ -241,16 +241,17 @@ KernelText writeConvolution(const std::string &symbol, const Json &launch) {
        {"filter", "computeFilter", outputs, area("kernel") * inputs / groups},
        {"output", "computeOutput", examples * area("output_size"), outputs}}};
 
-  KernelText kernel{writeTwinHeading(symbol),
+  KernelText kernel{writeFallbackHeading(symbol),
                     0,
-                    twinThreads,
+                    fallbackThreads,
                     countProductSharedBytes(type),
                     {"Arithmetic.cuh", "Product.cuh", "Convolution.cuh"}};
   const Part *result = nullptr;
   for (const Part &part : parts) {
     if (part.rows > INT32_MAX / 2)
-      refuse("a convolution on CUDA takes up to 2^30 pixels a pass; lower "
-             "data.size or train.batch");
+      refuse(
+          "a convolution on CUDA takes up to 2^30 pixels a micro-batch; lower "
+          "data.size or train.batch");
     result = launch["computes"] == part.name ? &part : result;
     kernel.text += std::format("    {}{} *__restrict__ {}, // {} elements\n",
                                result == &part ? "" : "const ", type.name,
@@ -258,7 +259,7 @@ KernelText writeConvolution(const std::string &symbol, const Json &launch) {
   }
   kernel.text += std::format(
       R"(    int examples) {{
-  twins::Convolution<
+  fallbacks::Convolution<
       {}, {}, {},
       /*Inputs=*/{}, /*Outputs=*/{}, /*Groups=*/{}, /*accumulates=*/{},
       /*sharedBytes=*/{}>::{}(input, filter, output, examples);

@@ -1,6 +1,6 @@
-//===- PassShape.cpp - What a recipe leaves open about a pass -------------===//
+//===- MicroBatchShape.cpp - What a recipe leaves open about a micro-batch ===//
 
-#include "tools/ftc/planner/PassShape.h"
+#include "tools/ftc/planner/MicroBatchShape.h"
 
 #include "support/settings/Kinds.h"
 
@@ -64,8 +64,8 @@ PipelineOptions getBaseOptions(const ImportedRecipe &recipe,
   return base;
 }
 
-std::vector<int64_t> listPassBounds(const ImportedRecipe &recipe, int64_t batch,
-                                    int64_t enoughTokens) {
+std::vector<int64_t> listMicroBatchBounds(const ImportedRecipe &recipe,
+                                          int64_t batch, int64_t enoughTokens) {
   const Settings &settings = recipe.settings;
   bool hasImages = recipe.document.contains("images");
   if (std::optional<int64_t> tokens =
@@ -74,13 +74,14 @@ std::vector<int64_t> listPassBounds(const ImportedRecipe &recipe, int64_t batch,
     return {*tokens};
   int64_t size = getExampleSize(recipe);
   int64_t examples = countExamplesPerRank(settings, batch);
-  std::optional<int64_t> passes = settings.findInteger("train.accumulate");
-  int64_t most = size * divideCeilSigned(examples, passes.value_or(1));
+  std::optional<int64_t> microBatches =
+      settings.findInteger("train.accumulate");
+  int64_t most = size * divideCeilSigned(examples, microBatches.value_or(1));
   // A trainer can be given a larger batch, so a little room is never wasted.
-  if (!hasImages && !passes && settings.hasValue("train.batch"))
+  if (!hasImages && !microBatches && settings.hasValue("train.batch"))
     most = std::max({size, usualLongest, std::min(most, enoughTokens)});
 
-  // Each is the least that holds the step's examples in so many passes.
+  // Each is the least that holds the step's examples in so many micro-batches.
   std::vector<int64_t> bounds{most};
   while (bounds.back() > size && !couplesExamples(recipe))
     bounds.push_back(

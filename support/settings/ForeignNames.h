@@ -1,7 +1,7 @@
-//===- Habits.h - What other trainers call things -------------------------===//
+//===- ForeignNames.h - What other trainers call things -------------------===//
 
-#ifndef FTC_SUPPORT_SETTINGS_HABITS_H
-#define FTC_SUPPORT_SETTINGS_HABITS_H
+#ifndef FTC_SUPPORT_SETTINGS_FOREIGNNAMES_H
+#define FTC_SUPPORT_SETTINGS_FOREIGNNAMES_H
 
 #include <optional>
 #include <string_view>
@@ -17,4 +17,4 @@ std::optional<std::string_view> translateForeignSection(std::string_view name);
 
 } // namespace ftc
 
-#endif // FTC_SUPPORT_SETTINGS_HABITS_H
+#endif // FTC_SUPPORT_SETTINGS_FOREIGNNAMES_H

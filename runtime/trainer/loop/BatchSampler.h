@@ -1,7 +1,7 @@
-//===- Course.h - The steps and epochs of a run ---------------------------===//
+//===- BatchSampler.h - The steps and epochs of a run ---------------------===//
 
-#ifndef FTC_RUNTIME_TRAINER_LOOP_COURSE_H
-#define FTC_RUNTIME_TRAINER_LOOP_COURSE_H
+#ifndef FTC_RUNTIME_TRAINER_LOOP_BATCHSAMPLER_H
+#define FTC_RUNTIME_TRAINER_LOOP_BATCHSAMPLER_H
 
 #include "runtime/trainer/session/Progress.h"
 #include "support/settings/Settings.h"
@@ -9,9 +9,9 @@
 namespace ftc {
 
 /// Which examples each step takes, and how many steps there are.
-class Course {
+class BatchSampler {
 public:
-  Course(const Settings &settings, size_t examples);
+  BatchSampler(const Settings &settings, size_t examples);
 
   std::vector<size_t> getNextExamples(const Progress &progress) const;
 
@@ -39,4 +39,4 @@ private:
 
 } // namespace ftc
 
-#endif // FTC_RUNTIME_TRAINER_LOOP_COURSE_H
+#endif // FTC_RUNTIME_TRAINER_LOOP_BATCHSAMPLER_H

@@ -1,4 +1,4 @@
-"""Builds the twins as the compiler writes them, for the SIMT shim."""
+"""Builds the fallbacks as the compiler writes them, for the SIMT shim."""
 
 import json
 import re
@@ -19,11 +19,11 @@ DTYPES = {
 }
 
 
-def write_twins(kind, shapes):
+def write_fallbacks(kind, shapes):
     """The whole text, and the launch of each symbol in `shapes`."""
     launches = {}
     for symbol, shape in shapes.items():
-        tool = BUILD / "bin" / "ftc-write-twin"
+        tool = BUILD / "bin" / "ftc-write-fallback"
         result = execute(tool, kind, symbol, json.dumps(shape))
         launches[symbol] = json.loads(result.stdout)
     names = [name for launch in launches.values() for name in launch["preludes"]]
@@ -35,7 +35,7 @@ def write_twins(kind, shapes):
 
 
 @dataclass
-class Twins:
+class Fallbacks:
     kernels: Kernels
     launches: dict
 
@@ -50,6 +50,6 @@ class Twins:
         )
 
 
-def build_twins(kind, shapes, arch=80, sanitize=False):
-    text, launches = write_twins(kind, shapes)
-    return Twins(build(text, arch, sanitize), launches)
+def build_fallbacks(kind, shapes, arch=80, sanitize=False):
+    text, launches = write_fallbacks(kind, shapes)
+    return Fallbacks(build(text, arch, sanitize), launches)

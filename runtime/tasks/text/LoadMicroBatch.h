@@ -1,18 +1,19 @@
-//===- TextPass.h - Gives a packed pass to a device -----------------------===//
+//===- LoadMicroBatch.h - Gives a packed micro-batch to a device ----------===//
 
-#ifndef FTC_RUNTIME_TASKS_TEXT_TEXTPASS_H
-#define FTC_RUNTIME_TASKS_TEXT_TEXTPASS_H
+#ifndef FTC_RUNTIME_TASKS_TEXT_LOADMICROBATCH_H
+#define FTC_RUNTIME_TASKS_TEXT_LOADMICROBATCH_H
 
 #include "runtime/core/device/Device.h"
-#include "runtime/tasks/text/Passes.h"
+#include "runtime/tasks/text/MicroBatches.h"
 
 namespace ftc {
 
-inline PassBounds getPassBounds(const Counts &most) {
+inline MicroBatchBounds getMicroBatchBounds(const Counts &most) {
   return {size_t(most.tokens), size_t(most.rows), size_t(most.examples)};
 }
 
-inline Counts loadPackedPass(Device &device, const PackedPass &packed) {
+inline Counts loadPackedMicroBatch(Device &device,
+                                   const PackedMicroBatch &packed) {
   device.setInput("batch/ids", packed.ids);
   device.setInput("batch/positions", packed.positions);
   device.setInput("batch/seeds", packed.seeds);
@@ -29,4 +30,4 @@ inline Counts loadPackedPass(Device &device, const PackedPass &packed) {
 
 } // namespace ftc
 
-#endif // FTC_RUNTIME_TASKS_TEXT_TEXTPASS_H
+#endif // FTC_RUNTIME_TASKS_TEXT_LOADMICROBATCH_H

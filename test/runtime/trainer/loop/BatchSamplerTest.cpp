@@ -1,6 +1,6 @@
-//===- CourseTest.cpp - Steps and epochs ----------------------------------===//
+//===- BatchSamplerTest.cpp - Steps and epochs ----------------------------===//
 
-#include "runtime/trainer/loop/Course.h"
+#include "runtime/trainer/loop/BatchSampler.h"
 #include "runtime/trainer/loop/Timetable.h"
 #include "runtime/trainer/session/RunFolder.h"
 #include "test/runtime/TestDevice.h"
@@ -8,7 +8,8 @@
 using namespace ftc;
 
 /// Ten examples in file order.
-static Course makeCourse(std::initializer_list<const char *> assignments) {
+static BatchSampler
+makeSampler(std::initializer_list<const char *> assignments) {
   Settings settings;
   for (const Key &key : getBuiltInKeys())
     settings.declare(key);
@@ -18,11 +19,11 @@ static Course makeCourse(std::initializer_list<const char *> assignments) {
   return {settings, 10};
 }
 
-TEST(Course, EndsWithWhicheverLimitComesFirst) {
+TEST(BatchSampler, EndsWithWhicheverLimitComesFirst) {
   auto count = [](std::initializer_list<const char *> assignments) {
-    Course course = makeCourse(assignments);
-    return std::format("{} in {}", course.countSteps({}),
-                       course.countEpochs({}));
+    BatchSampler sampler = makeSampler(assignments);
+    return std::format("{} in {}", sampler.countSteps({}),
+                       sampler.countEpochs({}));
   };
   EXPECT_EQ(count({"train.batch=4"}), "3 in 1");
   EXPECT_EQ(count({"train.batch=99"}), "1 in 1");
@@ -33,25 +34,25 @@ TEST(Course, EndsWithWhicheverLimitComesFirst) {
             "3 in 1");
 }
 
-TEST(Course, KeepsItsPlaceWhenTheBatchChanges) {
+TEST(BatchSampler, KeepsItsPlaceWhenTheBatchChanges) {
   Progress progress;
-  EXPECT_FALSE(makeCourse({"train.batch=7"}).advance(progress));
-  Course course = makeCourse({"train.batch=2", "train.epochs=2"});
-  EXPECT_EQ(course.countSteps(progress), 1 + 2 + 5);
-  EXPECT_EQ(course.getNextExamples(progress), (std::vector<size_t>{7, 8}));
-  EXPECT_FALSE(course.advance(progress));
-  EXPECT_EQ(course.getNextExamples(progress), std::vector<size_t>{9});
-  EXPECT_TRUE(course.advance(progress));
-  EXPECT_EQ(course.getNextExamples(progress), (std::vector<size_t>{0, 1}));
+  EXPECT_FALSE(makeSampler({"train.batch=7"}).advance(progress));
+  BatchSampler sampler = makeSampler({"train.batch=2", "train.epochs=2"});
+  EXPECT_EQ(sampler.countSteps(progress), 1 + 2 + 5);
+  EXPECT_EQ(sampler.getNextExamples(progress), (std::vector<size_t>{7, 8}));
+  EXPECT_FALSE(sampler.advance(progress));
+  EXPECT_EQ(sampler.getNextExamples(progress), std::vector<size_t>{9});
+  EXPECT_TRUE(sampler.advance(progress));
+  EXPECT_EQ(sampler.getNextExamples(progress), (std::vector<size_t>{0, 1}));
 }
 
 TEST(Timetable, IsDueAtEachOfItsIntervals) {
   using enum Interval::Unit;
   Timetable times({{5, Steps}, {2, Epochs}, {3600, Seconds}});
-  Course course = makeCourse({"train.batch=4"});
+  BatchSampler sampler = makeSampler({"train.batch=4"});
   std::vector<int64_t> due;
   for (Progress progress; progress.step < 13;) {
-    course.advance(progress);
+    sampler.advance(progress);
     if (times.isDue(progress))
       due.push_back(progress.step);
   }

@@ -1,12 +1,12 @@
-//===- ImagePass.cpp - A pass's images, to and from a device --------------===//
+//===- ImageMicroBatch.cpp - A micro-batch's images, to and from a device -===//
 
-#include "runtime/tasks/images/ImagePass.h"
+#include "runtime/tasks/images/ImageMicroBatch.h"
 
 #include "support/Error.h"
 
 using namespace ftc;
 
-void ImagePass::add(Device &device, const Sample &sample, uint64_t seed) {
+void ImageMicroBatch::add(Device &device, const Sample &sample, uint64_t seed) {
   auto upload = [&](std::string_view name, DType type, const auto &values) {
     if (const Variable *variable = device.plan.find(name))
       device.upload(*variable, seeds.size() * values.size(), values.size(),
@@ -17,7 +17,7 @@ void ImagePass::add(Device &device, const Sample &sample, uint64_t seed) {
   seeds.push_back(int32_t(seed));
 }
 
-Counts ImagePass::finish(Device &device) {
+Counts ImageMicroBatch::finish(Device &device) {
   device.setInput("batch/seeds", seeds);
   return {.examples = std::ssize(std::exchange(seeds, {}))};
 }

@@ -1,11 +1,11 @@
-//===- WriteTwinMain.cpp - Gives pytest the text of a twin ----------------===//
+//===- WriteFallbackMain.cpp - Gives pytest the text of a fallback --------===//
 //
-// ftc-write-twin attention|product SYMBOL SHAPE, where SHAPE and the output are
-// the structs of Twins.h in JSON.
+// ftc-write-fallback attention|product SYMBOL SHAPE, where SHAPE and the output
+// are the structs of Fallbacks.h in JSON.
 //
 //===----------------------------------------------------------------------===//
 
-#include "passes/emit/cuda/Twins.h"
+#include "passes/emit/cuda/Fallbacks.h"
 
 #include <nlohmann/json.hpp>
 

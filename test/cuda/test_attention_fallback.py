@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from harness.simt import Count, needs_toolkit
-from harness.twins import DTYPES, build_twins, write_twins
+from harness.fallbacks import DTYPES, build_fallbacks, write_fallbacks
 
 pytestmark = needs_toolkit
 
@@ -100,7 +100,9 @@ def compute_expected(case, query, key, value, output_grad, positions, seeds):
 
 def run_kernels(case, tokens, inputs):
     """Whatever lies past the live count is NaN, or a huge integer."""
-    twins = build_twins("attention", case.describe(tokens), case.arch, case.sanitize)
+    fallbacks = build_fallbacks(
+        "attention", case.describe(tokens), case.arch, case.sanitize
+    )
     count = Count(case.live, case.live + case.padding)
 
     def extend(x):
@@ -120,9 +122,9 @@ def run_kernels(case, tokens, inputs):
     }
     output, log_sum, *grads = results.values()
     common = [count, query, key, value, positions]
-    twins.launch("forward", [*common, *seeds, output, log_sum], case.blocks)
+    fallbacks.launch("forward", [*common, *seeds, output, log_sum], case.blocks)
     saved = [extend(output), extend(log_sum), output_grad]
-    twins.launch("backward", [*common, *saved, *seeds, *grads], case.blocks)
+    fallbacks.launch("backward", [*common, *saved, *seeds, *grads], case.blocks)
     return results
 
 
@@ -190,7 +192,7 @@ def test_keys_that_more_tiles_see_than_a_warp_counts_at_once():
 
 def test_refuses_a_wide_head():
     with pytest.raises(AssertionError, match="at most 256 elements, not 257"):
-        write_twins("attention", Case("f32", 80, 257, ()).describe(8))
+        write_fallbacks("attention", Case("f32", 80, 257, ()).describe(8))
 
 
 @pytest.mark.long

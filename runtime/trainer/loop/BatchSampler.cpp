@@ -1,12 +1,12 @@
-//===- Course.cpp - The steps and epochs of a run -------------------------===//
+//===- BatchSampler.cpp - The steps and epochs of a run -------------------===//
 
-#include "runtime/trainer/loop/Course.h"
+#include "runtime/trainer/loop/BatchSampler.h"
 
 #include "runtime/trainer/session/Order.h"
 
 using namespace ftc;
 
-Course::Course(const Settings &settings, size_t examples)
+BatchSampler::BatchSampler(const Settings &settings, size_t examples)
     : examples(int64_t(examples)),
       batch(std::min(settings.getInteger("train.batch"), this->examples)),
       seed(settings.getInteger("train.seed")),
@@ -17,13 +17,15 @@ Course::Course(const Settings &settings, size_t examples)
     mostEpochs = 1;
 }
 
-std::pair<int64_t, int64_t> Course::locate(const Progress &progress) const {
+std::pair<int64_t, int64_t>
+BatchSampler::locate(const Progress &progress) const {
   if (progress.position >= examples)
     return {progress.epoch + 1, 0};
   return {progress.epoch, progress.position};
 }
 
-std::vector<size_t> Course::getNextExamples(const Progress &progress) const {
+std::vector<size_t>
+BatchSampler::getNextExamples(const Progress &progress) const {
   DataOrder order{size_t(examples), seed, shuffle};
   auto [epoch, first] = locate(progress);
   std::vector<size_t> indices;
@@ -32,7 +34,7 @@ std::vector<size_t> Course::getNextExamples(const Progress &progress) const {
   return indices;
 }
 
-bool Course::advance(Progress &progress) const {
+bool BatchSampler::advance(Progress &progress) const {
   auto [epoch, first] = locate(progress);
   bool endsEpoch = first + batch >= examples;
   ++progress.step;
@@ -41,11 +43,11 @@ bool Course::advance(Progress &progress) const {
   return endsEpoch;
 }
 
-int64_t Course::countStepsLeftInEpoch(const Progress &progress) const {
+int64_t BatchSampler::countStepsLeftInEpoch(const Progress &progress) const {
   return (examples - locate(progress).second + batch - 1) / batch;
 }
 
-int64_t Course::countSteps(const Progress &progress) const {
+int64_t BatchSampler::countSteps(const Progress &progress) const {
   int64_t total = mostSteps.value_or(INT64_MAX);
   if (mostEpochs) {
     // Wide, since a huge number of epochs is a way to say "no limit".
@@ -57,7 +59,7 @@ int64_t Course::countSteps(const Progress &progress) const {
   return std::max(total, progress.step);
 }
 
-int64_t Course::countEpochs(const Progress &progress) const {
+int64_t BatchSampler::countEpochs(const Progress &progress) const {
   int64_t later =
       countSteps(progress) - progress.step - countStepsLeftInEpoch(progress);
   int64_t laterEpochs = later > 0 ? (later - 1) / getStepsPerEpoch() + 1 : 0;

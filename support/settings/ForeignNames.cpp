@@ -1,6 +1,6 @@
-//===- Habits.cpp - What other trainers call things -----------------------===//
+//===- ForeignNames.cpp - What other trainers call things -----------------===//
 
-#include "support/settings/Habits.h"
+#include "support/settings/ForeignNames.h"
 
 #include <format>
 #include <span>
@@ -59,10 +59,11 @@ static constexpr Habit foreignKeys[] = {
      "'train.batch' counts all the examples of a step, so multiply by any "
      "accumulation steps and devices"},
     {"gradient_accumulation_steps accumulate_grad_batches",
-     "multiply 'train.batch' by it instead; a step is split into passes that "
+     "multiply 'train.batch' by it instead; a step is split into micro-batches "
+     "that "
      "fit in memory"},
     {"eval_batch_size per_device_eval_batch_size micro_batch_size",
-     "passes are sized to fit in memory, so drop it"},
+     "micro-batches are sized to fit in memory, so drop it"},
     {"num_train_epochs num_epochs max_epochs n_epochs",
      "did you mean 'train.epochs'?"},
     {"max_steps", "did you mean 'train.steps'?"},
