@@ -45,10 +45,7 @@ def build_pages() -> dict[str, str]:
         )
         for source in sorted(ROOT.glob("dialects/*/*Ops.td"))
     }
-    passes = "\n".join(
-        run_tablegen(source, "-gen-pass-doc")
-        for source in sorted(ROOT.glob("passes/**/*Passes.td"))
-    )
+    passes = run_tablegen(ROOT / "passes" / "Passes.td", "-gen-pass-doc")
     links = ", ".join(f"[`{name}`]({name}.md)" for name in dialects)
     index = (
         "# Dialects and passes\n\n"

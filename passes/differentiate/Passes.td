@@ -1,0 +1,39 @@
+//===- Passes.td - Gradients and 16-bit types -----------------------------===//
+
+#ifndef FTC_PASSES_DIFFERENTIATE_PASSES_TD
+#define FTC_PASSES_DIFFERENTIATE_PASSES_TD
+
+include "passes/PassBase.td"
+
+def LossScalePass : Ftc_Pass<"loss-scale",
+    "Multiplies the loss by `step/loss_scale`, and has the optimizer undo that">;
+
+def ModelDifferentiatePass : Ftc_Pass<"model-differentiate",
+    "Replaces `loss.minimize` with ops that add to the gradients"> {
+  let description = [{
+    A call gets one backward function for all instances that need the same
+    gradients. It takes the forward arguments, and recomputes what it needs.
+  }];
+}
+
+def LossLowerPass : Ftc_Pass<"loss-lower",
+    "Turns reports and totals into variables, and composites into primitives">;
+
+def ModelMixPrecisionPass : Ftc_Pass<"model-mix-precision",
+    "Gives products over the batch 16-bit operands and results"> {
+  let options = [
+    Option<"type", "type", "std::string", "\"bf16\"", "bf16 or f16">,
+    Option<"attention", "attention", "bool", "false", "Narrow attention too">,
+    Option<"accumulate", "accumulate", "bool", "false",
+           "Let a product add to another's 16-bit result">
+  ];
+}
+
+def ModelCopyWeightsPass : Ftc_Pass<"model-copy-weights",
+    "Reads a 16-bit copy of a parameter wherever it would be narrowed"> {
+  let description = [{
+    The function `prepare` makes the copies, and the update keeps them current.
+  }];
+}
+
+#endif // FTC_PASSES_DIFFERENTIATE_PASSES_TD

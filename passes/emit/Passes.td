@@ -1,0 +1,35 @@
+//===- Passes.td - The code of each kernel --------------------------------===//
+
+#ifndef FTC_PASSES_EMIT_PASSES_TD
+#define FTC_PASSES_EMIT_PASSES_TD
+
+include "passes/PassBase.td"
+
+def CpuEmitKernelsPass : Ftc_Pass<"cpu-emit-kernels",
+    "Turns each kernel into a function of loops over vectors"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::func::FuncDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+  let options = [
+    Option<"vectorBits", "vector-bits", "int64_t", "256",
+           "The width of a vector register">,
+    Option<"hostOnly", "host-only", "bool", "false",
+           "Leave the others to a GPU">
+  ];
+}
+
+def CudaEmitKernelsPass : Ftc_Pass<"cuda-emit-kernels",
+    "Turns each fused kernel into the function that one GPU thread runs"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::func::FuncDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+#endif // FTC_PASSES_EMIT_PASSES_TD

@@ -1,0 +1,18 @@
+//===- Passes.td - Launches on offsets in one arena -----------------------===//
+
+#ifndef FTC_PASSES_PLAN_PASSES_TD
+#define FTC_PASSES_PLAN_PASSES_TD
+
+include "passes/PassBase.td"
+
+def ExecOutlineKernelsPass : Ftc_Pass<"exec-outline-kernels",
+    "Names each distinct fusion once, as a kernel">;
+
+def ExecPlanPass : Ftc_Pass<"exec-plan",
+    "Orders the launches, and gives every tensor an offset in one arena"> {
+  let options = [
+    Option<"alignment", "alignment", "int64_t", "64", "Of each offset, in bytes">
+  ];
+}
+
+#endif // FTC_PASSES_PLAN_PASSES_TD
