@@ -8,6 +8,7 @@
 #include "passes/Utilities.h"
 #include "passes/emit/cpu/Object.h"
 #include "passes/inspect/OriginsDocument.h"
+#include "runtime/core/plan/Encoding.h"
 
 using namespace mlir;
 using namespace ftc::exec;
@@ -16,185 +17,172 @@ using namespace ftc::model;
 namespace ftc {
 
 /// Of the arena on the device, or of the one that holds what is offloaded.
-static int64_t getArenaBytes(ModuleOp module, bool onHost) {
-  int64_t bytes = 0;
+static size_t getArenaBytes(ModuleOp module, bool onHost) {
+  size_t bytes = 0;
   for (ProgramOp program : module.getOps<ProgramOp>())
     if (sharding::isOnHost(program) == onHost)
-      bytes = std::max(bytes, program.getArenaBytesAttr().getInt());
+      bytes = std::max(bytes, program.getArenaBytes());
   return bytes;
 }
 
-static Json describeVariable(VariableOp variable) {
-  Json json{{"name", variable.getSymName()},
-            {"role", stringifyRole(variable.getRole())},
-            {"dtype", spell(variable.getType().getElementType())},
-            {"shape", Json::array()},
-            {"offset", variable.getOffsetAttr().getInt()}};
-  for (const Axis &axis : variable.getType().getAxes())
-    json["shape"].push_back(axis.size);
-  if (auto rows =
-          variable->getAttrOfType<IntegerAttr>(sharding::rowsAttrName)) {
-    json["shape"][0] = rows.getInt();
-    json["shard_elements"] = variable.getType().getNumElements();
+static DType describeType(Type elementType) {
+  return parseWord<DType>(spell(elementType));
+}
+
+static Variable describeVariable(VariableOp op) {
+  NamedTensorType type = op.getType();
+  auto getLink = [&](StringRef name) {
+    auto other = op->getAttrOfType<FlatSymbolRefAttr>(name);
+    return other ? other.getValue().str() : "";
+  };
+  Variable variable{.name = op.getSymName().str(),
+                    .role = parseWord<Role>(stringifyRole(op.getRole())),
+                    .dtype = describeType(type.getElementType()),
+                    .offset = op.getOffset().value(),
+                    .frozen = op.getFrozen(),
+                    .isBuffer = op.getBuffer(),
+                    .channelsLast = isKeptChannelsLast(op.getRole(), type),
+                    .isOnHost = sharding::isOnHost(op),
+                    .fetchedFrom = getLink(sharding::fetchedAttrName),
+                    .sentTo = getLink(sharding::sentAttrName)};
+  Shape &shape = variable.shape;
+  for (const Axis &axis : type.getAxes())
+    shape.push_back(axis.size);
+  if (auto rows = op->getAttrOfType<IntegerAttr>(sharding::rowsAttrName)) {
+    shape[0] = rows.getInt();
+    variable.shardElements = type.getNumElements();
   }
-  if (sharding::isOnHost(variable))
-    json["host"] = true;
-  for (StringRef link : {sharding::fetchedAttrName, sharding::sentAttrName})
-    if (auto other = variable->getAttrOfType<FlatSymbolRefAttr>(link))
-      json[link.str()] = other.getValue();
-  if (isKeptChannelsLast(variable.getRole(), variable.getType())) {
-    Json &shape = json["shape"];
+  if (variable.channelsLast)
     std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
-    json["channels_last"] = true;
-  }
-  if (variable.getBuffer())
-    json["buffer"] = true;
-  if (std::optional<Init> init = variable.getInit()) {
-    json["frozen"] = variable.getFrozen();
-    json["init"] = {{"kind", stringifyInit(*init)},
-                    {"value", variable.getInitValueAttr().getValueAsDouble()}};
-  }
-  return json;
+  if (std::optional<Init> init = op.getInit())
+    variable.init = {parseWord<Initializer::Kind>(stringifyInit(*init)),
+                     op.getInitValueAttr().getValueAsDouble()};
+  return variable;
 }
 
-static Json describeKernel(KernelOp kernel) {
-  Json json{{"name", kernel.getSymName()},
-            {"location", describeLine(kernel.getLoc())}};
-  if (auto items = kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName))
-    json["items"] = items.getInt();
-  return json;
-}
-
-static Json describeExtent(Attribute extent) {
+static Extent describeExtent(Attribute extent) {
   auto live = dyn_cast<LiveAttr>(extent);
   if (!live)
-    return cast<IntegerAttr>(extent).getInt();
-  return {{"count", live.getCount().getValue()},
-          {"start", live.getStart()},
-          {"limit", live.getLimit()},
-          {"scale", live.getScale()}};
+    return {.limit = cast<IntegerAttr>(extent).getInt()};
+  return {findCount(live.getCount().getValue()), live.getStart(),
+          live.getLimit(), live.getScale()};
 }
 
-static Json describeConvolution(ConvolveOp op) {
+static ProductLaunch describeProduct(GemmOp op) {
+  ArrayRef<int64_t> buffers = op.getBuffers(), strides = op.getStrides();
+  return {.m = describeExtent(op.getM()),
+          .n = describeExtent(op.getN()),
+          .k = describeExtent(op.getK()),
+          .a = size_t(buffers[0]),
+          .b = size_t(buffers[1]),
+          .c = size_t(buffers[2]),
+          .lda = strides[0],
+          .ldb = strides[1],
+          .ldc = strides[2],
+          .transposeA = op.getTransposeA(),
+          .transposeB = op.getTransposeB(),
+          .accumulate = op.getAccumulate(),
+          .input = describeType(op.getInput()),
+          .output = describeType(op.getOutput())};
+}
+
+static ConvolutionLaunch describeConvolution(ConvolveOp op) {
   auto types = llvm::map_to_vector(
       op.getTypes().getAsValueRange<TypeAttr>(),
       [](Type type) { return cast<NamedTensorType>(type); });
   ArrayRef<Axis> input = types[0].getAxes(), filter = types[1].getAxes(),
                  output = types[2].getAxes();
-  auto pixelsOf = [](ArrayRef<Axis> axes) {
-    return Json::array({axes[1].size, axes[2].size});
-  };
-  return {{"computes", stringifyPart(Part(op.getComputes()))},
-          {"dtype", spell(types[0].getElementType())},
-          {"accumulate", op.getAccumulate()},
-          {"buffers", op.getBuffers().vec()},
-          {"examples", describeExtent(extentOf(input.take_front()))},
-          {"input_size", pixelsOf(input)},
-          {"output_size", pixelsOf(output)},
-          {"kernel", pixelsOf(filter)},
-          {"stride", op.getStride().vec()},
-          {"padding", op.getPadding().vec()},
-          {"dilation", op.getDilation().vec()},
-          {"input_channels", input[3].size},
-          {"output_channels", output[3].size},
-          {"groups", input[3].size / filter[3].size}};
+  ConvolutionLaunch launch{
+      {.computes = ConvolutionShape::Part(op.getComputes()),
+       .dtype = describeType(types[0].getElementType()),
+       .accumulate = op.getAccumulate(),
+       .inputSize = {input[1].size, input[2].size},
+       .outputSize = {output[1].size, output[2].size},
+       .kernel = {filter[1].size, filter[2].size},
+       .stride = {op.getStride()[0], op.getStride()[1]},
+       .padding = {op.getPadding()[0], op.getPadding()[1]},
+       .dilation = {op.getDilation()[0], op.getDilation()[1]},
+       .inputChannels = input[3].size,
+       .outputChannels = output[3].size,
+       .groups = input[3].size / filter[3].size},
+      describeExtent(extentOf(input.take_front()))};
+  llvm::copy(op.getBuffers(), launch.buffers.begin());
+  return launch;
 }
 
-static Json describeCollective(CollectiveOp op) {
-  int64_t ranks = sharding::findMesh(op->getParentOfType<ModuleOp>())
-                      .getRanksAttr()
-                      .getInt();
-  Json tensors = Json::array();
+static CollectiveLaunch describeCollective(CollectiveOp op, int ranks) {
+  CollectiveLaunch launch{parseWord<CollectiveLaunch::Kind>(op.getKind()),
+                          op.getNumber(), op.getLast()};
   for (auto [whole, shard, any] :
        llvm::zip(op.getWholes(), op.getShards(),
                  op.getTypes().getAsValueRange<TypeAttr>())) {
     auto type = cast<NamedTensorType>(any);
-    tensors.push_back(
-        {{"whole", whole},
-         {"shard", shard},
-         {"dtype", spell(type.getElementType())},
-         {"elements", type.getNumElements()},
-         {"shard_elements",
-          type.getRank() ? sharding::getShardType(type, ranks).getNumElements()
-                         : 1}});
+    NamedTensorType own =
+        type.getRank() ? sharding::getShardType(type, ranks) : type;
+    launch.tensors.push_back(
+        {size_t(whole), size_t(shard), describeType(type.getElementType()),
+         size_t(type.getNumElements()), size_t(own.getNumElements())});
   }
-  return {{"kind", op.getKind()},
-          {"number", op.getNumber()},
-          {"last", op.getLast()},
-          {"tensors", std::move(tensors)}};
+  return launch;
 }
 
-static Json describeStep(Operation *op,
-                         const llvm::StringMap<size_t> &kernels) {
-  if (auto launch = dyn_cast<LaunchOp>(op)) {
-    Json extents = Json::array();
-    for (Attribute extent : launch.getExtents())
-      extents.push_back(describeExtent(extent));
-    return {{"kernel", kernels.at(launch.getKernel())},
-            {"buffers", launch.getBuffers().vec()},
-            {"extents", extents}};
+static Launch describeStep(Operation *op,
+                           const llvm::StringMap<size_t> &kernels, int ranks) {
+  if (auto call = dyn_cast<LaunchOp>(op)) {
+    KernelLaunch launch{kernels.at(call.getKernel())};
+    llvm::append_range(launch.buffers, call.getBuffers());
+    for (Attribute extent : call.getExtents())
+      launch.extents.push_back(describeExtent(extent));
+    return launch;
   }
   if (auto copy = dyn_cast<CopyOp>(op))
-    return {{"copy",
-             {{"from", copy.getFrom()},
-              {"to", copy.getTo()},
-              {"bytes", copy.getBytes()}}}};
+    return CopyLaunch{copy.getFrom(), copy.getTo(), copy.getBytes()};
   if (auto convolve = dyn_cast<ConvolveOp>(op))
-    return {{"convolution", describeConvolution(convolve)}};
+    return describeConvolution(convolve);
   if (auto collective = dyn_cast<CollectiveOp>(op))
-    return {{"collective", describeCollective(collective)}};
+    return describeCollective(collective, ranks);
   if (auto await = dyn_cast<AwaitOp>(op))
-    return {{"collective", {{"kind", "await"}, {"number", await.getNumber()}}}};
-  auto gemm = cast<GemmOp>(op);
-  ArrayRef<int64_t> buffers = gemm.getBuffers(), strides = gemm.getStrides();
-  return {{"product",
-           {{"m", describeExtent(gemm.getM())},
-            {"n", describeExtent(gemm.getN())},
-            {"k", describeExtent(gemm.getK())},
-            {"a", buffers[0]},
-            {"b", buffers[1]},
-            {"c", buffers[2]},
-            {"lda", strides[0]},
-            {"ldb", strides[1]},
-            {"ldc", strides[2]},
-            {"transpose_a", gemm.getTransposeA()},
-            {"transpose_b", gemm.getTransposeB()},
-            {"accumulate", gemm.getAccumulate()},
-            {"input", spell(gemm.getInput())},
-            {"output", spell(gemm.getOutput())}}}};
+    return CollectiveLaunch{CollectiveLaunch::Kind::Await, await.getNumber()};
+  return describeProduct(cast<GemmOp>(op));
 }
 
-/// A `Json` object copies all that it holds whenever it outgrows its room.
-static Json createRoomyObject() {
-  Json object = Json::object();
-  object.get_ref<Json::object_t &>().reserve(32);
-  return object;
+/// The inputs that some kernel or library call of `program` is given.
+static std::set<std::string> findInputs(ProgramOp program, const Plan &plan) {
+  DenseSet<int64_t> offsets;
+  for (Operation &op : *program.getBody())
+    if (auto buffers = op.getAttrOfType<DenseI64ArrayAttr>("buffers"))
+      offsets.insert_range(buffers.asArrayRef());
+  std::set<std::string> names;
+  for (const Variable &input : plan.withRole(Role::Input))
+    if (input.isOnHost == sharding::isOnHost(program) &&
+        offsets.contains(int64_t(input.offset)))
+      names.insert(input.name);
+  return names;
 }
 
-Json describePlan(ModuleOp module) {
-  Json variables = Json::array(), kernels = Json::array();
-  Json functions = createRoomyObject();
+Plan describePlan(ModuleOp module) {
+  sharding::MeshOp mesh = sharding::findMesh(module);
+  Plan plan{.arenaBytes = getArenaBytes(module, /*onHost=*/false),
+            .hostArenaBytes = getArenaBytes(module, /*onHost=*/true),
+            .ranks = mesh ? int(mesh.getRanks()) : 1,
+            .origins = encode(describeOrigins(module))};
   for (VariableOp variable : module.getOps<VariableOp>())
-    variables.push_back(describeVariable(variable));
+    plan.variables.add(describeVariable(variable));
   llvm::StringMap<size_t> kernelNumbers;
   for (KernelOp kernel : module.getOps<KernelOp>()) {
-    kernelNumbers[kernel.getSymName()] = kernels.size();
-    kernels.push_back(describeKernel(kernel));
+    kernelNumbers[kernel.getSymName()] = plan.kernels.size();
+    auto items = kernel->getAttrOfType<IntegerAttr>(cpu::itemsAttrName);
+    plan.kernels.push_back({kernel.getSymName().str(),
+                            describeLine(kernel.getLoc()),
+                            items ? items.getInt() : 0});
   }
   for (ProgramOp program : module.getOps<ProgramOp>()) {
-    Json &steps = functions[program.getSymName().str()] = Json::array();
+    std::string name = program.getSymName().str();
+    std::vector<Launch> &launches = plan.functions[name];
     for (Operation &op : *program.getBody())
-      steps.push_back(describeStep(&op, kernelNumbers));
+      launches.push_back(describeStep(&op, kernelNumbers, plan.ranks));
+    plan.inputs[name] = findInputs(program, plan);
   }
-  sharding::MeshOp mesh = sharding::findMesh(module);
-  Json plan = createRoomyObject();
-  plan["arena_bytes"] = getArenaBytes(module, /*onHost=*/false);
-  plan["host_arena_bytes"] = getArenaBytes(module, /*onHost=*/true);
-  plan["ranks"] = mesh ? mesh.getRanks() : 1;
-  plan["variables"] = std::move(variables);
-  plan["kernels"] = std::move(kernels);
-  plan["functions"] = std::move(functions);
-  plan["origins"] = describeOrigins(module);
   return plan;
 }
 

@@ -3,14 +3,14 @@
 #ifndef FTC_PASSES_EMIT_PLANDOCUMENT_H
 #define FTC_PASSES_EMIT_PLANDOCUMENT_H
 
-#include "support/Json.h"
-
 #include "mlir/IR/BuiltinOps.h"
 
 namespace ftc {
 
-/// The arena, variables, kernels and functions of docs/abi.md.
-Json describePlan(mlir::ModuleOp module);
+struct Plan;
+
+/// The arena, variables, kernels and functions. The target adds the rest.
+Plan describePlan(mlir::ModuleOp module);
 
 } // namespace ftc
 

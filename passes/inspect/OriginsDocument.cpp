@@ -13,55 +13,39 @@ using namespace ftc::model;
 namespace ftc {
 
 namespace {
-/// A JSON array that holds each entry once.
-struct UniqueEntries {
-  size_t add(Json entry) {
-    auto [found, isNew] = numbers.try_emplace(entry.dump(), entries.size());
-    if (isNew)
-      entries.push_back(std::move(entry));
-    return found->second;
-  }
-
-  Json entries = Json::array();
-  llvm::StringMap<size_t> numbers;
-};
-
 struct OriginsWriter {
-  size_t addPlace(Location location) {
-    return places.add({{"name", getRecipeName(location).str()},
-                       {"line", describeLine(location)}});
-  }
+  size_t addPlace(Location location);
   size_t addSite(Location location);
-  size_t addType(Value value, KernelOp kernel);
-  Json describeBody(KernelOp kernel);
+  KernelBody describeBody(KernelOp kernel);
 
-  UniqueEntries places, sites, types;
-  DenseMap<Location, size_t> siteNumbers;
+  PlanOrigins origins;
+  std::map<std::pair<std::string, std::string>, size_t> placeNumbers;
+  std::map<std::vector<size_t>, size_t> siteNumbers;
+  DenseMap<Location, size_t> siteOfLocation;
 };
 } // namespace
 
+size_t OriginsWriter::addPlace(Location location) {
+  RecipePlace place{getRecipeName(location).str(), describeLine(location)};
+  auto [found, isNew] =
+      placeNumbers.try_emplace({place.name, place.line}, origins.places.size());
+  if (isNew)
+    origins.places.push_back(place);
+  return found->second;
+}
+
 size_t OriginsWriter::addSite(Location location) {
-  auto [found, isNew] = siteNumbers.try_emplace(location);
-  if (!isNew)
-    return found->second;
+  if (auto known = siteOfLocation.find(location); known != siteOfLocation.end())
+    return known->second;
   auto list = dyn_cast<FusedLoc>(location);
-  Json site = Json::array({addPlace(location)});
+  std::vector<size_t> site{addPlace(location)};
   if (list && !list.getLocations().empty())
     for (Location place : list.getLocations().drop_front())
       site.push_back(addPlace(place));
-  return found->second = sites.add(std::move(site));
-}
-
-size_t OriginsWriter::addType(Value value, KernelOp kernel) {
-  ArrayAttr counts = kernel.getCounts();
-  Json axes = Json::array();
-  for (const Axis &axis : axesOf(value))
-    axes.push_back(Json::array(
-        {axis.name.str(), axis.size,
-         axis.isDynamic() ? llvm::find(counts, axis.count) - counts.begin()
-                          : -1}));
-  return types.add(
-      {{"dtype", spell(typeOf(value).getElementType())}, {"axes", axes}});
+  auto [found, isNew] = siteNumbers.try_emplace(site, origins.sites.size());
+  if (isNew)
+    origins.sites.push_back(site);
+  return siteOfLocation[location] = found->second;
 }
 
 static Json describeOpAttributes(Operation *op) {
@@ -81,51 +65,51 @@ static Json describeOpAttributes(Operation *op) {
   return json;
 }
 
-Json OriginsWriter::describeBody(KernelOp kernel) {
-  Json values = Json::array();
+KernelBody OriginsWriter::describeBody(KernelOp kernel) {
+  KernelBody body;
   DenseMap<Value, size_t> numbers;
   auto number = [&](ValueRange some) {
-    Json list = Json::array();
+    std::vector<size_t> list;
     for (Value value : some)
       list.push_back(numbers.at(value));
     return list;
   };
-  auto add = [&](Value value, Json json) {
-    numbers[value] = values.size();
-    json["type"] = addType(value, kernel);
-    values.push_back(std::move(json));
+  auto add = [&](Value value, KernelValue entry) {
+    ArrayAttr counts = kernel.getCounts();
+    entry.dtype = spell(typeOf(value).getElementType());
+    for (const Axis &axis : axesOf(value))
+      entry.axes.push_back(
+          {axis.name.str(), axis.size,
+           axis.isDynamic()
+               ? int(llvm::find(counts, axis.count) - counts.begin())
+               : -1});
+    numbers[value] = body.values.size();
+    body.values.push_back(std::move(entry));
   };
   for (Value input : kernel.getBody()->getArguments())
-    add(input, {{"op", "input"}});
+    add(input, {.op = "input"});
   for (auto [position, op] :
-       llvm::enumerate(kernel.getBody()->without_terminator())) {
-    Json json{{"op", op.getName().stripDialect().str()},
-              {"operands", number(op.getOperands())},
-              {"position", position},
-              {"place", addPlace(op.getLoc())}};
-    if (Json attributes = describeOpAttributes(&op); !attributes.empty())
-      json["attributes"] = std::move(attributes);
+       llvm::enumerate(kernel.getBody()->without_terminator()))
     for (Value result : op.getResults())
-      add(result, json);
-  }
-  return {{"values", values}, {"results", number(kernel.getYielded())}};
+      add(result, {.op = op.getName().stripDialect().str(),
+                   .operands = number(op.getOperands()),
+                   .attributes = describeOpAttributes(&op),
+                   .position = position,
+                   .place = addPlace(op.getLoc())});
+  body.results = number(kernel.getYielded());
+  return body;
 }
 
-Json describeOrigins(ModuleOp module) {
+PlanOrigins describeOrigins(ModuleOp module) {
   OriginsWriter writer;
-  Json bodies = Json::array(), functions = Json::object();
   for (KernelOp kernel : module.getOps<KernelOp>())
-    bodies.push_back(writer.describeBody(kernel));
+    writer.origins.bodies.push_back(writer.describeBody(kernel));
   for (ProgramOp program : module.getOps<ProgramOp>()) {
-    Json &sites = functions[program.getSymName().str()] = Json::array();
+    auto &sites = writer.origins.functions[program.getSymName().str()];
     for (Operation &op : *program.getBody())
       sites.push_back(writer.addSite(op.getLoc()));
   }
-  return {{"places", writer.places.entries},
-          {"sites", writer.sites.entries},
-          {"types", writer.types.entries},
-          {"bodies", bodies},
-          {"functions", functions}};
+  return std::move(writer.origins);
 }
 
 } // namespace ftc

@@ -6,6 +6,7 @@
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/core/distributed/Signals.h"
 #include "runtime/core/distributed/Starter.h"
+#include "runtime/core/plan/Encoding.h"
 #include "runtime/tasks/images/ImageSettings.h"
 #include "runtime/tasks/images/Pairs.h"
 #include "runtime/tasks/images/Predict.h"
@@ -148,7 +149,7 @@ static int showData(const Json &recipe, const Options &options) {
 static int testSelf(const FtcProgram &program, const Backend &backend,
                     const Json &recipe, const Settings &settings,
                     const Options &options) {
-  Plan plan(Json::parse(program.plan));
+  Plan plan = decodePlan(program.plan);
   std::unique_ptr<Device> device =
       openDevice(program, backend, plan, options.requestDevice(settings));
   return orAbandon(

@@ -9,8 +9,8 @@ from harness.trainer import execute
 
 pytestmark = needs_cudnn
 
-SMALL = {"heads": 14, "kv_heads": 2, "head": 64}  # Qwen2.5-0.5B
-LARGE = {"heads": 28, "kv_heads": 4, "head": 128}  # Qwen2.5-7B
+SMALL = {"heads": 14, "kvHeads": 2, "head": 64}  # Qwen2.5-0.5B
+LARGE = {"heads": 28, "kvHeads": 4, "head": 128}  # Qwen2.5-7B
 ARCHES = (80, 86, 89, 90, 100, 120)
 
 
@@ -27,16 +27,10 @@ def ask(bin_dir, tmp_path):
     def ask(arch, shape, passes=(), tokens=4096, deterministic=True, **options):
         attention = {"dtype": "bf16", "scale": 0.125, "window": 0, "dropout": 0} | shape
         plan = {
-            "arena_bytes": 0,
-            "workspace_bytes": options.pop("room", get_workspace_bytes(shape, tokens)),
+            "workspaceBytes": options.pop("room", get_workspace_bytes(shape, tokens)),
             "bounds": dict.fromkeys(["tokens", "rows", "examples"], tokens),
-            "recompute": "none",
-            "optimized": True,
-            "variables": [],
-            "functions": {},
             "kernels": [
-                {"name": "", "location": "", "attention": attention | {"backward": b}}
-                for b in (False, True)
+                {"attention": attention | {"backward": b}} for b in (False, True)
             ],
         }
         request, log = tmp_path / "request.json", tmp_path / "log"
@@ -127,7 +121,7 @@ def test_cudnn_is_not_loaded_for_what_it_cannot_do(ask, arch, change, reason):
 
 
 def test_only_hopper_takes_wide_heads_backward(ask):
-    wide = {"heads": 4, "kv_heads": 1, "head": 256}
+    wide = {"heads": 4, "kvHeads": 1, "head": 256}
     assert ask(90, wide) == [[], []]
     assert ask(100, wide)[1].endswith("up to 128")
 
@@ -151,7 +145,7 @@ def test_a_pass_of_very_many_examples_takes_several_calls(ask):
 @pytest.mark.parametrize("arch", [80, 90])
 def test_a_very_long_example_needs_no_long_workspace(ask, arch):
     """Only the deterministic kernel stores scores, and the fallback takes its place."""
-    shape, passes = {"heads": 32, "kv_heads": 8, "head": 128}, [[65536]]
+    shape, passes = {"heads": 32, "kvHeads": 8, "head": 128}, [[65536]]
     check_passes(ask, arch, shape, passes, 65536, deterministic=False)
     forward, (backward,) = ask(arch, shape, passes, 65536)
     assert forward == [None]
@@ -160,5 +154,5 @@ def test_a_very_long_example_needs_no_long_workspace(ask, arch):
 
 
 def test_a_group_of_eight_heads_fits_at_8192_tokens(ask):
-    shape = {"heads": 16, "kv_heads": 2, "head": 128}  # Qwen2.5-3B
+    shape = {"heads": 16, "kvHeads": 2, "head": 128}  # Qwen2.5-3B
     check_passes(ask, 90, shape, [[8192]], 8192, True)

@@ -110,5 +110,5 @@ def test_a_renamed_recipe_has_the_same_kernels(work, tmp_path):
     recipe.write_text("\n" + case.recipe.read_text())
     second = compile_for_cuda(case.compiler, recipe, work.compiled("bf16"))
     assert second.text != first.text
-    assert second.read_plan()["source_hash"] == first.read_plan()["source_hash"]
+    assert second.read_plan()["sourceHash"] == first.read_plan()["sourceHash"]
     assert second.environment(Gpu()) == first.environment(Gpu())

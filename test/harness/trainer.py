@@ -87,7 +87,7 @@ class Trainer:
     def read_plan(self):
         """The plan document, which lies in the program as text."""
         program = self.path.read_bytes()
-        start = program.index(b'{"arena_bytes"')
+        start = program.index(b'{"arenaBytes"')
         return json.loads(program[start : program.index(b"\0", start)])
 
     def examples(self, settings=None):

@@ -4,6 +4,7 @@
 #define FTC_TEST_RUNTIME_TESTDEVICE_H
 
 #include "runtime/core/cpu/CpuDevice.h"
+#include "runtime/core/plan/Encoding.h"
 #include "support/Error.h"
 
 #include <gtest/gtest.h>
@@ -15,29 +16,29 @@ public:
   /// Returns the variable's offset.
   size_t add(const std::string &name, const char *role, const Shape &shape,
              const char *dtype = "f32",
-             const Json &init = {{"kind", "normal"}, {"value", 1}}) {
-    size_t offset = document["arena_bytes"];
-    document["arena_bytes"] = offset + countElements(shape) * sizeof(double);
-    document["variables"].push_back({{"name", name},
-                                     {"role", role},
-                                     {"dtype", dtype},
-                                     {"shape", shape},
-                                     {"offset", offset},
-                                     {"init", init}});
+             Initializer init = {Initializer::Kind::Normal, 1}) {
+    size_t offset = plan.arenaBytes;
+    plan.arenaBytes += countElements(shape) * sizeof(double);
+    plan.variables.add({.name = name,
+                        .role = parseWord<Role>(role),
+                        .dtype = parseWord<DType>(dtype),
+                        .shape = shape,
+                        .offset = offset,
+                        .init = init});
     return offset;
   }
 
-  Json document = Json::parse(R"({
-    "arena_bytes": 0, "cpu_features": [], "recompute": "none",
-    "optimized": true, "bounds": {"tokens": 8, "rows": 8, "examples": 8},
-    "variables": [], "kernels": [], "functions": {}})");
+  /// As a trainer would get it.
+  Plan build() const { return decodePlan(encode(plan)); }
+
+  Plan plan{.bounds = {8, 8, 8}};
 };
 
 struct TestDevice {
   explicit TestDevice(const PlanBuilder &builder,
                       const FtcKernel *kernels = nullptr, int threads = 1)
-      : plan(builder.document),
-        device(createCpuDevice(plan, kernels, threads)) {}
+      : plan(builder.build()), device(createCpuDevice(plan, kernels, threads)) {
+  }
 
   void set(std::string_view name, const std::vector<double> &values) const {
     device->setInput(name, values);

@@ -44,10 +44,9 @@ def assert_no_race(trainer):
                 continue
             tensors = call.get("tensors", [])
             offsets = [tensor["whole"] for tensor in tensors]
-            for fields in (launch, *launch.values()):
-                if isinstance(fields, dict):
-                    offsets += fields.get("buffers", [])
-                    offsets += [v for k, v in fields.items() if k in OFFSET_FIELDS]
+            for fields in launch.values():
+                offsets += fields.get("buffers", [])
+                offsets += [v for k, v in fields.items() if k in OFFSET_FIELDS]
             for spans in running.values():
                 assert not any(o in span for span in spans for o in offsets), launch
             if call and call["kind"] != "unreduce":

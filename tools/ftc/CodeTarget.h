@@ -11,6 +11,8 @@
 
 namespace ftc {
 
+struct Plan;
+
 class CodeTarget {
 public:
   virtual ~CodeTarget() = default;
@@ -32,7 +34,7 @@ public:
   using Dump = std::function<void(const std::string &, const std::string &)>;
   /// The object that defines `ftcProgram`, for an emitted module.
   virtual std::string buildObject(mlir::ModuleOp module, const Json &recipe,
-                                  Json plan, const Dump &dump) const = 0;
+                                  Plan plan, const Dump &dump) const = 0;
 };
 
 std::unique_ptr<CodeTarget> createCpuTarget(const CompileOptions &options);

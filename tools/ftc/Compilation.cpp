@@ -7,6 +7,7 @@
 #include "passes/fuse/Boundaries.h"
 #include "passes/inspect/FusionReport.h"
 #include "passes/inspect/LayerGraph.h"
+#include "runtime/core/plan/Plan.h"
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Hash.h"
@@ -233,22 +234,20 @@ std::string Compilation::buildObject(const Json &recipeDocument) {
   Reproducer reproducer(*module, {}, shape);
   reproducer.stage = "code generation";
   reproducer.blame = blameFailure();
-  Json document = describePlan(*module);
-  document["target"] = options.target;
-  for (const char *count : {"tokens", "rows", "examples"})
-    document["bounds"][count] = shape.tokens;
-  document["bounds"]["keys"] = shape.getKeys();
+  Plan plan = describePlan(*module);
+  plan.target = options.target;
+  plan.bounds = {shape.tokens, shape.tokens, shape.tokens, shape.getKeys()};
   if (recipe.document.contains("images"))
-    document["bounds"].update({{"tokens", 0}, {"rows", 0}, {"keys", 0}});
-  document["recompute"] = memoryReport["chosen"]["recompute"];
-  document["optimized"] = shape.optimized;
+    plan.bounds = {.examples = shape.tokens};
+  plan.recompute = memoryReport["chosen"]["recompute"];
+  plan.optimized = shape.optimized;
 
   CodeTarget::Dump dumpCode;
   if (dumps)
     dumpCode = [&](const std::string &name, const std::string &text) {
       dumps->write(getPhases().size() + 1, name, text);
     };
-  return target->buildObject(*module, recipeDocument, std::move(document),
+  return target->buildObject(*module, recipeDocument, std::move(plan),
                              dumpCode);
 }
 

@@ -2,6 +2,7 @@
 
 #include "dialects/exec/ExecOps.h"
 #include "passes/emit/cpu/Object.h"
+#include "runtime/core/plan/Encoding.h"
 #include "support/Machine.h"
 #include "tools/ftc/CodeTarget.h"
 
@@ -24,13 +25,13 @@ public:
   }
   int64_t getWorkspaceBytes(mlir::ModuleOp module) const override;
 
-  std::string buildObject(mlir::ModuleOp module, const Json &recipe, Json plan,
+  std::string buildObject(mlir::ModuleOp module, const Json &recipe, Plan plan,
                           const Dump &dump) const override {
-    plan["cpu_features"] = cpu.getFeatures();
+    plan.cpuFeatures = cpu.getFeatures();
     cpu::ObjectContents contents{.recipeDocument = recipe.dump(),
-                                 .planDocument = plan.dump(),
+                                 .planDocument = encode(plan),
                                  .kernels = module,
-                                 .exactMath = plan["optimized"] == false};
+                                 .exactMath = !plan.optimized};
     contents.dump = dump;
     return cpu::buildObject(cpu, contents);
   }

@@ -3,6 +3,7 @@
 #include "passes/emit/cpu/Object.h"
 #include "passes/emit/cuda/Source.h"
 #include "runtime/core/cuda/Probe.h"
+#include "runtime/core/plan/Encoding.h"
 #include "support/Console.h"
 #include "support/Error.h"
 #include "support/Nvrtc.h"
@@ -74,7 +75,7 @@ public:
   }
   int64_t getContextBytes() const override { return 1 << 30; }
 
-  std::string buildObject(mlir::ModuleOp module, const Json &recipe, Json plan,
+  std::string buildObject(mlir::ModuleOp module, const Json &recipe, Plan plan,
                           const Dump &dump) const override;
 
 private:
@@ -85,7 +86,7 @@ private:
 } // namespace
 
 std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
-                                    Json plan, const Dump &dump) const {
+                                    Plan plan, const Dump &dump) const {
   std::string source =
       cuda::writeSource(module, Installation::get().cudaPrelude, plan);
   if (dump)
@@ -99,27 +100,28 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
     }));
 
   cpu::ObjectContents contents{.recipeDocument = recipe.dump()};
-  auto addImage = [&](const char *kind, int arch, std::string bytes) {
-    plan["images"].push_back({{"kind", kind}, {"arch", arch}});
+  auto addImage = [&](ImageInfo image, std::string bytes) {
+    plan.images.push_back(image);
     contents.images.push_back(std::move(bytes));
   };
   for (auto [arch, job] : llvm::zip(arches, jobs)) {
     cuda::Nvrtc::Result result = job.get();
     if (dump)
       dump(std::format("registers-sm_{}.txt", arch), result.log);
-    addImage("cubin", arch, std::move(result.cubin));
+    addImage({.arch = arch}, std::move(result.cubin));
     // A driver compiles this for a GPU that is newer than them all.
     if (arch == arches.back())
-      addImage("ptx", arch, std::move(result.ptx));
+      addImage({.isPtx = true, .arch = arch}, std::move(result.ptx));
   }
   // An offloaded update is bound by memory, so AVX2 is all that it needs.
   bool offloads = module.lookupSymbol(cpu::moduleName);
   cpu::Target host(offloads ? "x86-64-v3" : "x86-64");
-  if (offloads)
+  if (offloads) {
     contents.kernels = module;
-  plan["cpu_features"] = offloads ? Json(host.getFeatures()) : Json::array();
-  plan["cuda_version"] = nvrtc->getVersion();
-  contents.planDocument = plan.dump();
+    plan.cpuFeatures = host.getFeatures();
+  }
+  plan.cudaVersion = nvrtc->getVersion();
+  contents.planDocument = encode(plan);
   return cpu::buildObject(host, contents);
 }
 

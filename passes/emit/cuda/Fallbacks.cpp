@@ -27,7 +27,7 @@ struct AttentionTiling {
 constexpr int64_t fallbackWarps = 4, fallbackThreads = 32 * fallbackWarps;
 constexpr int64_t largestHead = 256;
 
-static FallbackType findFallbackType(const std::string &dtype) {
+static FallbackType findFallbackType(std::string_view dtype) {
   for (FallbackType type : {FallbackType{"f32", "float", "float", 4, 4},
                             FallbackType{"f64", "double", "double", 8, 8},
                             FallbackType{"bf16", "bf16", "float", 2, 4},
@@ -216,43 +216,40 @@ KernelText writeDenseCopy(std::string_view function,
           {"Dense.cuh"}};
 }
 
-KernelText writeConvolution(const std::string &symbol, const Json &launch) {
-  FallbackType type = findFallbackType(launch["dtype"]);
-  const Json &count = launch["examples"];
-  int64_t examples = count.is_number() ? count : count["limit"];
-  int64_t inputs = launch["input_channels"], groups = launch["groups"];
-  int64_t outputs = launch["output_channels"];
-  auto area = [&](const char *key) {
-    return int64_t(launch[key][0]) * int64_t(launch[key][1]);
-  };
+KernelText writeConvolution(const std::string &symbol,
+                            const ConvolutionShape &shape, int64_t examples) {
+  FallbackType type = findFallbackType(getName(shape.dtype));
+  int64_t inputs = shape.inputChannels, outputs = shape.outputChannels,
+          groups = shape.groups;
+  auto area = [](ConvolutionShape::Pair sides) { return sides[0] * sides[1]; };
   auto spellSide = [&](int side) {
-    std::string numbers;
-    for (const char *key : {"input_size", "output_size", "kernel", "stride",
-                            "padding", "dilation"})
-      numbers += (numbers.empty() ? "" : ", ") + launch[key][side].dump();
-    return "fallbacks::Side<" + numbers + ">";
+    return std::format("fallbacks::Side<{}, {}, {}, {}, {}, {}>",
+                       shape.inputSize[side], shape.outputSize[side],
+                       shape.kernel[side], shape.stride[side],
+                       shape.padding[side], shape.dilation[side]);
   };
   struct Part {
     std::string_view name, method;
     int64_t rows, columns;
   };
   std::array<Part, 3> parts = {
-      {{"input", "computeInput", examples * area("input_size"), inputs},
-       {"filter", "computeFilter", outputs, area("kernel") * inputs / groups},
-       {"output", "computeOutput", examples * area("output_size"), outputs}}};
+      {{"input", "computeInput", examples * area(shape.inputSize), inputs},
+       {"filter", "computeFilter", outputs,
+        area(shape.kernel) * inputs / groups},
+       {"output", "computeOutput", examples * area(shape.outputSize),
+        outputs}}};
 
   KernelText kernel{writeFallbackHeading(symbol),
                     0,
                     fallbackThreads,
                     countProductSharedBytes(type),
                     {"Arithmetic.cuh", "Product.cuh", "Convolution.cuh"}};
-  const Part *result = nullptr;
+  const Part *result = &parts[shape.computes];
   for (const Part &part : parts) {
     if (part.rows > INT32_MAX / 2)
       refuse(
           "a convolution on CUDA takes up to 2^30 pixels a micro-batch; lower "
           "data.size or train.batch");
-    result = launch["computes"] == part.name ? &part : result;
     kernel.text += std::format("    {}{} *__restrict__ {}, // {} elements\n",
                                result == &part ? "" : "const ", type.name,
                                part.name, part.rows * part.columns);
@@ -266,7 +263,7 @@ KernelText writeConvolution(const std::string &symbol, const Json &launch) {
 }}
 )",
       type.name, spellSide(0), spellSide(1), inputs / groups, outputs / groups,
-      groups, bool(launch["accumulate"]), kernel.sharedBytes, result->method);
+      groups, shape.accumulate, kernel.sharedBytes, result->method);
   kernel.blocks = std::min<int64_t>(
       (result->rows + 63) / 64 * ((result->columns + 63) / 64), 2048);
   return kernel;

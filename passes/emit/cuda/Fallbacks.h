@@ -8,7 +8,7 @@
 #ifndef FTC_PASSES_EMIT_CUDA_FALLBACKS_H
 #define FTC_PASSES_EMIT_CUDA_FALLBACKS_H
 
-#include "support/Json.h"
+#include "runtime/core/plan/ConvolutionShape.h"
 
 #include <cstdint>
 #include <string>
@@ -49,8 +49,9 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape);
 /// `function` is one of Dense.cuh's.
 KernelText writeDenseCopy(std::string_view function, const std::string &symbol);
 
-/// `launch` is a convolution of the plan document.
-KernelText writeConvolution(const std::string &symbol, const Json &launch);
+/// `examples` is the bound.
+KernelText writeConvolution(const std::string &symbol,
+                            const ConvolutionShape &shape, int64_t examples);
 
 } // namespace ftc::cuda
 

@@ -9,6 +9,7 @@
 #include "passes/emit/cuda/Printer.h"
 #include "support/Files.h"
 #include "support/Hash.h"
+#include "support/Json.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -175,35 +176,36 @@ int64_t getWorkspaceBytes(ModuleOp module) {
 namespace {
 class SourceWriter {
 public:
-  explicit SourceWriter(Json &plan) : plan(plan) {}
+  explicit SourceWriter(Plan &plan) : plan(plan) {}
 
-  void addKernel(KernelOp kernel, ModuleOp functions, Json &entry);
+  void addKernel(KernelOp kernel, ModuleOp functions, KernelInfo &entry);
   void addDenseKernels();
-  void addProductFallback(Json &product);
-  void addConvolutionFallback(Json &launch);
+  void addProductFallback(ProductLaunch &product);
+  void addConvolutionFallback(ConvolutionLaunch &launch);
   std::string finish(const std::filesystem::path &prelude) const;
 
 private:
-  void add(const KernelText &kernel, Json &entry);
+  void add(const KernelText &kernel, KernelInfo &entry);
   /// Adds a kernel that the module lacks, and gives its index in the plan.
   size_t addExtra(const std::string &name, StringRef location,
                   function_ref<KernelText(const std::string &symbol)> write);
 
-  Json &plan;
+  Plan &plan;
   std::string kernels;
   std::vector<std::string> preludes{"Base.cuh"};
-  std::map<std::string, size_t> fallbacks;
+  std::map<std::string, size_t> products;
+  std::map<std::pair<ConvolutionShape, int64_t>, size_t> convolutions;
 };
 } // namespace
 
-void SourceWriter::add(const KernelText &kernel, Json &entry) {
-  entry["blocks"] = kernel.blocks;
-  entry["threads"] = kernel.threads;
-  entry["shared_bytes"] = kernel.sharedBytes;
+void SourceWriter::add(const KernelText &kernel, KernelInfo &entry) {
+  entry.blocks = kernel.blocks;
+  entry.threads = kernel.threads;
+  entry.sharedBytes = kernel.sharedBytes;
   // The place is a file's name, which may hold anything, so it is quoted.
   kernels +=
-      std::format("\n// {}: {} blocks of {} threads", entry["location"].dump(),
-                  kernel.blocks, kernel.threads);
+      std::format("\n// {}: {} blocks of {} threads",
+                  Json(entry.location).dump(), kernel.blocks, kernel.threads);
   if (kernel.sharedBytes > 0)
     kernels += std::format(", {} bytes of shared memory", kernel.sharedBytes);
   kernels += "\n" + kernel.text;
@@ -212,10 +214,11 @@ void SourceWriter::add(const KernelText &kernel, Json &entry) {
       preludes.push_back(name);
 }
 
-void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
-  std::string symbol = entry["symbol"] = "ftc_" + kernel.getName().str();
+void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions,
+                             KernelInfo &entry) {
+  std::string symbol = entry.symbol = "ftc_" + kernel.getName().str();
   for (NamedTensorType type : Signature(kernel).types)
-    entry["buffer_bytes"].push_back(type.getNumBytes());
+    entry.bufferBytes.push_back(type.getNumBytes());
   if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))
     return add(writeScatter(kernel, scatter, symbol), entry);
   std::optional<AttentionShape> shape = findAttention(kernel);
@@ -226,57 +229,56 @@ void SourceWriter::addKernel(KernelOp kernel, ModuleOp functions, Json &entry) {
                    symbol),
         entry);
   add(writeAttention(symbol, *shape), entry);
-  entry["attention"] = {
-      {"backward", shape->backward}, {"dtype", shape->dtype},
-      {"heads", shape->heads},       {"kv_heads", shape->kvHeads},
-      {"head", shape->head},         {"scale", shape->scale},
-      {"window", shape->window},     {"dropout", shape->dropout},
-      {"placed", shape->keys > 0}};
+  entry.attention = {shape->backward, parseDType(shape->dtype).value(),
+                     shape->heads,    shape->kvHeads,
+                     shape->head,     shape->scale,
+                     shape->window,   shape->dropout,
+                     shape->keys > 0};
 }
 
 size_t SourceWriter::addExtra(
     const std::string &name, StringRef location,
     function_ref<KernelText(const std::string &symbol)> write) {
-  Json entry{{"name", name}, {"location", location}, {"symbol", "ftc_" + name}};
-  add(write("ftc_" + name), entry);
-  plan["kernels"].push_back(entry);
-  return plan["kernels"].size() - 1;
+  KernelInfo &entry = plan.kernels.emplace_back(KernelInfo{
+      .name = name, .location = location.str(), .symbol = "ftc_" + name});
+  add(write(entry.symbol), entry);
+  return plan.kernels.size() - 1;
 }
 
 void SourceWriter::addDenseKernels() {
-  for (auto [name, function] : {std::pair("pad_rows", "padRows"),
-                                {"pad_statistics", "padStatistics"},
-                                {"pack_rows", "packRows"}}) {
-    size_t index = addExtra(name, "a call of cuDNN",
-                            std::bind_front(writeDenseCopy, function));
-    plan["dense_kernels"][name] = index;
-  }
+  auto addCopy = [&](const char *name, const char *function) {
+    return addExtra(name, "a call of cuDNN",
+                    std::bind_front(writeDenseCopy, function));
+  };
+  plan.denseKernels = {addCopy("pad_rows", "padRows"),
+                       addCopy("pad_statistics", "padStatistics"),
+                       addCopy("pack_rows", "packRows")};
 }
 
-void SourceWriter::addProductFallback(Json &product) {
-  ProductShape shape{product["input"], product["output"],
-                     product["transpose_a"], product["transpose_b"]};
+void SourceWriter::addProductFallback(ProductLaunch &product) {
+  ProductShape shape{std::string(getName(product.input)),
+                     std::string(getName(product.output)), product.transposeA,
+                     product.transposeB};
   std::string name =
       std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
                   shape.transposeB ? 't' : 'n', shape.input, shape.output);
-  auto [fallback, isNew] = fallbacks.try_emplace(name, plan["kernels"].size());
-  product["fallback"] = fallback->second;
+  auto [fallback, isNew] = products.try_emplace(name, plan.kernels.size());
+  product.fallback = fallback->second;
   if (isNew)
     addExtra(name, "any product", [&](const std::string &symbol) {
       return writeProduct(symbol, shape);
     });
 }
 
-void SourceWriter::addConvolutionFallback(Json &launch) {
-  Json shape = launch;
-  shape.erase("buffers");
-  auto [fallback, isNew] =
-      fallbacks.try_emplace(shape.dump(), plan["kernels"].size());
-  launch["fallback"] = fallback->second;
+void SourceWriter::addConvolutionFallback(ConvolutionLaunch &launch) {
+  auto [fallback, isNew] = convolutions.try_emplace(
+      {launch.shape, launch.examples.limit}, plan.kernels.size());
+  launch.fallback = fallback->second;
   if (isNew)
-    addExtra(std::format("convolution_{}", fallback->second), "a convolution",
+    addExtra(std::format("convolution_{}", launch.fallback), "a convolution",
              [&](const std::string &symbol) {
-               return writeConvolution(symbol, launch);
+               return writeConvolution(symbol, launch.shape,
+                                       launch.examples.limit);
              });
 }
 
@@ -301,27 +303,27 @@ std::string blankCommentLines(StringRef source) {
 }
 
 std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
-                        Json &plan) {
+                        Plan &plan) {
   SourceWriter writer(plan);
   auto functions = module.lookupSymbol<ModuleOp>(moduleName);
   for (auto [index, kernel] : llvm::enumerate(module.getOps<KernelOp>()))
-    writer.addKernel(kernel, functions, plan["kernels"][index]);
-  for (Json &launches : plan["functions"])
-    for (Json &launch : launches)
-      if (launch.contains("product"))
-        writer.addProductFallback(launch["product"]);
-      else if (launch.contains("convolution"))
-        writer.addConvolutionFallback(launch["convolution"]);
+    writer.addKernel(kernel, functions, plan.kernels[index]);
+  for (auto &[name, launches] : plan.functions)
+    for (Launch &launch : launches)
+      if (auto *product = std::get_if<ProductLaunch>(&launch))
+        writer.addProductFallback(*product);
+      else if (auto *convolution = std::get_if<ConvolutionLaunch>(&launch))
+        writer.addConvolutionFallback(*convolution);
   if (llvm::any_of(module.getOps<KernelOp>(), [](KernelOp kernel) {
         std::optional<AttentionShape> shape = findAttention(kernel);
         return shape && isLibraryGradient(*shape);
       }))
     writer.addDenseKernels();
-  plan["workspace_bytes"] = getWorkspaceBytes(module);
+  plan.workspaceBytes = getWorkspaceBytes(module);
   std::string source = writer.finish(prelude);
-  std::string hash = plan["source_hash"] = hashBytes(blankCommentLines(source));
+  plan.sourceHash = hashBytes(blankCommentLines(source));
   return std::format("// ftc kernels {}: FTC_KERNELS needs this line.\n{}",
-                     hash, source);
+                     plan.sourceHash, source);
 }
 
 } // namespace ftc::cuda

@@ -3,7 +3,7 @@
 #ifndef FTC_PASSES_EMIT_CUDA_SOURCE_H
 #define FTC_PASSES_EMIT_CUDA_SOURCE_H
 
-#include "support/Json.h"
+#include "runtime/core/plan/Plan.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -12,9 +12,9 @@
 namespace ftc::cuda {
 
 /// Writes the text for an emitted module, and adds what launches need to know
-/// of it to `plan`, its plan document. `prelude` is the folder of .cuh files.
+/// of it to `plan`. `prelude` is the folder of .cuh files.
 std::string writeSource(mlir::ModuleOp module,
-                        const std::filesystem::path &prelude, Json &plan);
+                        const std::filesystem::path &prelude, Plan &plan);
 
 /// Empties the lines that start with a comment. They name lines of the recipe,
 /// so without them, recipes that compute alike have the same text.

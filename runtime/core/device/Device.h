@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_CORE_DEVICE_DEVICE_H
 
 #include "runtime/core/plan/Plan.h"
+#include "support/Json.h"
 
 #include <functional>
 #include <span>

@@ -1,14 +1,15 @@
-//===- Plan.h - The plan document of docs/abi.md, decoded -----------------===//
+//===- Plan.h - What the compiler tells the runtime -----------------------===//
 
 #ifndef FTC_RUNTIME_CORE_PLAN_PLAN_H
 #define FTC_RUNTIME_CORE_PLAN_PLAN_H
 
 #include "runtime/core/plan/Collective.h"
 #include "runtime/core/plan/ConvolutionShape.h"
-#include "support/Json.h"
 #include "support/Shape.h"
 
 #include <map>
+#include <ranges>
+#include <set>
 #include <span>
 #include <variant>
 #include <vector>
@@ -168,37 +169,52 @@ struct ImageInfo {
   int arch;
 };
 
-class Plan {
+class Variables {
 public:
-  explicit Plan(const Json &document);
-
-  /// Null if no function uses the variable.
+  void add(Variable variable);
   const Variable *find(std::string_view name) const;
-  const std::vector<Variable> &withRole(Role role) const;
+  const std::vector<Variable> &withRole(Role role) const {
+    return byRole[size_t(role)];
+  }
+  auto all() const { return byRole | std::views::join; }
+
+private:
+  std::array<std::vector<Variable>, size_t(Role::Metric) + 1> byRole;
+  std::map<std::string, std::pair<Role, size_t>, std::less<>> places;
+};
+
+/// The compiler fills this in, and Encoding.h carries it into a trainer.
+struct Plan {
+  /// Null if no function uses the variable.
+  const Variable *find(std::string_view name) const {
+    return variables.find(name);
+  }
+  const std::vector<Variable> &withRole(Role role) const {
+    return variables.withRole(role);
+  }
   const std::vector<Launch> &getFunction(std::string_view name) const;
 
   /// `cpu` or `cuda`.
-  std::string target;
-  size_t arenaBytes, workspaceBytes, hostArenaBytes;
-  int ranks;
+  std::string target = "cpu";
+  size_t arenaBytes = 0, workspaceBytes = 0, hostArenaBytes = 0;
+  int ranks = 1;
   std::vector<std::string> cpuFeatures;
   std::vector<ImageInfo> images;
   /// Of the compiler that made the images: 13000 for CUDA 13.0.
-  int cudaVersion;
+  int cudaVersion = 0;
   /// Identifies the text that they were compiled from.
   std::string sourceHash;
   Counts bounds;
   std::string recompute;
-  bool optimized;
+  bool optimized = false;
+  Variables variables;
   std::vector<KernelInfo> kernels;
   std::optional<DenseKernels> denseKernels;
   std::map<std::string, std::vector<Launch>, std::less<>> functions;
-  /// Left for `Origins` to decode, as few runs need it.
-  Json origins;
-
-private:
-  std::array<std::vector<Variable>, size_t(Role::Metric) + 1> variables;
-  std::map<std::string, std::pair<Role, size_t>, std::less<>> places;
+  /// The inputs that each function reads.
+  std::map<std::string, std::set<std::string>, std::less<>> inputs;
+  /// `PlanOrigins`, left encoded since few runs need them.
+  std::string origins;
 };
 
 } // namespace ftc

@@ -92,8 +92,9 @@ public:
       : device(device), values(body.values), counts(counts),
         recent(values.size()) {
     for (const KernelValue &value : values)
-      tensors.push_back(value.lay(
-          launch, value.op == "input" ? launch.buffers[tensors.size()] : 0));
+      tensors.push_back(
+          layValue(value, launch,
+                   value.op == "input" ? launch.buffers[tensors.size()] : 0));
   }
 
   double evaluate(const Element &element);
@@ -325,7 +326,7 @@ std::optional<Culprit> ftc::findCulprit(const Device &device,
     return std::nullopt;
   ElementTracer tracer(device, body, launch, counts);
   ElementTracer::Element start{result,
-                               value.lay(launch).getCoordinates(element)};
+                               layValue(value, launch).getCoordinates(element)};
   try {
     if (std::isfinite(tracer.evaluate(start)))
       return std::nullopt;

@@ -19,8 +19,8 @@ static double countValueFlops(const KernelBody &body, const KernelValue &value,
   if (value.dtype[0] == 'i' || movers.contains(value.op))
     return 0;
   if (value.op == "scatter_add")
-    return double(
-        body.values[value.operands[1]].lay(launch).countLiveElements(counts));
+    return double(layValue(body.values[value.operands[1]], launch)
+                      .countLiveElements(counts));
   // An operation for each point of all the axes that it meets.
   KernelValue all{.dtype = value.dtype, .axes = value.axes};
   for (size_t operand : value.operands)
@@ -30,7 +30,7 @@ static double countValueFlops(const KernelBody &body, const KernelValue &value,
   if (value.op == "partial_sum")
     all.axes.erase(all.axes.begin());
   return (value.op == "dot" ? 2 : 1) *
-         double(all.lay(launch).countLiveElements(counts));
+         double(layValue(all, launch).countLiveElements(counts));
 }
 
 static void addKernelWork(const KernelBody &body, const KernelLaunch &launch,
@@ -46,7 +46,7 @@ static void addKernelWork(const KernelBody &body, const KernelLaunch &launch,
     return;
   }
   auto getBytes = [&](const KernelValue &value) {
-    return countLiveBytes(value.lay(launch), counts);
+    return countLiveBytes(layValue(value, launch), counts);
   };
   // A lookup or a scatter touches only the entries that it names.
   std::map<size_t, double> tables;

@@ -2,51 +2,23 @@
 
 #include "runtime/trainer/inspect/Origins.h"
 
+#include "runtime/core/plan/Encoding.h"
+
 #include <format>
 
 using namespace ftc;
 
-std::optional<size_t> KernelValue::findAxis(std::string_view name) const {
-  for (size_t i = 0; i < axes.size(); ++i)
-    if (axes[i].name == name)
-      return i;
-  return std::nullopt;
-}
-
-ArenaTensor KernelValue::lay(const KernelLaunch &launch, size_t offset) const {
-  ArenaTensor tensor{offset, dtype};
-  for (const Axis &axis : axes)
+ArenaTensor ftc::layValue(const KernelValue &value, const KernelLaunch &launch,
+                          size_t offset) {
+  ArenaTensor tensor{offset, value.dtype};
+  for (const KernelValue::Axis &axis : value.axes)
     tensor.axes.push_back(axis.extent < 0 ? Extent{.limit = axis.size}
                                           : launch.extents[axis.extent]);
   return tensor;
 }
 
-static KernelValue decodeKernelValue(const Json &json, const Json &types) {
-  const Json &type = types.at(json.at("type").get<size_t>());
-  KernelValue value{.op = json.at("op"),
-                    .operands = json.value("operands", std::vector<size_t>()),
-                    .dtype = type.at("dtype"),
-                    .position = json.value("position", size_t(0)),
-                    .place = json.value("place", size_t(0))};
-  value.attributes = json.value("attributes", Json::object());
-  for (const Json &axis : type.at("axes"))
-    value.axes.push_back({axis.at(0), axis.at(1), axis.at(2)});
-  return value;
-}
-
-Origins::Origins(const Plan &plan) : plan(plan) {
-  const Json &json = plan.origins;
-  for (const Json &place : json.at("places"))
-    places.push_back({place.at("name"), place.at("line")});
-  for (const Json &kernel : json.at("bodies")) {
-    KernelBody &body = bodies.emplace_back();
-    for (const Json &value : kernel.at("values"))
-      body.values.push_back(decodeKernelValue(value, json.at("types")));
-    kernel.at("results").get_to(body.results);
-  }
-  json.at("sites").get_to(sites);
-  for (const auto &[name, launches] : json.at("functions").items())
-    launches.get_to(functions[name]);
+Origins::Origins(const Plan &plan)
+    : PlanOrigins(decodeOrigins(plan.origins)), plan(plan) {
   for (const auto &[name, launches] : plan.functions)
     if (!functions.contains(name))
       placeVariant(name);
@@ -153,10 +125,10 @@ Origins::Tensors Origins::getTensors(const Launch &launch) const {
     size_t buffer = 0;
     for (; buffer + body.results.size() < call->buffers.size(); ++buffer)
       tensors.inputs.push_back(
-          body.values[buffer].lay(*call, call->buffers[buffer]));
+          layValue(body.values[buffer], *call, call->buffers[buffer]));
     for (size_t result : body.results)
       tensors.outputs.push_back(
-          body.values[result].lay(*call, call->buffers[buffer++]));
+          layValue(body.values[result], *call, call->buffers[buffer++]));
   }
   return tensors;
 }

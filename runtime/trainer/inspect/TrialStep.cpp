@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/inspect/TrialStep.h"
 
+#include "runtime/core/plan/Encoding.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
 #include "runtime/trainer/inspect/FiniteDifferences.h"
 #include "runtime/trainer/selftest/Noise.h"
@@ -132,7 +133,7 @@ int ftc::runTrial(const FtcProgram &program, const Backend &backend,
                   const std::filesystem::path &file) {
   Json request = readJson(file), recipe = Json::parse(program.recipe);
   Settings settings = Settings::fromJson(recipe.at("settings"));
-  Plan plan(Json::parse(program.plan));
+  Plan plan = decodePlan(program.plan);
   std::unique_ptr<Device> device = backend.createDevice(
       plan, {.ordinal = request.at("ordinal"),
              .deterministic = settings.getBool("train.deterministic")});

@@ -2,6 +2,7 @@
 
 #include "runtime/trainer/session/Session.h"
 
+#include "runtime/core/plan/Encoding.h"
 #include "runtime/tasks/images/ImageFormat.h"
 #include "runtime/tasks/images/ImageTask.h"
 #include "runtime/tasks/text/TextTask.h"
@@ -68,7 +69,7 @@ Session::Session(const FtcProgram &program, const Backend &backend,
                  const Json &recipe, const Options &options)
     : recipe(recipe), options(options),
       settings(readRunSettings(recipe, options)),
-      keptDefaults(findKeptDefaults(options)), plan(Json::parse(program.plan)),
+      keptDefaults(findKeptDefaults(options)), plan(decodePlan(program.plan)),
       planHash(hashBytes(program.plan)),
       device(
           openDevice(program, backend, plan, options.requestDevice(settings))),

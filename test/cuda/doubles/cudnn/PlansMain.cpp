@@ -11,6 +11,7 @@
 #include "runtime/core/cuda/Driver.h"
 #include "runtime/core/cuda/cudnn/Attention.h"
 #include "runtime/core/cuda/cudnn/Convolutions.h"
+#include "runtime/core/plan/Encoding.h"
 
 #include <fstream>
 #include <iostream>
@@ -44,7 +45,7 @@ static Json listDeclinedConvolutions(const Plan &plan, const Json &request) {
 
 int main(int, char **arguments) {
   Json request = Json::parse(std::ifstream(arguments[1]));
-  Plan plan(request.at("plan"));
+  Plan plan = decodePlan(request.at("plan").dump());
 
   const Driver &driver = Driver::get();
   CUcontext context = nullptr;

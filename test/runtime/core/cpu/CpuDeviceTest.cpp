@@ -19,23 +19,19 @@ static void halveItem(void *const *buffers, const int64_t *, int64_t item) {
 constexpr FtcKernel testKernels[] = {addItemNumber, halveItem};
 
 /// The function `f` calls one kernel on `x`.
-static PlanBuilder planKernel(int kernel, int64_t items, const Json &extent) {
+static PlanBuilder planKernel(int kernel, int64_t items, Extent extent) {
   PlanBuilder builder;
   builder.add("unused", "input", {3});
   size_t x = builder.add("x", "input", {items});
   for (const char *name : {"add", "halve"})
-    builder.document["kernels"].push_back(
-        {{"name", name}, {"location", ""}, {"items", items}});
-  builder.document["functions"]["f"].push_back(
-      {{"kernel", kernel},
-       {"buffers", {x}},
-       {"extents", Json::array({extent})}});
+    builder.plan.kernels.push_back({.name = name, .items = items});
+  builder.plan.functions["f"] = {KernelLaunch{size_t(kernel), {x}, {extent}}};
   return builder;
 }
 
 TEST(CpuDevice, RunsEachItemOnce) {
   for (int64_t items : {1, 2, 1001}) {
-    TestDevice test(planKernel(0, items, items), testKernels, 3);
+    TestDevice test(planKernel(0, items, {.limit = items}), testKernels, 3);
     test.device->run("f");
     std::vector<double> x = test.get("x");
     for (int64_t i = 0; i < items; ++i)
@@ -44,7 +40,7 @@ TEST(CpuDevice, RunsEachItemOnce) {
 }
 
 TEST(CpuDevice, ClampsAndScalesLiveCounts) {
-  Json extent = {{"count", "rows"}, {"start", 4}, {"limit", 2}, {"scale", 2}};
+  Extent extent{findCount("rows"), /*start=*/4, /*limit=*/2, /*scale=*/2};
   TestDevice test(planKernel(0, 6, extent), testKernels);
   for (int64_t rows : {3, 5, 8})
     test.device->run("f", {.tokens = 8, .rows = rows});
@@ -52,7 +48,7 @@ TEST(CpuDevice, ClampsAndScalesLiveCounts) {
 }
 
 TEST(CpuDevice, FlushesDenormalsInKernelsOnly) {
-  TestDevice test(planKernel(1, 5000, 0), testKernels, 3);
+  TestDevice test(planKernel(1, 5000, {}), testKernels, 3);
   test.set("x", std::vector<double>(5000, 0x1p-126));
   test.device->run("f");
   EXPECT_EQ(test.get("x"), std::vector<double>(5000, 0));
@@ -66,21 +62,18 @@ TEST(CpuDevice, MultipliesLiveRowsAndCopies) {
          b = builder.add("b", "input", {2, 2});
   size_t c = builder.add("c", "input", {2, 2}),
          d = builder.add("d", "input", {2});
-  Json tokens = {{"count", "tokens"}, {"start", 0}, {"limit", 2}, {"scale", 1}};
-  Json &launches = builder.document["functions"]["f"];
-  launches[0]["product"] = {{"m", tokens},
-                            {"n", 2},
-                            {"k", 2},
-                            {"a", a},
-                            {"b", b},
-                            {"c", c},
-                            {"lda", 2},
-                            {"ldb", 2},
-                            {"ldc", 2},
-                            {"transpose_a", false},
-                            {"transpose_b", true},
-                            {"accumulate", true}};
-  launches[1]["copy"] = {{"from", c}, {"to", d}, {"bytes", 4}};
+  builder.plan.functions["f"] = {ProductLaunch{.m = {findCount("tokens"), 0, 2},
+                                               .n = {.limit = 2},
+                                               .k = {.limit = 2},
+                                               .a = a,
+                                               .b = b,
+                                               .c = c,
+                                               .lda = 2,
+                                               .ldb = 2,
+                                               .ldc = 2,
+                                               .transposeB = true,
+                                               .accumulate = true},
+                                 CopyLaunch{c, d, 4}};
 
   TestDevice test(builder);
   test.set("a", {1, 2, 3, 4});
@@ -93,13 +86,13 @@ TEST(CpuDevice, MultipliesLiveRowsAndCopies) {
 
 TEST(CpuDevice, RefusesAnArenaLargerThanMemory) {
   PlanBuilder builder;
-  builder.document["arena_bytes"] = getMemoryBytes() + 1;
+  builder.plan.arenaBytes = getMemoryBytes() + 1;
   EXPECT_TRUE(throwsWith("of memory", [&] { TestDevice test(builder); }));
 }
 
 TEST(CpuDevice, RefusesACpuThatLacksAFeature) {
   PlanBuilder builder;
-  builder.document["cpu_features"] = {"sse3", "sse4.2"};
+  builder.plan.cpuFeatures = {"sse3", "sse4.2"};
   setenv("FTC_HIDE_CPU_FEATURES", "avx,sse4.2", 1);
   EXPECT_TRUE(
       throwsWith("lacks: 'sse4.2';", [&] { TestDevice test(builder); }));

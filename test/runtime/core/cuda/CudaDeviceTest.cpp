@@ -67,11 +67,10 @@ TEST(Bucket, WastesLittleInFewBuckets) {
 
 TEST(Kernels, ChoosesTheBestImage) {
   TestPlan builder;
-  builder.document["cuda_version"] = 12090;
-  builder.document["images"] = Json::parse(R"([
-    {"kind": "cubin", "arch": 80}, {"kind": "cubin", "arch": 86},
-    {"kind": "ptx", "arch": 86}, {"kind": "cubin", "arch": 120}])");
-  Plan plan(builder.document);
+  builder.plan.cudaVersion = 12090;
+  builder.plan.images = {
+      {.arch = 80}, {.arch = 86}, {.isPtx = true, .arch = 86}, {.arch = 120}};
+  Plan plan = builder.build();
   auto choose = [&](int arch, int driver = 13000) {
     return chooseImage(plan, {"GPU", arch, 0, driver});
   };
@@ -184,11 +183,11 @@ TEST_F(CudaDeviceTest, SplitsAProductThatTheLibraryDeclines) {
 }
 
 TEST_F(CudaDeviceTest, AsksForLargeSharedMemory) {
-  builder.call("f", TestPlan::Add, 1, builder.add("x", "state", 1),
-               builder.add("y", "state", 1));
-  builder.document["kernels"][0]["shared_bytes"] = 1 << 20;
+  builder.call("f", TestPlan::Add, TestPlan::fixed(1),
+               builder.add("x", "state", 1), builder.add("y", "state", 1));
+  builder.plan.kernels[0].sharedBytes = 1 << 20;
   EXPECT_TRUE(throwsWith("of shared memory", [&] { start(createTestGpu); }));
-  builder.document["kernels"][0]["shared_bytes"] = 64 << 10;
+  builder.plan.kernels[0].sharedBytes = 64 << 10;
   start(createTestGpu);
   set("x", {4});
   device->run("f");
@@ -196,7 +195,7 @@ TEST_F(CudaDeviceTest, AsksForLargeSharedMemory) {
 }
 
 TEST_F(CudaDeviceTest, RefusesTooLittleMemory) {
-  builder.document["arena_bytes"] = 2U << 30;
+  builder.plan.arenaBytes = 2U << 30;
   setVariable("FTC_SIM_MEMORY_MIB", "1024");
   EXPECT_TRUE(throwsWith("of GPU memory", [&] { start(createTestGpu); }));
 }

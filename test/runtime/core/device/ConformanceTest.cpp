@@ -83,7 +83,7 @@ TEST_P(Conformance, ResolvesChunksAndFixedExtents) {
   size_t x = builder.add("x", "input", 200);
   builder.call("f", TestPlan::Sum, TestPlan::follow("rows", 70, 10), x,
                builder.add("chunk", "metric", 1, "f64"));
-  builder.call("g", TestPlan::Sum, 150, x,
+  builder.call("g", TestPlan::Sum, TestPlan::fixed(150), x,
                builder.add("fixed", "metric", 1, "f64"));
   start();
   set("x", Doubles(200, 1));
@@ -119,9 +119,8 @@ TEST_P(Conformance, MultipliesOverLiveRowsOnly) {
 
 TEST_P(Conformance, RunsLaunchesInOrder) {
   size_t x = builder.add("x", "state", 2), y = builder.add("y", "state", 2);
-  builder.call("f", TestPlan::Add, 2, x, y);
-  builder.document["functions"]["f"][1]["copy"] = {
-      {"from", y}, {"to", x}, {"bytes", 4}};
+  builder.call("f", TestPlan::Add, TestPlan::fixed(2), x, y);
+  builder.plan.functions["f"].emplace_back(CopyLaunch{y, x, 4});
   start();
   set("x", {1, 5});
   for (int i = 0; i < 4; ++i)
@@ -134,7 +133,7 @@ TEST_P(Conformance, RunsLaunchesInOrder) {
 TEST_P(Conformance, RunsAndTimesSomeLaunches) {
   size_t x = builder.add("x", "input", 2),
          total = builder.add("total", "metric", 1, "f64");
-  builder.call("f", TestPlan::Sum, 1, x, total);
+  builder.call("f", TestPlan::Sum, TestPlan::fixed(1), x, total);
   builder.call("f", TestPlan::Sum, TestPlan::follow("tokens"), x, total);
   start();
   set("x", {1, 2});

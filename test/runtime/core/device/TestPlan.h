@@ -18,55 +18,41 @@ public:
   enum Kernel { Add, Sum, Fallback };
 
   explicit TestPlan(int64_t bound = 200) {
-    document["bounds"] = {
-        {"tokens", bound}, {"rows", bound}, {"examples", bound}};
-    document["images"] = Json::parse(R"([{"kind": "ptx", "arch": 80}])");
+    plan.bounds = {bound, bound, bound};
+    plan.images = {{.isPtx = true, .arch = 80}};
     for (const char *name : {"add", "sum", "fallback"})
-      document["kernels"].push_back({{"name", name},
-                                     {"location", ""},
-                                     {"items", 1},
-                                     {"symbol", name},
-                                     {"blocks", 2},
-                                     {"threads", 32}});
+      plan.kernels.push_back({.name = name,
+                              .items = 1,
+                              .symbol = name,
+                              .blocks = 2,
+                              .threads = 32});
   }
 
   size_t add(const std::string &name, const char *role, int64_t size,
              const char *dtype = "f32") {
-    document["arena_bytes"] =
-        (document["arena_bytes"].get<size_t>() + 255) / 256 * 256;
+    plan.arenaBytes = (plan.arenaBytes + 255) / 256 * 256;
     return PlanBuilder::add(name, role, {size}, dtype);
   }
 
-  static Json follow(const char *count, int64_t start = 0,
-                     int64_t limit = 200) {
-    return {{"count", count}, {"start", start}, {"limit", limit}, {"scale", 1}};
+  static Extent fixed(int64_t size) { return {.limit = size}; }
+  static Extent follow(const char *count, int64_t start = 0,
+                       int64_t limit = 200) {
+    return {findCount(count), start, limit};
   }
 
-  void call(const char *function, Kernel kernel, const Json &extent,
-            size_t from, size_t to) {
-    document["functions"][function].push_back(
-        {{"kernel", int(kernel)},
-         {"buffers", {from, to}},
-         {"extents", Json::array({extent})}});
+  void call(const char *function, Kernel kernel, Extent extent, size_t from,
+            size_t to) {
+    plan.functions[function].emplace_back(
+        KernelLaunch{size_t(kernel), {from, to}, {extent}});
   }
 
   /// C [2, 3] = A' B, for A [rows, 2] and B [rows, 3].
   void multiply(const char *function, size_t a, size_t b, size_t c,
                 bool accumulate) {
-    Json product = {{"m", 2},
-                    {"n", 3},
-                    {"k", follow("rows")},
-                    {"a", a},
-                    {"b", b},
-                    {"c", c},
-                    {"lda", 2},
-                    {"ldb", 3},
-                    {"ldc", 3},
-                    {"transpose_a", true},
-                    {"transpose_b", false},
-                    {"accumulate", accumulate},
-                    {"fallback", int(Fallback)}};
-    document["functions"][function].push_back({{"product", product}});
+    plan.functions[function].emplace_back(ProductLaunch{
+        fixed(2), fixed(3), follow("rows"), a, b, c, /*lda=*/2,
+        /*ldb=*/3, /*ldc=*/3, /*transposeA=*/true,
+        /*transposeB=*/false, accumulate, DType::F32, DType::F32, Fallback});
   }
 };
 
@@ -115,9 +101,7 @@ class DeviceTest : public testing::Test {
 protected:
   using Factory = std::unique_ptr<Device> (*)(const Plan &);
 
-  void start(Factory create) {
-    device = create(plan.emplace(builder.document));
-  }
+  void start(Factory create) { device = create(plan.emplace(builder.build())); }
 
   std::vector<double> get(std::string_view name, size_t count,
                           size_t first = 0) const {

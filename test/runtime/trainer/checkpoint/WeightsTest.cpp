@@ -143,9 +143,9 @@ TEST(Initializer, DependsOnSeedAndNameAndHasItsMoments) {
   PlanBuilder builder;
   for (const char *kind : {"normal", "uniform", "constant"})
     builder.add(kind, "parameter", {count}, "f32",
-                {{"kind", kind}, {"value", 3}});
+                {parseWord<Initializer::Kind>(kind), 3});
   builder.add("other", "parameter", {count}, "f32",
-              {{"kind", "normal"}, {"value", 3}});
+              {Initializer::Kind::Normal, 3});
   TestDevice test(builder);
   initializeParameters(*test.device, 0);
   for (auto [name, square] :
