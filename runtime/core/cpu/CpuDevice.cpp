@@ -41,6 +41,7 @@ public:
 
   void upload(const Variable &variable, size_t first, size_t count, DType type,
               const void *values) override {
+    noteWrite(variable);
     convertFloats(type, values, variable.dtype, locate(variable, first, count),
                   count);
   }
@@ -52,6 +53,7 @@ public:
   }
 
   void zero(const Variable &variable) override {
+    noteWrite(variable);
     std::memset(arena.at(variable.offset), 0, variable.bytes());
   }
 
@@ -121,6 +123,7 @@ void CpuDevice::execute(const CopyLaunch &launch, const Counts &) {
 }
 
 void CpuDevice::run(std::string_view function, const Counts &counts) {
+  requireInputs(function);
   if (function.starts_with("accumulate"))
     arena.commit(threads);
   const std::vector<Launch> &launches = plan.getFunction(function);

@@ -104,6 +104,7 @@ DeviceArray CudaDevice::locate(const Variable &variable, size_t first,
 void CudaDevice::upload(const Variable &variable, size_t first, size_t count,
                         DType type, const void *values) {
   assert(first + count <= variable.elements() && "outside the variable");
+  noteWrite(variable);
   if (!isMirroredInput(variable)) {
     hasMetrics = false;
     return staging.upload(locate(variable, first, count), type, values);
@@ -141,6 +142,7 @@ void CudaDevice::download(const Variable &variable, size_t first, size_t count,
 }
 
 void CudaDevice::zero(const Variable &variable) {
+  noteWrite(variable);
   hasMetrics = false;
   if (isMirroredInput(variable))
     std::ranges::fill(inputs.write(variable), std::byte(0));
@@ -214,6 +216,7 @@ CudaDevice::getSegments(const std::vector<Launch> &function) {
 
 void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
+  requireInputs(function);
   Range range{std::string(function)};
   Bucket bucket{counts, padCounts(counts, plan.bounds)};
   auto enqueue = [&](const Launch &launch) {

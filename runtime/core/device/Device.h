@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_CORE_DEVICE_DEVICE_H
 
 #include "runtime/core/plan/Plan.h"
+#include "support/Error.h"
 #include "support/Json.h"
 
 #include <functional>
@@ -97,6 +98,23 @@ public:
     for (const Variable &variable : plan.withRole(role))
       zero(variable);
   }
+
+protected:
+  void noteWrite(const Variable &variable) {
+    if (variable.role == Role::Input)
+      givenInputs.insert(variable.name);
+  }
+  /// A misspelt or forgotten input would otherwise be read as zeros.
+  void requireInputs(std::string_view function) const {
+    if (auto inputs = plan.inputs.find(function); inputs != plan.inputs.end())
+      for (const std::string &name : inputs->second)
+        if (!givenInputs.contains(name))
+          fail("internal error: '{}' reads {}, which nothing has set", function,
+               name);
+  }
+
+private:
+  std::set<std::string> givenInputs;
 };
 
 } // namespace ftc

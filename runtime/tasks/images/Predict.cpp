@@ -168,6 +168,8 @@ int ftc::predictMasks(const Session &session) {
            "--init-from a folder such as RUN/best, with its {}",
            ImageFormat::fileName);
   loadWeightsToUse(session);
+  // No totals are known, and only the loss, which is dropped, reads them.
+  session.device->zeroAll(Role::Input);
   setSettingVariables(*session.device, session.settings, 1);
 
   Predictor predictor(session);

@@ -74,6 +74,7 @@ void SyntheticStep::reset() {
   device.setInput("step/total", double(pretendedSteps));
   device.setInput("step/number", double(pretendedSteps) / 2);
   device.setInput("step/update", double(pretendedSteps) / 2);
+  device.setInput("step/plateaus", 0.0);
   device.setInput("step/loss_scale", lossScale);
 }
 

@@ -79,6 +79,20 @@ TEST_P(Conformance, GivesEachMicroBatchItsOwnInputsAndCounts) {
   EXPECT_EQ(get("total", 1)[0], expected + 199);
 }
 
+TEST_P(Conformance, RefusesToReadAnInputThatWasNeverSet) {
+  size_t x = builder.add("batch/x", "input", 1);
+  builder.call("f", TestPlan::Sum, TestPlan::fixed(1), x,
+               builder.add("total", "metric", 1, "f64"));
+  builder.plan.inputs["f"] = {"batch/x"};
+  start();
+  set("batch/misspelt", {3});
+  EXPECT_TRUE(throwsWith<std::runtime_error>("'f' reads batch/x",
+                                             [&] { device->run("f"); }));
+  set("batch/x", {3});
+  device->run("f");
+  EXPECT_EQ(get("total", 1)[0], 3);
+}
+
 TEST_P(Conformance, ResolvesChunksAndFixedExtents) {
   size_t x = builder.add("x", "input", 200);
   builder.call("f", TestPlan::Sum, TestPlan::follow("rows", 70, 10), x,
