@@ -129,7 +129,7 @@ bool isCompilerOutput(const fs::path &path) {
   MappedFile file(path);
   std::string_view bytes = file.bytes();
   if (bytes.starts_with("\177ELF"))
-    return bytes.find(R"({"arena_bytes":)") != bytes.npos;
+    return bytes.find(R"({"arena)") != bytes.npos;
   return bytes.empty() || bytes.find(R"(ftc.after = ")") != bytes.npos;
 }
 
