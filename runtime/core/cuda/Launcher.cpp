@@ -122,19 +122,22 @@ bool Launcher::enqueueLibrary(const Launch &launch, const Bucket &bucket) {
     return libraries.convolutions && enqueueConvolution(*call, bucket.padded);
   const auto *product = std::get_if<ProductLaunch>(&launch);
   return product && libraries.products &&
-         !ProductProblem(*product, bucket.padded).isEmpty() &&
          libraries.products->enqueue(*product, bucket.padded, arena, workspace);
 }
 
 void Launcher::enqueue(const Launch &launch, const Bucket &bucket) {
-  if (enqueueLibrary(launch, bucket))
-    return;
   const auto *product = std::get_if<ProductLaunch>(&launch);
-  if (!product || !libraries.products)
-    return enqueueGenerated(launch, bucket);
-  for (const Launch piece : libraries.products->split(*product, bucket.padded))
-    if (!enqueueLibrary(piece, bucket))
+  if (!product) {
+    if (!enqueueLibrary(launch, bucket))
+      enqueueGenerated(launch, bucket);
+    return;
+  }
+  for (const auto &[piece, refusal] : libraries.route(*product, bucket.padded))
+    if (refusal)
       enqueueGenerated(piece, bucket);
+    // cuBLASLt may decline only when called, and is then not asked again.
+    else if (!enqueueLibrary(piece, bucket))
+      enqueue(piece, bucket);
 }
 
 void Launcher::enqueueGenerated(const Launch &any, const Bucket &bucket) const {

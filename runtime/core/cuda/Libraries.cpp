@@ -25,6 +25,19 @@ Libraries::Libraries(const Gpu &gpu, const Plan &plan, bool deterministic)
   }
 }
 
+std::vector<Libraries::Piece> Libraries::route(const ProductLaunch &launch,
+                                               const Counts &padded) {
+  if (!products)
+    return {{launch, noCublasLt}};
+  std::vector<Piece> pieces;
+  for (const ProductLaunch &piece : products->split(launch, padded)) {
+    pieces.push_back({piece});
+    if (!products->accepts({piece, padded}))
+      pieces.back().refusal = "cuBLASLt has no algorithm for their shapes";
+  }
+  return pieces;
+}
+
 void Libraries::count(const ProductLaunch &launch, const Bucket &bucket,
                       Account &account) {
   double live = launch.countFlops(bucket.live),
@@ -32,16 +45,9 @@ void Libraries::count(const ProductLaunch &launch, const Bucket &bucket,
   if (live == 0)
     return;
   account.paddingFlops += padded - live;
-  if (!products) {
-    account.flops[{Account::Products, noCublasLt}] += live;
-    return;
-  }
-  for (const ProductLaunch &piece : products->split(launch, bucket.padded)) {
-    Account::Item item{Account::Products};
-    if (!products->accepts({piece, bucket.padded}))
-      item.refusal = "cuBLASLt has no algorithm for their shapes";
-    account.flops[item] += piece.countFlops(bucket.padded) / padded * live;
-  }
+  for (const auto &[piece, refusal] : route(launch, bucket.padded))
+    account.flops[{Account::Products, refusal}] +=
+        piece.countFlops(bucket.padded) / padded * live;
 }
 
 Account Libraries::count(std::span<const Launch> function, const Bucket &bucket,

@@ -22,6 +22,14 @@ public:
            !attention->whyDeclined(kernel);
   }
 
+  struct Piece {
+    ProductLaunch launch;
+    /// Why the fallback does it, or nothing if cuBLASLt does.
+    std::optional<std::string> refusal;
+  };
+  /// Cuts a product where cuBLASLt needs that, and says who does each piece.
+  std::vector<Piece> route(const ProductLaunch &launch, const Counts &padded);
+
   /// Whether the fallback does the work of a full micro-batch.
   bool isLeftToFallback(const ConvolutionLaunch &launch) {
     return !convolutions ||

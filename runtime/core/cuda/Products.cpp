@@ -138,7 +138,7 @@ Products::choose(const ProductProblem &p) const {
   auto [rowsB, columnsB] =
       p.transposeB ? std::pair(p.n, p.k) : std::pair(p.k, p.n);
   // The library needs this even of a single row, and doesn't check it.
-  if (p.lda < columnsA || p.ldb < columnsB || p.ldc < p.n ||
+  if (p.isEmpty() || p.lda < columnsA || p.ldb < columnsB || p.ldc < p.n ||
       p.input == DType::F64)
     return nullptr;
 

@@ -36,7 +36,7 @@ public:
   std::string getVersion() const;
 
   /// Whether the library has an algorithm. The first answer for a problem must
-  /// be sought outside a capture. It must not be empty.
+  /// be sought outside a capture. It has none for an empty one.
   bool accepts(const ProductProblem &problem);
 
   /// The product itself, unless the library declines it and accepts some part.
