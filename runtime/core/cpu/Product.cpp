@@ -1,7 +1,7 @@
 //===- Product.cpp - Matrix products on oneDNN ----------------------------===//
 //
-// They go to gemm, which unlike oneDNN's matmul primitive needs no new code for
-// each token count. Its AVX-512 f32 kernels read operands in place, and lose a
+// They go to sgemm, or in bf16 to a matmul of any size, so no token count needs
+// code of its own. The AVX-512 f32 kernels read operands in place, and lose a
 // fifth of their speed on a transposed one, so there each thread takes tiles of
 // C and first transposes that operand, one cache-sized panel at a time. Where
 // the CPU has no arithmetic for a 16-bit type, a tile widens its operands in
@@ -11,22 +11,14 @@
 
 #include "runtime/core/cpu/Product.h"
 
+#include "runtime/core/cpu/Attributes.h"
 #include "runtime/core/cpu/Panels.h"
-
-#include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <tuple>
-
-// oneDNN exports this fallback of sgemm, but no header promises it. Hence weak.
-extern "C" [[gnu::weak]] dnnl_status_t
-// NOLINTNEXTLINE(readability-identifier-naming)
-dnnl_gemm_bf16bf16f32(char transposeA, char transposeB, dnnl_dim_t m,
-                      dnnl_dim_t n, dnnl_dim_t k, float alpha, const void *a,
-                      dnnl_dim_t lda, const void *b, dnnl_dim_t ldb, float beta,
-                      float *c, dnnl_dim_t ldc);
 
 using namespace ftc;
 
@@ -41,11 +33,26 @@ constexpr int64_t leastPanelUses = 64;
 /// A smaller product is over before a second thread could help.
 constexpr int64_t leastSharedTerms = 1 << 18;
 
+namespace {
+/// One thread's products from bf16 to f32.
+class Bf16Matmul {
+public:
+  void multiply(const Product &p);
+
+private:
+  dnnl::engine engine{dnnl::engine::kind::cpu, 0};
+  dnnl::stream stream{engine};
+  /// By `transposeA`, `transposeB` and `accumulate`.
+  dnnl::matmul primitives[2][2][2];
+};
+} // namespace
+
 /// A thread's working memory. An f32 product touches only the first part.
 struct alignas(64) ftc::Panels {
   float transposed[panelFloats];
   float wideA[panelFloats], wideB[panelFloats];
   float sums[longSide * (longSide + lineFloats)];
+  std::optional<Bf16Matmul> matmul;
 };
 
 static int64_t divideUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
@@ -68,7 +75,7 @@ static bool hasIsa(dnnl_cpu_isa_t isa) {
 
 static bool needsWidening(const Product &p) {
   if (p.input == DType::BF16)
-    return !dnnl_gemm_bf16bf16f32 || !hasIsa(dnnl_cpu_isa_avx512_core_bf16);
+    return !hasIsa(dnnl_cpu_isa_avx512_core_bf16);
   return p.input == DType::F16;
 }
 
@@ -82,20 +89,54 @@ static const float *asFloats(const void *values) {
   return static_cast<const float *>(values);
 }
 
-/// A and B are f32 or bf16, and C is f32.
-static void callGemm(const Product &p) {
-  auto call = [&](auto gemm) {
-    return gemm(p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N', p.m, p.n,
-                p.k, 1.0F, asFloats(p.a), p.lda, asFloats(p.b), p.ldb,
-                p.accumulate ? 1.0F : 0.0F, static_cast<float *>(p.c), p.ldc);
-  };
-  dnnl_status_t status =
-      p.input == DType::F32 ? call(dnnl_sgemm) : call(dnnl_gemm_bf16bf16f32);
+/// No exception can leave a thread of the pool.
+static void exitUnlessDone(dnnl_status_t status) {
   if (status == dnnl_success)
     return;
-  // No exception can leave a thread of the pool.
   std::fprintf(stderr, "error: oneDNN's gemm failed with status %d\n", status);
   std::_Exit(1);
+}
+
+static void callGemm(const Product &p) {
+  exitUnlessDone(dnnl_sgemm(p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N',
+                            p.m, p.n, p.k, 1.0F, asFloats(p.a), p.lda,
+                            asFloats(p.b), p.ldb, p.accumulate ? 1.0F : 0.0F,
+                            static_cast<float *>(p.c), p.ldc));
+}
+
+/// A, B and C.
+static std::array<dnnl::memory::desc, 3> describeMatrices(const Product &p) {
+  using dnnl::memory;
+  auto describe = [](memory::data_type type, const memory::dims &sizes,
+                     int64_t stride, bool transposed) {
+    return memory::desc(sizes, type,
+                        transposed ? memory::dims{1, stride}
+                                   : memory::dims{stride, 1});
+  };
+  return {describe(memory::data_type::bf16, {p.m, p.k}, p.lda, p.transposeA),
+          describe(memory::data_type::bf16, {p.k, p.n}, p.ldb, p.transposeB),
+          describe(memory::data_type::f32, {p.m, p.n}, p.ldc, false)};
+}
+
+void Bf16Matmul::multiply(const Product &p) try {
+  dnnl::matmul &matmul = primitives[p.transposeA][p.transposeB][p.accumulate];
+  if (!matmul) {
+    Product any = p;
+    any.m = any.n = any.k = any.lda = any.ldb = any.ldc = DNNL_RUNTIME_DIM_VAL;
+    auto [a, b, c] = describeMatrices(any);
+#if DNNL_VERSION_MAJOR < 3
+    matmul = dnnl::matmul({{a, b, c}, getAttributes(p.accumulate), engine});
+#else
+    matmul = dnnl::matmul({engine, a, b, c, getAttributes(p.accumulate)});
+#endif
+  }
+  auto [a, b, c] = describeMatrices(p);
+  matmul.execute(stream,
+                 {{DNNL_ARG_SRC, {a, engine, const_cast<void *>(p.a)}},
+                  {DNNL_ARG_WEIGHTS, {b, engine, const_cast<void *>(p.b)}},
+                  {DNNL_ARG_DST, {c, engine, p.c}}});
+} catch (const dnnl::error &error) {
+  exitUnlessDone(error.status);
 }
 
 static void advance(const void *&values, DType type, int64_t elements) {
@@ -185,7 +226,7 @@ static void multiply16Bit(const Product &tile, Panels &panels) {
   if (needsWidening(p))
     multiplyByWidening(p, panels);
   else
-    callGemm(p);
+    (panels.matmul ? *panels.matmul : panels.matmul.emplace()).multiply(p);
   if (narrows)
     narrowPanel(tile.output, panels.sums, p.ldc, p.m, p.n, tile.c, tile.ldc);
 }

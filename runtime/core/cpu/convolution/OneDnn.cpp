@@ -2,9 +2,8 @@
 
 #include "runtime/core/cpu/convolution/OneDnn.h"
 
+#include "runtime/core/cpu/Attributes.h"
 #include "runtime/core/cpu/Panels.h"
-
-#include <oneapi/dnnl/dnnl.hpp>
 
 #include <map>
 
@@ -58,15 +57,6 @@ static memory::desc describeFilter(const ConvolutionShape &shape,
   return {{shape.groups, outputs / shape.groups, inputs, height, width},
           memory::data_type::f32,
           inAnyLayout ? Layout::any : Layout::gohwi};
-}
-
-static dnnl::primitive_attr getAttributes(bool addsToResult) {
-  dnnl::primitive_attr attributes;
-  dnnl::post_ops afterwards;
-  if (addsToResult)
-    afterwards.append_sum();
-  attributes.set_post_ops(afterwards);
-  return attributes;
 }
 
 /// Describes one direction. A backward one takes the forward one as its `hint`.
