@@ -52,6 +52,8 @@ static void addDifferentiate(OpPassManager &passes,
     passes.addPass(createLossScalePass());
   passes.addPass(createModelDifferentiatePass());
   passes.addPass(createLossLowerPass());
+  if (options.optimized)
+    passes.addPass(createModelArrangeProductsPass());
   if (options.precision.ends_with("f16")) {
     passes.addPass(
         createModelMixPrecisionPass({.type = options.precision,
@@ -96,6 +98,7 @@ static void addFuse(OpPassManager &passes, const PipelineOptions &options) {
   if (options.optimized || options.lossChunk)
     passes.addPass(createExecChunkRowsPass(chunks));
   passes.addPass(createExecFormProductsPass());
+  passes.addPass(createExecLowerProductsPass());
   passes.addPass(createExecFusePass(fusion));
   passes.addPass(createShardingSchedulePass());
 }

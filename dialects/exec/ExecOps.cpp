@@ -50,39 +50,6 @@ Attribute ftc::exec::extentOf(ArrayRef<Axis> axes) {
                        volume(axes.drop_front()));
 }
 
-static bool isSequence(NamedTensorType type, ArrayRef<Axis> first,
-                       ArrayRef<Axis> second) {
-  return llvm::equal(type.getAxes(), llvm::concat<const Axis>(first, second));
-}
-
-/// So that no stride depends on a live count.
-static bool hasStaticRows(NamedTensorType type) {
-  return type.getRank() > 0 &&
-         !type.with(type.getAxes().drop_front()).isDynamic();
-}
-
-std::optional<MatrixProduct> MatrixProduct::match(NamedTensorType lhs,
-                                                  NamedTensorType rhs,
-                                                  NamedTensorType result) {
-  if (result.getElementType().isF64() ||
-      !llvm::all_of(std::array{lhs, rhs, result}, hasStaticRows))
-    return std::nullopt;
-  MatrixProduct product;
-  product.swapped = !lhs.has(result.getAxes().front().name);
-  if (product.swapped)
-    std::swap(lhs, rhs);
-  const Axes &m = product.m = axesMissingFrom(rhs, lhs);
-  const Axes &n = product.n = axesMissingFrom(lhs, rhs);
-  const Axes &k = product.k = axesMissingFrom(result, lhs);
-  product.transposeA = isSequence(lhs, k, m);
-  product.transposeB = isSequence(rhs, n, k);
-  if (!m.empty() && !n.empty() && !k.empty() && isSequence(result, m, n) &&
-      (product.transposeA || isSequence(lhs, m, k)) &&
-      (product.transposeB || isSequence(rhs, k, n)))
-    return product;
-  return std::nullopt;
-}
-
 LogicalResult FusionOp::verifyRegions() {
   auto yield = dyn_cast<YieldOp>(getBody()->back());
   if (!yield || yield.getOperandTypes() != getResultTypes() ||
@@ -94,14 +61,6 @@ LogicalResult FusionOp::verifyRegions() {
 LogicalResult KernelOp::verifyRegions() {
   if (!isa<YieldOp>(getBody()->back()) || getYielded().empty())
     return emitOpError("must end by yielding its results");
-  return success();
-}
-
-LogicalResult ProductOp::verify() {
-  if (!MatrixProduct::match(getLhs().getType(), getRhs().getType(), getType()))
-    return emitOpError("is not a product of matrices that a library takes");
-  if (getBase() && getBase().getType() != getType())
-    return emitOpError("expects a base of the result's type");
   return success();
 }
 

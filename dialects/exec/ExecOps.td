@@ -61,11 +61,56 @@ def Exec_FusionOp : Exec_Op<"fusion", [Pure, IsolatedFromAbove, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
-def Exec_ProductOp
-    : Exec_TensorOp<"product", "A `model.dot` that a library multiplies"> {
-  let description = "The product is added to `base`, in place, if there is one.";
-  let arguments = (ins Model_Floats:$lhs, Model_Floats:$rhs,
-                       Optional<Model_Floats>:$base);
+def Exec_ProductOp : Exec_Op<"product", [Pure, IsolatedFromAbove]> {
+  let summary = "A `model.dot` that a library multiplies";
+  let description = [{
+    An axis that both factors and the result have is a batch axis. In each
+    tensor the rows, the columns and the batch are each a run of neighbouring
+    axes, and the batch doesn't come last. The `others` are, in this order:
+
+    - A *base*, if any. The product is added to it, in place.
+    - The *ends of groups*, if any: a rising i32 for each entry of one axis,
+      which leads one of the three tensors. Rows sorted by group lead the other
+      two, and each group takes those from the end of the last to its own.
+      So `[rows, in] x [experts, in, out] -> [rows, out]` is a layer of experts,
+      and `[rows, in] x [rows, out] -> [experts, in, out]` its weights'
+      gradient. Rows after the last group count as zeros. No GPU's host reads
+      the ends.
+    - The inputs of the epilogue.
+
+    `decode_lhs` and `decode_rhs` make a factor from its operand, as that is
+    stored. `epilogue` makes the result from the product and its inputs. Each
+    region holds only ops that a kernel can.
+  }];
+  let arguments = (ins Model_Tensor:$lhs, Model_Tensor:$rhs,
+                       Variadic<Model_Tensor>:$others);
+  let results = (outs Model_Tensor:$result);
+  let regions = (region MaxSizedRegion<1>:$decode_lhs,
+                        MaxSizedRegion<1>:$decode_rhs,
+                        MaxSizedRegion<1>:$epilogue);
+  let builders = [
+    OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$lhs,
+                   "::mlir::Value":$rhs, "::mlir::Value":$base), [{
+      build($_builder, $_state, type, lhs, rhs,
+            base ? ::mlir::ValueRange(base) : ::mlir::ValueRange());
+    }]>
+  ];
+  let assemblyFormat = [{
+    operands attr-dict `:` functional-type(operands, results)
+    (`decode_lhs` $decode_lhs^)? (`decode_rhs` $decode_rhs^)?
+    (`epilogue` $epilogue^)?
+  }];
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Each is null if the op has none.
+    ::mlir::Value getBase();
+    ::mlir::Value getGroupEnds();
+    ::mlir::OperandRange getEpilogueInputs();
+    /// Whether it has no region, and so is one call of a library.
+    bool isPlain();
+    /// Of the factors as decoded, and of their product before the epilogue.
+    std::array<::ftc::model::NamedTensorType, 3> getMatrixTypes();
+  }];
 }
 
 def Exec_PartialSumOp : Exec_TensorOp<"partial_sum",
@@ -137,13 +182,19 @@ def Exec_LaunchOp : Exec_Step<"launch", "Runs a kernel on offsets",
 }
 
 def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32"> {
-  let description = "`buffers` and `strides` are those of A, B and C.";
+  let description = [{
+    `buffers`, the `strides` between rows and the `batch_strides` between entries
+    are those of A, B and C. With `group_ends`, an offset, the entries are groups.
+  }];
   let arguments = (ins
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$buffers,
       ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>:$strides,
       Exec_Extent:$m, Exec_Extent:$n, Exec_Extent:$k, UnitAttr:$transpose_a,
       UnitAttr:$transpose_b, UnitAttr:$accumulate, TypeAttr:$input,
-      TypeAttr:$output);
+      TypeAttr:$output, OptionalAttr<Exec_Extent>:$batch,
+      OptionalAttr<ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<3>]>>:$batch_strides,
+      OptionalAttr<I64Attr>:$group_ends);
+  let hasVerifier = 1;
   let assemblyFormat = "$buffers `strides` $strides attr-dict `:` $input `->` $output";
 }
 

@@ -19,6 +19,9 @@ def ModelDifferentiatePass : Ftc_Pass<"model-differentiate",
 def LossLowerPass : Ftc_Pass<"loss-lower",
     "Turns reports and totals into variables, and composites into primitives">;
 
+def ModelArrangeProductsPass : Ftc_Pass<"model-arrange-products",
+    "Orders the axes of a batched product so that a library takes it">;
+
 def ModelMixPrecisionPass : Ftc_Pass<"model-mix-precision",
     "Gives products over the batch 16-bit operands and results"> {
   let options = [

@@ -70,20 +70,28 @@ static Extent describeExtent(Attribute extent) {
 
 static ProductLaunch describeProduct(GemmOp op) {
   ArrayRef<int64_t> buffers = op.getBuffers(), strides = op.getStrides();
-  return {.m = describeExtent(op.getM()),
-          .n = describeExtent(op.getN()),
-          .k = describeExtent(op.getK()),
-          .a = size_t(buffers[0]),
-          .b = size_t(buffers[1]),
-          .c = size_t(buffers[2]),
-          .lda = strides[0],
-          .ldb = strides[1],
-          .ldc = strides[2],
-          .transposeA = op.getTransposeA(),
-          .transposeB = op.getTransposeB(),
-          .accumulate = op.getAccumulate(),
-          .input = describeType(op.getInput()),
-          .output = describeType(op.getOutput())};
+  ProductLaunch launch{.m = describeExtent(op.getM()),
+                       .n = describeExtent(op.getN()),
+                       .k = describeExtent(op.getK()),
+                       .a = size_t(buffers[0]),
+                       .b = size_t(buffers[1]),
+                       .c = size_t(buffers[2]),
+                       .lda = strides[0],
+                       .ldb = strides[1],
+                       .ldc = strides[2],
+                       .transposeA = op.getTransposeA(),
+                       .transposeB = op.getTransposeB(),
+                       .accumulate = op.getAccumulate(),
+                       .input = describeType(op.getInput()),
+                       .output = describeType(op.getOutput()),
+                       .groupEnds = op.getGroupEnds()};
+  if (std::optional<ArrayRef<int64_t>> between = op.getBatchStrides()) {
+    launch.batch = describeExtent(op.getBatchAttr());
+    launch.strideA = (*between)[0];
+    launch.strideB = (*between)[1];
+    launch.strideC = (*between)[2];
+  }
+  return launch;
 }
 
 static ConvolutionLaunch describeConvolution(ConvolveOp op) {

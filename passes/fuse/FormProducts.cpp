@@ -22,6 +22,28 @@ static LogicalResult formProduct(DotOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// product(a, widen(w)) -> product(a, w) decode_rhs { widen }
+static LogicalResult decodeInProduct(exec::ProductOp op,
+                                     PatternRewriter &rewriter) {
+  for (unsigned side : {0, 1}) {
+    auto widen = op.getOperand(side).getDefiningOp<CastOp>();
+    Region &decode = op->getRegion(side);
+    if (!widen || !widen->hasOneUse() || !decode.empty() ||
+        !widen.getX().getType().isHalf() || widen.getType().isDynamic())
+      continue;
+    Value stored = widen.getX();
+    Block *body =
+        rewriter.createBlock(&decode, {}, stored.getType(), stored.getLoc());
+    Value decoded = CastOp::create(rewriter, widen.getLoc(), widen.getType(),
+                                   body->getArgument(0));
+    YieldOp::create(rewriter, widen.getLoc(), decoded);
+    rewriter.modifyOpInPlace(op, [&] { op.setOperand(side, stored); });
+    rewriter.eraseOp(widen);
+    return success();
+  }
+  return rewriter.notifyMatchFailure(op, "it alone widens no weight");
+}
+
 /// Whether the left side is a running total. Anything else would be copied
 /// first, and the addition fuses for less.
 static bool canTakeSum(AddOp op) {
@@ -36,14 +58,14 @@ static bool canTakeSum(AddOp op) {
 static LogicalResult accumulateInProduct(AddOp op, PatternRewriter &rewriter) {
   auto product = op.getRhs().getDefiningOp<exec::ProductOp>();
   if (!product || product.getBase() || !product->hasOneUse() ||
-      product.getType() != op.getType())
+      !product.getEpilogue().empty() || product.getType() != op.getType())
     return rewriter.notifyMatchFailure(op, "it adds no unshared product");
   if (!canTakeSum(op))
     return rewriter.notifyMatchFailure(op, "the addend can't be overwritten");
-  rewriter.replaceOp(op, exec::ProductOp::create(
-                             rewriter, product.getLoc(), op.getType(),
-                             product.getLhs(), product.getRhs(), op.getLhs()));
-  rewriter.eraseOp(product);
+  rewriter.modifyOpInPlace(product,
+                           [&] { product->insertOperands(2, op.getLhs()); });
+  rewriter.moveOpBefore(product, op);
+  rewriter.replaceOp(op, product);
   return success();
 }
 
@@ -69,6 +91,7 @@ struct ExecFormProductsPass
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(formProduct);
+    patterns.add(decodeInProduct);
     patterns.add(accumulateInProduct);
     patterns.add(accumulateInConvolution);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))))

@@ -30,6 +30,9 @@ def CpuUngroupAttentionPass : Ftc_Pass<"cpu-ungroup-attention",
 def ExecFormProductsPass : Ftc_Pass<"exec-form-products",
     "Gives matrix products to the library, with the additions that follow">;
 
+def ExecLowerProductsPass : Ftc_Pass<"exec-lower-products",
+    "Moves a product's decoding before the library's call, and its epilogue after">;
+
 def ExecFusePass : Ftc_Pass<"exec-fuse", "Groups the other ops into kernels"> {
   let options = [
     Option<"separate", "separate", "bool", "false", "Give each op its own kernel">,

@@ -40,7 +40,10 @@ double ftc::countFlops(Operation *op, int64_t length) {
       })
       .Case([](GemmOp gemm) {
         return 2 * getBoundOf(gemm.getM()) * getBoundOf(gemm.getN()) *
-               getBoundOf(gemm.getK());
+               getBoundOf(gemm.getK()) *
+               (gemm.getBatch() && !gemm.getGroupEnds()
+                    ? getBoundOf(gemm.getBatchAttr())
+                    : 1);
       })
       .Case([](ConvolutionOp convolution) {
         return countConvolutionFlops(llvm::map_to_vector(

@@ -109,19 +109,26 @@ void ProgramWriter::copy(Value value, int64_t to) {
 
 void ProgramWriter::writeProduct(ProductOp op) {
   Value left = op.getLhs(), right = op.getRhs();
-  MatrixProduct product =
-      MatrixProduct::match(typeOf(left), typeOf(right), op.getType()).value();
-  if (product.swapped)
+  Value ends = op.getGroupEnds();
+  MatrixProduct p = MatrixProduct::match(op.getMatrixTypes(), ends).value();
+  if (p.swapped)
     std::swap(left, right);
-  int64_t m = volume(product.m), n = volume(product.n), k = volume(product.k);
-  GemmOp::create(
+  auto gemm = GemmOp::create(
       b,
       ArrayRef{placement.getOffset(left), placement.getOffset(right),
                placement.getOffset(op)},
-      ArrayRef{product.transposeA ? m : k, product.transposeB ? k : n, n},
-      extentOf(product.m), extentOf(product.n), extentOf(product.k),
-      product.transposeA, product.transposeB, bool(op.getBase()),
-      typeOf(left).getElementType(), op.getType().getElementType());
+      ArrayRef{p.a.rowStride, p.b.rowStride, p.c.rowStride}, extentOf(p.m),
+      extentOf(p.n), extentOf(p.k), p.a.transposed, p.b.transposed,
+      bool(op.getBase()), typeOf(left).getElementType(),
+      op.getType().getElementType(), /*batch=*/nullptr,
+      /*batch_strides=*/nullptr, /*group_ends=*/nullptr);
+  if (!p.batch.empty()) {
+    gemm.setBatchAttr(extentOf(p.batch));
+    gemm.setBatchStrides(
+        ArrayRef{p.a.batchStride, p.b.batchStride, p.c.batchStride});
+  }
+  if (ends)
+    gemm.setGroupEnds(placement.getOffset(ends));
 }
 
 void ProgramWriter::writeConvolution(ConvolutionOp op) {
@@ -161,7 +168,7 @@ LogicalResult ProgramWriter::write(Operation *op) {
   if (Value accumulator = placement.getAccumulator(op))
     copy(accumulator, placement.getOffset(op->getResult(0)));
 
-  if (auto product = dyn_cast<ProductOp>(op)) {
+  if (auto product = dyn_cast<ProductOp>(op); product && product.isPlain()) {
     writeProduct(product);
   } else if (auto convolution = dyn_cast<ConvolutionOp>(op)) {
     writeConvolution(convolution);

@@ -17,8 +17,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelText, text, blocks, threads,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(AttentionShape, backward, dtype,
                                                 tokens, heads, kvHeads, head,
                                                 window, scale, dropout, keys)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProductShape, input, output, transposeA,
-                                   transposeB)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ProductShape, input, output,
+                                                transposeA, transposeB, batched,
+                                                grouped)
 } // namespace ftc::cuda
 
 int main(int argc, char **argv) try {

@@ -26,9 +26,21 @@ SHAPES = {
 }
 
 
+GROUPS = {
+    f"groups_along_{axis}": {
+        "input": "f32",
+        "output": "f32",
+        "transposeA": axis == "k",
+        "batched": True,
+        "grouped": True,
+    }
+    for axis in "mk"
+}
+
+
 @pytest.fixture(scope="module")
 def fallbacks():
-    return build_fallbacks("product", SHAPES, sanitize=True)
+    return build_fallbacks("product", SHAPES | GROUPS, sanitize=True)
 
 
 def store(matrix, gap):
@@ -66,3 +78,31 @@ def test_matches_pytorch(fallbacks, symbol, m, n, k, accumulate):
         atol=sum_error,
         equal_nan=True,
     )
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [[0, 67, 67, 80], [90, 90, 90, 90], [-5, 3, 1000, 1000]],
+    ids=["empty-and-left-over", "all-in-one", "out-of-range"],
+)
+def test_groups_match_pytorch(fallbacks, ends):
+    rows, inputs, outputs = 90, 21, 70
+    generator = torch.Generator().manual_seed(0)
+    x = torch.randn(rows, inputs, generator=generator)
+    weights = torch.randn(len(ends), inputs, outputs, generator=generator)
+    ends = torch.tensor(ends, dtype=torch.int32)
+    groups = torch.bucketize(torch.arange(rows), ends, right=True)
+    chosen = (groups[:, None] == torch.arange(len(ends))).float()
+    strides, size = [inputs, outputs, outputs], inputs * outputs
+
+    y = torch.full((rows, outputs), math.nan)
+    numbers = [rows, outputs, inputs, *strides, False, len(ends), 0, size, 0]
+    fallbacks.launch("groups_along_m", [x, weights, y, *numbers, ends], blocks=3)
+    expected = torch.einsum("rg,ri,gio->ro", chosen, x, weights)
+    torch.testing.assert_close(y, expected)
+
+    gradient = torch.full_like(weights, math.nan)
+    y = torch.randn(rows, outputs, generator=generator)
+    numbers = [inputs, outputs, rows, *strides, False, len(ends), 0, 0, size]
+    fallbacks.launch("groups_along_k", [x, y, gradient, *numbers, ends], blocks=3)
+    torch.testing.assert_close(gradient, torch.einsum("rg,ri,ro->gio", chosen, x, y))

@@ -41,6 +41,7 @@ MODELS = FAMILIES | {
     "dropout": GPT2_WITH_DROPOUT,
     "extensions": INPUTS / "extensions.ftc",
     "primitives": INPUTS / "primitives.ftc",
+    "products": INPUTS / "products.ftc",
 }
 
 

@@ -182,16 +182,29 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
   // The extents come with the launch, so the grid is one that fills a large
   // chip.
   int64_t blocks = 512, sharedBytes = countProductSharedBytes(input);
+  std::string parameters, arguments;
+  if (shape.batched) {
+    parameters =
+        ",\n    long long batch, long long strideA, long long strideB, "
+        "long long strideC";
+    arguments = ", batch, strideA, strideB, strideC";
+  }
+  if (shape.grouped) {
+    parameters += ",\n    const int *__restrict__ ends";
+    arguments += ", ends";
+  }
   std::string body = std::format(
       R"(    const {0} *__restrict__ a, const {0} *__restrict__ b, {1} *__restrict__ c,
-    int m, int n, int k, int lda, int ldb, int ldc, int accumulate) {{
-  fallbacks::multiplyMatrices<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
+    int m, int n, int k, int lda, int ldb, int ldc, int accumulate{6}) {{
+  fallbacks::{5}<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
                           /*sharedBytes=*/{4}>(
-      a, b, c, m, n, k, lda, ldb, ldc, accumulate);
+      a, b, c, m, n, k, lda, ldb, ldc, accumulate{7});
 }}
 )",
       input.name, findFallbackType(shape.output).name, shape.transposeA,
-      shape.transposeB, sharedBytes);
+      shape.transposeB, sharedBytes,
+      shape.batched ? "multiplyBatch" : "multiplyMatrices", parameters,
+      arguments);
   return {writeFallbackHeading(symbol) + body,
           blocks,
           fallbackThreads,

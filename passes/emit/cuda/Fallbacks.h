@@ -39,6 +39,8 @@ struct AttentionShape {
 struct ProductShape {
   std::string input, output;
   bool transposeA, transposeB;
+  /// Groups are a batch too.
+  bool batched = false, grouped = false;
 };
 
 /// Refuses a head of more than 256 elements.

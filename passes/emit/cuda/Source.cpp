@@ -257,11 +257,16 @@ void SourceWriter::addDenseKernels() {
 
 void SourceWriter::addProductFallback(ProductLaunch &product) {
   ProductShape shape{std::string(getName(product.input)),
-                     std::string(getName(product.output)), product.transposeA,
-                     product.transposeB};
+                     std::string(getName(product.output)),
+                     product.transposeA,
+                     product.transposeB,
+                     /*batched=*/product.strideB || product.strideC,
+                     product.groupEnds.has_value()};
   std::string name =
       std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
                   shape.transposeB ? 't' : 'n', shape.input, shape.output);
+  if (shape.batched)
+    name += shape.grouped ? "_grouped" : "_batched";
   auto [fallback, isNew] = products.try_emplace(name, plan.kernels.size());
   product.fallback = fallback->second;
   if (isNew)

@@ -103,12 +103,19 @@ void CpuDevice::execute(const KernelLaunch &launch, const Counts &counts) {
 }
 
 void CpuDevice::execute(const ProductLaunch &launch, const Counts &counts) {
+  if (launch.groupEnds) {
+    const auto *ends = reinterpret_cast<int32_t *>(arena.at(*launch.groupEnds));
+    for (int64_t part = 0; part < launch.countParts(counts); ++part)
+      execute(launch.getPart(part, ends, counts), counts);
+    return;
+  }
   multiplier.multiply({launch.m.resolve(counts), launch.n.resolve(counts),
                        launch.k.resolve(counts), arena.at(launch.a),
                        arena.at(launch.b), arena.at(launch.c), launch.lda,
                        launch.ldb, launch.ldc, launch.transposeA,
                        launch.transposeB, launch.accumulate, launch.input,
-                       launch.output});
+                       launch.output, launch.batch.resolve(counts),
+                       launch.strideA, launch.strideB, launch.strideC});
 }
 
 void CpuDevice::execute(const ConvolutionLaunch &launch, const Counts &counts) {

@@ -147,6 +147,13 @@ static void advance(void *&values, DType type, int64_t elements) {
   values = static_cast<char *>(values) + elements * getByteWidth(type);
 }
 
+static Product getEntry(Product p, int64_t entry) {
+  advance(p.a, p.input, entry * p.strideA);
+  advance(p.b, p.input, entry * p.strideB);
+  advance(p.c, p.output, entry * p.strideC);
+  return p;
+}
+
 static Product sliceRows(Product p, int64_t start, int64_t length) {
   advance(p.a, p.input, p.transposeA ? start : start * p.lda);
   advance(p.c, p.output, start * p.ldc);
@@ -265,25 +272,32 @@ Multiplier::~Multiplier() = default;
 void Multiplier::multiply(const Product &p) {
   int64_t bytes = getByteWidth(p.output);
   if (p.k == 0 && !p.accumulate)
-    for (int64_t row = 0; row < p.m; ++row)
-      std::fill_n(static_cast<char *>(p.c) + row * p.ldc * bytes, p.n * bytes,
-                  0);
-  if (p.m == 0 || p.n == 0 || p.k == 0)
+    for (int64_t row = 0; row < p.batch * p.m; ++row)
+      std::fill_n(static_cast<char *>(getEntry(p, row / p.m).c) +
+                      row % p.m * p.ldc * bytes,
+                  p.n * bytes, 0);
+  int64_t terms = p.batch * p.m * p.n * p.k;
+  if (terms == 0)
     return;
 
-  if (p.input == DType::F32 && p.m * p.n * p.k < leastSharedTerms)
-    return threads.forEach(1, [&](int64_t, int) { callGemm(p); });
+  if (p.input == DType::F32 && terms < leastSharedTerms)
+    return threads.forEach(1, [&](int64_t, int) {
+      for (int64_t entry = 0; entry < p.batch; ++entry)
+        callGemm(getEntry(p, entry));
+    });
   // oneDNN's AVX2 kernels pack the operands, and its threads share that work.
-  if (p.input == DType::F32 && !hasIsa(dnnl_cpu_isa_avx512_core)) {
+  if (p.input == DType::F32 && p.batch == 1 &&
+      !hasIsa(dnnl_cpu_isa_avx512_core)) {
     Threads::Loan loan(threads);
     return callGemm(p);
   }
 
-  auto [height, width] = chooseTile(p, threads.size());
+  auto [height, width] = chooseTile(p, divideUp(threads.size(), p.batch));
   int64_t columns = divideUp(p.n, width);
   int64_t tiles = divideUp(p.m, height) * columns;
-  threads.forEach(tiles, [&](int64_t item, int thread) {
-    Product rows = sliceRows(p, item / columns * height, height);
+  threads.forEach(p.batch * tiles, [&](int64_t item, int thread) {
+    Product rows = sliceRows(getEntry(p, item / tiles),
+                             item % tiles / columns * height, height);
     Product tile = sliceColumns(rows, item % columns * width, width);
     if (p.input != DType::F32)
       multiply16Bit(tile, panels[thread]);

@@ -20,6 +20,8 @@ struct Product {
   bool transposeA, transposeB, accumulate;
   /// The type of A and B: f32, bf16 or f16. That of C is the same, or f32.
   DType input = DType::F32, output = DType::F32;
+  /// How many such products there are, and the elements from one to the next.
+  int64_t batch = 1, strideA = 0, strideB = 0, strideC = 0;
 };
 
 struct Panels;

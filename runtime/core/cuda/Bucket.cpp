@@ -44,7 +44,8 @@ static Counts markUsed(const Launch &launch, Counts used) {
   if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
     mark(call->examples);
   if (const auto *product = std::get_if<ProductLaunch>(&launch))
-    std::ranges::for_each(std::array{product->m, product->n, product->k}, mark);
+    std::ranges::for_each(
+        std::array{product->m, product->n, product->k, product->batch}, mark);
   return used;
 }
 

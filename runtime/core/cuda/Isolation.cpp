@@ -36,14 +36,6 @@ struct Island {
 };
 } // namespace
 
-static Tensor getMatrix(size_t &offset, DType type, int64_t height,
-                        int64_t width, int64_t stride, bool isTransposed) {
-  if (isTransposed)
-    std::swap(height, width);
-  int64_t elements = height && width ? (height - 1) * stride + width : 0;
-  return {&offset, elements * getByteWidth(type)};
-}
-
 /// No tensors, for a launch that is not a kernel's.
 static Operands findOperands(const Plan &plan, Launch &any,
                              const Counts &padded) {
@@ -56,12 +48,14 @@ static Operands findOperands(const Plan &plan, Launch &any,
           {&offset, std::min(plan.kernels[call->kernel].bufferBytes.at(i++),
                              plan.arenaBytes - offset)});
   } else if (auto *p = std::get_if<ProductLaunch>(&any)) {
-    int64_t m = p->m.resolve(padded), n = p->n.resolve(padded),
-            k = p->k.resolve(padded);
+    auto [a, b, c] = p->countSpans(padded);
     operands = {p->fallback,
-                {getMatrix(p->a, p->input, m, k, p->lda, p->transposeA),
-                 getMatrix(p->b, p->input, k, n, p->ldb, p->transposeB),
-                 getMatrix(p->c, p->output, m, n, p->ldc, false)}};
+                {{&p->a, a * getByteWidth(p->input)},
+                 {&p->b, b * getByteWidth(p->input)},
+                 {&p->c, c * getByteWidth(p->output)}}};
+    if (p->groupEnds)
+      operands.tensors.push_back(
+          {&*p->groupEnds, p->batch.limit * sizeof(int32_t)});
   } else if (auto *convolution = std::get_if<ConvolutionLaunch>(&any)) {
     using enum ConvolutionShape::Part;
     const ConvolutionShape &shape = convolution->shape;

@@ -169,7 +169,7 @@ void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {
 
 void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
   ProductProblem p(launch, padded);
-  if (p.m == 0 || p.n == 0 || (p.k == 0 && launch.accumulate))
+  if (p.m == 0 || p.n == 0 || p.batch == 0 || (p.k == 0 && launch.accumulate))
     return;
   std::array buffers = {getAddress(launch.a), getAddress(launch.b),
                         getAddress(launch.c)};
@@ -185,6 +185,10 @@ void Launcher::launch(const ProductLaunch &launch, const Counts &padded) const {
     arguments.push_back(&buffer);
   for (int &number : numbers)
     arguments.push_back(&number);
+  // Only the fallbacks for batches and groups have these parameters.
+  CUdeviceptr ends = getAddress(launch.groupEnds.value_or(0));
+  arguments.insert(arguments.end(),
+                   {&p.batch, &p.strideA, &p.strideB, &p.strideC, &ends});
   kernels.launch(launch.fallback, arguments);
 }
 

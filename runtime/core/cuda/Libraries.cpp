@@ -29,6 +29,8 @@ std::vector<Libraries::Piece> Libraries::route(const ProductLaunch &launch,
                                                const Counts &padded) {
   if (!products)
     return {{launch, noCublasLt}};
+  if (launch.groupEnds)
+    return {{launch, "only the GPU knows the sizes of their groups"}};
   std::vector<Piece> pieces;
   for (const ProductLaunch &piece : products->split(launch, padded)) {
     pieces.push_back({piece});

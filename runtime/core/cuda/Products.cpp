@@ -20,6 +20,8 @@ using namespace ftc::cuda;
 /// better, and would tie the results to the room that attention needs.
 constexpr size_t mostProductWorkspace = 32 << 20;
 constexpr int mostTimedAlgorithms = 8;
+/// Some of its kernels fail on more than 65,535 entries, the most of a grid.
+constexpr int64_t mostEntries = 1 << 15;
 
 namespace {
 /// One of the library's objects, with the function that destroys it.
@@ -43,6 +45,7 @@ struct Products::Library {
   FTC_LT_FUNCTION(setOperation, cublasLtMatmulDescSetAttribute);
   FTC_LT_FUNCTION(createLayout, cublasLtMatrixLayoutCreate);
   FTC_LT_FUNCTION(destroyLayout, cublasLtMatrixLayoutDestroy);
+  FTC_LT_FUNCTION(setLayout, cublasLtMatrixLayoutSetAttribute);
   FTC_LT_FUNCTION(createPreference, cublasLtMatmulPreferenceCreate);
   FTC_LT_FUNCTION(destroyPreference, cublasLtMatmulPreferenceDestroy);
   FTC_LT_FUNCTION(setPreference, cublasLtMatmulPreferenceSetAttribute);
@@ -82,19 +85,22 @@ struct Products::Choice {
 };
 
 /// The arena starts at a multiple of 256, which the heuristics would assume.
-static uint32_t getOffsetAlignment(size_t offset) {
-  return uint32_t(1) << std::countr_zero(offset | 256);
+static uint32_t getAlignment(size_t offset, int64_t batchStride, DType type) {
+  return uint32_t(1) << std::countr_zero(
+             offset | batchStride * getByteWidth(type) | 256);
 }
 
 ProductProblem::ProductProblem(const ProductLaunch &launch,
                                const Counts &counts)
     : m(launch.m.resolve(counts)), n(launch.n.resolve(counts)),
       k(launch.k.resolve(counts)), lda(launch.lda), ldb(launch.ldb),
-      ldc(launch.ldc), transposeA(launch.transposeA),
-      transposeB(launch.transposeB), input(launch.input), output(launch.output),
-      alignmentA(getOffsetAlignment(launch.a)),
-      alignmentB(getOffsetAlignment(launch.b)),
-      alignmentC(getOffsetAlignment(launch.c)) {}
+      ldc(launch.ldc), batch(launch.batch.resolve(counts)),
+      strideA(launch.strideA), strideB(launch.strideB), strideC(launch.strideC),
+      transposeA(launch.transposeA), transposeB(launch.transposeB),
+      hasGroups(launch.groupEnds), input(launch.input), output(launch.output),
+      alignmentA(getAlignment(launch.a, strideA, input)),
+      alignmentB(getAlignment(launch.b, strideB, input)),
+      alignmentC(getAlignment(launch.c, strideC, output)) {}
 
 static SharedLibrary loadCublasLt(const GpuInfo &gpu) {
   // CUDA 13 needs its own driver, and dropped the chips before Turing.
@@ -138,22 +144,32 @@ Products::choose(const ProductProblem &p) const {
   auto [rowsB, columnsB] =
       p.transposeB ? std::pair(p.n, p.k) : std::pair(p.k, p.n);
   // The library needs this even of a single row, and doesn't check it.
-  if (p.isEmpty() || p.lda < columnsA || p.ldb < columnsB || p.ldc < p.n ||
-      p.input == DType::F64)
+  if (p.lda < columnsA || p.ldb < columnsB || p.ldc < p.n)
+    return nullptr;
+  if (p.isEmpty() || p.input == DType::F64 || p.hasGroups ||
+      p.batch > mostEntries)
     return nullptr;
 
   const Library &lt = *library;
-  auto layOut = [&](DType type, int64_t rows, int64_t columns, int64_t stride) {
-    return lt.make(lt.createLayout, lt.destroyLayout, getCudaType(type),
-                   columns, rows, stride);
+  auto layOut = [&](DType type, int64_t rows, int64_t columns, int64_t stride,
+                    int64_t batchStride) {
+    auto layout = lt.make(lt.createLayout, lt.destroyLayout, getCudaType(type),
+                          columns, rows, stride);
+    if (p.batch > 1) {
+      lt.set(lt.setLayout, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+             int32_t(p.batch));
+      lt.set(lt.setLayout, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+             batchStride);
+    }
+    return layout;
   };
   // COMPUTE_32F keeps f32 inputs whole, where COMPUTE_32F_FAST_TF32 would not.
-  auto choice =
-      std::make_unique<Choice>(lt.make(lt.createOperation, lt.destroyOperation,
-                                       CUBLAS_COMPUTE_32F, CUDA_R_32F),
-                               layOut(p.input, rowsA, columnsA, p.lda),
-                               layOut(p.input, rowsB, columnsB, p.ldb),
-                               layOut(p.output, p.m, p.n, p.ldc));
+  auto choice = std::make_unique<Choice>(
+      lt.make(lt.createOperation, lt.destroyOperation, CUBLAS_COMPUTE_32F,
+              CUDA_R_32F),
+      layOut(p.input, rowsA, columnsA, p.lda, p.strideA),
+      layOut(p.input, rowsB, columnsB, p.ldb, p.strideB),
+      layOut(p.output, p.m, p.n, p.ldc, p.strideC));
   auto setTranspose = [&](cublasLtMatmulDescAttributes_t operand,
                           bool transpose) {
     lt.set(lt.setOperation, choice->operation, operand,
@@ -211,23 +227,11 @@ static std::vector<ProductLaunch> cutInTwo(const ProductLaunch &launch,
       (axis == &ProductLaunch::k && launch.output != DType::F32))
     return {};
   auto head = int64_t(std::bit_floor(uint64_t(length - 1)));
-  ProductLaunch first = launch, second = launch;
-  first.*axis = {.limit = head};
-  second.*axis = {.limit = length - head};
-  size_t in = head * getByteWidth(launch.input),
-         out = head * getByteWidth(launch.output);
-  if (axis == &ProductLaunch::m) {
-    second.a += in * (launch.transposeA ? 1 : launch.lda);
-    second.c += out * launch.ldc;
-  } else if (axis == &ProductLaunch::n) {
-    second.b += in * (launch.transposeB ? launch.ldb : 1);
-    second.c += out;
-  } else {
-    second.a += in * (launch.transposeA ? launch.lda : 1);
-    second.b += in * (launch.transposeB ? 1 : launch.ldb);
-    second.accumulate = true;
-  }
-  return {first, second};
+  if (axis == &ProductLaunch::batch)
+    head = std::min(head, mostEntries);
+  ProductLaunch rest = launch.slice(axis, head, length - head);
+  rest.accumulate |= axis == &ProductLaunch::k;
+  return {launch.slice(axis, 0, head), rest};
 }
 
 std::vector<ProductLaunch> Products::split(const ProductLaunch &launch,
@@ -236,9 +240,13 @@ std::vector<ProductLaunch> Products::split(const ProductLaunch &launch,
     ProductProblem problem(piece, counts);
     return problem.isEmpty() || accepts(problem);
   };
-  std::array axes = {&ProductLaunch::m, &ProductLaunch::n, &ProductLaunch::k};
-  const auto *axis = std::ranges::find_if(
-      axes, [&](auto member) { return (launch.*member).count; });
+  std::array axes = {&ProductLaunch::batch, &ProductLaunch::m,
+                     &ProductLaunch::n, &ProductLaunch::k};
+  const auto *axis = launch.batch.limit * launch.batch.scale > mostEntries
+                         ? axes.begin()
+                         : std::ranges::find_if(axes, [&](auto member) {
+                             return (launch.*member).count;
+                           });
   std::vector<ProductLaunch> pieces{launch};
   // What is left after each cut is cut again, until the library takes it.
   while (axis != axes.end() && !isTaken(pieces.back())) {

@@ -13,13 +13,14 @@ namespace ftc::cuda {
 struct ProductProblem {
   ProductProblem(const ProductLaunch &launch, const Counts &counts);
 
-  bool isEmpty() const { return m == 0 || n == 0 || k == 0; }
+  bool isEmpty() const { return m == 0 || n == 0 || k == 0 || batch == 0; }
   auto operator<=>(const ProductProblem &) const = default;
 
   int64_t m, n, k, lda, ldb, ldc;
-  bool transposeA, transposeB;
+  int64_t batch, strideA, strideB, strideC;
+  bool transposeA, transposeB, hasGroups;
   DType input, output;
-  /// In bytes, up to 256.
+  /// Of every entry, in bytes, up to 256.
   uint32_t alignmentA, alignmentB, alignmentC;
 };
 

@@ -123,7 +123,8 @@ static void from_json(const SortedJson &json, Extent &extent) {
 
 FTC_STRUCT(KernelLaunch, kernel, buffers, extents)
 FTC_STRUCT(ProductLaunch, m, n, k, a, b, c, lda, ldb, ldc, transposeA,
-           transposeB, accumulate, input, output, fallback)
+           transposeB, accumulate, input, output, fallback, batch, strideA,
+           strideB, strideC, groupEnds)
 FTC_STRUCT(ConvolutionShape, computes, dtype, accumulate, inputSize, outputSize,
            kernel, stride, padding, dilation, inputChannels, outputChannels,
            groups)

@@ -22,6 +22,60 @@ std::string Variable::shortName() const {
              : name.substr(name.find('/') + 1);
 }
 
+double ProductLaunch::countFlops(const Counts &counts) const {
+  return 2 * double(m.resolve(counts) * n.resolve(counts) * k.resolve(counts)) *
+         double(groupEnds ? 1 : batch.resolve(counts));
+}
+
+std::array<int64_t, 3> ProductLaunch::countSpans(const Counts &counts) const {
+  auto count = [&](Extent rows, Extent columns, bool isTransposed,
+                   int64_t rowStride, int64_t batchStride) -> int64_t {
+    int64_t height = (isTransposed ? columns : rows).resolve(counts),
+            width = (isTransposed ? rows : columns).resolve(counts),
+            entries = batch.resolve(counts);
+    if (height == 0 || width == 0 || entries == 0)
+      return 0;
+    return (entries - 1) * batchStride + (height - 1) * rowStride + width;
+  };
+  return {count(m, k, transposeA, lda, strideA),
+          count(k, n, transposeB, ldb, strideB),
+          count(m, n, false, ldc, strideC)};
+}
+
+ProductLaunch ProductLaunch::slice(Extent ProductLaunch::*axis, int64_t start,
+                                   int64_t length) const {
+  std::array steps = {strideA, strideB, strideC};
+  if (axis == &ProductLaunch::m)
+    steps = {transposeA ? 1 : lda, 0, ldc};
+  else if (axis == &ProductLaunch::n)
+    steps = {0, transposeB ? ldb : 1, 1};
+  else if (axis == &ProductLaunch::k)
+    steps = {transposeA ? lda : 1, transposeB ? 1 : ldb, 0};
+  ProductLaunch part = *this;
+  part.*axis = {.limit = length};
+  part.a += start * steps[0] * getByteWidth(input);
+  part.b += start * steps[1] * getByteWidth(input);
+  part.c += start * steps[2] * getByteWidth(output);
+  return part;
+}
+
+ProductLaunch ProductLaunch::getPart(int64_t index, const int32_t *ends,
+                                     const Counts &counts) const {
+  if (!groupEnds)
+    return slice(&ProductLaunch::batch, index, 1);
+  auto axis = transposeA ? &ProductLaunch::k : &ProductLaunch::m;
+  bool isRest = index == batch.limit;
+  int64_t rows = (this->*axis).resolve(counts);
+  int64_t first = index ? std::clamp<int64_t>(ends[index - 1], 0, rows) : 0;
+  int64_t end = isRest ? rows : std::clamp<int64_t>(ends[index], first, rows);
+  ProductLaunch part = slice(&ProductLaunch::batch, isRest ? 0 : index, 1)
+                           .slice(axis, first, end - first);
+  part.groupEnds.reset();
+  if (isRest)
+    part.k = {};
+  return part;
+}
+
 void Variables::add(Variable variable) {
   std::vector<Variable> &peers = byRole[size_t(variable.role)];
   places[variable.name] = {variable.role, peers.size()};

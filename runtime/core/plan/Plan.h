@@ -95,11 +95,25 @@ struct KernelLaunch {
   std::vector<Extent> extents;
 };
 
+/// The row-major `C = op(A) op(B)`, summed in f32 and added to `C` under
+/// `accumulate`, for each entry of a batch. No stride follows a live count.
 struct ProductLaunch {
-  double countFlops(const Counts &counts) const {
-    return 2 *
-           double(m.resolve(counts) * n.resolve(counts) * k.resolve(counts));
+  double countFlops(const Counts &counts) const;
+  /// For A, B and C: the elements from the first that is used to the last.
+  std::array<int64_t, 3> countSpans(const Counts &counts) const;
+
+  /// A part of `m`, `n`, `k` or `batch`.
+  ProductLaunch slice(Extent ProductLaunch::*axis, int64_t start,
+                      int64_t length) const;
+
+  /// A part is a product with no batch: an entry, a group, or the rows of C
+  /// that come after the last group.
+  int64_t countParts(const Counts &counts) const {
+    return batch.resolve(counts) + (groupEnds && !transposeA);
   }
+  /// `ends` is what lies at `groupEnds`.
+  ProductLaunch getPart(int64_t index, const int32_t *ends,
+                        const Counts &counts) const;
 
   Extent m, n, k;
   size_t a, b, c;
@@ -108,6 +122,13 @@ struct ProductLaunch {
   DType input = DType::F32, output = DType::F32;
   /// CUDA: the kernel that stands in for the library.
   size_t fallback = 0;
+
+  Extent batch{.limit = 1};
+  /// The elements from one entry to the next.
+  int64_t strideA = 0, strideB = 0, strideC = 0;
+  /// The offset of an i32 for each entry, which is then a group: it takes only
+  /// the rows of A, as stored, from the end of the last group to its own.
+  std::optional<size_t> groupEnds;
 };
 
 struct ConvolutionLaunch {

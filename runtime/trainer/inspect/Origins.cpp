@@ -66,10 +66,13 @@ static std::string formatExtent(const Extent &extent) {
 
 std::string Origins::getLabel(const Launch &launch) const {
   if (const auto *p = std::get_if<ProductLaunch>(&launch))
-    return std::format("product {}{}{} m {} n {} k {}",
-                       p->transposeA ? 'T' : 'N', p->transposeB ? 'T' : 'N',
-                       p->accumulate ? "+" : "", formatExtent(p->m),
-                       formatExtent(p->n), formatExtent(p->k));
+    return std::format(
+        "product {}{}{} m {} n {} k {}{}", p->transposeA ? 'T' : 'N',
+        p->transposeB ? 'T' : 'N', p->accumulate ? "+" : "", formatExtent(p->m),
+        formatExtent(p->n), formatExtent(p->k),
+        p->strideB || p->strideC
+            ? (p->groupEnds ? " groups " : " batch ") + formatExtent(p->batch)
+            : "");
   if (const auto *call = std::get_if<ConvolutionLaunch>(&launch))
     return call->shape.describe();
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
@@ -80,19 +83,21 @@ std::string Origins::getLabel(const Launch &launch) const {
   return "copy";
 }
 
-static ArenaTensor layMatrix(size_t offset, DType dtype, Extent rows,
-                             Extent columns, bool isTransposed) {
-  if (isTransposed)
-    std::swap(rows, columns);
-  Extent rest{.limit = rows.scale * columns.limit * columns.scale};
-  rows.scale = 1;
-  return {offset, std::string(getName(dtype)), {rows, rest}};
-}
-
 static Origins::Tensors layProduct(const ProductLaunch &p) {
-  Origins::Tensors tensors{{layMatrix(p.a, p.input, p.m, p.k, p.transposeA),
-                            layMatrix(p.b, p.input, p.k, p.n, p.transposeB)},
-                           {layMatrix(p.c, p.output, p.m, p.n, false)}};
+  // Only the outermost axis can follow a count, so the others become one.
+  auto lay = [&](size_t offset, DType dtype, Extent rows, int64_t rowStride,
+                 int64_t batchStride) {
+    bool batchLeads = batchStride >= rowStride && !rows.count;
+    Extent leading = batchLeads ? p.batch : rows;
+    int64_t rest = std::exchange(leading.scale, 1) *
+                   (batchLeads ? batchStride : rowStride);
+    return ArenaTensor{
+        offset, std::string(getName(dtype)), {leading, {.limit = rest}}};
+  };
+  Origins::Tensors tensors{
+      {lay(p.a, p.input, p.transposeA ? p.k : p.m, p.lda, p.strideA),
+       lay(p.b, p.input, p.transposeB ? p.n : p.k, p.ldb, p.strideB)},
+      {lay(p.c, p.output, p.m, p.ldc, p.strideC)}};
   if (p.accumulate)
     tensors.inputs.push_back(tensors.outputs[0]);
   return tensors;

@@ -92,6 +92,20 @@ cublasStatus_t cublasLtMatrixLayoutCreate(cublasLtMatrixLayout_t *layout,
   return create(layout, Layout{type, rows, columns, leading});
 }
 
+cublasStatus_t
+cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout,
+                                 cublasLtMatrixLayoutAttribute_t attribute,
+                                 const void *value, size_t bytes) {
+  switch (attribute) {
+  case CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT:
+    return assign(unwrap<Layout>(layout).batch, value, bytes);
+  case CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET:
+    return assign(unwrap<Layout>(layout).batchStride, value, bytes);
+  default:
+    fault("the double lacks the layout attribute %d", attribute);
+  }
+}
+
 cublasStatus_t cublasLtMatrixLayoutDestroy(cublasLtMatrixLayout_t layout) {
   return destroy<Layout>(layout);
 }
@@ -156,6 +170,22 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(
   }
 }
 
+static void checkBatch(const Product &product) {
+  const Layout &d = product.d;
+  for (const Layout &layout : {product.a, product.b, product.c})
+    if (layout.batch != d.batch)
+      fault("cuBLASLt: batches of %d and of %d", layout.batch, d.batch);
+  // Some of the real one's kernels put the entries along a grid's third axis.
+  if (d.batch < 1 || d.batch > 65535)
+    fault("cuBLASLt: a batch of %d", d.batch);
+  auto rows = int64_t(d.rows);
+  bool follow = d.batchStride >= int64_t(d.columns - 1) * d.leading + rows;
+  bool interleave = d.batchStride >= rows &&
+                    (d.batch - 1) * d.batchStride + rows <= d.leading;
+  if (d.batch > 1 && !follow && !interleave)
+    fault("cuBLASLt: the entries of D overlap");
+}
+
 static Product describeProduct(const Operation &operation, void *aLayout,
                                void *bLayout, void *cLayout, void *dLayout) {
   Product product{unwrap<Layout>(aLayout),      unwrap<Layout>(bLayout),
@@ -167,6 +197,8 @@ static Product describeProduct(const Operation &operation, void *aLayout,
         layout.leading < int64_t(layout.rows))
       fault("cuBLASLt: a %lu x %lu matrix has the leading dimension %ld",
             layout.rows, layout.columns, layout.leading);
+
+  checkBatch(product);
 
   uint64_t m = a.rows, k = a.columns, bRows = b.rows, n = b.columns;
   if (transposeA)
@@ -264,10 +296,18 @@ cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation,
         "cuBLASLt: the heuristic didn't give this algorithm for this product");
 
   const Preference &needs = algorithms[index].needs;
-  requireAlignment(a, needs.alignments[0], "A");
-  requireAlignment(b, needs.alignments[1], "B");
-  requireAlignment(c, needs.alignments[2], "C");
-  requireAlignment(d, needs.alignments[3], "D");
+  auto requireEntries = [](const void *first, const Layout &layout,
+                           size_t alignment, const char *what) {
+    for (int entry = 0; entry < std::min(layout.batch, 2); ++entry)
+      requireAlignment(static_cast<const char *>(first) +
+                           entry * layout.batchStride *
+                               layout.getElementBytes(),
+                       alignment, what);
+  };
+  requireEntries(a, product.a, needs.alignments[0], "A");
+  requireEntries(b, product.b, needs.alignments[1], "B");
+  requireEntries(c, product.c, needs.alignments[2], "C");
+  requireEntries(d, product.d, needs.alignments[3], "D");
   requireAlignment(workspace, 256, "the workspace");
   if (workspaceBytes < needs.workspaceBytes)
     fault("cuBLASLt: the workspace is smaller than the heuristic was told");

@@ -32,7 +32,8 @@ size_t Layout::getElementBytes() const {
 }
 
 size_t Layout::getBytes() const {
-  return ((columns - 1) * leading + rows) * getElementBytes();
+  return ((batch - 1) * batchStride + (columns - 1) * leading + rows) *
+         getElementBytes();
 }
 
 /// op(matrix), column-major without gaps.
@@ -80,8 +81,14 @@ static void multiply(const Product &product, Sum alpha, const char *a,
 
 void Product::compute(double alpha, const char *a, const char *b, double beta,
                       const char *c, char *d) const {
-  if (this->d.type == CUDA_R_64F)
-    multiply<double>(*this, alpha, a, b, beta, c, d);
-  else
-    multiply<float>(*this, float(alpha), a, b, float(beta), c, d);
+  for (int32_t entry = 0; entry < this->d.batch; ++entry) {
+    auto at = [&](auto *first, const Layout &layout) {
+      return first + entry * layout.batchStride * layout.getElementBytes();
+    };
+    auto run = [&]<typename Sum>(Sum) {
+      multiply<Sum>(*this, Sum(alpha), at(a, this->a), at(b, this->b),
+                    Sum(beta), at(c, this->c), at(d, this->d));
+    };
+    this->d.type == CUDA_R_64F ? run(0.0) : run(0.0F);
+  }
 }

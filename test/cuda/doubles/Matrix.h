@@ -14,9 +14,11 @@ struct Layout {
   cudaDataType type;
   uint64_t rows, columns;
   int64_t leading;
+  int32_t batch = 1;
+  int64_t batchStride = 0;
 
   size_t getElementBytes() const;
-  /// From the first element to the end of the last.
+  /// From the first element to the end of the last entry's last.
   size_t getBytes() const;
   bool operator==(const Layout &) const = default;
 };

@@ -60,7 +60,8 @@ private:
 template <typename Input, bool contiguousA, bool contiguousB, int sharedBytes,
           typename ReadA, typename ReadB, typename Write>
 __device__ inline void multiplyFactors(int m, int n, int k, ReadA readA,
-                                       ReadB readB, Write write) {
+                                       ReadB readB, Write write,
+                                       int firstSquare = blockIdx.x) {
   using Real = RealFor<Input>;
   constexpr int rows = 8, columns = 4, threadsAcross = productSide / columns;
   Factor<Input, contiguousA, ReadA> left{readA, m, k};
@@ -75,7 +76,7 @@ __device__ inline void multiplyFactors(int m, int n, int k, ReadA readA,
 
   int across = divideUp(n, productSide);
   int squares = divideUp(m, productSide) * across;
-  for (int square = blockIdx.x; square < squares; square += gridDim.x) {
+  for (int square = firstSquare; square < squares; square += gridDim.x) {
     int top = square / across * productSide;
     int side = square % across * productSide;
     Real sums[rows][columns] = {};
@@ -119,7 +120,8 @@ template <typename Input, typename Output, bool transposeA, bool transposeB,
           int sharedBytes>
 __device__ inline void multiplyMatrices(const Input *a, const Input *b,
                                         Output *c, int m, int n, int k, int lda,
-                                        int ldb, int ldc, bool accumulate) {
+                                        int ldb, int ldc, bool accumulate,
+                                        int firstSquare = blockIdx.x) {
   multiplyFactors<Input, !transposeA, transposeB, sharedBytes>(
       m, n, k,
       [=](long long i, long long l) {
@@ -130,7 +132,39 @@ __device__ inline void multiplyMatrices(const Input *a, const Input *b,
       },
       [=](long long i, long long j, RealFor<Input> sum) {
         setOrAdd(c[i * ldc + j], sum, accumulate);
-      });
+      },
+      firstSquare);
+}
+
+/// The same for each entry of a batch. With `ends` an entry is a group, which
+/// takes only its own rows of A as stored, and any later rows of C get zeros.
+template <typename Input, typename Output, bool transposeA, bool transposeB,
+          int sharedBytes>
+__device__ inline void
+multiplyBatch(const Input *a, const Input *b, Output *c, int m, int n, int k,
+              int lda, int ldb, int ldc, bool accumulate, long long batch,
+              long long strideA, long long strideB, long long strideC,
+              const int *ends = nullptr) {
+  // The blocks take turns at the squares of all entries, as at those of one.
+  int blocks = gridDim.x, square = blockIdx.x;
+  for (int entry = 0; entry < batch + (ends && !transposeA); ++entry) {
+    int rows = transposeA ? k : m, first = 0;
+    if (ends) {
+      first = entry ? min(max(ends[entry - 1], 0), rows) : 0;
+      rows = (entry < batch ? min(max(ends[entry], first), rows) : rows) - first;
+    }
+    int height = transposeA ? m : rows;
+    int depth = transposeA ? rows : entry < batch ? k : 0;
+    long long skipped = first;
+    int squares = divideUp(height, productSide) * divideUp(n, productSide);
+    if (square < squares)
+      multiplyMatrices<Input, Output, transposeA, transposeB, sharedBytes>(
+          a + entry * strideA + skipped * lda,
+          b + entry * strideB + (transposeA ? skipped * ldb : 0),
+          c + entry * strideC + (transposeA ? 0 : skipped * ldc), height, n,
+          depth, lda, ldb, ldc, accumulate, square);
+    square = (square + blocks - squares % blocks) % blocks;
+  }
 }
 
 } // namespace fallbacks

@@ -28,18 +28,24 @@ public:
   void check(Scorecard &card);
 
 private:
-  void fill(size_t offset, DType type, int64_t height, int64_t width,
-            int64_t stride) const;
   /// Empty if the library declines.
   std::vector<float> compute(bool withLibrary) const;
-  double computeOnHost(int64_t row, int64_t column) const;
+
+  /// A row of one part's C.
+  struct Row {
+    ProductLaunch part;
+    int64_t index;
+  };
+  double computeOnHost(const Row &row, int64_t column) const;
 
   CudaDevice &device;
   const ProductLaunch &launch;
   Bucket bucket;
   ProductProblem p;
-  /// The rows of C that are compared.
-  std::set<int64_t> rows;
+  /// Of the groups, if it has any.
+  std::vector<int32_t> ends;
+  /// Those that are compared.
+  std::vector<Row> rows;
   /// The fallback's values in those.
   std::vector<float> fallback;
 };
@@ -50,39 +56,39 @@ static float getElement(size_t offset, DType type, int64_t index) {
                  factorSpread * getNoise(offset / getByteWidth(type) + index));
 }
 
-void ProductTrial::fill(size_t offset, DType type, int64_t height,
-                        int64_t width, int64_t stride) const {
-  fillWithNoise(device, viewArena(offset, type, (height - 1) * stride + width),
-                offset / getByteWidth(type), factorSpread);
-}
-
 std::vector<float> ProductTrial::compute(bool withLibrary) const {
+  auto fill = [&](size_t offset, DType type, int64_t elements) {
+    fillWithNoise(device, viewArena(offset, type, elements),
+                  offset / getByteWidth(type), factorSpread);
+  };
+  auto [a, b, c] = launch.countSpans(bucket.padded);
   // C first, since a factor may lie between its rows.
-  fill(launch.c, p.output, p.m, p.n, p.ldc);
-  fill(launch.a, p.input, p.transposeA ? p.k : p.m, p.transposeA ? p.m : p.k,
-       p.lda);
-  fill(launch.b, p.input, p.transposeB ? p.n : p.k, p.transposeB ? p.k : p.n,
-       p.ldb);
+  fill(launch.c, p.output, c);
+  fill(launch.a, p.input, a);
+  fill(launch.b, p.input, b);
+  if (launch.groupEnds)
+    device.upload(viewArena(*launch.groupEnds, DType::I32, p.batch), 0,
+                  ends.size(), DType::I32, ends.data());
   if (!withLibrary)
     device.getLauncher().enqueueGenerated(launch, bucket);
   else if (!device.getLauncher().enqueueLibrary(launch, bucket))
     return {};
   std::vector<float> values;
-  for (int64_t row : rows)
-    appendValues(device, viewArena(launch.c, p.output, p.m * p.ldc),
-                 row * p.ldc, p.n, values);
+  for (const auto &[part, row] : rows)
+    appendValues(device, viewArena(part.c, p.output, p.m * p.ldc), row * p.ldc,
+                 p.n, values);
   return values;
 }
 
-double ProductTrial::computeOnHost(int64_t row, int64_t column) const {
-  double sum = launch.accumulate
-                   ? getElement(launch.c, p.output, row * p.ldc + column)
-                   : 0;
-  for (int64_t i = 0; i < p.k; ++i)
+double ProductTrial::computeOnHost(const Row &at, int64_t column) const {
+  const auto &[part, row] = at;
+  double sum =
+      part.accumulate ? getElement(part.c, p.output, row * p.ldc + column) : 0;
+  for (int64_t i = 0; i < part.k.resolve(bucket.padded); ++i)
     sum +=
-        double(getElement(launch.a, p.input,
+        double(getElement(part.a, p.input,
                           p.transposeA ? i * p.lda + row : row * p.lda + i)) *
-        getElement(launch.b, p.input,
+        getElement(part.b, p.input,
                    p.transposeB ? column * p.ldb + i : i * p.ldb + column);
   return sum;
 }
@@ -95,21 +101,33 @@ static double getProductLimit(const ProductProblem &p) {
 
 Finding ProductTrial::tryFallback() {
   constexpr int64_t samples = 49;
-  for (int64_t i = 0; i < samples; ++i)
-    rows.insert(i * (p.m - 1) / (samples - 1));
+  // The groups are about equal, and leave some rows to none.
+  for (int64_t group = 1; p.hasGroups && group <= p.batch; ++group)
+    ends.push_back(int32_t((p.transposeA ? p.k : p.m) * group / (p.batch + 1)));
+  for (int64_t i = 0; i < samples; ++i) {
+    auto spread = [&](int64_t count) {
+      return i * (count - 1) / (samples - 1);
+    };
+    ProductLaunch part = launch.getPart(
+        spread(launch.countParts(bucket.padded)), ends.data(), bucket.padded);
+    if (int64_t height = part.m.resolve(bucket.padded))
+      rows.push_back({part, spread(height)});
+  }
   fallback = compute(/*withLibrary=*/false);
   std::vector<float> sample, host;
-  for (size_t i = 0; i < samples; ++i) {
-    size_t place = i % rows.size();
-    int64_t row = *std::next(rows.begin(), int64_t(place));
+  for (size_t i = 0; i < rows.size(); ++i) {
     int64_t column = i == 0 ? p.n - 1 : int64_t(mix({i}) % p.n);
-    sample.push_back(fallback[place * p.n + column]);
-    host.push_back(float(computeOnHost(row, column)));
+    sample.push_back(fallback[i * p.n + column]);
+    host.push_back(float(computeOnHost(rows[i], column)));
   }
   return {launch.fallback,
-          std::format("product {}{}{} {} x {} x {}, {} to {}",
+          std::format("product {}{}{} {} x {} x {}{}, {} to {}",
                       p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N',
                       launch.accumulate ? "+" : "", p.m, p.n, p.k,
+                      p.batch > 1
+                          ? std::format(" in {} {}", p.batch,
+                                        p.hasGroups ? "groups" : "entries")
+                          : "",
                       getName(p.input), getName(p.output)),
           measureError(sample, host), getProductLimit(p)};
 }
@@ -149,7 +167,7 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
 void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
   // A fallback's tiles have 64 rows and columns, so this takes a whole one and
   // a ragged one.
-  constexpr int64_t side = 70;
+  constexpr int64_t side = 70, entries = 3;
   const Plan &plan = device.plan;
   std::set<std::tuple<size_t, bool, int64_t, int64_t, int64_t>> seen;
   for (const auto &[name, launches] : plan.functions)
@@ -160,6 +178,8 @@ void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
       ProductLaunch corner = *product;
       for (Extent *extent : {&corner.m, &corner.n, &corner.k})
         *extent = {.limit = std::min(extent->resolve(plan.bounds), side)};
+      corner.batch = {.limit =
+                          std::min(corner.batch.resolve(plan.bounds), entries)};
       if (seen.emplace(corner.fallback, corner.accumulate, corner.m.limit,
                        corner.n.limit, corner.k.limit)
               .second)

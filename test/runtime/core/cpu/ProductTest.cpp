@@ -91,6 +91,47 @@ TEST(Product, EqualsAPlainLoopInEveryForm) {
   }
 }
 
+TEST(Product, MultipliesEachEntryOfAnInterleavedBatch) {
+  constexpr int64_t batch = 3;
+  // The large one is cut into tiles, and the last sums nothing.
+  constexpr int64_t shapes[][3] = {{4, 5, 6}, {70, 401, 37}, {2, 3, 0}};
+  for (auto [m, n, k] : shapes) {
+    Product p{.m = m,
+              .n = n,
+              .k = k,
+              .lda = batch * k,
+              .ldb = k,
+              .ldc = batch * n,
+              .transposeB = true,
+              .batch = batch,
+              .strideA = k,
+              .strideB = n * k,
+              .strideC = n};
+    std::vector<float> a = makeMatrix(m, p.lda, 1),
+                       b = makeMatrix(batch * n, k, 2);
+    std::vector<float> expected(m * p.ldc);
+    for (int64_t entry = 0; entry < batch; ++entry) {
+      std::vector<float> own =
+          multiplyPlainly(p, {a.begin() + entry * p.strideA, a.end()},
+                          {b.begin() + entry * p.strideB, b.end()}, expected);
+      for (int64_t row = 0; row < m; ++row)
+        std::copy_n(&own[row * p.ldc], n, &expected[row * p.ldc + entry * n]);
+    }
+    for (DType input : {DType::F32, DType::BF16, DType::F16})
+      for (int count : {1, 2, 6}) {
+        std::vector<char> storedA = storeAs(input, a),
+                          storedB = storeAs(input, b);
+        std::vector<float> actual(expected.size(), NAN);
+        std::tie(p.a, p.b, p.c, p.input) =
+            std::tuple(storedA.data(), storedB.data(), actual.data(), input);
+        Threads threads(count);
+        Multiplier(threads).multiply(p);
+        EXPECT_TRUE(actual == expected)
+            << m << " rows, " << count << " threads";
+      }
+  }
+}
+
 TEST(Panels, ConvertAsTheScalarCodeDoes) {
   constexpr int64_t count = 1 << 16;
   std::vector<uint16_t> patterns(count);

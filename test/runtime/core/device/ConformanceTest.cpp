@@ -131,6 +131,34 @@ TEST_P(Conformance, MultipliesOverLiveRowsOnly) {
   EXPECT_EQ(get("c", 6), Doubles(6));
 }
 
+TEST_P(Conformance, MultipliesMoreEntriesThanAGridHolds) {
+  constexpr int64_t entries = 70'000;
+  builder = TestPlan(entries);
+  Extent one = TestPlan::fixed(1);
+  builder.plan.functions["f"] = {
+      ProductLaunch{.m = one,
+                    .n = one,
+                    .k = one,
+                    .a = builder.add("a", "input", entries),
+                    .b = builder.add("b", "input", entries),
+                    .c = builder.add("c", "state", entries),
+                    .lda = 1,
+                    .ldb = 1,
+                    .ldc = 1,
+                    .batch = TestPlan::follow("rows", 0, entries),
+                    .strideA = 1,
+                    .strideB = 1,
+                    .strideC = 1}};
+  start();
+  Doubles a(entries - 9), expected(entries);
+  for (size_t i = 0; i < a.size(); ++i)
+    expected[i] = 2 * (a[i] = double(i));
+  set("a", a);
+  set("b", Doubles(a.size(), 2));
+  device->run("f", {.tokens = entries, .rows = std::ssize(a)});
+  EXPECT_TRUE(get("c", entries) == expected);
+}
+
 TEST_P(Conformance, RunsLaunchesInOrder) {
   size_t x = builder.add("x", "state", 2), y = builder.add("y", "state", 2);
   builder.call("f", TestPlan::Add, TestPlan::fixed(2), x, y);
