@@ -27,6 +27,7 @@ static void addImport(OpPassManager &passes, const PipelineOptions &options) {
   passes.addPass(createLossSplitTermsPass());
   if (options.baseType.ends_with("f16"))
     passes.addPass(createModelNarrowBasePass({options.baseType}));
+  passes.addPass(createExecLowerStoragePass());
   passes.addPass(createModelOutlineBlocksPass());
 }
 

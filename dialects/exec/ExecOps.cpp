@@ -33,7 +33,10 @@ struct LiveAliases : OpAsmDialectInterface {
 } // namespace
 
 void ExecDialect::initialize() {
-  addAttributes<LiveAttr>();
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "dialects/exec/ExecAttrs.cpp.inc"
+      >();
   addInterfaces<LiveAliases>();
   addOperations<
 #define GET_OP_LIST

@@ -3,22 +3,10 @@
 #ifndef FTC_DIALECTS_EXEC_EXECOPS_TD
 #define FTC_DIALECTS_EXEC_EXECOPS_TD
 
+include "dialects/exec/Storage.td"
 include "dialects/model/ModelBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
-
-def Exec_Dialect : Dialect {
-  let name = "exec";
-  let cppNamespace = "::ftc::exec";
-  let summary = "Kernels, their order and their memory";
-  let description = [{
-    Fusion leaves a function as kernels and library calls on tensors. Planning
-    then turns each entry function into a flat program on offsets in one arena.
-    A kernel's body stays in the `model` dialect, and names no device.
-  }];
-  let dependentDialects = ["::ftc::model::ModelDialect"];
-  let useDefaultAttributePrinterParser = 1;
-}
 
 def Exec_LiveAttr : AttrDef<Exec_Dialect, "Live"> {
   let mnemonic = "live";

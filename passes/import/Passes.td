@@ -15,11 +15,14 @@ def LossSplitTermsPass : Ftc_Pass<"loss-split-terms",
 }
 
 def ModelNarrowBasePass : Ftc_Pass<"model-narrow-base",
-    "Stores the matrices beneath an adapter in 16 bits"> {
+    "Chooses 16-bit storage for the matrices beneath an adapter"> {
   let options = [
     Option<"type", "type", "std::string", "\"bf16\"", "bf16 or f16">
   ];
 }
+
+def ExecLowerStoragePass : Ftc_Pass<"exec-lower-storage",
+    "Gives a weight the type that it is stored in, and decodes it at each use">;
 
 def ModelOutlineBlocksPass : Ftc_Pass<"model-outline-blocks",
     "Turns the instances of a repeated layer into calls of one function">;
