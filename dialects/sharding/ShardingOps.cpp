@@ -50,6 +50,45 @@ ValueRange getShards(Operation *conversion) {
              : ValueRange(conversion->getResults());
 }
 
+static LogicalResult verifyWholeRows(VariableOp variable, Attribute value) {
+  MeshOp mesh = findMesh(variable->getParentOfType<ModuleOp>());
+  auto rows = dyn_cast<IntegerAttr>(value);
+  ArrayRef<Axis> axes = variable.getType().getAxes();
+  if (!mesh || !rows || axes.empty() ||
+      llvm::divideCeilSigned(rows.getInt(), mesh.getRanksAttr().getInt()) !=
+          axes[0].size)
+    return variable.emitOpError("is not a rank's share of ")
+           << value << " rows";
+  return success();
+}
+
+static LogicalResult verifyLink(VariableOp variable, Attribute value) {
+  auto name = dyn_cast<FlatSymbolRefAttr>(value);
+  auto other =
+      name ? SymbolTable::lookupNearestSymbolFrom<VariableOp>(variable, name)
+           : VariableOp();
+  if (!isOnHost(variable) || !other || isOnHost(other) ||
+      other.getType() != variable.getType())
+    return variable.emitOpError("must be on the host, and ")
+           << value << " a variable of its type on the GPU";
+  return success();
+}
+
+LogicalResult
+ShardingDialect::verifyOperationAttribute(Operation *op,
+                                          NamedAttribute attribute) {
+  StringAttr name = attribute.getName();
+  auto variable = dyn_cast<VariableOp>(op);
+  if (name == hostAttrName && isa<SymbolOpInterface>(op) &&
+      isa<UnitAttr>(attribute.getValue()))
+    return success();
+  if (variable && name == rowsAttrName)
+    return verifyWholeRows(variable, attribute.getValue());
+  if (variable && (name == fetchedAttrName || name == sentAttrName))
+    return verifyLink(variable, attribute.getValue());
+  return op->emitOpError("can't have the attribute ") << name;
+}
+
 LogicalResult MeshOp::verify() {
   auto module = dyn_cast<ModuleOp>((*this)->getParentOp());
   if (!module || findMesh(module) != *this)

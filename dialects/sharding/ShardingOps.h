@@ -15,14 +15,14 @@
 namespace ftc::sharding {
 
 /// On a variable that is a shard: the rows of the whole.
-constexpr llvm::StringLiteral rowsAttrName = "whole_rows";
+constexpr llvm::StringLiteral rowsAttrName = "sharding.whole_rows";
 /// On a variable, function, program or kernel that is the host's, not the
 /// GPU's.
-constexpr llvm::StringLiteral hostAttrName = "host";
+constexpr llvm::StringLiteral hostAttrName = "sharding.host";
 /// On a variable of the host: the GPU's variable that is copied to it before a
 /// function of the host runs, or from it afterwards.
-constexpr llvm::StringLiteral fetchedAttrName = "fetched_from",
-                              sentAttrName = "sent_to";
+constexpr llvm::StringLiteral fetchedAttrName = "sharding.fetched_from",
+                              sentAttrName = "sharding.sent_to";
 
 /// Null if the module is for one rank that offloads nothing.
 MeshOp findMesh(mlir::ModuleOp module);

@@ -22,8 +22,18 @@ def Sharding_Dialect : Dialect {
 
     A collective runs in the background, up to the first use of any result. One
     that is marked `last` runs only in the last micro-batch of a step.
+
+    Attributes say where a variable lies:
+
+    | Attribute | Means |
+    |---|---|
+    | `sharding.whole_rows` | It is a shard of a tensor with so many rows. |
+    | `sharding.host` | It is the host's, not the GPU's. A function, program or kernel can be too. |
+    | `sharding.fetched_from` | That variable of the GPU is copied to it before the host's function runs. |
+    | `sharding.sent_to` | It is copied to that variable of the GPU afterwards. |
   }];
   let dependentDialects = ["::ftc::model::ModelDialect"];
+  let hasOperationAttrVerify = 1;
 }
 
 def Sharding_MeshOp : Op<Sharding_Dialect, "mesh"> {

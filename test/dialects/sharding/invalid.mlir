@@ -57,3 +57,35 @@ func.func @rounded_down(%x: !a) {
   %0 = sharding.reduce_scatter %x : (!a) -> !model.tensor<[a=2], f32>
   return
 }
+
+// -----
+
+sharding.mesh ranks 2 zero 3 bucket 1024
+// expected-error @below {{is not a rank's share of 9 : i64 rows}}
+model.variable state @shard_of_other_rows : !model.tensor<[a=4], f32> {sharding.whole_rows = 9}
+
+// -----
+
+sharding.mesh ranks 2 zero 3 bucket 1024
+// expected-error @below {{is not a rank's share of}}
+model.variable state @shard_without_rows : !model.tensor<[], f32> {sharding.whole_rows = 2}
+
+// -----
+
+sharding.mesh ranks 1 zero 0 bucket 1024 offload
+model.variable gradient @gradient : !model.tensor<[a=4], f32>
+// expected-error @below {{a variable of its type on the GPU}}
+model.variable copy @mirror_of_another_type : !model.tensor<[a=5], f32> {sharding.host, sharding.fetched_from = @gradient}
+
+// -----
+
+sharding.mesh ranks 1 zero 0 bucket 1024 offload
+model.variable copy @copy : !model.tensor<[a=4], f32>
+// expected-error @below {{must be on the host}}
+model.variable state @sent_from_the_gpu : !model.tensor<[a=4], f32> {sharding.sent_to = @copy}
+
+// -----
+
+sharding.mesh ranks 2 zero 3 bucket 1024
+// expected-error @below {{can't have the attribute "sharding.whole_row"}}
+model.variable state @misspelt : !model.tensor<[a=4], f32> {sharding.whole_row = 8}

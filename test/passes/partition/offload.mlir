@@ -3,10 +3,10 @@
 !w = !model.tensor<[a=4], f32>
 !double = !model.tensor<[], f64>
 
-// CHECK-DAG: parameter @w {{.*}} {host, sent_to = @"device/w"}
-// CHECK-DAG: state @"state/m/w" {{.*}} {host}
-// CHECK-DAG: copy @"host/gradient/w" {{.*}} {fetched_from = @"gradient/w", host}
-// CHECK-DAG: copy @"host/metric/lr" {{.*}} {fetched_from = @"metric/lr", host}
+// CHECK-DAG: parameter @w {{.*}} {sharding.host, sharding.sent_to = @"device/w"}
+// CHECK-DAG: state @"state/m/w" {{.*}} {sharding.host}
+// CHECK-DAG: copy @"host/gradient/w" {{.*}} {sharding.fetched_from = @"gradient/w", sharding.host}
+// CHECK-DAG: copy @"host/metric/lr" {{.*}} {sharding.fetched_from = @"metric/lr", sharding.host}
 model.variable parameter @w : !w = constant 1.0
 model.variable metric @"metric/lr" : !double
 sharding.mesh ranks 1 zero 0 bucket 1 offload
@@ -23,7 +23,7 @@ func.func private @rule(%w: !w, %g: !w, %m: !w) -> (!w, !w) {
   return %new, %g : !w, !w
 }
 
-// CHECK-LABEL: func @update.host() attributes {host}
+// CHECK-LABEL: func @update.host() attributes {sharding.host}
 // CHECK:       model.read @"host/metric/lr"
 // CHECK:       call @rule.update
 // CHECK:       model.write @w

@@ -6,9 +6,9 @@
 !float = !model.tensor<[], f32>
 !double = !model.tensor<[], f64>
 
-// ZERO0-NOT: whole_rows
-// SPLIT:     parameter @w {{.*}} {whole_rows = 7 : i64}
-// SPLIT:     gradient @"gradient/w" {{.*}} {whole_rows = 7 : i64}
+// ZERO0-NOT: sharding.whole_rows
+// SPLIT:     parameter @w {{.*}} {sharding.whole_rows = 7 : i64}
+// SPLIT:     gradient @"gradient/w" {{.*}} {sharding.whole_rows = 7 : i64}
 model.variable parameter @w : !w = constant 1.0
 model.variable gradient @"gradient/w" : !w
 model.variable metric @"metric/loss" : !double
