@@ -65,6 +65,10 @@ def write_data(folder: Path, public: Path | None) -> None:
     pairs = read_rows(SAMPLES / "preference_train.jsonl")
     chats = read_rows(SAMPLES / "chat_train.jsonl")
     write_rows(folder / "calendar.jsonl", problems)
+    scored = [
+        row | {"advantage": (3, 2, -0.5)[i % 3]} for i, row in enumerate(problems)
+    ]
+    write_rows(folder / "calendar_scored.jsonl", scored)
     write_rows(folder / "calendar_pairs.jsonl", pairs)
     if public:
         problems = [

@@ -20,6 +20,9 @@ SMALL = Trainer("small-bf16", "small", "calendar.jsonl", settings=BF16)
 SMALL_F16 = SMALL.vary("small-f16", F16)
 SMALL_F32 = SMALL.vary("small-f32", F32, generated=ATTENTION)
 DROPOUT = SMALL.vary("small-dropout", {"model.dropout": 0.1}, generated=ATTENTION)
+COLUMNS = Trainer(
+    "small-columns", "small_columns", "calendar_scored.jsonl", None, F32, ATTENTION
+)
 PAIRS = Trainer(
     "small-pairs", "small_pairs", "calendar_pairs.jsonl", None, BF16, ATTENTION
 )
@@ -115,6 +118,7 @@ def declare_rows(tiny: bool) -> list[Row]:
         AgainstCpu("cpu-f32-fallbacks", SMALL_F32, fallbacks=True),
         AgainstCpu("cpu-bf16-fallbacks", SMALL, fallbacks=True),
         AgainstCpu("cpu-f16-fallbacks", SMALL_F16, fallbacks=True),
+        AgainstCpu("cpu-columns", COLUMNS),
         SelfTest("self-test-f32", SMALL_F32),
         SelfTest("self-test-bf16", SMALL),
         SelfTest("self-test-f16", SMALL_F16),

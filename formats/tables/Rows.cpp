@@ -8,6 +8,7 @@
 #include "support/Text.h"
 #include "support/Unicode.h"
 
+#include <charconv>
 #include <cmath>
 
 namespace ftc {
@@ -118,20 +119,39 @@ Json Row::list(const std::string &column, std::string_view key) const {
   return value;
 }
 
+/// Empty unless it is finite in f32. Spreadsheets put numbers in quotes.
+static std::optional<double> readNumber(const Json &value) {
+  double number = value.is_number() ? value.get<double>() : NAN;
+  if (value.is_string()) {
+    std::string text = trimSpace(value.get<std::string>());
+    const char *start = text.data() +
+                        (text.starts_with('+') && !text.starts_with("+-")),
+               *end = text.data() + text.size();
+    if (std::from_chars(start, end, number).ptr != end)
+      return std::nullopt;
+  }
+  return std::isfinite(float(number)) ? std::optional(number) : std::nullopt;
+}
+
+double Row::number(const std::string &column, std::string_view key) const {
+  const Json &value = field(column, key);
+  if (std::optional<bool> flag = readBoolean(value))
+    return *flag;
+  if (std::optional<double> number = readNumber(value))
+    return *number;
+  reject(std::format("the column '{}', which {} names, is {}; it must be a "
+                     "finite number, such as -1.5, or true or false",
+                     column, key, abbreviate(value)));
+}
+
 double Row::weight(const std::string &column) const {
   const Json &value = field(column, "data.weight");
-  // Exports from spreadsheets put numbers in quotes.
-  constexpr size_t longestNumber = 400;
-  Json number =
-      value.is_string() &&
-              value.get_ref<const std::string &>().size() <= longestNumber
-          ? Json::parse(value.get<std::string>(), nullptr, false)
-          : value;
-  if (!number.is_number() || number < 0 || !std::isfinite(number.get<float>()))
+  std::optional<double> number = readNumber(value);
+  if (!number || *number < 0)
     reject(std::format("the weight in column '{}' is {}; it must be a finite "
                        "number, 0 or more",
                        column, abbreviate(value)));
-  return number.get<double>();
+  return *number;
 }
 
 std::vector<std::string> Row::listUnreadColumns() const {

@@ -56,6 +56,8 @@ public:
                           std::string_view key) const;
   /// A list, or text that spells one in JSON.
   Json list(const std::string &column, std::string_view key) const;
+  /// Finite, of any sign. A boolean is 0 or 1.
+  double number(const std::string &column, std::string_view key) const;
   /// Finite and not negative.
   double weight(const std::string &column) const;
 

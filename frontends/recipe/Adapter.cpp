@@ -8,7 +8,6 @@
 #include "frontends/recipe/Tracer.h"
 
 #include "support/Glob.h"
-#include "support/settings/Kinds.h"
 
 using namespace mlir;
 using namespace ftc::model;

@@ -3,71 +3,98 @@
 #include "frontends/recipe/Tracer.h"
 
 #include "support/Suggest.h"
+#include "support/syntax/Lexer.h"
 
 using namespace mlir;
 using namespace ftc::model;
 
 namespace ftc::recipe {
 
-namespace {
-struct BatchField {
-  StringRef name, axis;
-  bool isFloat = false, needsPairs = false;
-};
-} // namespace
+void Tracer::declareFields() {
+  for (std::span<const BatchField> some : data.fields)
+    llvm::append_range(fields, some);
+  if (!settings.contains("data.columns"))
+    return;
+  columns = settings.getStrings("data.columns");
+  for (const std::string &column : columns) {
+    if (!syntax::isName(column))
+      settings.reject(
+          "data.columns",
+          std::format("a loss reads a column as batch.NAME, and {} is no name; "
+                      "rename the column with letters, digits and _",
+                      quoteString(column)));
+    if (column == "kind" ||
+        std::ranges::count(fields, column, &BatchField::name))
+      settings.reject(
+          "data.columns",
+          std::format("the batch already has '{}'; list a column once, and "
+                      "rename one that is called like a field of ftc's",
+                      column));
+    fields.push_back({column, BatchField::Type::Float, {"rows"}, "column"});
+  }
+}
 
-static constexpr BatchField textFields[] = {
-    {"ids", "tokens"},
-    {"positions", "tokens"},
-    {"seeds", "tokens"},
-    {"rows", "rows"},
-    {"targets", "rows"},
-    {"examples", "rows"},
-    {"weights", "rows", /*isFloat=*/true},
-    {"reference", "rows", /*isFloat=*/true},
-    {"rejected", "rows", /*isFloat=*/true, /*needsPairs=*/true},
-    {"chosen_rows", "", /*isFloat=*/true, /*needsPairs=*/true}};
+Axis Tracer::getDataAxis(StringRef name, const Span &span) {
+  if (data.findAxis(name))
+    return Axis::dynamic(b.getContext(), name);
+  int64_t size = findings.images->getSize(name);
+  if (size == 0)
+    refuseAt(span, "the classes are known only once the model has been called");
+  return Axis::fixed(b.getContext(), name, size);
+}
 
-Value Tracer::readInput(const std::string &name, const Axis &axis,
+void Tracer::refuseField(const std::string &name, const Span &span) const {
+  const auto *other = std::ranges::find_if(
+      kinds::all, [&](const DataKind *kind) { return kind->findField(name); });
+  if (other != std::end(kinds::all))
+    refuseAt(span, "batch.{} needs {}; use 'data {}'", name,
+             (*other)->description, (*other)->name);
+  std::vector<std::string> names;
+  for (const BatchField &field : fields)
+    names.emplace_back(field.name);
+  refuseAt(span, "the batch has no '{}'; it has {}{}", name, quotedList(names),
+           settings.contains("data.columns")
+               ? ". To read a column of the data, list it in data.columns"
+               : "");
+}
+
+Value Tracer::readInput(const std::string &name, ArrayRef<Axis> axes,
                         Type elementType) {
-  return b.read(getVariable(Role::Input, "batch/" + name,
-                            NamedTensorType::get({axis}, elementType)));
+  return b.read(
+      getVariable(Role::Input, name, NamedTensorType::get(axes, elementType)));
 }
 
 Value Tracer::readBatch(const std::string &name, const Span &span) {
   requirePass(span);
-  if (findings.images)
-    return readImageBatch(name, span);
-  if (name == "images" || name == "labels")
-    refuseAt(span, "batch.{} needs images and masks; use 'data images'", name);
-  const auto *field = std::ranges::find(textFields, name, &BatchField::name);
-  if (field == std::end(textFields)) {
-    std::vector<std::string> names;
-    for (const BatchField &other : textFields)
-      if (!other.needsPairs || hasPairs(settings))
-        names.push_back(other.name.str());
-    refuseAt(span, "the batch has no '{}'; it has {}", name, quotedList(names));
-  }
-  if (field->needsPairs && !hasPairs(settings))
-    refuseAt(span, "batch.{} needs pairs of answers; use 'data preference'",
+  auto field = std::ranges::find(fields, name, &BatchField::name);
+  if (field == fields.end())
+    refuseField(name, span);
+  if (phase == Phase::Generation && llvm::is_contained(columns, name))
+    refuseAt(span, "the model reads the column '{}', which a prompt lacks",
              name);
-  if (field->axis.empty())
-    return b.read(getScalar(Role::Input, "total/" + name));
-  return readInput(name, Axis::dynamic(b.getContext(), field->axis),
-                   field->isFloat ? precision : b.getI32Type());
+  Axes axes;
+  for (StringRef axis : field->axes)
+    if (!axis.empty())
+      axes.push_back(getDataAxis(axis, span));
+  using enum BatchField::Type;
+  return readInput(field->getInputName(), axes,
+                   field->type == Integer ? b.getI32Type()
+                   : field->type == Float ? precision
+                                          : b.getF64Type());
 }
 
 Value Tracer::readPlaces() {
-  if (!hasPairs(settings) && phase != Phase::Generation)
+  if (data.sequences < 2 && phase != Phase::Generation)
     return {};
-  return readInput("places", Axis::dynamic(b.getContext(), "tokens"),
+  return readInput("batch/places", Axis::dynamic(b.getContext(), "tokens"),
                    b.getI32Type());
 }
 
 Value Tracer::placeKeys(Value keys) {
   Axis placed = Axis::dynamic(b.getContext(), "keys").renamed("key_tokens");
   if (phase != Phase::Generation)
-    return b.take(keys, readInput("keys", placed, b.getI32Type()), "tokens");
+    return b.take(keys, readInput("batch/keys", placed, b.getI32Type()),
+                  "tokens");
   // The runtime clears the cache, and then uses each place once.
   VariableOp cache =
       getVariable(Role::Scratch, std::format("cache/{}", nextCache++),

@@ -83,8 +83,8 @@ std::optional<Object> Tracer::lookUp(std::string_view name, const Span &span) {
     return Object{Batch{}};
   if (isDataAxis(name)) {
     requirePass(span);
-    if (findings.images && name != "examples")
-      refuseAt(span, "a batch of images has no {}", name);
+    if (!data.findAxis(name))
+      refuseAt(span, "a batch of {} has no {}", data.name, name);
     return Object{Axis::dynamic(b.getContext(), name)};
   }
   static const std::map<std::string_view, Constant> constants = {

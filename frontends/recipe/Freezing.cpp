@@ -4,7 +4,6 @@
 
 #include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
-#include "support/settings/Kinds.h"
 
 using namespace mlir;
 using namespace ftc::model;

@@ -1,7 +1,8 @@
 //===- Images.cpp - A batch of images, and the logits for it --------------===//
 
 #include "frontends/recipe/Tracer.h"
-#include "support/Suggest.h"
+
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -32,43 +33,19 @@ Json ImageFindings::toJson() const {
   return json;
 }
 
-static Axes getPixelAxes(MLIRContext *context, const ImageFindings &images) {
-  return {Axis::dynamic(context, "examples"),
-          Axis::fixed(context, "height", images.height),
-          Axis::fixed(context, "width", images.width)};
-}
-
-Value Tracer::readImageBatch(const std::string &field, const Span &span) {
-  const ImageFindings &images = *findings.images;
-  MLIRContext *context = b.getContext();
-  Axes axes = getPixelAxes(context, images);
-  auto read = [&](const char *name, ArrayRef<Axis> shape, Type type) {
-    return b.read(
-        getVariable(Role::Input, name, NamedTensorType::get(shape, type)));
-  };
-  if (field == "labels")
-    return read("batch/labels", axes, b.getI32Type());
-  if (field == "seeds")
-    return read("batch/seeds", axes.front(), b.getI32Type());
-  if (field == "pixels")
-    return read("total/pixels", {}, b.getF64Type());
-  if (field == "images") {
-    axes.push_back(Axis::fixed(context, "channel", images.channels));
-    return read("batch/images", axes, precision);
-  }
-  if (field != "class_pixels")
-    refuseAt(span, "a batch of images has no '{}'; it has {}", field,
-             quotedList({"images", "labels", "pixels", "class_pixels"}));
-  if (images.classes == 0)
-    refuseAt(span, "the classes are known only once the model has been called");
-  return read(
-      "total/classes",
-      Axis::fixed(context, "class", std::max<int64_t>(images.classes, 2)),
-      b.getF64Type());
+int64_t ImageFindings::getSize(StringRef axis) const {
+  // A model with one logit tells two classes apart.
+  return llvm::StringSwitch<int64_t>(axis)
+      .Case("height", height)
+      .Case("width", width)
+      .Case("channel", channels)
+      .Case("class", classes == 1 ? 2 : classes);
 }
 
 void Tracer::acceptLogits(const Object &logits) {
-  Axes pixels = getPixelAxes(b.getContext(), *findings.images);
+  Axes pixels;
+  for (StringRef axis : {"examples", "height", "width"})
+    pixels.push_back(getDataAxis(axis, logits.span));
   Value value = logits.tensor();
   if (!value || !typeOf(value).isFloat() || axesOf(value).size() != 4 ||
       axesOf(value).drop_back() != ArrayRef(pixels))

@@ -2,6 +2,8 @@
 
 #include "frontends/recipe/Object.h"
 
+#include "support/settings/DataKinds.h"
+
 namespace ftc::recipe {
 
 Tally::Tally(const Contents &contents) {
@@ -68,6 +70,13 @@ std::optional<Constant> Object::constant() const {
 bool Object::isNone() const {
   return as<Constant>() && as<Constant>()->as<Word>() &&
          as<Constant>()->text() == "none";
+}
+
+bool isDataAxis(std::string_view name) {
+  return llvm::any_of(kinds::all, [&](const DataKind *kind) {
+    const CountedAxis *axis = kind->findAxis(name);
+    return axis && axis->kind != CountKind::Repetition;
+  });
 }
 
 std::string describe(const Axis &axis) {

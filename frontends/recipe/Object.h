@@ -96,9 +96,7 @@ struct Object {
 };
 
 /// Whether `name` is that of an axis whose length the data decides.
-inline bool isDataAxis(std::string_view name) {
-  return name == "tokens" || name == "rows" || name == "examples";
-}
+bool isDataAxis(std::string_view name);
 
 std::string describe(const Axis &axis);
 std::string describe(llvm::ArrayRef<Axis> axes);

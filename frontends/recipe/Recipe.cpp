@@ -10,7 +10,6 @@
 #include "frontends/recipe/Step.h"
 #include "support/Hash.h"
 #include "support/settings/DefaultRate.h"
-#include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -48,7 +47,7 @@ static void noteUnreadKeys(recipe::Sections &sections,
 
 static void noteUnusedDropout(recipe::Sections &sections) {
   const Settings &settings = sections.settings;
-  if (hasPairs(settings))
+  if (!settings.getDataKind().takesDropout)
     for (std::string key : {"model.dropout", "adapter.dropout"})
       if (settings.hasValue(key) && settings.get(key).number().value_or(0) > 0)
         sections.notes.push_back(
@@ -78,6 +77,7 @@ static Json buildDocument(const std::filesystem::path &path,
       {"definitions", hashDefinitions(findings)},
       {"config", config ? config->asWritten() : Json()},
       {"config_reads", config ? Json(config->keysRead()) : Json::array()},
+      {"couples_examples", findings.images && findings.images->couplesExamples},
       {"limits", findings.limits},
       {"ignored_tensors", findings.ignoredTensors},
       {"tied_tensors", findings.tiedTensors},

@@ -5,7 +5,6 @@
 #include "frontends/recipe/Groups.h"
 #include "support/Suggest.h"
 #include "support/settings/ForeignNames.h"
-#include "support/settings/Kinds.h"
 
 namespace fs = std::filesystem;
 
@@ -242,8 +241,7 @@ void SectionReader::requireValue(const std::string &key,
 Sections SectionReader::read() {
   using enum Definition::Kind;
   indexSections();
-  for (const Key &key : getBuiltInKeys())
-    settings.declare(key);
+  settings.declareCommonKeys();
   for (Definition::Kind kind : {Model, Loss, Optimizer, Schedule})
     settings.declare({.name = std::format("{}.kind", nameOf(kind)),
                       .type = KeyType::Word,
@@ -256,11 +254,9 @@ Sections SectionReader::read() {
   for (const std::string &assignment : overrides)
     if (Settings::keyOf(assignment).ends_with(".kind"))
       settings.set(assignment);
-  for (const Key &key : getDataKeys(settings.getString("data.kind")))
-    settings.declare(key);
+  settings.declareKeysOf(settings.getDataKind());
   if (hasAdapter(settings))
-    for (const Key &key : getAdapterKeys())
-      settings.declare(key);
+    settings.declareAll(keys::adapter);
   else if (const Section *section = findSection("adapter");
            section && !section->kind)
     refuseAt(section->name.span,

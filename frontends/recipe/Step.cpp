@@ -7,7 +7,6 @@
 #include "frontends/recipe/Freezing.h"
 #include "frontends/recipe/Generation.h"
 #include "frontends/recipe/Groups.h"
-#include "support/settings/Kinds.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -27,8 +26,9 @@ public:
     traceMicroBatch("accumulate", Tracer::Phase::Training);
     traceMicroBatch("evaluate", Tracer::Phase::Evaluation);
     checkPairsAreToldApart();
+    checkColumnsAreRead();
     traceScore();
-    if (settings.getString("data.kind") != "images")
+    if (tracer.data.has(CountKind::Repetition))
       traceGenerate();
     setBaseApart(tracer, settings);
     freezeParameters(tracer, settings);
@@ -63,6 +63,7 @@ private:
 
   void traceMicroBatch(StringRef name, Tracer::Phase phase);
   void checkPairsAreToldApart();
+  void checkColumnsAreRead();
   void traceScore();
   void traceGenerate();
   void traceMeasure();
@@ -144,7 +145,8 @@ void StepBuilder::traceMicroBatch(StringRef name, Tracer::Phase phase) {
 }
 
 void StepBuilder::checkPairsAreToldApart() {
-  if (hasPairs(settings) && !module.lookupSymbol("batch/rejected"))
+  if (tracer.data.findField("rejected") &&
+      !module.lookupSymbol("batch/rejected"))
     settings.reject(
         "loss.kind",
         std::format("'{}' never reads batch.rejected, so it would teach the "
@@ -152,6 +154,19 @@ void StepBuilder::checkPairsAreToldApart() {
                     "To learn the chosen answers alone, use data "
                     "prompt_response or chat, with response = \"chosen\"",
                     settings.getString("loss.kind")));
+}
+
+void StepBuilder::checkColumnsAreRead() {
+  if (!settings.contains("data.columns"))
+    return;
+  for (const std::string &column : settings.getStrings("data.columns"))
+    if (!module.lookupSymbol("column/" + column))
+      settings.reject(
+          "data.columns",
+          std::format(
+              "'{}' never reads batch.{}, so the column would change nothing; "
+              "use a loss that reads it, or take it off the list",
+              settings.getString("loss.kind"), column));
 }
 
 void StepBuilder::traceScore() {

@@ -11,12 +11,13 @@ namespace ftc::recipe {
 
 Tracer::Tracer(const Program &program, const Settings &settings,
                ModuleOp module)
-    : b(module.getLoc(), module.getContext()), program(program),
-      settings(settings) {
+    : b(module.getLoc(), module.getContext()), data(settings.getDataKind()),
+      program(program), settings(settings) {
   precision = settings.findString("train.precision") == "f64" ? b.getF64Type()
                                                               : b.getF32Type();
-  if (settings.getString("data.kind") == "images")
+  if (data.findField("images"))
     findings.images.emplace(settings);
+  declareFields();
 }
 
 void Tracer::begin(Block *body, Phase newPhase, const Span &origin) {

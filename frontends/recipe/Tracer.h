@@ -12,7 +12,7 @@
 #include "frontends/huggingface/Config.h"
 #include "frontends/recipe/Object.h"
 #include "frontends/recipe/Sections.h"
-#include "support/settings/Kinds.h"
+#include "support/settings/Settings.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/MapVector.h"
@@ -33,6 +33,8 @@ struct KeysNeeded {
 struct ImageFindings {
   explicit ImageFindings(const Settings &settings);
   Json toJson() const;
+  /// Of `height`, `width`, `channel` or `class`; 0 if it is not yet known.
+  int64_t getSize(llvm::StringRef axis) const;
 
   /// `classes` is 0 until the model has been called.
   int64_t height, width, channels = 3, classes = 0;
@@ -91,11 +93,10 @@ public:
   Object invokeLibrary(std::string_view name, Map arguments, const Span &site,
                        const std::string &path = "");
 
-  /// Whether dropout is on. It never is for pairs, whose two answers and
-  /// reference must all come from one model.
+  /// Whether dropout is on.
   bool isTraining() const {
     return phase == Phase::Update ||
-           (phase == Phase::Training && !hasPairs(settings));
+           (phase == Phase::Training && data.takesDropout);
   }
 
   /// Writes the variables that the function has new values for.
@@ -174,6 +175,7 @@ public:
   static constexpr int64_t longestList = 10000;
 
   model::Builder b;
+  const DataKind &data;
   /// The element type of parameters and activations.
   mlir::Type precision;
   std::vector<model::VariableOp> parameters;
@@ -208,8 +210,6 @@ private:
   [[noreturn]] void raise(const Span &span, const std::string &message) const;
   Frame &frame() { return frames.back(); }
 
-  mlir::Value readInput(const std::string &name, const Axis &axis,
-                        mlir::Type elementType);
   bool isTarget(const std::string &path);
 
   // Expressions.cpp
@@ -274,12 +274,22 @@ private:
   /// Notes the values that the current frame leaves its state with.
   void keepLayerState();
 
+  // Batch.cpp
+  void declareFields();
+  Axis getDataAxis(llvm::StringRef name, const Span &span);
+  [[noreturn]] void refuseField(const std::string &name,
+                                const Span &span) const;
+  mlir::Value readInput(const std::string &name, llvm::ArrayRef<Axis> axes,
+                        mlir::Type elementType);
+
   // Images.cpp
-  mlir::Value readImageBatch(const std::string &field, const Span &span);
   void acceptLogits(const Object &logits);
 
   const Program &program;
   const Settings &settings;
+  /// Those of `data.columns`, which `fields` refers to.
+  std::vector<std::string> columns;
+  std::vector<BatchField> fields;
   /// Variables are declared before it.
   mlir::Operation *firstFunction = nullptr;
   std::map<std::string, model::VariableOp, std::less<>> variables;

@@ -5,6 +5,8 @@
 
 #include "support/syntax/Constant.h"
 
+#include <array>
+
 namespace ftc {
 
 enum class KeyType {
@@ -63,14 +65,16 @@ struct Key {
   bool takesText() const;
 };
 
-/// The keys that a recipe has whatever definitions it chooses.
-const std::vector<Key> &getBuiltInKeys();
-
-/// The keys that come with a `data.kind`. They replace any of the same name.
-std::vector<Key> getDataKeys(std::string_view kind);
-
-/// Those of `adapter lora`.
-std::vector<Key> getAdapterKeys();
+/// A `Key` as a constant.
+struct BuiltInKey {
+  std::string_view name;
+  KeyType type = KeyType::Any;
+  std::string_view fallback;
+  KeyRange range = KeyRange::Any;
+  std::array<std::string_view, 8> words = {};
+  bool compiledIn = false;
+  bool affectsResult = true;
+};
 
 } // namespace ftc
 

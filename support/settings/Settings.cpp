@@ -21,14 +21,44 @@ void Settings::declare(Key key) {
   entries[name] = {std::move(key), std::move(fallback)};
 }
 
-void Settings::setDefault(std::string_view key, std::string expression) {
+void Settings::declareAll(std::span<const BuiltInKey> table) {
+  for (const BuiltInKey &key : table)
+    declare({std::string(key.name),
+             key.type,
+             std::string(key.fallback),
+             key.range,
+             {key.words.begin(), std::ranges::find(key.words, "")},
+             key.compiledIn,
+             key.affectsResult});
+}
+
+void Settings::declareCommonKeys() {
+  declareAll(keys::common);
+  Key choice{.name = "data.kind",
+             .type = KeyType::Word,
+             .fallback = std::string(kinds::all[0]->name),
+             .compiledIn = true};
+  for (const DataKind *kind : kinds::all)
+    choice.words.emplace_back(kind->name);
+  declare(std::move(choice));
+}
+
+void Settings::declareKeysOf(const DataKind &kind) {
+  for (std::span<const BuiltInKey> table : kind.keys)
+    declareAll(table);
+}
+
+const DataKind &Settings::getDataKind() const {
+  return **std::ranges::find(kinds::all, getString("data.kind"),
+                             &DataKind::name);
+}
+
+void Settings::setDefault(KeyName key, std::string expression) {
   if (!isSetByUser(key))
     getEntry(key).expression = std::move(expression);
 }
 
-bool Settings::contains(std::string_view key) const {
-  return entries.contains(key);
-}
+bool Settings::contains(KeyName key) const { return entries.contains(key); }
 
 const Settings::Entry &Settings::getEntry(std::string_view key) const {
   auto found = entries.find(key);
@@ -41,9 +71,7 @@ Settings::Entry &Settings::getEntry(std::string_view key) {
   return const_cast<Entry &>(std::as_const(*this).getEntry(key));
 }
 
-const Key &Settings::getKey(std::string_view key) const {
-  return getEntry(key).key;
-}
+const Key &Settings::getKey(KeyName key) const { return getEntry(key).key; }
 
 std::string Settings::explainUnknown(std::string_view key) const {
   std::string_view section = key.substr(0, key.find('.') + 1);
@@ -71,7 +99,7 @@ std::string Settings::explainUnknown(std::string_view key) const {
   return std::format("unknown key '{}'{}", key, hint);
 }
 
-void Settings::assign(std::string_view key, const syntax::Expr &value,
+void Settings::assign(KeyName key, const syntax::Expr &value,
                       const fs::path &folder) {
   Entry &entry = getEntry(key);
   entry.expression = value.span.text();
@@ -205,7 +233,7 @@ void Settings::markCompiledIn(std::string_view key) {
   getEntry(key).key.compiledIn = true;
 }
 
-void Settings::reject(std::string_view key, std::string_view problem) const {
+void Settings::reject(KeyName key, std::string_view problem) const {
   const Entry &entry = getEntry(key);
   if (entry.place.empty())
     refuse("{}: {}", key, problem);

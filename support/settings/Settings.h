@@ -9,7 +9,7 @@
 #define FTC_SUPPORT_SETTINGS_SETTINGS_H
 
 #include "support/Json.h"
-#include "support/settings/Key.h"
+#include "support/settings/KeyName.h"
 
 #include <filesystem>
 #include <map>
@@ -39,41 +39,40 @@ public:
                            std::span<const std::string> overrides = {});
   Json toJson() const;
 
-  bool contains(std::string_view key) const;
+  bool contains(KeyName key) const;
   /// False for a key that is absent, `auto`, `off`, `none` or, where it means
   /// "no bound", `all`. The getters need a key that has a value.
-  bool hasValue(std::string_view key) const;
+  bool hasValue(KeyName key) const;
   /// Whether the recipe or `--set` gave the key, rather than a default.
-  bool isSetByUser(std::string_view key) const;
+  bool isSetByUser(KeyName key) const;
   /// Whether `--set` gave it.
-  bool isSetByFlag(std::string_view key) const;
+  bool isSetByFlag(KeyName key) const;
 
-  bool getBool(std::string_view key) const;
-  int64_t getInteger(std::string_view key) const;
-  double getNumber(std::string_view key) const;
+  bool getBool(BoolKey key) const;
+  int64_t getInteger(IntegerKey key) const;
+  double getNumber(NumberKey key) const;
   /// A string, a word, a path, or a model's source: an absolute folder, or else
   /// a hub id or `bytes`.
-  std::string getString(std::string_view key) const;
-  std::filesystem::path getPath(std::string_view key) const;
-  std::vector<std::string> getStrings(std::string_view key) const;
-  std::vector<int64_t> getIntegers(std::string_view key) const;
+  std::string getString(TextKey key) const;
+  std::filesystem::path getPath(TextKey key) const;
+  std::vector<std::string> getStrings(TextsKey key) const;
+  std::vector<int64_t> getIntegers(KeyNameOf<KeyType::Size> key) const;
   /// Empty for `never`.
-  std::vector<Interval> getIntervals(std::string_view key) const;
-  MemoryBudget getMemory(std::string_view key) const;
+  std::vector<Interval> getIntervals(KeyNameOf<KeyType::Intervals> key) const;
+  MemoryBudget getMemory(KeyNameOf<KeyType::Memory> key) const;
   /// Whether the value is a number, for `data.eval`.
-  bool isNumber(std::string_view key) const;
+  bool isNumber(KeyName key) const;
 
-  std::optional<int64_t> findInteger(std::string_view key) const;
-  std::optional<double> findNumber(std::string_view key) const;
-  std::optional<std::string> findString(std::string_view key) const;
+  std::optional<int64_t> findInteger(IntegerKey key) const;
+  std::optional<double> findNumber(NumberKey key) const;
+  std::optional<std::string> findString(TextKey key) const;
 
   /// What the variable `setting/KEY` holds: a warm-up in steps, infinity for a
   /// bound that is off, and otherwise the number.
-  double getVariable(std::string_view key, int64_t totalSteps) const;
+  double getVariable(KeyName key, int64_t totalSteps) const;
 
   /// Refuses the key's value, saying where it was set.
-  [[noreturn]] void reject(std::string_view key,
-                           std::string_view problem) const;
+  [[noreturn]] void reject(KeyName key, std::string_view problem) const;
 
   /// Every key's current value, as a flat object.
   Json resolved() const;
@@ -82,12 +81,19 @@ public:
   /// A line for each key: its value, and whether it is compiled in.
   std::string listing() const;
 
+  /// The declaration of `data.kind`.
+  const DataKind &getDataKind() const;
+
+  /// Declares the keys that every recipe has.
+  void declareCommonKeys();
   void declare(Key key);
+  void declareAll(std::span<const BuiltInKey> table);
+  void declareKeysOf(const DataKind &kind);
   /// Gives a key another default, in a recipe's syntax. What the user set
   /// stays.
-  void setDefault(std::string_view key, std::string expression);
+  void setDefault(KeyName key, std::string expression);
   /// Sets a key to an expression whose paths are relative to `folder`.
-  void assign(std::string_view key, const syntax::Expr &value,
+  void assign(KeyName key, const syntax::Expr &value,
               const std::filesystem::path &folder);
   /// Applies `section.key=text` from the command line. More dots reach into a
   /// map.
@@ -100,8 +106,8 @@ public:
   void markCompiledIn(std::string_view key);
   /// Refuses any value of the wrong type or outside its range.
   void validate() const;
-  Constant get(std::string_view key) const;
-  const Key &getKey(std::string_view key) const;
+  Constant get(KeyName key) const;
+  const Key &getKey(KeyName key) const;
   /// Why there is no such key, with the nearest one.
   std::string explainUnknown(std::string_view key) const;
 
@@ -124,6 +130,10 @@ private:
 
   std::map<std::string, Entry, std::less<>> entries;
 };
+
+inline bool hasAdapter(const Settings &settings) {
+  return settings.getString("adapter.kind") != "none";
+}
 
 } // namespace ftc
 

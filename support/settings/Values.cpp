@@ -91,7 +91,7 @@ findShortNameProblem(const Key &key, const std::string &location) {
                      key.name, quotedList(names), location);
 }
 
-Constant Settings::get(std::string_view name) const {
+Constant Settings::get(KeyName name) const {
   const Entry &entry = getEntry(name);
   const Key &key = entry.key;
   if (entry.expression.empty() && entry.place.empty())
@@ -143,15 +143,15 @@ Constant Settings::get(std::string_view name) const {
   return value;
 }
 
-bool Settings::hasValue(std::string_view key) const {
+bool Settings::hasValue(KeyName key) const {
   return contains(key) && !meansNoValue(getKey(key), get(key));
 }
 
-bool Settings::isSetByUser(std::string_view key) const {
+bool Settings::isSetByUser(KeyName key) const {
   return contains(key) && !getEntry(key).place.empty();
 }
 
-bool Settings::isSetByFlag(std::string_view key) const {
+bool Settings::isSetByFlag(KeyName key) const {
   return contains(key) && getEntry(key).place.starts_with("--set ");
 }
 
@@ -163,46 +163,45 @@ static auto expectValue(std::string_view key, const Optional &value) {
   return *value;
 }
 
-bool Settings::getBool(std::string_view key) const {
+bool Settings::getBool(BoolKey key) const {
   return expectValue(key, get(key).as<bool>());
 }
 
-int64_t Settings::getInteger(std::string_view key) const {
+int64_t Settings::getInteger(IntegerKey key) const {
   return expectValue(key, get(key).integer());
 }
 
-double Settings::getNumber(std::string_view key) const {
+double Settings::getNumber(NumberKey key) const {
   return expectValue(key, get(key).number());
 }
 
-std::string Settings::getString(std::string_view key) const {
+std::string Settings::getString(TextKey key) const {
   return expectValue(key, get(key).text());
 }
 
-fs::path Settings::getPath(std::string_view key) const {
-  return getString(key);
-}
+fs::path Settings::getPath(TextKey key) const { return getString(key); }
 
 static Constant::List asList(const Constant &value) {
   const auto *list = value.as<Constant::List>();
   return list ? *list : Constant::List{value};
 }
 
-std::vector<std::string> Settings::getStrings(std::string_view key) const {
+std::vector<std::string> Settings::getStrings(TextsKey key) const {
   std::vector<std::string> strings;
   for (const Constant &item : asList(get(key)))
     strings.push_back(expectValue(key, item.text()));
   return strings;
 }
 
-std::vector<int64_t> Settings::getIntegers(std::string_view key) const {
+std::vector<int64_t> Settings::getIntegers(KeyNameOf<KeyType::Size> key) const {
   std::vector<int64_t> integers;
   for (const Constant &item : asList(get(key)))
     integers.push_back(expectValue(key, item.integer()));
   return integers;
 }
 
-std::vector<Interval> Settings::getIntervals(std::string_view key) const {
+std::vector<Interval>
+Settings::getIntervals(KeyNameOf<KeyType::Intervals> key) const {
   std::vector<Interval> intervals;
   for (const Constant &item : asList(get(key))) {
     if (const auto *quantity = item.as<Quantity>())
@@ -216,7 +215,7 @@ std::vector<Interval> Settings::getIntervals(std::string_view key) const {
   return intervals;
 }
 
-MemoryBudget Settings::getMemory(std::string_view key) const {
+MemoryBudget Settings::getMemory(KeyNameOf<KeyType::Memory> key) const {
   Constant value = get(key);
   const auto *quantity = value.as<Quantity>();
   if (!quantity)
@@ -226,23 +225,23 @@ MemoryBudget Settings::getMemory(std::string_view key) const {
   return {quantity->amount, false};
 }
 
-bool Settings::isNumber(std::string_view key) const {
+bool Settings::isNumber(KeyName key) const {
   return get(key).number().has_value();
 }
 
-std::optional<int64_t> Settings::findInteger(std::string_view key) const {
+std::optional<int64_t> Settings::findInteger(IntegerKey key) const {
   return hasValue(key) ? std::optional(getInteger(key)) : std::nullopt;
 }
 
-std::optional<double> Settings::findNumber(std::string_view key) const {
+std::optional<double> Settings::findNumber(NumberKey key) const {
   return hasValue(key) ? std::optional(getNumber(key)) : std::nullopt;
 }
 
-std::optional<std::string> Settings::findString(std::string_view key) const {
+std::optional<std::string> Settings::findString(TextKey key) const {
   return hasValue(key) ? std::optional(getString(key)) : std::nullopt;
 }
 
-double Settings::getVariable(std::string_view key, int64_t totalSteps) const {
+double Settings::getVariable(KeyName key, int64_t totalSteps) const {
   if (!hasValue(key))
     return HUGE_VAL;
   if (getKey(key).type == KeyType::StepsOrFraction && get(key).as<double>())

@@ -16,6 +16,11 @@ static bool startsName(char c) {
 
 static bool continuesName(char c) { return startsName(c) || isDigit(c); }
 
+bool isName(std::string_view text) {
+  return !text.empty() && startsName(text[0]) &&
+         std::ranges::all_of(text, continuesName);
+}
+
 static bool isOneOf(char c, std::string_view characters) {
   return characters.find(c) != std::string_view::npos;
 }

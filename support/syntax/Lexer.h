@@ -17,6 +17,9 @@ struct Token {
   std::string text;
 };
 
+/// Whether a recipe can spell `text` as a name.
+bool isName(std::string_view text);
+
 /// The last token is `End`. Line ends inside `(…)` and `[…]` yield no token.
 std::vector<Token> tokenize(const std::shared_ptr<const Source> &source);
 

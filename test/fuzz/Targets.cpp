@@ -62,19 +62,20 @@ static void fuzzRecipe(std::string_view input) {
   std::string text = readText(getInputFolder().write("recipe.ftc", input));
   recipe::File file = recipe::parseFile(
       std::make_shared<syntax::Source>(syntax::Source{"recipe.ftc", text}));
-  static const std::vector<Key> keys = [] {
-    std::vector<Key> all = getBuiltInKeys();
-    for (const std::vector<Key> &more :
-         {getDataKeys("preference"), getDataKeys("images"), getAdapterKeys()})
-      all.insert(all.end(), more.begin(), more.end());
+  static const Settings builtIn = [] {
+    Settings all;
+    all.declareCommonKeys();
+    all.declareKeysOf(kinds::images);
+    all.declareKeysOf(kinds::preference);
+    all.declareAll(keys::adapter);
     return all;
   }();
   Settings settings;
   for (const recipe::Section &section : file.sections) {
     for (const syntax::Expr &entry : section.entries) {
       std::string name = section.name.text + "." + entry.text;
-      auto key = std::ranges::find(keys, name, &Key::name);
-      settings.declare(key == keys.end() ? Key{name} : *key);
+      settings.declare(builtIn.contains(name) ? builtIn.getKey(name)
+                                              : Key{name});
       settings.assign(name, entry.operands.front(), "/recipes");
     }
   }

@@ -28,7 +28,7 @@ namespace ftc {
 /// The tokens or images of the micro-batch. They fill no tile exactly, and a
 /// large model gets fewer, since the reference is slow.
 static int64_t chooseTrialSize(const ImportedRecipe &recipe) {
-  if (recipe.document.contains("images"))
+  if (!recipe.settings.getDataKind().has(CountKind::Elements))
     return 2;
   int64_t weights = 1;
   for (auto variable : recipe.module.get().getOps<model::VariableOp>())
@@ -46,12 +46,12 @@ static CompileOptions getReferenceOptions(const CompileOptions &options,
   reference.overrides = options.overrides;
   reference.target = "cpu";
   reference.optimized = false;
-  bool hasImages = recipe.document.contains("images");
+  bool isPacked = recipe.settings.getDataKind().has(CountKind::Elements);
   reference.overrides.insert(
       reference.overrides.end(),
       {"train.precision=f64", "train.memory=auto", "train.recompute=none",
        "train.loss_chunk=auto", "train.accumulate=auto",
-       std::format("train.{}={}", hasImages ? "batch" : "micro_tokens", size)});
+       std::format("train.{}={}", isPacked ? "micro_tokens" : "batch", size)});
   return reference;
 }
 
@@ -128,8 +128,7 @@ static int verifyInFolder(const CompileOptions &options,
   int64_t size = actual.at("size");
   say("comparing {} on {} with -O0 in f64, on micro-batches of up to {}",
       precision, actual.at("device").get<std::string>(),
-      formatCount(size,
-                  recipe.document.contains("images") ? "image" : "token"));
+      formatCount(size, recipe.settings.getDataKind().unit));
   CompileOptions plain = getReferenceOptions(options, recipe, size);
   Compilation(plain).writeTrainer(reference);
   request["shake"] = getRoundingShake(precision);

@@ -235,7 +235,7 @@ Work ImageTask::begin(Device &device, size_t examples,
   double total = std::accumulate(pixels.begin(), pixels.end(), 0.0);
   device.setInput("total/examples", double(examples));
   device.setInput("total/pixels", total);
-  device.setInput("total/classes", pixels);
+  device.setInput("total/class_pixels", pixels);
   return {microBatches, {{"images", examples}, {"pixels", uint64_t(total)}}};
 }
 

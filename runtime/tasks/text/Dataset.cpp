@@ -12,15 +12,18 @@
 
 namespace ftc {
 
-/// In `records`, the ids follow it, then `rest`, the flags, then padding.
+/// In `records`, the columns follow it, then the ids, `rest`, the flags and
+/// padding.
 struct Dataset::Header {
   uint32_t tokens, shared, fork, file;
   uint64_t line, group, notes;
   double weight;
-  uint64_t content, rest;
+  uint64_t content;
+  uint32_t rest, columns;
 
   size_t countBytes() const {
-    size_t bytes = sizeof(Header) + (tokens + rest) * sizeof(TokenId) + tokens;
+    size_t bytes = sizeof(Header) + columns * sizeof(double) +
+                   (tokens + rest) * sizeof(TokenId) + tokens;
     return (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
   }
 };
@@ -40,8 +43,11 @@ void Dataset::add(const Example &example, const ExampleOrigin &origin) {
                 notes,
                 example.weight,
                 origin.content,
-                example.rest.size()};
+                uint32_t(example.rest.size()),
+                uint32_t(example.columns.size())};
   std::string record(reinterpret_cast<const char *>(&header), sizeof(header));
+  record.append(reinterpret_cast<const char *>(example.columns.data()),
+                example.columns.size_bytes());
   for (std::span<const TokenId> ids : {example.ids, example.rest})
     record.append(reinterpret_cast<const char *>(ids.data()), ids.size_bytes());
   record.append(reinterpret_cast<const char *>(example.trained.data()),
@@ -67,7 +73,8 @@ const Dataset::Header &Dataset::headerAt(uint64_t offset) const {
 }
 
 Example Dataset::exampleAfter(const Header &header) {
-  const auto *ids = reinterpret_cast<const TokenId *>(&header + 1);
+  const auto *columns = reinterpret_cast<const double *>(&header + 1);
+  const auto *ids = reinterpret_cast<const TokenId *>(columns + header.columns);
   const auto *trained =
       reinterpret_cast<const uint8_t *>(ids + header.tokens + header.rest);
   return {{ids, header.tokens},
@@ -76,7 +83,8 @@ Example Dataset::exampleAfter(const Header &header) {
           header.line,
           header.shared,
           header.fork,
-          {ids + header.tokens, header.rest}};
+          {ids + header.tokens, header.rest},
+          {columns, header.columns}};
 }
 
 Example Dataset::operator[](size_t index) const {
@@ -104,6 +112,7 @@ Dataset Dataset::select(const std::function<bool(size_t)> &isChosen) const {
   Dataset part;
   part.source = source;
   part.files = files;
+  part.columnNames = columnNames;
   part.records = records;
   part.noteLists = noteLists;
   for (size_t index = 0; index < size(); ++index) {
@@ -132,6 +141,7 @@ std::string Dataset::hash() const {
     std::array sizes{example.tokens(), example.shared, example.fork};
     hasher.update(sizes.data(), sizeof(sizes));
     hasher.update(&example.weight, sizeof(example.weight));
+    hasher.update(example.columns.data(), example.columns.size_bytes());
     hasher.update(example.ids.data(), example.ids.size_bytes());
     hasher.update(example.trained.data(), example.trained.size());
   }
@@ -168,7 +178,7 @@ void Dataset::save(const CacheFolder &cache, std::string_view key) const {
       Json{{"notes", noteLists},          {"dropped", dropped},
            {"unused", unusedColumns},     {"system", systemPrompts},
            {"whole_tokens", wholeTokens}, {"cut_tokens", cutTokens},
-           {"skipped", firstSkipped}}
+           {"skipped", firstSkipped},     {"columns", columnNames}}
           .dump(-1, ' ', false, Json::error_handler_t::replace);
   tail.append(reinterpret_cast<const char *>(&end), sizeof(end));
   std::string_view unwritten = tail;
@@ -199,6 +209,7 @@ std::optional<Dataset> Dataset::load(const CacheFolder &cache,
   rest.at("system").get_to(data.systemPrompts);
   rest.at("whole_tokens").get_to(data.wholeTokens);
   rest.at("cut_tokens").get_to(data.cutTokens);
+  rest.at("columns").get_to(data.columnNames);
   rest.at("skipped").get_to(data.firstSkipped);
   for (uint64_t offset = 0; offset < end;) {
     const Header &header = data.headerAt(offset);

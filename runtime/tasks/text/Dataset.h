@@ -30,6 +30,8 @@ struct Example {
   /// What `data.max_length` cut from the last trained stretch, of the chosen
   /// answer if it is a pair. It is never trained.
   std::span<const TokenId> rest;
+  /// Its row's values in `data.columns`.
+  std::span<const double> columns;
 
   size_t tokens() const { return ids.size(); }
 
@@ -82,8 +84,8 @@ public:
   Totals totals() const { return sum; }
   Totals totals(std::span<const size_t> indices) const;
 
-  /// Changes with any id, flag, fork or weight, or their order, and nothing
-  /// else.
+  /// Changes with any id, flag, fork, weight or column, or their order, and
+  /// nothing else.
   std::string hash() const;
 
   /// Counts every example under `note`.
@@ -103,6 +105,8 @@ public:
   /// The setting that named the files, for messages.
   std::string source;
   std::vector<DataFile> files;
+  /// Of `Example::columns`.
+  std::vector<std::string> columnNames;
   /// The rows that became no example.
   DataCounts dropped;
   /// The columns that no row's example came from.

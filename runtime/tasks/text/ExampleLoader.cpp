@@ -17,6 +17,7 @@ struct ExampleLoader::Outcome {
   size_t line;
   std::vector<EncodedRow> examples;
   uint64_t group = 0, content = 0;
+  std::vector<double> columns;
   std::vector<std::string> unusedColumns;
   /// The trained tokens before the length limit.
   size_t wholeTokens = 0;
@@ -123,6 +124,8 @@ static ColumnNames findLikelyColumns(const Settings &settings) {
     for (std::string_view name : placeholder.findAll(text))
       names.emplace(name);
   }
+  for (const std::string &column : settings.getStrings("data.columns"))
+    names.insert(column);
   names.erase("");
   return names;
 }
@@ -144,6 +147,7 @@ static bool mixesEncodings(const Settings &settings) {
 ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
                              const RowEncoder &encoder)
     : encoder(encoder), unusedParts(settings),
+      numberColumns(settings.getStrings("data.columns")),
       readOptions{findLikelyColumns(settings),
                   settings.findString("data.encoding"),
                   usesFirstDataVersion(settings), mixesEncodings(settings)},
@@ -229,6 +233,8 @@ ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
     outcome.examples.insert(outcome.examples.begin(), std::move(first));
     if (!outcome.examples.front().dropReason.empty())
       return outcome;
+    for (const std::string &column : numberColumns)
+      outcome.columns.push_back(row->number(column, "data.columns"));
     outcome.unusedColumns = unusedParts.checkColumns(*row);
     outcome.group = groupOf(*row, outcome.examples.front().prompt);
   } catch (const InputError &error) {
@@ -279,7 +285,7 @@ void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
       ++data.systemPrompts[row.system];
     if (data.size() < limit)
       data.add({row.ids, row.trained, row.weight, outcome.line, row.shared,
-                row.fork, row.rest},
+                row.fork, row.rest, outcome.columns},
                {file, outcome.group, std::move(row.notes), outcome.content});
   }
 }
@@ -289,6 +295,7 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
   using namespace std::chrono;
   Dataset data;
   data.files = files;
+  data.columnNames = numberColumns;
   BatchReader reader(files, *this);
   auto encodeBatch = [&](Batch &batch) {
     try {

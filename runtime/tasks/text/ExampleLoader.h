@@ -40,6 +40,7 @@ private:
 
   const RowEncoder &encoder;
   UnusedParts unusedParts;
+  std::vector<std::string> numberColumns;
   ReadOptions readOptions;
   std::optional<int64_t> idLimit;
   size_t maxLength, workers;

@@ -24,6 +24,8 @@ inline Counts loadPackedMicroBatch(Device &device,
   device.setInput("batch/examples", packed.examples);
   device.setInput("batch/weights", packed.weights);
   device.setInput("batch/rejected", packed.rejected);
+  for (const auto &[input, values] : packed.columns)
+    device.setInput(input, values);
   return {std::ssize(packed.ids), std::ssize(packed.rows),
           int64_t(packed.counts.examples), std::ssize(packed.keys)};
 }

@@ -145,6 +145,8 @@ void PackedMicroBatch::addToken(const Example &example, size_t index,
     examples.push_back(slot);
     weights.push_back(example.weight);
     rejected.push_back(isRejected);
+    for (size_t column = 0; column < columns.size(); ++column)
+      columns[column].second.push_back(example.columns[column]);
   }
   ids.push_back(example.ids[index]);
   positions.push_back(
@@ -161,6 +163,9 @@ void PackedMicroBatch::pack(const Dataset &data,
     array->clear();
   weights.clear();
   rejected.clear();
+  columns.clear();
+  for (const std::string &name : data.columnNames)
+    columns.push_back({"column/" + name, {}});
   for (size_t slot = 0; slot < microBatch.size(); ++slot) {
     Example example = data[microBatch[slot]];
     for (size_t index = 0; index < example.tokens(); ++index) {

@@ -1,5 +1,4 @@
 //===- MicroBatches.h - Splitting a step, and packing each part -----------===//
-//===//
 
 #ifndef FTC_RUNTIME_TASKS_TEXT_MICROBATCHES_H
 #define FTC_RUNTIME_TASKS_TEXT_MICROBATCHES_H
@@ -52,6 +51,8 @@ struct PackedMicroBatch {
   // Per row.
   std::vector<int32_t> rows, targets, examples;
   std::vector<double> weights, rejected;
+  /// The inputs of `data.columns`, and their values.
+  std::vector<std::pair<std::string, std::vector<double>>> columns;
 
   /// The micro-batch's live counts.
   Totals counts;

@@ -40,7 +40,8 @@ static std::vector<Sequence> listSequences(const Example &example) {
   return sequences;
 }
 
-static std::string exampleAsJson(const Example &example) {
+static std::string exampleAsJson(const Example &example,
+                                 std::span<const std::string> columns) {
   Json object;
   std::string prefix;
   for (const Sequence &sequence : listSequences(example)) {
@@ -51,6 +52,8 @@ static std::string exampleAsJson(const Example &example) {
   if (example.fork)
     object["shared"] = example.shared;
   object["weight"] = example.weight;
+  for (size_t column = 0; column < columns.size(); ++column)
+    object["columns"][columns[column]] = example.columns[column];
   object["line"] = example.line;
   return object.dump();
 }
@@ -101,7 +104,7 @@ void printExamples(std::ostream &out, const Dataset &data,
   for (size_t index = 0; index < data.size() && out; ++index) {
     Example example = data[index];
     if (style == ExampleStyle::JsonLines) {
-      out << exampleAsJson(example) << '\n';
+      out << exampleAsJson(example, data.columnNames) << '\n';
       continue;
     }
     out << std::format(

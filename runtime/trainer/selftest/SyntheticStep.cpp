@@ -104,7 +104,7 @@ Counts SyntheticStep::loadImages(int64_t count) {
   device.setInput("batch/labels", labels);
   device.setInput("batch/seeds", seeds);
   device.setInput("total/examples", double(count));
-  device.setInput("total/classes", classes);
+  device.setInput("total/class_pixels", classes);
   device.setInput("total/pixels", std::reduce(classes.begin(), classes.end()));
   return {.examples = count};
 }
@@ -150,6 +150,9 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
                               {"examples", &examples}})
     device.setInput(std::format("batch/{}", name), *values);
   device.setInput("batch/weights", weights);
+  for (const Variable &input : device.plan.withRole(Role::Input))
+    if (input.name.starts_with("column/"))
+      device.setInput(input.name, weights);
   Counts counts{std::ssize(ids), std::ssize(rows), example, std::ssize(ids)};
   // For pairs: each key stays at its token, and every other row is rejected.
   std::vector<int32_t> places(ids.size());

@@ -9,7 +9,6 @@
 #include "runtime/trainer/session/Agreement.h"
 #include "support/Console.h"
 #include "support/Error.h"
-#include "support/settings/Kinds.h"
 
 #include <set>
 

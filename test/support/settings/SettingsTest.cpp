@@ -15,10 +15,8 @@ namespace {
 class SettingsTest : public testing::Test {
 protected:
   SettingsTest() {
-    for (const Key &key : getBuiltInKeys())
-      settings.declare(key);
-    for (const Key &key : getDataKeys("prompt_response"))
-      settings.declare(key);
+    settings.declareCommonKeys();
+    settings.declareKeysOf(kinds::promptResponse);
     settings.declare(
         {"optimizer.lr", KeyType::Number, "1e-3", KeyRange::NonNegative});
     settings.declare({"schedule.warmup", KeyType::StepsOrFraction, "0"});

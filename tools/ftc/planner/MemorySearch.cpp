@@ -123,7 +123,7 @@ bool MemorySearch::shortenMicroBatches(ArrayRef<int64_t> bounds) {
 }
 
 bool MemorySearch::shrinkCache(int64_t keysPerToken) {
-  if (recipe.document.contains("images") ||
+  if (!recipe.settings.getDataKind().has(CountKind::Repetition) ||
       plan.shape.keysPerToken <= keysPerToken)
     return false;
   Rung shorter = stay(0);
@@ -132,7 +132,8 @@ bool MemorySearch::shrinkCache(int64_t keysPerToken) {
 }
 
 bool MemorySearch::shrinkChunks(int64_t leastBytes) {
-  if (recipe.document.contains("images") || !base.optimized || base.lossChunk)
+  if (!recipe.settings.getDataKind().has(CountKind::Selection) ||
+      !base.optimized || base.lossChunk)
     return false;
   std::vector<Rung> rungs;
   for (int64_t bytes = plan.shape.getChunkBytes();
@@ -163,16 +164,16 @@ bool MemorySearch::recompute() {
 /// The largest that needs no more micro-batches than the recipe asks for.
 int64_t MemorySearch::chooseBatch() {
   // Longer micro-batches gain nothing, and would take long to compile.
-  constexpr int64_t mostTokens = 1 << 17, mostImages = 1 << 10;
+  constexpr int64_t mostTokens = 1 << 17, mostExamples = 1 << 10;
   const Settings &settings = recipe.settings;
   int64_t most = settings.getInteger("train.max_batch");
   int64_t microBatches = countRanks(settings) *
                          settings.findInteger("train.accumulate").value_or(1);
   int64_t size = getExampleSize(recipe);
   int64_t room =
-      recipe.document.contains("images")
-          ? mostImages
-          : settings.findInteger("train.micro_tokens").value_or(mostTokens);
+      recipe.settings.getDataKind().has(CountKind::Elements)
+          ? settings.findInteger("train.micro_tokens").value_or(mostTokens)
+          : mostExamples;
 
   std::vector<Rung> rungs;
   for (int64_t examples = std::clamp<int64_t>(
@@ -209,7 +210,8 @@ void MemorySearch::spendSpareMemory() {
   Rung saving = stay(0);
   saving.shape.savesPointwise = true;
   tryRung(saving);
-  if (recipe.document.contains("images") || base.lossChunk)
+  if (!recipe.settings.getDataKind().has(CountKind::Selection) ||
+      base.lossChunk)
     return;
   Rung whole = stay(0);
   whole.shape.chunkBytes = roomyChunkBytes;

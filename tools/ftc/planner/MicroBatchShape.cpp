@@ -2,8 +2,6 @@
 
 #include "tools/ftc/planner/MicroBatchShape.h"
 
-#include "support/settings/Kinds.h"
-
 namespace ftc {
 
 using llvm::divideCeilSigned;
@@ -31,18 +29,17 @@ static int64_t getSequenceLength(const ImportedRecipe &recipe) {
 }
 
 int64_t getExampleSize(const ImportedRecipe &recipe) {
-  if (recipe.document.contains("images"))
+  int sequences = recipe.settings.getDataKind().sequences;
+  if (sequences == 0)
     return 1;
   // The limit holds for the prompt with each answer.
-  int64_t size =
-      getSequenceLength(recipe) * (hasPairs(recipe.settings) ? 2 : 1);
+  int64_t size = getSequenceLength(recipe) * sequences;
   return std::min(
       size, recipe.settings.findInteger("train.micro_tokens").value_or(size));
 }
 
 bool couplesExamples(const ImportedRecipe &recipe) {
-  return recipe.document.contains("images") &&
-         recipe.document["images"].at("couples_examples");
+  return recipe.document.at("couples_examples");
 }
 
 PipelineOptions getBaseOptions(const ImportedRecipe &recipe,
@@ -67,10 +64,10 @@ PipelineOptions getBaseOptions(const ImportedRecipe &recipe,
 std::vector<int64_t> listMicroBatchBounds(const ImportedRecipe &recipe,
                                           int64_t batch, int64_t enoughTokens) {
   const Settings &settings = recipe.settings;
-  bool hasImages = recipe.document.contains("images");
+  bool isPacked = settings.getDataKind().has(CountKind::Elements);
   if (std::optional<int64_t> tokens =
           settings.findInteger("train.micro_tokens");
-      tokens && !hasImages)
+      tokens && isPacked)
     return {*tokens};
   int64_t size = getExampleSize(recipe);
   int64_t examples = countExamplesPerRank(settings, batch);
@@ -78,7 +75,7 @@ std::vector<int64_t> listMicroBatchBounds(const ImportedRecipe &recipe,
       settings.findInteger("train.accumulate");
   int64_t most = size * divideCeilSigned(examples, microBatches.value_or(1));
   // A trainer can be given a larger batch, so a little room is never wasted.
-  if (!hasImages && !microBatches && settings.hasValue("train.batch"))
+  if (isPacked && !microBatches && settings.hasValue("train.batch"))
     most = std::max({size, usualLongest, std::min(most, enoughTokens)});
 
   // Each is the least that holds the step's examples in so many micro-batches.
@@ -92,7 +89,8 @@ std::vector<int64_t> listMicroBatchBounds(const ImportedRecipe &recipe,
 }
 
 bool allowsShortCache(const Settings &settings) {
-  return !hasPairs(settings) && !settings.hasValue("eval.answer") &&
+  return settings.getDataKind().sequences < 2 &&
+         !settings.hasValue("eval.answer") &&
          settings.getInteger("eval.samples") == 0;
 }
 

@@ -35,11 +35,10 @@ Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
   const Footprint &footprint = plan.footprint;
   StepWork work = countStepWork(recipe, plan);
   Json chosen{{"batch", plan.batch}, {"passes", work.microBatches}};
-  if (recipe.document.contains("images"))
-    chosen["micro_images"] = plan.shape.tokens;
-  else
-    chosen.update({{"micro_tokens", plan.shape.tokens},
-                   {"example_tokens", getExampleSize(recipe)},
+  const DataKind &kind = recipe.settings.getDataKind();
+  chosen[std::format("micro_{}s", kind.unit)] = plan.shape.tokens;
+  if (kind.has(CountKind::Elements))
+    chosen.update({{"example_tokens", getExampleSize(recipe)},
                    {"loss_chunk", work.lossChunk},
                    {"cache_tokens", plan.shape.getKeys()}});
   chosen.update({{"recompute", describeRecomputation(plan)},

@@ -4,7 +4,6 @@
 
 #include "support/Error.h"
 #include "support/Units.h"
-#include "support/settings/Kinds.h"
 #include "tools/ftc/planner/MicroBatchShape.h"
 
 namespace ftc {
@@ -23,7 +22,7 @@ static std::vector<Remedy> listRemedies(const ImportedRecipe &recipe,
                                         const MemoryPlan &plan) {
   const Settings &settings = recipe.settings;
   Json images = recipe.document.value("images", Json::object());
-  bool isText = images.empty();
+  bool isText = settings.getDataKind().has(CountKind::Elements);
   auto half = [](int64_t count) { return std::to_string((count + 1) / 2); };
   int64_t ranks = countRanks(settings),
           zero = settings.getInteger("sharding.zero");

@@ -6,7 +6,6 @@
 #include "support/Console.h"
 #include "support/Files.h"
 #include "support/Units.h"
-#include "support/settings/Kinds.h"
 
 using namespace ftc;
 
@@ -23,7 +22,7 @@ static std::pair<size_t, size_t> findResponse(const Example &example) {
 
 /// A loss on pairs has an accuracy of its own.
 static std::string nameAccuracy(const Settings &settings) {
-  return hasPairs(settings) ? "answer_accuracy" : "accuracy";
+  return settings.getDataKind().sequences > 1 ? "answer_accuracy" : "accuracy";
 }
 
 AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,

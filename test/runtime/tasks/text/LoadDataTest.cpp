@@ -18,10 +18,8 @@ protected:
   TrainingData load(std::string_view contents,
                     const std::vector<std::string> &assignments = {}) const {
     Settings settings;
-    for (const Key &key : getBuiltInKeys())
-      settings.declare(key);
-    for (const Key &key : getDataKeys("prompt_response"))
-      settings.declare(key);
+    settings.declareCommonKeys();
+    settings.declareKeysOf(kinds::promptResponse);
     settings.set("data.train=" + scratch.write("rows", contents).string());
     settings.set("model.tokenizer=bytes");
     for (const std::string &assignment : assignments)

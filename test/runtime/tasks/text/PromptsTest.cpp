@@ -19,10 +19,9 @@ protected:
 
   std::unique_ptr<RowEncoder> create(const std::string &kind,
                                      const std::string &assignment = "") {
-    for (const std::vector<Key> &keys : {getBuiltInKeys(), getDataKeys(kind)})
-      for (const Key &key : keys)
-        settings.declare(key);
+    settings.declareCommonKeys();
     settings.set("data.kind=" + kind);
+    settings.declareKeysOf(settings.getDataKind());
     settings.set("model.from=" + scratch.folder.string());
     if (!assignment.empty())
       settings.set(assignment);

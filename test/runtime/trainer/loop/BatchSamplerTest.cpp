@@ -11,8 +11,7 @@ using namespace ftc;
 static BatchSampler
 makeSampler(std::initializer_list<const char *> assignments) {
   Settings settings;
-  for (const Key &key : getBuiltInKeys())
-    settings.declare(key);
+  settings.declareCommonKeys();
   settings.set("data.shuffle=false");
   for (const char *assignment : assignments)
     settings.set(assignment);
