@@ -5,6 +5,7 @@ find_package(nlohmann_json 3 REQUIRED CONFIG)
 find_package(CLI11 2 REQUIRED CONFIG)
 find_package(GTest REQUIRED CONFIG)
 
+find_library(FTC_CRYPTO crypto REQUIRED)
 find_library(FTC_PCRE2 pcre2-8 REQUIRED)
 find_library(FTC_UTF8PROC utf8proc REQUIRED)
 find_library(FTC_XXHASH xxhash REQUIRED)

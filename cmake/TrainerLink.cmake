@@ -57,7 +57,7 @@ function(ftc_trainer_arguments target)
     add_dependencies(ftc ftc_${part})
   endforeach()
   list(APPEND arguments ${ARG_LIBRARIES} ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH}
-                        ${FTC_ZLIB} ${FTC_FMT} -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
+                        ${FTC_ZLIB} ${FTC_CRYPTO} ${FTC_FMT} -lstdc++ -lm -lgcc_s -lgcc -lpthread -ldl -lc)
   ftc_append_compiler_files(arguments crtendS.o crtn.o)
   list(JOIN arguments "\"\n\"" lines)
   file(GENERATE OUTPUT ${share}/trainer-${target}.rsp CONTENT "\"${lines}\"\n")

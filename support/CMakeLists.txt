@@ -1,6 +1,6 @@
 ftc_library(ftc_support FOLDERS . EXCEPT "^(settings|syntax)/"
             LINK ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH} ${CMAKE_DL_LIBS} pthread)
-ftc_library(ftc_settings FOLDERS settings syntax LINK ftc_hub)
+ftc_library(ftc_settings FOLDERS settings syntax LINK ftc_support)
 
 if(FTC_HAS_CUDA)
   set_source_files_properties(Nvrtc.cpp PROPERTIES COMPILE_OPTIONS -isystem${FTC_CUDA_INCLUDE})

@@ -2,6 +2,7 @@
 
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Recode.h"
 #include "support/Text.h"
 
 #include <cstring>
@@ -112,12 +113,12 @@ LineReader::LineReader(const fs::path &path) {
   else
     rest = decoded = readBytes(path);
   checkDocumentSize(path, rest.size());
-  TextEncoding encoding = takeEncoding(rest);
-  if (encoding == TextEncoding::Utf8)
+  std::optional<std::string> encoding = takeEncoding(rest);
+  if (!encoding)
     return;
   std::string text;
-  decodeUtf16(rest, encoding, path,
-              [&](std::string_view piece, std::string_view) { text += piece; });
+  recode(rest, *encoding, path,
+         [&](std::string_view piece, std::string_view) { text += piece; });
   rest = decoded = std::move(text);
 }
 

@@ -45,7 +45,7 @@ static DatasetAddress parseAddress(const std::string &text) {
     address.id.resize(at);
   }
   address.path = rest;
-  if (!ModelSource::isHubId(address.id + "@" + address.revision))
+  if (!isHubId(address.id + "@" + address.revision))
     refuse("{}: expected hf://datasets/OWNER/NAME[@REVISION]/PATH", text);
   return address;
 }

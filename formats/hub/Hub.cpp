@@ -9,25 +9,6 @@ namespace fs = std::filesystem;
 
 namespace ftc {
 
-/// `owner/model@revision` in its two parts.
-static std::pair<std::string, std::string>
-splitRevision(std::string_view name) {
-  size_t at = name.find('@');
-  return {std::string(name.substr(0, at)),
-          std::string(at == name.npos ? "main" : name.substr(at + 1))};
-}
-
-bool ModelSource::isHubId(std::string_view name) {
-  auto [id, revision] = splitRevision(name);
-  auto isAllowed = [](unsigned char c) {
-    return std::isalnum(c) || c == '-' || c == '_' || c == '.' || c == '/';
-  };
-  return staysInsideFolder(id) && staysInsideFolder(revision) &&
-         std::ranges::all_of(id, isAllowed) &&
-         std::ranges::count(id, '/') <= 1 && !id.starts_with('.') &&
-         id.find("--") == id.npos;
-}
-
 ModelSource::ModelSource(std::string name) : spelling(std::move(name)) {
   std::error_code ignored;
   if (fs::is_directory(spelling, ignored))

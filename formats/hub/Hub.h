@@ -3,6 +3,7 @@
 #ifndef FTC_FORMATS_HUB_HUB_H
 #define FTC_FORMATS_HUB_HUB_H
 
+#include "support/HubName.h"
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -20,9 +21,6 @@ public:
   /// `name` is a folder that exists, or else a hub id: `owner/model`, with an
   /// optional `@revision`. Anything else is refused. Nothing is fetched yet.
   explicit ModelSource(std::string name);
-
-  /// Whether `name` has the form of a hub id. It may be a folder as well.
-  static bool isHubId(std::string_view name);
 
   /// The local path of one of the model's files, downloaded if need be, or
   /// nothing if the model has no such file.

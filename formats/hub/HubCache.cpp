@@ -69,13 +69,6 @@ bool isCommitHash(std::string_view text) {
          text.find_first_not_of("0123456789abcdef") == text.npos;
 }
 
-bool staysInsideFolder(std::string_view path) {
-  std::string enclosed = std::format("/{}/", path);
-  return enclosed.find("//") == path.npos &&
-         enclosed.find("/./") == path.npos &&
-         enclosed.find("/../") == path.npos && path.find('\0') == path.npos;
-}
-
 /// Writes what only saves a later request, so a read-only cache still serves.
 static void recordIfWritable(const fs::path &path, std::string_view contents) {
   std::error_code ignored;

@@ -16,6 +16,7 @@
 #define FTC_FORMATS_HUB_HUBCACHE_H
 
 #include "formats/hub/HubId.h"
+#include "support/HubName.h"
 
 #include <filesystem>
 #include <functional>
@@ -31,9 +32,6 @@ std::filesystem::path hubHome();
 std::filesystem::path hubCacheRoot();
 
 bool isCommitHash(std::string_view text);
-
-/// Whether `path`, put after a folder, names something inside it.
-bool staysInsideFolder(std::string_view path);
 
 /// Every argument must satisfy `staysInsideFolder`.
 class HubCache {

@@ -3,7 +3,6 @@
 #include "formats/hub/HubClient.h"
 
 #include "formats/hub/HubCache.h"
-#include "formats/hub/Sha256.h"
 #include "support/Environment.h"
 #include "support/Error.h"
 #include "support/Files.h"
@@ -12,6 +11,7 @@
 
 #include <charconv>
 #include <iostream>
+#include <openssl/evp.h>
 #include <thread>
 #include <unistd.h>
 
@@ -271,15 +271,25 @@ RemoteFile HubClient::describe(const std::string &revision,
   return readDescription(reply);
 }
 
-static bool hasAnnouncedContents(const RemoteFile &remote,
-                                 const fs::path &path) {
-  if (!remote.etagIsSha256)
-    return true;
-  std::optional<std::string> checksum = computeSha256(path);
-  if (!checksum)
-    std::cerr << "note: this libcurl has no OpenSSL, so the download is "
-                 "checked by its size alone\n";
-  return !checksum || checksum == remote.etag;
+static std::string computeSha256(const fs::path &path) {
+  constexpr size_t blockBytes = 4 << 20;
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(
+      EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  bool works = context && EVP_DigestInit(context.get(), EVP_sha256());
+  MappedFile file(path);
+  for (size_t start = 0; start < file.bytes().size(); start += blockBytes) {
+    std::string_view block = file.bytes().substr(start, blockBytes);
+    works =
+        works && EVP_DigestUpdate(context.get(), block.data(), block.size());
+    file.release(block);
+  }
+  std::array<uint8_t, 32> digest{};
+  if (!works || !EVP_DigestFinal(context.get(), digest.data(), nullptr))
+    fail("{}: OpenSSL can't compute its SHA-256", path.string());
+  std::string digits;
+  for (uint8_t byte : digest)
+    digits += std::format("{:02x}", byte);
+  return digits;
 }
 
 void HubClient::download(const RemoteFile &remote, const std::string &file,
@@ -287,7 +297,7 @@ void HubClient::download(const RemoteFile &remote, const std::string &file,
   // A power cut may have spoilt an earlier part, so one mismatch is forgiven.
   for (int attempt = 0; attempt < 2; ++attempt) {
     downloadRest(remote, file, partial);
-    if (hasAnnouncedContents(remote, partial))
+    if (!remote.etagIsSha256 || computeSha256(partial) == remote.etag)
       return;
     fs::remove(partial);
   }

@@ -57,7 +57,7 @@ std::optional<PeftConfig> PeftConfig::find(const ModelSource &source) {
 }
 
 Json PeftConfig::toJson() const {
-  size_t at = ModelSource::isHubId(base) ? base.find('@') : base.npos;
+  size_t at = isHubId(base) ? base.find('@') : base.npos;
   Json json = {
       {"peft_type", ownModel.is_null() ? "LORA" : ownType},
       {"task_type", "CAUSAL_LM"},

@@ -1,9 +1,9 @@
 //===- OpenRows.cpp - Opening a data file, and telling its format ---------===//
 
 #include "formats/tables/Gzip.h"
-#include "formats/tables/Recode.h"
 #include "formats/tables/RowReader.h"
 #include "support/Error.h"
+#include "support/Recode.h"
 #include "support/Text.h"
 
 #include <cstring>
@@ -57,20 +57,18 @@ static bool isUtf8(const Contents &contents) {
 
 static void decodeText(Contents &contents, const ReadOptions &options) {
   size_t size = contents.bytes.size();
-  TextEncoding encoding = takeEncoding(contents.bytes);
-  if (encoding == TextEncoding::Utf8) {
-    bool hasMark = contents.bytes.size() < size;
-    if (options.encoding && !hasMark &&
-        !(options.mixesEncodings && isUtf8(contents)))
-      replaceSpool(contents, recode(contents, *options.encoding));
+  std::optional<std::string> encoding = takeEncoding(contents.bytes);
+  bool hasMark = contents.bytes.size() < size;
+  if (!encoding && !hasMark && !(options.mixesEncodings && isUtf8(contents)))
+    encoding = options.encoding;
+  if (!encoding)
     return;
-  }
   auto output = std::make_unique<Spool>();
-  decodeUtf16(contents.bytes, encoding, contents.file,
-              [&](std::string_view text, std::string_view source) {
-                output->append(text);
-                contents.spool->noteRead(source);
-              });
+  recode(contents.bytes, *encoding, contents.file,
+         [&](std::string_view text, std::string_view source) {
+           output->append(text);
+           contents.spool->noteRead(source);
+         });
   replaceSpool(contents, std::move(output));
 }
 
@@ -126,8 +124,7 @@ static Contents unpack(const DataFile &file) {
 
 bool ftc::needsEncoding(const DataFile &file) {
   Contents contents = unpack(file);
-  return !contents.bytes.starts_with("PAR1") &&
-         takeEncoding(contents.bytes) == TextEncoding::Utf8 &&
+  return !contents.bytes.starts_with("PAR1") && !takeEncoding(contents.bytes) &&
          !isUtf8(contents);
 }
 

@@ -1,7 +1,7 @@
 //===- Values.cpp - Reading the value of a key ----------------------------===//
 
-#include "formats/hub/Hub.h"
 #include "support/Files.h"
+#include "support/HubName.h"
 #include "support/Suggest.h"
 #include "support/settings/Settings.h"
 #include "support/syntax/ExprParser.h"
@@ -61,7 +61,7 @@ static std::string resolveLocation(const Key &key, const std::string &text,
     if (pathExists(typed) || !pathExists(path))
       path = typed;
   }
-  bool isName = ModelSource::isHubId(text) || isShortName(key, text);
+  bool isName = isHubId(text) || isShortName(key, text);
   return key.type == KeyType::ModelSource && isName && !pathExists(path)
              ? text
              : path.string();

@@ -15,7 +15,8 @@ target_compile_options(ftc-fuzz PRIVATE ${sanitizers} -gline-tables-only -ffunct
                        -fdata-sections -include ${PROJECT_SOURCE_DIR}/cmake/StandardHeaders.h)
 target_compile_definitions(ftc-fuzz PRIVATE _GLIBCXX_ASSERTIONS)
 target_link_options(ftc-fuzz PRIVATE ${sanitizers} -Wl,--gc-sections)
-target_link_libraries(ftc-fuzz PRIVATE ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH} ${FTC_ZLIB})
+target_link_libraries(ftc-fuzz PRIVATE ${FTC_PCRE2} ${FTC_UTF8PROC} ${FTC_XXHASH} ${FTC_ZLIB}
+                      ${FTC_CRYPTO})
 set_target_properties(ftc-fuzz PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 # Compiles some files as one, since instrumenting the library headers is slow.

@@ -25,7 +25,7 @@ TEST(Files, UnreadableInputIsRefused) {
   EXPECT_REFUSED(readText(scratch.folder / "absent"), "No such file");
   EXPECT_REFUSED(readText(scratch.folder), "is a folder");
   EXPECT_REFUSED(readText(scratch.write("f", "\xFF\xFE\n\0\x3D\xD8"sv)),
-                 "f:2: is neither UTF-8 nor UTF-16");
+                 "f:2: is not text in UTF-16");
 }
 
 TEST(Files, FindsInvalidUtf8) {

@@ -25,9 +25,9 @@ TEST(Glob, MatchesWholeNames) {
 
 TEST(ModelSource, TellsHubIdsFromPaths) {
   for (const char *id : {"gpt2", "Qwen/Qwen2.5-0.5B", "a/b@refs/pr/1"})
-    EXPECT_TRUE(ModelSource::isHubId(id)) << id;
+    EXPECT_TRUE(isHubId(id)) << id;
   for (const char *path : {"", "./a", "../a", "/a", "a/", "a/b/c", "a b", "a@"})
-    EXPECT_FALSE(ModelSource::isHubId(path)) << path;
+    EXPECT_FALSE(isHubId(path)) << path;
 }
 
 TEST(ModelSource, ReadsAFolder) {

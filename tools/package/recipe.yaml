@@ -34,6 +34,7 @@ requirements:
     - xxhash ~=${{ xxhash }}
     - zlib >=${{ zlib }},<2
     - libcurl 8.*
+    - openssl 3.*
     - libparquet ==${{ libparquet }}
     - openmpi 5.*
     - libpng 1.6.*

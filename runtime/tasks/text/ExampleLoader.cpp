@@ -2,11 +2,11 @@
 
 #include "runtime/tasks/text/ExampleLoader.h"
 
-#include "formats/tables/Recode.h"
 #include "runtime/tasks/text/DataVersion.h"
 #include "runtime/tasks/text/InOrder.h"
 #include "support/Error.h"
 #include "support/Hash.h"
+#include "support/Recode.h"
 #include "support/Text.h"
 
 #include <iostream>

@@ -80,9 +80,9 @@ static ChatTemplate::Found findTemplateOf(const Settings &settings,
 static ChatTemplate::Found findNamedTemplate(const Settings &settings) {
   std::string name = settings.getString(chatTemplateKey);
   std::error_code unreadable;
-  bool isModel = fs::is_directory(name, unreadable) ||
-                 (ModelSource::isHubId(name) && !name.ends_with(".jinja") &&
-                  !name.ends_with(".json"));
+  bool isModel =
+      fs::is_directory(name, unreadable) ||
+      (isHubId(name) && !name.ends_with(".jinja") && !name.ends_with(".json"));
   ChatTemplate::Found found = isModel
                                   ? findTemplateOf(settings, ModelSource(name))
                                   : readTemplateFile(name);

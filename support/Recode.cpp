@@ -1,6 +1,6 @@
-//===- Recode.cpp - Text in an encoding that the recipe names -------------===//
+//===- Recode.cpp - Text in other encodings, through iconv ----------------===//
 
-#include "formats/tables/Recode.h"
+#include "support/Recode.h"
 
 #include "support/Error.h"
 
@@ -32,15 +32,31 @@ bool ftc::isKnownEncoding(const std::string &encoding) {
   return openConverter(encoding) != nullptr;
 }
 
-std::unique_ptr<Spool> ftc::recode(const Contents &contents,
-                                   const std::string &encoding) {
+std::optional<std::string> ftc::takeEncoding(std::string_view &bytes) {
+  auto takeMark = [&](std::string_view mark) {
+    bool isThere = bytes.starts_with(mark);
+    bytes.remove_prefix(isThere ? mark.size() : 0);
+    return isThere;
+  };
+  if (takeMark("\xFF\xFE"))
+    return "UTF-16LE";
+  if (takeMark("\xFE\xFF"))
+    return "UTF-16BE";
+  if (takeMark("\xEF\xBB\xBF") || bytes.size() < 2 || !bytes[0] == !bytes[1])
+    return std::nullopt;
+  return bytes[0] ? "UTF-16LE" : "UTF-16BE";
+}
+
+void ftc::recode(
+    std::string_view bytes, const std::string &encoding,
+    const std::string &file,
+    const std::function<void(std::string_view, std::string_view)> &take) {
   Converter converter = openConverter(encoding);
   if (!converter)
-    fail("can't convert from {}", encoding);
-  auto output = std::make_unique<Spool>();
+    fail("{}: this system can't convert from {}", file, encoding);
   std::string block(size_t{1} << 16, 0);
-  char *input = const_cast<char *>(contents.bytes.data());
-  size_t inputLeft = contents.bytes.size(), line = 1;
+  char *input = const_cast<char *>(bytes.data());
+  size_t inputLeft = bytes.size(), line = 1;
   for (bool isDone = false; !isDone;) {
     // A last call with no input gives a letter that waited for an accent.
     isDone = inputLeft == 0;
@@ -49,14 +65,13 @@ std::unique_ptr<Spool> ftc::recode(const Contents &contents,
     bool isStuck = iconv(converter.get(), isDone ? nullptr : &input, &inputLeft,
                          &end, &room) == size_t(-1) &&
                    errno != E2BIG;
-    std::string_view text(block.data(), end);
+    std::string_view text(block.data(), std::find(block.data(), end, '\0'));
     line += std::ranges::count(text, '\n');
-    if (isStuck)
-      refuse("{}:{}: is not text in {}; correct data.encoding, or save the "
-             "file as UTF-8",
-             contents.file, line, encoding);
-    output->append(text);
-    contents.spool->noteRead({start, input});
+    if (isStuck || text.end() != end)
+      refuse("{}:{}: is not text in {}; save the file as UTF-8{}", file, line,
+             encoding,
+             encoding.starts_with("UTF-16") ? ""
+                                            : ", or correct data.encoding");
+    take(text, {start, input});
   }
-  return output;
 }
