@@ -27,6 +27,7 @@ NOT_RUN = {
     r"^(tensorboard|MLFLOW_TRACKING_URI=)": "needs a server; see runtime/trainer/dashboards",
     r"^(\./dev|micromamba|(sudo )?apt(-get)?) ": "installs from the network",
     r"^(\.deps/oracle/bin/pytest|test/fuzz/run) ": "runs tests of its own",
+    r"^export PATH=": "is done for every page",
     r"^ftc plan recipes/sft_gsm8k": "shows a model that needs the network",
 }
 # Recipes that mention one of these get `ftc check` alone.
@@ -128,6 +129,7 @@ def project(tmp_path_factory, env):
     write_text_files(folder)
     write_image_files(folder)
     (folder / "build").symlink_to(BUILD)
+    (folder / "recipes").symlink_to(ROOT / "recipes")
     (folder / "recipe.ftc").write_text(TEXT_RECIPE)
     ftc("compile", "recipe.ftc", "-o", "trainer", cwd=folder, env=env)
     return folder
