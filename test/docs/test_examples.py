@@ -24,7 +24,7 @@ RUNNABLE = r"(build/bin/)?ftc |ftc-opt |\./trainer |sed "
 NOT_RUN = {
     r"--(target|device) cuda|gpu-kit|FTC_KERNELS=": "needs a GPU",
     r"^(mpirun|srun|scp|ssh) ": "needs a cluster",
-    r"^(tensorboard|MLFLOW_TRACKING_URI=)": "needs a server; see runtime/trainer/dashboards",
+    r"^(tensorboard|MLFLOW_TRACKING_URI=)": "needs a server",
     r"^(\./dev|micromamba|(sudo )?apt(-get)?) ": "installs from the network",
     r"^(\.deps/oracle/bin/pytest|test/fuzz/run) ": "runs tests of its own",
     r"^export PATH=": "is done for every page",
@@ -32,7 +32,7 @@ NOT_RUN = {
 }
 # Recipes that mention one of these get `ftc check` alone.
 NOT_TRAINED = {
-    "mlflow": "needs a server; see runtime/trainer/dashboards",
+    "mlflow": "needs a server",
     "hf://datasets/": "needs the network",
     "segmentation_head": "needs an encoder from the network",
 }
