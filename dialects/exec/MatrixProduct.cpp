@@ -7,7 +7,7 @@ using namespace ftc::exec;
 using namespace ftc::model;
 
 /// For a smaller entry of a batch, a call costs more than a kernel's loop.
-constexpr int64_t leastEntryTerms = 1;
+constexpr int64_t leastEntryTerms = 4096;
 
 static bool hasStaticRows(NamedTensorType type) {
   return type.getRank() > 0 &&

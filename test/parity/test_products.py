@@ -32,8 +32,8 @@ def train_like_pytorch(case, flags, settings):
 
 def test_batches(case):
     products = train_like_pytorch(case, (), {})
-    # The mixer's four, and two gradients of each.
-    assert sum(product["batch"] != 1 for product in products) == 12
+    # Three of the mixer's, each with two gradients. The fourth's entries are too small.
+    assert sum(product["batch"] != 1 for product in products) == 9
 
 
 def test_groups(case, tmp_path):

@@ -32,6 +32,8 @@ constexpr int64_t narrowestTile = 96;
 constexpr int64_t leastPanelUses = 64;
 /// A smaller product is over before a second thread could help.
 constexpr int64_t leastSharedTerms = 1 << 18;
+/// A smaller entry of a batch is widened sooner than a matmul is set up.
+constexpr int64_t leastMatmulTerms = 1 << 18;
 
 namespace {
 /// One thread's products from bf16 to f32.
@@ -75,7 +77,8 @@ static bool hasIsa(dnnl_cpu_isa_t isa) {
 
 static bool needsWidening(const Product &p) {
   if (p.input == DType::BF16)
-    return !hasIsa(dnnl_cpu_isa_avx512_core_bf16);
+    return !hasIsa(dnnl_cpu_isa_avx512_core_bf16) ||
+           (p.batch > 1 && p.m * p.n * p.k < leastMatmulTerms);
   return p.input == DType::F16;
 }
 

@@ -138,3 +138,16 @@ func.func @no_sum_before_an_epilogue(%x: !tokens_a, %w: !a_b, %so_far: !tokens_b
   %total = model.add %so_far, %y : (!tokens_b, !tokens_b) -> !tokens_b
   return %total : !tokens_b
 }
+
+// -----
+
+!tokens_heads_a = !model.tensor<[tokens=?64, heads=2, a=32], f32>
+!tokens_few_a = !model.tensor<[tokens=?64, few=2, a=32], f32>
+!tokens_heads_few = !model.tensor<[tokens=?64, heads=2, few=2], f32>
+
+// CHECK-LABEL: func @tiny_entries_stay_in_a_kernel
+// CHECK-NEXT: model.dot
+func.func @tiny_entries_stay_in_a_kernel(%x: !tokens_heads_a, %y: !tokens_few_a) -> !tokens_heads_few {
+  %z = model.dot %x, %y : (!tokens_heads_a, !tokens_few_a) -> !tokens_heads_few
+  return %z : !tokens_heads_few
+}
