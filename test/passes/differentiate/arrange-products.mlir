@@ -4,6 +4,7 @@
 !a_b_heads = !model.tensor<[a=32, b=48, heads=2], f32>
 !tokens_heads_b = !model.tensor<[tokens=?64, heads=2, b=48], f32>
 
+// No library takes a batch axis that comes last, so the weight is transposed.
 // CHECK-LABEL: func @batch_axis_of_a_weight_moves_first
 // CHECK-NEXT: %[[W:.*]] = model.broadcast %arg1 : (!a_b_heads) -> !heads_a_b
 // CHECK-NEXT: %[[Y:.*]] = model.dot %arg0, %[[W]]

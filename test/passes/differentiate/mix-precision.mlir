@@ -1,17 +1,13 @@
-// RUN: ftc-opt %s --model-mix-precision --mlir-print-local-scope \
+// RUN: ftc-opt %s --split-input-file --model-mix-precision --mlir-print-local-scope \
 // RUN:   | FileCheck %s -DHALF=bf16 -DATTENTION=f32
-// RUN: ftc-opt %s --model-mix-precision='type=f16 attention' --mlir-print-local-scope \
+// RUN: ftc-opt %s --split-input-file --model-mix-precision='type=f16 attention' --mlir-print-local-scope \
 // RUN:   | FileCheck %s -DHALF=f16 -DATTENTION=f16
 
 !tokens_a = !model.tensor<[tokens=?64, a=4], f32>
-!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
 !a_b = !model.tensor<[a=4, b=6], f32>
-!a_c = !model.tensor<[a=4, c=8], f32>
-!b_c = !model.tensor<[b=6, c=8], f32>
-!heads = !model.tensor<[tokens=?64, heads=2, head=8], f32>
-!log_sum = !model.tensor<[tokens=?64, heads=2], f32>
-!positions = !model.tensor<[tokens=?64], i32>
+!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
 
+// A product takes and gives 16 bits, and the casts will join its neighbours.
 // CHECK-LABEL: func @activation
 // CHECK-NEXT: %[[X:.*]] = model.cast %arg0 {{.*}} [[HALF]]>{{$}}
 // CHECK-NEXT: %[[W:.*]] = model.cast %arg1 {{.*}} [[HALF]]>{{$}}
@@ -22,6 +18,17 @@ func.func @activation(%x: !tokens_a, %w: !a_b) -> !tokens_b {
   %y = model.dot %x, %w : (!tokens_a, !a_b) -> !tokens_b
   return %y : !tokens_b
 }
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
+!a_b = !model.tensor<[a=4, b=6], f32>
+!a_c = !model.tensor<[a=4, c=8], f32>
+!b_c = !model.tensor<[b=6, c=8], f32>
+!heads = !model.tensor<[tokens=?64, heads=2, head=8], f32>
+!log_sum = !model.tensor<[tokens=?64, heads=2], f32>
+!positions = !model.tensor<[tokens=?64], i32>
 
 // A sum over the batch is never rounded to 16 bits.
 // CHECK-LABEL: func @weight_gradient
@@ -48,4 +55,61 @@ func.func @attention(%x: !heads, %positions: !positions) -> !heads {
   %y, %log_sum = model.attention %x, %x, %x, %positions {scale = 0.5, window = 0, dropout = 0.0}
       : (!heads, !heads, !heads, !positions) -> (!heads, !log_sum)
   return %y : !heads
+}
+
+// -----
+
+!tokens_heads_a = !model.tensor<[tokens=?64, heads=2, a=32], f32>
+!heads_a_b = !model.tensor<[heads=2, a=32, b=48], f32>
+!tokens_heads_b = !model.tensor<[tokens=?64, heads=2, b=48], f32>
+
+// CHECK-LABEL: func @batch_of_heads
+// CHECK: model.dot {{.*}} [[HALF]]>{{$}}
+func.func @batch_of_heads(%x: !tokens_heads_a, %w: !heads_a_b) -> !tokens_heads_b {
+  %y = model.dot %x, %w : (!tokens_heads_a, !heads_a_b) -> !tokens_heads_b
+  return %y : !tokens_heads_b
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!tokens = !model.tensor<[tokens=?64], f32>
+
+// CHECK-LABEL: func @no_library_call_stays_wide
+// CHECK-NEXT: model.dot %arg0, %arg0
+// CHECK-NEXT: return
+func.func @no_library_call_stays_wide(%x: !tokens_a) -> !tokens {
+  %y = model.dot %x, %x : (!tokens_a, !tokens_a) -> !tokens
+  return %y : !tokens
+}
+
+// -----
+
+!image = !model.tensor<[examples=?2, height=4, width=4, channel=3], f32>
+!features = !model.tensor<[examples=?2, height=4, width=4, out=5], f32>
+!filter = !model.tensor<[out=5, y=1, x=1, channel=3], f32>
+
+// CHECK-LABEL: func @filter_gradient_is_narrow_too
+// CHECK: model.convolution filter {{.*}} [[HALF]]>{{$}}
+func.func @filter_gradient_is_narrow_too(%x: !image, %dy: !features) -> !filter {
+  %dw = model.convolution filter %x, %dy {stride = array<i64: 1, 1>, padding = array<i64: 0, 0>, dilation = array<i64: 1, 1>}
+      : (!image, !features) -> !filter
+  return %dw : !filter
+}
+
+// -----
+
+!queries = !model.tensor<[tokens=?64, heads=2, head=8], f32>
+!cache = !model.tensor<[keys=?128, heads=2, head=8], f32>
+!tokens_int = !model.tensor<[tokens=?64], i32>
+!log_sum = !model.tensor<[tokens=?64, heads=2], f32>
+
+// CHECK-LABEL: func @attention_over_a_cache_stays_wide
+// CHECK-NOT: model.cast
+// CHECK: return
+func.func @attention_over_a_cache_stays_wide(%x: !queries, %cache: !cache, %positions: !tokens_int, %places: !tokens_int) -> !queries {
+  %filled = model.scatter_add %cache, %x, %places along "keys" : (!cache, !queries, !tokens_int) -> !cache
+  %y, %log_sum = model.attention %x, %filled, %filled, %positions at %places {scale = 0.5, window = 0, dropout = 0.0}
+      : (!queries, !cache, !cache, !tokens_int, !tokens_int) -> (!queries, !log_sum)
+  return %y : !queries
 }

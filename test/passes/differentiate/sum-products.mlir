@@ -1,4 +1,4 @@
-// RUN: ftc-opt %s --model-mix-precision=accumulate --model-simplify --exec-form-products \
+// RUN: ftc-opt %s --split-input-file --model-mix-precision=accumulate --model-simplify --exec-form-products \
 // RUN:   --mlir-print-local-scope | FileCheck %s
 
 !tokens_a = !model.tensor<[tokens=?64, a=32], f32>
@@ -28,4 +28,18 @@ func.func @shared(%x: !tokens_a, %w: !a_b, %low: !tokens_r, %up: !r_b) -> (!toke
   %term = model.dot %low, %up : (!tokens_r, !r_b) -> !tokens_b
   %y = model.add %base, %term : (!tokens_b, !tokens_b) -> !tokens_b
   return %y, %base : !tokens_b, !tokens_b
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!a_b = !model.tensor<[a=4, b=6], f32>
+!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
+
+// CHECK-LABEL: func @term_that_is_no_product
+// CHECK: model.add {{.*}} f32>{{$}}
+func.func @term_that_is_no_product(%x: !tokens_a, %w: !a_b, %residual: !tokens_b) -> !tokens_b {
+  %term = model.dot %x, %w : (!tokens_a, !a_b) -> !tokens_b
+  %y = model.add %residual, %term : (!tokens_b, !tokens_b) -> !tokens_b
+  return %y : !tokens_b
 }

@@ -1,5 +1,22 @@
 // RUN: ftc-opt %s --exec-form-products --split-input-file | FileCheck %s
 
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
+!b_a = !model.tensor<[b=6, a=4], f32>
+
+// The library adds a weight's gradient to the total so far, in place.
+// CHECK-LABEL: func @weight_gradient
+// CHECK-SAME: %[[SO_FAR:[^ ]*]]: !b_a)
+// CHECK-NEXT: %[[TOTAL:.*]] = exec.product %{{.*}}, %{{.*}}, %[[SO_FAR]] :
+// CHECK-NEXT: return %[[TOTAL]]
+func.func @weight_gradient(%x: !tokens_a, %gradient: !tokens_b, %so_far: !b_a) -> !b_a {
+  %part = model.dot %gradient, %x : (!tokens_b, !tokens_a) -> !b_a
+  %total = model.add %so_far, %part : (!b_a, !b_a) -> !b_a
+  return %total : !b_a
+}
+
+// -----
+
 !tokens = !model.tensor<[tokens=?64], f32>
 !tokens_a = !model.tensor<[tokens=?64, a=4], f32>
 !tokens_b = !model.tensor<[tokens=?64, b=6], f32>
@@ -17,16 +34,6 @@ func.func @linear(%x: !tokens_a, %w: !b_a) -> !tokens_b {
 func.func @row_by_row(%x: !tokens_a) -> !tokens {
   %y = model.dot %x, %x : (!tokens_a, !tokens_a) -> !tokens
   return %y : !tokens
-}
-
-// CHECK-LABEL: func @weight_gradient
-// CHECK-SAME: %[[SO_FAR:[^ ]*]]: !b_a)
-// CHECK-NEXT: %[[TOTAL:.*]] = exec.product %{{.*}}, %{{.*}}, %[[SO_FAR]] :
-// CHECK-NEXT: return %[[TOTAL]]
-func.func @weight_gradient(%x: !tokens_a, %gradient: !tokens_b, %so_far: !b_a) -> !b_a {
-  %part = model.dot %gradient, %x : (!tokens_b, !tokens_a) -> !b_a
-  %total = model.add %so_far, %part : (!b_a, !b_a) -> !b_a
-  return %total : !b_a
 }
 
 // CHECK-LABEL: func @addend_is_still_needed
@@ -150,4 +157,50 @@ func.func @no_sum_before_an_epilogue(%x: !tokens_a, %w: !a_b, %so_far: !tokens_b
 func.func @tiny_entries_stay_in_a_kernel(%x: !tokens_heads_a, %y: !tokens_few_a) -> !tokens_heads_few {
   %z = model.dot %x, %y : (!tokens_heads_a, !tokens_few_a) -> !tokens_heads_few
   return %z : !tokens_heads_few
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!b_a = !model.tensor<[b=6, a=4], f32>
+!tokens_b = !model.tensor<[tokens=?64, b=6], f32>
+
+// CHECK-LABEL: func @addend_fuses_for_less
+// CHECK: model.add
+func.func @addend_fuses_for_less(%x: !tokens_a, %w: !b_a, %z: !tokens_b) -> !tokens_b {
+  %bent = model.tanh %z : !tokens_b
+  %y = model.dot %x, %w : (!tokens_a, !b_a) -> !tokens_b
+  %total = model.add %bent, %y : (!tokens_b, !tokens_b) -> !tokens_b
+  return %total : !tokens_b
+}
+
+// -----
+
+!image = !model.tensor<[examples=?2, height=4, width=4, channel=3], f32>
+!features = !model.tensor<[examples=?2, height=4, width=4, out=5], f32>
+!filter = !model.tensor<[out=5, y=1, x=1, channel=3], f32>
+
+// CHECK-LABEL: func @filter_gradient
+// CHECK-NEXT: model.convolution filter %arg0, %arg1, %arg2
+// CHECK-NEXT: return
+func.func @filter_gradient(%x: !image, %dy: !features, %so_far: !filter) -> !filter {
+  %part = model.convolution filter %x, %dy {stride = array<i64: 1, 1>, padding = array<i64: 0, 0>, dilation = array<i64: 1, 1>}
+      : (!image, !features) -> !filter
+  %total = model.add %so_far, %part : (!filter, !filter) -> !filter
+  return %total : !filter
+}
+
+// -----
+
+!image = !model.tensor<[examples=?2, height=4, width=4, channel=3], f32>
+!filter = !model.tensor<[out=5, y=1, x=1, channel=3], f32>
+!features = !model.tensor<[examples=?2, height=4, width=4, out=5], f32>
+
+// CHECK-LABEL: func @output_of_a_convolution_takes_no_sum
+// CHECK: model.add
+func.func @output_of_a_convolution_takes_no_sum(%x: !image, %w: !filter, %skip: !features) -> !features {
+  %y = model.convolution output %x, %w {stride = array<i64: 1, 1>, padding = array<i64: 0, 0>, dilation = array<i64: 1, 1>}
+      : (!image, !filter) -> !features
+  %total = model.add %skip, %y : (!features, !features) -> !features
+  return %total : !features
 }

@@ -6,6 +6,7 @@
 !tokens_b = !model.tensor<[tokens=?64, b=6], f32>
 !a_b = !model.tensor<[a=4, b=6], f32>
 
+// A weight in 16 bits is widened before the call, and a bias added after it.
 // CHECK-LABEL: func @decode_call_epilogue
 // CHECK-NEXT: %[[W:.*]] = model.cast %arg1
 // CHECK-NEXT: %[[Y:.*]] = exec.product %arg0, %[[W]] : (!tokens_a, !a_b) -> !tokens_b{{$}}

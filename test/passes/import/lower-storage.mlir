@@ -4,6 +4,7 @@
 !tokens_embed = !model.tensor<[tokens=?64, embed=4], f32>
 !tokens_vocab = !model.tensor<[tokens=?64, vocab=9], f32>
 
+// The variable takes its stored type, and each use decodes it.
 // CHECK: base @table : !vocab_embed_half = {{.*}} {exec.logical_type = !vocab_embed, exec.storage = #exec.rounded<bf16>}
 model.variable base @table : !vocab_embed = normal 0.02 {exec.storage = #exec.rounded<bf16>}
 

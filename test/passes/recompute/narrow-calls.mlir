@@ -1,4 +1,22 @@
-// RUN: ftc-opt %s --model-narrow-calls --model-simplify --mlir-print-local-scope | FileCheck %s
+// RUN: ftc-opt %s --split-input-file --model-narrow-calls --model-simplify --mlir-print-local-scope | FileCheck %s
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+!tokens_a_half = !model.tensor<[tokens=?64, a=4], bf16>
+
+// The callee wants only 16 bits, so the cast moves to the caller's kernel.
+// CHECK-LABEL: func private @wants_16_bits(%arg0: {{[^)]*}} bf16>)
+// CHECK-NEXT: return %arg0
+func.func private @wants_16_bits(%x: !tokens_a) -> !tokens_a_half {
+  %y = model.cast %x : (!tokens_a) -> !tokens_a_half
+  return %y : !tokens_a_half
+}
+
+func.func @caller(%x: !tokens_a) -> !tokens_a_half {
+  %y = call @wants_16_bits(%x) : (!tokens_a) -> !tokens_a_half
+  return %y : !tokens_a_half
+}
+
+// -----
 
 !wide = !model.tensor<[tokens=?64, a=4], f32>
 !half = !model.tensor<[tokens=?64, a=4], bf16>
@@ -51,4 +69,21 @@ func.func @mixed(%x: !half, %exact: !wide) -> (!half, !wide) {
   %c = model.cast %b : (!wide) -> !half
   %d = call @shared(%exact) : (!wide) -> !wide
   return %c, %d : !half, !wide
+}
+
+// -----
+
+!a_b = !model.tensor<[a=4, b=6], f32>
+!a_b_half = !model.tensor<[a=4, b=6], bf16>
+
+// CHECK-LABEL: func private @weight_is_left_alone(%arg0: {{[^)]*}} f32>)
+// CHECK-NEXT: model.cast
+func.func private @weight_is_left_alone(%w: !a_b) -> !a_b_half {
+  %y = model.cast %w : (!a_b) -> !a_b_half
+  return %y : !a_b_half
+}
+
+func.func @caller(%w: !a_b) -> !a_b_half {
+  %y = call @weight_is_left_alone(%w) : (!a_b) -> !a_b_half
+  return %y : !a_b_half
 }
