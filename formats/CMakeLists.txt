@@ -1,4 +1,4 @@
-ftc_library(ftc_hub FOLDERS hub LINK ftc_support ${FTC_CRYPTO})
+ftc_library(ftc_hub FOLDERS hub LINK ftc_safetensors ${FTC_CRYPTO})
 ftc_library(ftc_jinja FOLDERS jinja LINK ftc_support)
 ftc_library(ftc_pictures FOLDERS pictures LINK ftc_support)
 ftc_library(ftc_safetensors FOLDERS safetensors LINK ftc_support)

@@ -18,6 +18,30 @@ std::optional<DType> StoredTensor::getFloatType() const {
   return type == DType::I32 ? std::nullopt : type;
 }
 
+void StoredTensor::read(size_t first, size_t count, DType type,
+                        void *values) const {
+  DType stored = getFloatType().value();
+  size_t width = getByteWidth(stored);
+  std::string_view piece = bytes.substr(first * width, count * width);
+  convertFloats(stored, piece.data(), type, values, count);
+  if (file)
+    file->release(piece);
+}
+
+bool ftc::haveSameValues(const StoredTensor &first,
+                         const StoredTensor &second) {
+  constexpr size_t most = 1 << 18;
+  size_t elements = countElements(first.shape);
+  bool same = first.shape == second.shape;
+  for (size_t done = 0; same && done < elements; done += most) {
+    std::vector<double> ours(std::min(most, elements - done)), theirs(ours);
+    first.read(done, ours.size(), DType::F64, ours.data());
+    second.read(done, theirs.size(), DType::F64, theirs.data());
+    same = ours == theirs;
+  }
+  return same;
+}
+
 static bool isListOfSizes(const SortedJson &entry, const char *key) {
   return entry.contains(key) && entry[key].is_array() &&
          std::ranges::all_of(entry[key], [](const SortedJson &size) {

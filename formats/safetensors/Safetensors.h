@@ -24,7 +24,13 @@ struct StoredTensor {
 
   /// Empty unless it is f64, f32, bf16 or f16.
   std::optional<DType> getFloatType() const;
+
+  /// Converts `count` floats, from element `first` on, and lets their pages go.
+  void read(size_t first, size_t count, DType type, void *values) const;
 };
+
+/// Whether two float tensors hold the same values, whatever their types.
+bool haveSameValues(const StoredTensor &first, const StoredTensor &second);
 
 /// Refuses a file whose header doesn't describe its contents.
 std::vector<StoredTensor> readSafetensors(const std::filesystem::path &path);

@@ -40,7 +40,10 @@ static Json gatherRopeParameters(const Json &config, const std::string &file) {
 }
 
 Config::Config(const std::filesystem::path &path)
-    : file(path), written(readModelConfig(path)), normalized(written) {
+    : Config(path, readModelConfig(path)) {}
+
+Config::Config(const std::filesystem::path &path, Json contents)
+    : file(path), written(std::move(contents)), normalized(written) {
   normalized["rope_parameters"] = gatherRopeParameters(written, path.string());
   if (find("quantization_config") && !written["quantization_config"].is_null())
     refuse("{}: quantized models are not supported; use the model that this "

@@ -15,6 +15,7 @@ class Config {
 public:
   /// Refuses a file whose two layouts disagree.
   explicit Config(const std::filesystem::path &path);
+  Config(const std::filesystem::path &path, Json contents);
 
   /// The value of a key, with dots for nesting, or null if it is absent.
   const Json *find(std::string_view key);

@@ -102,9 +102,13 @@ Object Tracer::evaluateCall(const Expr &call) {
     return invoke(*definition, bindArguments(definition->arguments, call, {}),
                   frame().path, call.span);
   }
-  if (const Primitive *primitive = findPrimitive(callee.text))
-    return primitive->run(*this, bindArguments(primitive->signature, call, {}),
-                          call.span);
+  if (const Primitive *primitive = findPrimitive(callee.text)) {
+    Object result = primitive->run(
+        *this, bindArguments(primitive->signature, call, {}), call.span);
+    if (callee.text == "take")
+      result.value = adaptLookup(result.tensor(), call.span);
+    return result;
+  }
 
   if (local != frame().locals.end())
     refuseAt(callee.span, "{} can't be called",

@@ -83,6 +83,8 @@ static Json buildDocument(const std::filesystem::path &path,
       {"tied_tensors", findings.tiedTensors},
       {"stored_type", storedType},
       {"adapted_layers", findings.adaptedLayers},
+      {"token_layers", findings.tokenLayers},
+      {"whole_layers", findings.wholeLayers},
       {"generation_obstacle", findings.generationObstacle},
       {"pretrained_layers", findings.pretrainedLayers}};
   if (findings.images)

@@ -2,7 +2,7 @@
 
 #include "frontends/recipe/Tracer.h"
 
-#include "formats/hub/Peft.h"
+#include "formats/hub/StoredModel.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -124,13 +124,17 @@ huggingface::Config &Tracer::getConfig(const Span &span) {
   if (!source)
     refuseAt(span, "this model is built from a config.json; set 'from' to a "
                    "folder or a hub id");
-  std::filesystem::path path;
   try {
-    path = findBaseModel(ModelSource(*source)).require("config.json");
+    findBaseModel(ModelSource(*source)).require("config.json");
   } catch (const InputError &error) {
     settings.reject("model.from", error.what());
   }
-  return findings.config.emplace(path);
+  bool isPretrained = settings.getString("model.init") != "random";
+  StoredConfig stored(ModelSource(*source), isPretrained);
+  findings.untiesHead = stored.untiesHead;
+  if (isPretrained)
+    findings.startingAdapter = PeftConfig::find(ModelSource(*source));
+  return findings.config.emplace(stored.path, stored.json);
 }
 
 } // namespace ftc::recipe

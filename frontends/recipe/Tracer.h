@@ -9,6 +9,7 @@
 #define FTC_FRONTENDS_RECIPE_TRACER_H
 
 #include "dialects/model/Builder.h"
+#include "formats/hub/Peft.h"
 #include "frontends/huggingface/Config.h"
 #include "frontends/recipe/Object.h"
 #include "frontends/recipe/Sections.h"
@@ -60,6 +61,14 @@ struct Findings {
   std::map<std::string, bool> adaptedLayers;
   /// The patterns of `adapter.targets` that have matched.
   std::set<std::string> targetsMatched;
+  /// The layers whose table has slots for trained rows.
+  std::set<std::string> tokenLayers;
+  /// The layers that are trained whole under an adapter, as PEFT names them.
+  std::set<std::string> wholeLayers;
+  /// The adapter that `model.from` names, if it names one.
+  std::optional<PeftConfig> startingAdapter;
+  /// See `StoredConfig`.
+  bool untiesHead = false;
   /// Why the model can't generate, if it can't.
   std::string generationObstacle;
   /// The arguments and local names that each definition has read.
@@ -164,9 +173,12 @@ public:
   huggingface::Config &getConfig(const Span &span);
 
   /// Adds the adapter's term to `product`, which is `x` times `weight`, if that
-  /// is the weight of the current layer and the layer is a target.
+  /// is the weight of the current layer and the layer is a target. If it is
+  /// the head, adds the term of its trained rows.
   mlir::Value adapt(mlir::Value product, mlir::Value x, mlir::Value weight,
                     const Axis &in, const Span &span);
+  /// Whether the adapter trains this layer whole.
+  bool isTrainedWhole(const std::string &layer) const;
 
   /// Counts one expression or the like, and refuses a recipe that has taken too
   /// much time or memory.
@@ -210,7 +222,14 @@ private:
   [[noreturn]] void raise(const Span &span, const std::string &message) const;
   Frame &frame() { return frames.back(); }
 
+  // Adapter.cpp
   bool isTarget(const std::string &path);
+  /// Adds the term of its trained rows to what the embedding of tokens `found`.
+  mlir::Value adaptLookup(mlir::Value found, const Span &span);
+  int64_t countTokenSlots() const;
+  mlir::Value addTokenRows(mlir::Value result, std::string_view definition,
+                           Map arguments, const std::string &layer,
+                           const Span &span);
 
   // Expressions.cpp
   Object evaluate(const Expr &expr);

@@ -96,9 +96,7 @@ static int exportModel(Session &session) {
     refuse("this checkpoint would replace {}; give --to DIR as well",
            folder.getFinalPath().string());
   Exporter exporter = session.createExporter();
-  // This trainer has no place for a merged model's weights.
-  bool showsRounding = exporter.rounds() && !session.options.merge &&
-                       session.task->hasEvaluationSet();
+  bool showsRounding = exporter.rounds() && session.task->hasEvaluationSet();
   if (showsRounding)
     scoreReferenceForEvaluation(session);
   std::optional<TrainedWeights> weights = loadTrainedWeights(session);

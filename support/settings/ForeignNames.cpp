@@ -94,6 +94,8 @@ static constexpr Habit foreignKeys[] = {
     {"lora_alpha", "it is 'adapter.alpha', as in adapter lora { alpha = 32 }"},
     {"lora_dropout", "did you mean 'adapter.dropout'?"},
     {"target_modules lora_target_modules", "did you mean 'adapter.targets'?"},
+    {"modules_to_save lora_modules_to_save",
+     "did you mean 'adapter.train_whole'?"},
     {"use_peft use_lora peft_config",
      "add the section adapter lora { rank = 16 }"},
     {"load_in_4bit load_in_8bit quantization_config",

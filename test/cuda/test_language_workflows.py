@@ -3,6 +3,7 @@
 import pytest
 
 from harness.gpu import Gpu, compile_for_cuda
+from harness.models import EOS_ID, forget_tokens
 from harness.simt import needs_toolkit
 from parity.families import FAMILIES
 from parity.matching import assert_losses_match, assert_updates_match
@@ -12,6 +13,8 @@ from parity.test_lora import LORA, read_adapter
 from parity.test_preference import SGD
 
 pytestmark = needs_toolkit
+
+UNMOVED = {"optimizer.lr": 0, "train.steps": 1}
 
 
 @pytest.mark.parametrize(
@@ -24,9 +27,11 @@ pytestmark = needs_toolkit
 )
 def test_lora_dpo_and_generation(tmp_path, compiler, name, precision, sanitize):
     case = make_pair_case(tmp_path, compiler, FAMILIES[name])
+    forget_tokens(case.model, [64, EOS_ID])
     settings = case.fixed | SGD.settings | LORA | {"train.precision": precision}
     settings |= {"train.steps": 3, "optimizer.lr": 0.01, "checkpoint.dtype": "f32"}
     settings |= {"data.eval": "none", "train.micro_tokens": 512}
+    settings |= {"adapter.train_whole": ["norm"]}
     on_cpu = compiler.compile(case.recipe, settings)
     on_gpu = compile_for_cuda(compiler, case.recipe, settings)
     gpu = Gpu(sanitize=sanitize, order="reverse")
@@ -41,11 +46,15 @@ def test_lora_dpo_and_generation(tmp_path, compiler, name, precision, sanitize):
         )
         return
     assert_losses_match(actual.column("loss"), expected.column("loss"))
+    first = read_adapter(on_cpu.train(tmp_path / "first", UNMOVED).out / "final")
     ours, theirs = (
-        {n: t for n, t in read_adapter(run.out / "final").items() if "lora_B" in n}
+        {n: t - first[n] for n, t in read_adapter(run.out / "final").items()}
         for run in (actual, expected)
     )
-    assert_updates_match(ours, theirs)
+    for part in ("lora_B", "token_adapter", "norm"):
+        assert_updates_match(
+            *({n: t for n, t in each.items() if part in n} for each in (ours, theirs))
+        )
 
     request = (expected.out, PROMPTS, "--max-new-tokens", 4)
     assert generate(on_gpu, *request, env=on_gpu.environment(gpu)) == generate(

@@ -61,6 +61,22 @@ def write_model(folder, config=TINY_LLAMA, seed=0):
     return folder
 
 
+def forget_tokens(folder, tokens, noise=0.0):
+    """Gives them, and the last rows, the one row of tokens that were never seen."""
+    import torch
+    from safetensors.torch import load_file, save_file
+
+    path = folder / "model.safetensors"
+    weights, generator = load_file(path), torch.Generator().manual_seed(0)
+    for name, table in weights.items():
+        if name.split(".")[-2] in ("embed_tokens", "wte", "lm_head"):
+            rows = [*tokens, -3, -2, -1]
+            jitter = torch.randn(table[rows].shape, generator=generator)
+            table[rows] = table[-1] * (1 + noise * jitter)
+    save_file(weights, path, {"format": "pt"})
+    return folder
+
+
 def write_examples(path, lengths, seed=0):
     """Rows of `prompt`, `response` and `weight`; `lengths` has the two byte counts."""
     generator = random.Random(seed)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 import torch
@@ -19,7 +20,9 @@ LORA = {"adapter.kind": "lora", "adapter.rank": 5, "adapter.alpha": 12}
 
 
 def read_adapter(folder):
-    return load_file(folder / "adapter_model.safetensors")
+    """The tensors that PEFT reads."""
+    tensors = load_file(folder / "adapter_model.safetensors")
+    return {n: t for n, t in tensors.items() if n.startswith("base_model.")}
 
 
 def load_with_peft(case, folder, **options):
@@ -30,17 +33,58 @@ def evaluate(case, model):
     return oracle.evaluate(model, oracle.read_examples(case.model, case.eval_file))
 
 
-def write_peft_adapter(case, folder, **options):
+def write_peft_adapter(case, folder, model=None, saves_embeddings="auto", **options):
+    """Every weight that it trains has moved."""
     torch.manual_seed(1)
-    config = LoraConfig(
-        r=5,
-        lora_alpha=12,
-        target_modules="all-linear",
-        init_lora_weights=False,
-        **options,
+    options = {"r": 5, "lora_alpha": 12, "target_modules": "all-linear"} | options
+    model = get_peft_model(
+        model or oracle.load_model(case.model), LoraConfig(**options)
     )
-    get_peft_model(oracle.load_model(case.model), config).save_pretrained(folder)
+    with torch.no_grad():
+        for parameter in model.parameters():
+            if parameter.requires_grad:
+                parameter += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder, save_embedding_layers=saves_embeddings)
     return folder
+
+
+def export(case, compiled, run, folder, *flags, settings=None):
+    """Exports the last step, and returns what the trainer said."""
+    trainer = case.compiler.compile(case.recipe, case.fixed | compiled)
+    last = run.checkpoint(run.column("step")[-1])
+    flags = ["--out", run.out, "--resume", last, "--to", folder, *flags]
+    return execute(*trainer.command("export", *flags, settings=settings)).stderr
+
+
+def assert_trains_as_peft(case, optimizer, settings, folder):
+    """Compares losses, updates and both exports, and returns the run."""
+    compiled = optimizer.settings | LORA | settings
+    first = case.run(compiled, {"optimizer.lr": 0, "train.steps": 1}).out / "final"
+    run = case.run(compiled)
+    model = load_with_peft(case, first, is_trainable=True)
+    expected = case.train_oracle(optimizer.make, model)
+    assert_losses_match(run.column("loss"), expected.losses)
+
+    model.save_pretrained(folder, save_embedding_layers=False)
+    start, ours, theirs = map(read_adapter, (first, run.out / "final", folder))
+    assert_updates_match(
+        *({n: end[n] - start[n] for n in end} for end in (ours, theirs))
+    )
+    loss = run.column("loss", "eval")[-1]
+    assert_losses_match(loss, evaluate(case, load_with_peft(case, run.out / "final")))
+    untouched = evaluate(case, oracle.load_model(case.model))
+    assert_losses_match(run.column("loss", "eval")[0], untouched)
+    assert loss < untouched
+
+    export(case, compiled, run, folder / "merged", "--merge")
+    assert_losses_match(loss, case.evaluate_oracle(folder / "merged"))
+    return run
+
+
+def assert_resumes_exactly(case, compiled, whole):
+    resumed = case.run(compiled, flags=["--resume", whole.checkpoint(4)])
+    ours, theirs = (read_adapter(run.out / "final") for run in (resumed, whole))
+    assert all(torch.equal(ours[name], theirs[name]) for name in theirs)
 
 
 @pytest.mark.filterwarnings("error:.*missing adapter keys")
@@ -54,28 +98,52 @@ def write_peft_adapter(case, folder, **options):
     ids=["qwen2", "gpt2", "targets"],
 )
 def test_matches_peft(family, tmp_path, name, optimizer, settings):
-    case = family(name)
-    compiled = optimizer.settings | LORA | settings
-    first = case.run(compiled, {"optimizer.lr": 0, "train.steps": 1}).out / "final"
+    assert_trains_as_peft(family(name), optimizer, settings, tmp_path)
+
+
+@pytest.mark.filterwarnings("error:.*missing adapter keys")
+@pytest.mark.parametrize(
+    ("name", "optimizer", "whole"),
+    [
+        ("llama2", ADAMW, ["embed_tokens", "lm_head", "norm", "layers.1.mlp"]),
+        ("qwen2", SGD, ["embed_tokens", "*_layernorm"]),
+        ("gpt2", SGD, ["lm_head", "h.0.attn.c_proj"]),
+    ],
+    ids=["untied", "tied", "tied-by-its-head"],
+)
+def test_layers_are_trained_whole(family, tmp_path, name, optimizer, whole):
+    case, settings = family(name), {"adapter.train_whole": whole}
+    run = assert_trains_as_peft(case, optimizer, settings, tmp_path)
+    before = oracle.load_model(case.model)
+    after = load_with_peft(case, run.out / "final").merge_and_unload()
+    for table in ("get_input_embeddings", "get_output_embeddings"):
+        assert not getattr(after, table)().weight.equal(getattr(before, table)().weight)
+    assert_resumes_exactly(case, optimizer.settings | LORA | settings, run)
+
+
+def test_a_merge_into_16_bits_says_what_it_cost(tmp_path, compiler):
+    case = Case(tmp_path, compiler).with_model(FAMILIES["smollm2"])
+    oracle.load_model(case.model, torch.bfloat16).save_pretrained(case.model)
+    # These updates are far below half of a step of bf16.
+    compiled = SGD.settings | LORA | {"optimizer.lr": 1e-4}
     run = case.run(compiled)
-    model = load_with_peft(case, first, is_trainable=True)
-    expected = case.train_oracle(optimizer.make, model)
-    assert_losses_match(run.column("loss"), expected.losses)
+    export(case, compiled, run, tmp_path / "exact", "--merge")
+    exact = load_file(tmp_path / "exact" / "model.safetensors")
+    assert {tensor.dtype for tensor in exact.values()} == {torch.float32}
 
-    model.save_pretrained(tmp_path, save_embedding_layers=False)
-    start, ours, theirs = map(read_adapter, (first, run.out / "final", tmp_path))
-    assert_updates_match(
-        *({n: end[n] - start[n] for n in end} for end in (ours, theirs))
+    narrow = tmp_path / "narrow"
+    said = export(
+        case, compiled, run, narrow, "--merge", settings={"checkpoint.dtype": "bf16"}
     )
-    loss = run.column("loss", "eval")[-1]
-    assert_losses_match(loss, evaluate(case, load_with_peft(case, run.out / "final")))
-    assert loss < evaluate(case, oracle.load_model(case.model))
-
-    trainer = case.compiler.compile(case.recipe, case.fixed | compiled)
-    merged = tmp_path / "merged"
-    flags = ["--resume", run.checkpoint(10), "--merge", "--to", merged]
-    execute(*trainer.command("export", "--out", run.out, *flags))
-    assert_losses_match(loss, case.evaluate_oracle(merged))
+    before, after = map(float, re.search(r"loss from (\S+) to (\S+)", said).groups())
+    assert before == pytest.approx(run.column("loss", "eval")[-1], abs=1e-4)
+    assert after == pytest.approx(case.evaluate_oracle(narrow), abs=1e-4)
+    base, rounded = (load_file(f / "model.safetensors") for f in (case.model, narrow))
+    wanted, kept = (
+        torch.cat([(end[n].float() - base[n].float()).flatten() for n in base])
+        for end in (exact, rounded)
+    )
+    assert (kept @ wanted / (wanted @ wanted)).item() == pytest.approx(1, abs=0.15)
 
 
 def test_checkpoints_hold_only_the_adapter(family):
@@ -88,10 +156,7 @@ def test_checkpoints_hold_only_the_adapter(family):
 
 def test_resumes_exactly(family):
     case = family("qwen2")
-    whole = case.run(ADAMW.settings | LORA)
-    resumed = case.run(ADAMW.settings | LORA, flags=["--resume", whole.checkpoint(4)])
-    ours, theirs = (read_adapter(run.out / "final") for run in (resumed, whole))
-    assert all(torch.equal(ours[name], theirs[name]) for name in theirs)
+    assert_resumes_exactly(case, ADAMW.settings | LORA, case.run(ADAMW.settings | LORA))
 
 
 @pytest.mark.parametrize("name", ["qwen2", "gpt2"])
@@ -136,6 +201,11 @@ def test_refusals(family, tmp_path):
     assert "'q_prj' matches no linear layer" in check(
         LORA | {"adapter.targets": ["q_prj"]}
     )
+    assert 'train_whole = ["embed_tokens"]' in check(
+        LORA | {"adapter.targets": ["embed_tokens"]}
+    )
+    assert "did you mean 'mlp.*'" in check(LORA | {"adapter.targets": ["mlp"]})
+    assert "did you mean 'lm_head'" in check(LORA | {"adapter.train_whole": ["lmhead"]})
     adapter = write_peft_adapter(case, tmp_path / "adapter")
     trainer = case.compiler.compile(case.recipe, case.fixed | ADAMW.settings | LORA)
     config = json.loads((adapter / "adapter_config.json").read_text())

@@ -5,6 +5,7 @@ import json
 import pytest
 from safetensors.torch import load_file
 
+from harness.models import EOS_ID, forget_tokens
 from harness.trainer import execute, ftc, set_flags
 from parity import images
 from parity.cases import ADAMW, INPUTS, SGD, Case
@@ -17,6 +18,7 @@ from parity.matching import (
     read_weights,
 )
 from parity.preference import make_pair_case
+from parity.test_lora import LORA, assert_resumes_exactly, assert_trains_as_peft
 from sharding.meshes import (
     GROUP_NORM,
     assert_no_race,
@@ -111,6 +113,18 @@ def test_an_optimizer_that_mixes_rows_keeps_them_whole(text, tmp_path):
     alone = text.compiler.compile(recipe, text.fixed).train(tmp_path / "alone")
     actual = type(alone)(tmp_path / "run")
     assert_same_training(actual, alone, text.model)
+
+
+@pytest.mark.parametrize("zero", [pytest.param(1, marks=pytest.mark.long), 3])
+def test_trained_rows_and_whole_layers(tmp_path, compiler, zero):
+    case = Case(tmp_path, compiler).with_model(FAMILIES["mistral"])
+    # With the end, these fill slots of both ranks.
+    forget_tokens(case.model, [64, 65, EOS_ID])
+    settings = {"adapter.train_whole": ["norm"], "adapter.token_rows": 4}
+    settings |= mesh(2, zero)
+    run = assert_trains_as_peft(case, ADAMW, settings, tmp_path / "peft")
+    assert "for the tokens [64,65,256]" in run.stderr
+    assert_resumes_exactly(case, ADAMW.settings | LORA | settings, run)
 
 
 def test_dpo_with_lora_and_generation_under_stage_3(tmp_path, compiler):

@@ -20,6 +20,7 @@
 
 #include <cstring>
 #include <iostream>
+#include <unordered_set>
 
 using namespace ftc;
 
@@ -41,6 +42,16 @@ public:
 
   size_t countTrainingExamples() const override { return data.train.size(); }
   bool hasEvaluationSet() const override { return data.eval.has_value(); }
+
+  std::vector<int32_t> listTrainingTokens() const override {
+    std::unordered_set<TokenId> distinct;
+    for (size_t i = 0; i < data.train.size(); ++i)
+      for (TokenId id : data.train[i].ids)
+        distinct.insert(id);
+    std::vector<int32_t> tokens(distinct.begin(), distinct.end());
+    std::ranges::sort(tokens);
+    return tokens;
+  }
 
   std::string describe() const override {
     return std::format("train   {}\neval    {}", data.train.summary(),

@@ -1,11 +1,14 @@
-//===- Adapter.cpp - Merging a LoRA adapter into its base -----------------===//
+//===- Adapter.cpp - Exporting an adapter, and merging it into its base ---===//
 
 #include "runtime/trainer/checkpoint/Adapter.h"
 
+#include "runtime/trainer/checkpoint/TokenRows.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
 #include "support/Error.h"
 
 using namespace ftc;
+
+namespace fs = std::filesystem;
 
 constexpr std::string_view downSuffix = ".lora_A.weight",
                            upSuffix = ".lora_B.weight";
@@ -26,10 +29,10 @@ struct Matrix {
 /// What an adapter adds to one weight.
 class LowRankTerm {
 public:
-  LowRankTerm(const Matrix &down, const Matrix &up, const PeftConfig &config)
-      : left(config.isTransposed ? down.transposed() : up),
-        right(config.isTransposed ? up.transposed() : down),
-        scale(float(config.getScale())) {}
+  LowRankTerm(const Matrix &down, const Matrix &up, bool isTransposed,
+              double scale)
+      : left(isTransposed ? down.transposed() : up),
+        right(isTransposed ? up.transposed() : down), scale(float(scale)) {}
 
   bool fits(const Shape &shape) const {
     return left.columns == right.rows &&
@@ -60,6 +63,9 @@ private:
     return matrix;
   }
 
+  void putTokenRows(const Variable &table, Stretch wanted, DType type,
+                    char *values) const;
+
   const Device &device;
   const PeftConfig &config;
 };
@@ -85,67 +91,180 @@ void LowRankTerm::addTo(size_t first, std::span<float> values) const {
   }
 }
 
+void MergedModel::putTokenRows(const Variable &table, Stretch wanted,
+                               DType type, char *values) const {
+  std::string layer = getLayer(table.name);
+  std::vector<int64_t> tokens = listTrainedTokens(device, layer);
+  for (size_t slot = 0; slot < tokens.size(); ++slot) {
+    size_t width = table.shape[1], start = tokens[slot] * width;
+    if (Stretch part = wanted.within({start, width}); part.count > 0)
+      device.download(*findTokenRows(plan, layer),
+                      slot * width + part.first - start, part.count, type,
+                      values +
+                          (part.first - wanted.first) * getByteWidth(type));
+  }
+}
+
 void MergedModel::download(const Variable &variable, size_t first, size_t count,
                            DType type, void *values) const {
-  std::string layer = variable.name.substr(0, variable.name.rfind('.'));
+  std::string layer = getLayer(variable.name);
+  bool isWeight = variable.name.ends_with(".weight");
   const Variable *down = plan.find(layer + std::string(downSuffix));
-  if (!down || !variable.name.ends_with(".weight"))
-    return device.download(variable, first, count, type, values);
+  if (!down || !isWeight) {
+    device.download(variable, first, count, type, values);
+    if (isWeight)
+      putTokenRows(variable, {first, count}, type, static_cast<char *>(values));
+    return;
+  }
   std::vector<float> wide(count);
   device.download(variable, first, count, DType::F32, wide.data());
   LowRankTerm(fetch(*down), fetch(*plan.find(layer + std::string(upSuffix))),
-              config)
+              config.isTransposed, config.getScale())
       .addTo(first, wide);
   convertFloats(DType::F32, wide.data(), type, values, count);
 }
 
 void ftc::saveMergedModel(const Device &device, const PeftConfig &config,
-                          const std::filesystem::path &path, DType dtype,
-                          uint64_t seed) {
-  saveVariables(MergedModel(device, config), Role::Base, path, dtype, "", seed);
+                          const fs::path &path, DType dtype, uint64_t seed) {
+  std::vector<SavedTensor> tensors =
+      listSavedTensors(device, Role::Base, dtype);
+  for (const SavedTensor &tensor :
+       listSavedTensors(device, Role::Parameter, dtype))
+    if (!isAdapterTensor(tensor.name))
+      tensors.push_back(tensor);
+  saveTensors(MergedModel(device, config), tensors, path, seed);
 }
 
-static std::map<std::string, Matrix>
-readMatrices(const std::filesystem::path &path) {
-  std::map<std::string, Matrix> matrices;
-  for (const StoredTensor &tensor : readSafetensors(path)) {
-    std::optional<DType> type = tensor.getFloatType();
-    if (!type || tensor.shape.size() != 2 ||
-        !tensor.name.starts_with(PeftConfig::prefix) ||
-        !(tensor.name.ends_with(downSuffix) || tensor.name.ends_with(upSuffix)))
-      refuse("{}: {} is no matrix of a LoRA on a linear layer; merge the "
-             "adapter with PEFT, and give the merged model",
-             path.string(), tensor.name);
-    Matrix matrix{size_t(tensor.shape[0]), size_t(tensor.shape[1])};
-    convertFloats(*type, tensor.bytes.data(), DType::F32, matrix.values.data(),
-                  matrix.values.size());
-    matrices.emplace(tensor.name.substr(PeftConfig::prefix.size()),
-                     std::move(matrix));
-  }
-  return matrices;
+void ftc::loadMergedModel(Device &device, const fs::path &path) {
+  initializeParameters(device, /*seed=*/0);
+  // The base may be kept in the other 16-bit type, to which the nearest value
+  // would undo the updates.
+  for (const StoredTensor &tensor : readSafetensors(path))
+    uploadTensor(device, *device.plan.find(tensor.name), tensor, /*seed=*/0);
+  deriveCopies(device);
 }
 
-void ftc::mergeAdapterFile(Device &device, const PeftConfig &config,
-                           const std::filesystem::path &path) {
-  std::map<std::string, Matrix> matrices = readMatrices(path);
-  for (const auto &[name, matrix] : matrices) {
-    std::string layer = name.substr(0, name.size() - downSuffix.size());
-    auto down = matrices.find(layer + std::string(downSuffix));
-    auto up = matrices.find(layer + std::string(upSuffix));
-    if (down == matrices.end() || up == matrices.end())
-      refuse("{}: {} lacks its other half", path.string(), name);
-    if (name.ends_with(upSuffix))
+/// PEFT moves a layer's own weights aside when it wraps the layer.
+static std::string nameBeneathAdapter(const Device &device,
+                                      const std::string &weight) {
+  std::string layer = getLayer(weight);
+  const char *wrapper =
+      device.plan.find(layer + std::string(downSuffix)) ? ".base_layer"
+      : listTrainedTokens(device, layer).empty()        ? ""
+                                                 : ".token_adapter.base_layer";
+  return layer + wrapper + weight.substr(layer.size());
+}
+
+void ftc::saveAdapter(const Device &device, Adapter adapter,
+                      const fs::path &folder, DType dtype, uint64_t seed) {
+  std::vector<SavedTensor> tensors;
+  auto add = [&](SavedTensor tensor, std::string name) {
+    tensor.name = std::move(name);
+    tensors.push_back(std::move(tensor));
+  };
+  const std::string prefix(PeftConfig::prefix);
+  for (const SavedTensor &tensor :
+       listSavedTensors(device, Role::Parameter, dtype)) {
+    std::optional<std::string> layer = findTokenLayer(tensor.name);
+    if (layer && tensor.name.ends_with(PeftConfig::tokensName)) {
+      adapter.tokens[*layer] = listTrainedTokens(device, *layer);
       continue;
-    LowRankTerm term(down->second, up->second, config);
-    const Variable *weight = device.plan.find(layer + ".weight");
-    if (!weight || !term.fits(weight->shape))
+    }
+    add(tensor, prefix + tensor.name);
+    // transformers' own loader of adapters finds the rows only by this name,
+    // which PEFT ignores.
+    if (layer)
+      add(tensor, tensor.name + ".default");
+    for (const auto &[copy, original] : adapter.extras.tied)
+      if (original == tensor.name) {
+        add(tensor, prefix + copy);
+        adapter.keepsTies = true;
+      }
+  }
+  for (const SavedTensor &tensor : listSavedTensors(device, Role::Base))
+    if (adapter.carried.contains(tensor.name))
+      add(tensor, prefix + nameBeneathAdapter(device, tensor.name));
+
+  saveTensors(device, tensors, folder / PeftConfig::weightsName, seed);
+  writeFile(folder / PeftConfig::fileName, adapter.toJson().dump(2) + "\n");
+  if (!adapter.baseHash.empty())
+    writeFile(folder / PeftConfig::baseRecordName,
+              Json{{"hash", adapter.baseHash}}.dump(2) + "\n");
+}
+
+static Matrix readMatrix(const StoredTensor &tensor, const fs::path &path) {
+  if (!tensor.getFloatType() || tensor.shape.size() != 2)
+    refuse("{}: {} is no matrix of floats", path.string(), tensor.name);
+  Matrix matrix{size_t(tensor.shape[0]), size_t(tensor.shape[1])};
+  tensor.read(0, matrix.values.size(), DType::F32, matrix.values.data());
+  return matrix;
+}
+
+namespace {
+/// Changes the parameters by the tensors of one adapter's file.
+struct Merger {
+  const Variable &findWeight(const std::string &layer, auto fits) const {
+    const Variable *weight = device.plan.find(extras.untie(layer + ".weight"));
+    if (!weight || weight->shape.size() != 2 || !fits(weight->shape))
       refuse("{}: the adapter of {} fits no weight of the model; check "
              "base_model_name_or_path",
              path.string(), layer);
-    std::vector<float> values(weight->elements());
-    device.download(*weight, 0, values.size(), DType::F32, values.data());
-    term.addTo(0, values);
-    device.upload(*weight, 0, values.size(), DType::F32, values.data());
+    return *weight;
   }
+
+  void mergeRows(const StoredTensor &tensor, const std::string &layer) const;
+  void mergeTerm(const StoredTensor &half) const;
+
+  Device &device;
+  const PeftConfig &config;
+  const fs::path &path;
+  const ExtraTensors &extras;
+  std::vector<StoredTensor> tensors = readAdapterTensors(path);
+};
+} // namespace
+
+void Merger::mergeRows(const StoredTensor &tensor,
+                       const std::string &layer) const {
+  Matrix rows = readMatrix(tensor, path);
+  const Variable &table = findWeight(layer, [&](const Shape &shape) {
+    return shape[1] == int64_t(rows.columns);
+  });
+  std::vector<int64_t> tokens = readTokensOf(path, tensor, table.shape[0]);
+  for (size_t i = 0; i < tokens.size(); ++i)
+    device.upload(table, tokens[i] * rows.columns, rows.columns, DType::F32,
+                  &rows.values[i * rows.columns]);
+}
+
+/// `half` is A or B, of a linear layer or of an embedding.
+void Merger::mergeTerm(const StoredTensor &half) const {
+  std::string name = half.name;
+  size_t letter = name.find_last_of("AB"), end = name.rfind(".lora_");
+  bool isDown = name[letter] == 'A';
+  name[letter] = isDown ? 'B' : 'A';
+  auto other = std::ranges::find(tensors, name, &StoredTensor::name);
+  if (other == tensors.end())
+    refuse("{}: {} lacks its other half", path.string(), half.name);
+  if (!isDown)
+    return;
+  bool isEmbedding = name.ends_with(".lora_embedding_B");
+  LowRankTerm term(readMatrix(half, path), readMatrix(*other, path),
+                   config.isTransposed || isEmbedding, config.getScale());
+  const Variable &weight =
+      findWeight(name.substr(0, end),
+                 [&](const Shape &shape) { return term.fits(shape); });
+  std::vector<float> values(weight.elements());
+  device.download(weight, 0, values.size(), DType::F32, values.data());
+  term.addTo(0, values);
+  device.upload(weight, 0, values.size(), DType::F32, values.data());
+}
+
+void ftc::mergeAdapterFile(Device &device, const PeftConfig &config,
+                           const fs::path &path, const ExtraTensors &extras) {
+  Merger merger{device, config, path, extras};
+  for (const StoredTensor &tensor : merger.tensors)
+    if (std::optional<std::string> layer = findTokenLayer(tensor.name))
+      merger.mergeRows(tensor, *layer);
+    else if (isAdapterTensor(tensor.name))
+      merger.mergeTerm(tensor);
   deriveCopies(device);
 }

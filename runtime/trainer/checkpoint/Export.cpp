@@ -2,7 +2,6 @@
 
 #include "runtime/trainer/checkpoint/Export.h"
 
-#include "runtime/trainer/checkpoint/Adapter.h"
 #include "runtime/trainer/checkpoint/StagedFolder.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
 #include "support/Error.h"
@@ -21,15 +20,13 @@ static void setConfigDType(Json &config, DType dtype) {
     config["dtype"] = getTorchName(dtype);
 }
 
-Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
+Exporter::Exporter(Json config,
                    const std::map<std::string, std::string> &taskFiles,
-                   DType dtype, std::optional<PeftConfig> adapter, bool merges,
+                   DType dtype, std::optional<Adapter> adapter, bool merges,
                    uint64_t seed, const std::optional<OwnModel> &own)
     : dtype(dtype), adapter(std::move(adapter)), merges(merges), seed(seed) {
   if (merges && !this->adapter)
     refuse("--merge: this recipe has no adapter to merge");
-  if (auto path = source ? source->find("config.json") : std::nullopt)
-    config = readModelConfig(*path);
   files = taskFiles;
   if (auto changes = files.extract("config.json"))
     config.update(Json::parse(changes.mapped()));
@@ -41,11 +38,7 @@ Exporter::Exporter(const std::optional<ModelSource> &source, Json config,
   if (own && !own->definitions.empty())
     files[OwnModel::fileName] = own->definitions;
   // transformers takes a folder with a config.json for a whole model.
-  if (this->adapter && !merges) {
-    files[PeftConfig::fileName] = this->adapter->toJson().dump(2) + "\n";
-    if (const std::string &hash = this->adapter->baseHash; !hash.empty())
-      files[PeftConfig::baseRecordName] = Json{{"hash", hash}}.dump(2) + "\n";
-  } else if (!config.is_null()) {
+  if ((!this->adapter || merges) && !config.is_null()) {
     setConfigDType(config, dtype);
     files["config.json"] = config.dump(2) + "\n";
   }
@@ -61,13 +54,11 @@ void Exporter::writeHere(const Device &device, const fs::path &folder,
   StagedFolder staged(folder);
   fs::path whole = staged.path() / "model.safetensors";
   if (!adapter)
-    saveVariables(device, Role::Parameter, whole, dtype, "", seed);
+    saveVariables(device, Role::Parameter, whole, dtype, seed);
   else if (merges)
     saveMergedModel(device, *adapter, whole, dtype, seed);
   else
-    saveVariables(device, Role::Parameter,
-                  staged.path() / PeftConfig::weightsName, dtype,
-                  PeftConfig::prefix, seed);
+    saveAdapter(device, *adapter, staged.path(), dtype, seed);
   for (const auto &[name, contents] : files) {
     createFolders((staged.path() / name).parent_path());
     writeFile(staged.path() / name, contents);
@@ -90,6 +81,10 @@ Json Exporter::readEvaluation(const fs::path &folder) {
 
 uint64_t Exporter::countBytes(const Plan &plan) const {
   uint64_t bytes = countSavedBytes(plan, Role::Parameter, dtype);
+  for (const std::string &name :
+       adapter ? adapter->carried : std::set<std::string>())
+    if (const Variable *weight = plan.find(name))
+      bytes += weight->elements() * getByteWidth(weight->dtype);
   for (const auto &[name, contents] : files)
     bytes += contents.size();
   return bytes;

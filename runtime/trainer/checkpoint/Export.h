@@ -4,8 +4,7 @@
 #define FTC_RUNTIME_TRAINER_CHECKPOINT_EXPORT_H
 
 #include "formats/hub/ModelConfig.h"
-#include "formats/hub/Peft.h"
-#include "runtime/core/device/Device.h"
+#include "runtime/trainer/checkpoint/Adapter.h"
 
 namespace ftc {
 
@@ -13,12 +12,10 @@ namespace ftc {
 /// needs neither the network nor the base model.
 class Exporter {
 public:
-  /// `config` is used if there is no `source`, or it has no `config.json`. With
-  /// an `adapter`, the folder is that adapter unless `merges`. The fields of a
-  /// `config.json` in `taskFiles` replace those of the config.
-  Exporter(const std::optional<ModelSource> &source, Json config,
-           const std::map<std::string, std::string> &taskFiles, DType dtype,
-           std::optional<PeftConfig> adapter = std::nullopt,
+  /// With an `adapter`, the folder is that adapter unless `merges`. The fields
+  /// of a `config.json` in `taskFiles` replace those of the config.
+  Exporter(Json config, const std::map<std::string, std::string> &taskFiles,
+           DType dtype, std::optional<Adapter> adapter = std::nullopt,
            bool merges = false, uint64_t seed = 0,
            const std::optional<OwnModel> &own = std::nullopt);
 
@@ -43,7 +40,7 @@ private:
                  const Json &evaluation) const;
 
   DType dtype;
-  std::optional<PeftConfig> adapter;
+  std::optional<Adapter> adapter;
   bool merges;
   /// For rounding to 16 bits.
   uint64_t seed;

@@ -3,11 +3,13 @@
 #include "runtime/trainer/checkpoint/Transfer.h"
 
 #include "runtime/trainer/checkpoint/Rounding.h"
+#include "runtime/trainer/checkpoint/TokenRows.h"
 #include "support/Error.h"
 #include "support/Machine.h"
 #include "support/Workers.h"
 
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 using namespace ftc;
@@ -21,23 +23,12 @@ static void forEachPiece(size_t elements, Action action) {
     action(first, std::min(pieceElements, elements - first));
 }
 
-/// Calls `action(type, values)` with a piece, then lets its pages go.
-template <typename Action>
-static void readPiece(const StoredTensor &tensor, size_t first, size_t count,
-                      Action action) {
-  DType type = tensor.getFloatType().value();
-  size_t width = getByteWidth(type);
-  std::string_view piece = tensor.bytes.substr(first * width, count * width);
-  action(type, piece.data());
-  if (tensor.file)
-    tensor.file->release(piece);
-}
-
 /// As `forEachPiece`, but never parts elements that change places between a
 /// file and the arena.
 template <typename Action>
-static void forEachPieceOf(const Variable &variable, Action action) {
-  size_t elements = variable.elements();
+static void forEachPieceOf(const Variable &variable, const Shape &shape,
+                           Action action) {
+  size_t elements = countElements(shape);
   size_t unit = variable.channelsLast ? elements / variable.shape[0] : 1;
   size_t most = std::max(pieceElements / unit * unit, unit);
   for (size_t first = 0; first < elements; first += most)
@@ -61,34 +52,51 @@ static std::vector<char> reorder(const Variable &variable, const void *values,
   return result;
 }
 
+/// Calls `read(type, values)` for floats, and narrows them to 16 bits.
+template <typename Read>
+static void readDithered(const Variable &variable, size_t first, size_t count,
+                         DType type, uint64_t seed, void *to, Read read) {
+  std::vector<float> wide(count);
+  read(DType::F32, wide.data());
+  roundStochastically(wide, type,
+                      mix({seed, hashToInteger(variable.name), first}), to);
+}
+
+/// A piece of a tensor as the arena would hold it.
+static std::vector<char> readPiece(const Variable &variable,
+                                   const StoredTensor &tensor, size_t first,
+                                   size_t count, std::optional<uint64_t> seed) {
+  DType type = variable.dtype;
+  std::vector<char> piece(count * getByteWidth(type));
+  auto read = std::bind_front(&StoredTensor::read, &tensor, first, count);
+  if (seed && getByteWidth(type) == 2)
+    readDithered(variable, first, count, type, *seed, piece.data(), read);
+  else
+    read(type, piece.data());
+  if (variable.channelsLast)
+    return reorder(variable, piece.data(), count, type, /*toArena=*/true);
+  return piece;
+}
+
 void ftc::uploadTensor(Device &device, const Variable &variable,
-                       const StoredTensor &tensor) {
-  forEachPieceOf(variable, [&](size_t first, size_t count) {
-    if (!device.holds(variable, {first, count}))
-      return;
-    readPiece(tensor, first, count, [&](DType type, const void *values) {
-      std::vector<char> moved;
-      if (variable.channelsLast) {
-        moved = reorder(variable, values, count, type, /*toArena=*/true);
-        values = moved.data();
-      }
-      device.upload(variable, first, count, type, values);
-    });
+                       const StoredTensor &tensor,
+                       std::optional<uint64_t> seed) {
+  forEachPieceOf(variable, tensor.shape, [&](size_t first, size_t count) {
+    if (device.holds(variable, {first, count}))
+      device.upload(variable, first, count, variable.dtype,
+                    readPiece(variable, tensor, first, count, seed).data());
   });
 }
 
-bool ftc::haveSameValues(const StoredTensor &first,
-                         const StoredTensor &second) {
-  bool same = first.shape == second.shape;
-  forEachPiece(countElements(first.shape), [&](size_t start, size_t count) {
-    auto widen = [&](const StoredTensor &tensor) {
-      std::vector<double> wide(count);
-      readPiece(tensor, start, count, [&](DType type, const void *values) {
-        convertFloats(type, values, DType::F64, wide.data(), count);
-      });
-      return wide;
-    };
-    same = same && widen(first) == widen(second);
+bool ftc::holdsTensor(const Device &device, const Variable &variable,
+                      const StoredTensor &tensor) {
+  if (tensor.shape != variable.shape || !tensor.getFloatType())
+    return false;
+  bool same = true;
+  forEachPieceOf(variable, tensor.shape, [&](size_t first, size_t count) {
+    std::vector<char> held(count * getByteWidth(variable.dtype));
+    device.download(variable, first, count, variable.dtype, held.data());
+    same &= held == readPiece(variable, tensor, first, count, std::nullopt);
   });
   return same;
 }
@@ -149,38 +157,51 @@ void ftc::initializeParameters(Device &device, uint64_t seed, Role role) {
   deriveCopies(device);
 }
 
-std::string ftc::saveVariables(const VariableSource &source, Role role,
-                               const std::filesystem::path &path,
-                               std::optional<DType> dtype,
-                               std::string_view prefix, uint64_t seed) {
-  const std::vector<Variable> &variables = source.plan.withRole(role);
-  std::vector<TensorDescription> tensors;
-  tensors.reserve(variables.size());
-  for (const Variable &variable : variables)
-    tensors.push_back({std::string(prefix) + variable.shortName(),
-                       dtype.value_or(variable.dtype), variable.shape});
+std::vector<SavedTensor> ftc::listSavedTensors(const VariableSource &source,
+                                               Role role,
+                                               std::optional<DType> dtype) {
+  std::vector<SavedTensor> tensors;
+  for (const Variable &variable : source.plan.withRole(role)) {
+    Shape shape = variable.shape;
+    if (std::optional<std::string> layer = findTokenLayer(variable.name)) {
+      auto tokens = std::ssize(listTrainedTokens(source, *layer));
+      if (tokens == 0)
+        continue;
+      // An optimizer's state need not have the axis of the slots.
+      if (role == Role::Parameter)
+        shape[0] = tokens;
+    }
+    tensors.push_back(
+        {{variable.shortName(), dtype.value_or(variable.dtype), shape},
+         &variable});
+  }
+  return tensors;
+}
 
-  SafetensorsWriter writer(path, tensors);
+std::string ftc::saveTensors(const VariableSource &source,
+                             std::span<const SavedTensor> tensors,
+                             const std::filesystem::path &path, uint64_t seed) {
+  SafetensorsWriter writer(
+      path, std::vector<TensorDescription>(tensors.begin(), tensors.end()));
   std::vector<char> piece;
-  std::vector<float> wide;
-  for (const Variable &variable : variables) {
-    DType type = dtype.value_or(variable.dtype);
+  for (const SavedTensor &tensor : tensors) {
+    const Variable &variable = *tensor.variable;
+    DType type = tensor.dtype;
     bool narrows = type == DType::F16;
-    // A base is saved only with an adapter merged into it.
-    bool isDithered = dtype && getByteWidth(type) == 2 &&
-                      (role == Role::Base || !variable.frozen);
-    bool mustBeFinite = role != Role::State && (narrows || !variable.frozen);
-    forEachPieceOf(variable, [&](size_t first, size_t count) {
+    // A base may have an adapter merged into it.
+    bool isDithered = getByteWidth(type) == 2 &&
+                      (variable.role == Role::Base || !variable.frozen);
+    bool mustBeFinite =
+        variable.role != Role::State && (narrows || !variable.frozen);
+    forEachPieceOf(variable, tensor.shape, [&](size_t first, size_t count) {
       piece.resize(count * getByteWidth(type));
-      if (isDithered) {
-        wide.resize(count);
-        source.download(variable, first, count, DType::F32, wide.data());
-        roundStochastically(wide, type,
-                            mix({seed, hashToInteger(variable.name), first}),
-                            piece.data());
-      } else {
-        source.download(variable, first, count, type, piece.data());
-      }
+      auto read = [&](DType as, void *values) {
+        source.download(variable, first, count, as, values);
+      };
+      if (isDithered)
+        readDithered(variable, first, count, type, seed, piece.data(), read);
+      else
+        read(type, piece.data());
       if (variable.channelsLast)
         piece = reorder(variable, piece.data(), count, type, /*toArena=*/false);
       if (mustBeFinite && !areFinite(type, piece.data(), count))

@@ -12,12 +12,15 @@
 
 namespace ftc {
 
-/// `tensor` holds floats, as many as `variable`.
+/// `tensor` holds floats, as many as `variable`. With a `seed`, a variable in
+/// 16 bits gets them by `roundStochastically`.
 void uploadTensor(Device &device, const Variable &variable,
-                  const StoredTensor &tensor);
+                  const StoredTensor &tensor,
+                  std::optional<uint64_t> seed = std::nullopt);
 
-/// Whether two float tensors hold the same values, whatever their types.
-bool haveSameValues(const StoredTensor &first, const StoredTensor &second);
+/// Whether `uploadTensor` would change nothing.
+bool holdsTensor(const Device &device, const Variable &variable,
+                 const StoredTensor &tensor);
 
 /// Follows any loading of parameters, which their 16-bit copies must match.
 void deriveCopies(Device &device);
@@ -26,16 +29,32 @@ void deriveCopies(Device &device);
 void initializeParameters(Device &device, uint64_t seed,
                           Role role = Role::Parameter);
 
-/// Writes the variables of a role under their short names, as `dtype` or else
-/// as they are, and returns the file's hash. Fails rather than write a trained
-/// parameter that is not finite. Trained values are narrowed to 16 bits by
-/// `roundStochastically`, from `seed`.
-std::string saveVariables(const VariableSource &source, Role role,
-                          const std::filesystem::path &path,
-                          std::optional<DType> dtype = std::nullopt,
-                          std::string_view prefix = "", uint64_t seed = 0);
+/// A variable as a file has it. A shorter `shape` keeps its first elements.
+struct SavedTensor : TensorDescription {
+  const Variable *variable;
+};
 
-/// The bytes of the tensors that `saveVariables` would write.
+/// The variables of a role under their short names, as `dtype` or else as they
+/// are. Slots for trained rows that no token has are left out.
+std::vector<SavedTensor> listSavedTensors(const VariableSource &source,
+                                          Role role,
+                                          std::optional<DType> dtype = {});
+
+/// Returns the file's hash. Fails rather than write a trained parameter that is
+/// not finite. Trained values are narrowed to 16 bits by `roundStochastically`,
+/// from `seed`.
+std::string saveTensors(const VariableSource &source,
+                        std::span<const SavedTensor> tensors,
+                        const std::filesystem::path &path, uint64_t seed = 0);
+
+inline std::string saveVariables(const VariableSource &source, Role role,
+                                 const std::filesystem::path &path,
+                                 std::optional<DType> dtype = std::nullopt,
+                                 uint64_t seed = 0) {
+  return saveTensors(source, listSavedTensors(source, role, dtype), path, seed);
+}
+
+/// The most bytes of tensors that `saveVariables` would write.
 uint64_t countSavedBytes(const Plan &plan, Role role,
                          std::optional<DType> dtype = std::nullopt);
 

@@ -3,6 +3,7 @@
 #include "runtime/trainer/checkpoint/Weights.h"
 
 #include "formats/hub/Peft.h"
+#include "runtime/trainer/checkpoint/TokenRows.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
 #include "support/Error.h"
 #include "support/Glob.h"
@@ -95,13 +96,9 @@ TensorMatcher::TensorMatcher(std::span<const Variable> variables,
 }
 
 void TensorMatcher::offer(const StoredTensor &tensor) {
-  size_t start = tensor.name.starts_with(PeftConfig::prefix)
-                     ? PeftConfig::prefix.size()
-                     : 0;
   for (const std::string &prefix : prefixes) {
-    std::string name = prefix + tensor.name.substr(start);
-    auto tie = extras.tied.find(name);
-    auto found = candidates.find(tie == extras.tied.end() ? name : tie->second);
+    std::string name = prefix + tensor.name;
+    auto found = candidates.find(extras.untie(name));
     if (found != candidates.end())
       return found->second.push_back(tensor);
     if (isIgnored(name))
@@ -116,21 +113,32 @@ const StoredTensor *TensorMatcher::match(const Variable &variable) {
     return nullptr;
   };
   const std::vector<StoredTensor> &tensors = candidates[variable.shortName()];
+  bool hasSlots = findTokenLayer(variable.name).has_value();
   if (tensors.empty())
-    return decline("missing", variable.shortName());
+    return hasSlots ? nullptr : decline("missing", variable.shortName());
   const StoredTensor &first = tensors.front();
   for (const StoredTensor &tensor : tensors) {
     if (!tensor.getFloatType())
       return decline("unsupported type",
                      std::format("{} is {}, not F32, BF16, F16 or F64",
                                  tensor.name, tensor.dtype));
-    if (tensor.shape != variable.shape)
+    Shape padded = tensor.shape;
+    if (hasSlots && !padded.empty() && !variable.shape.empty()) {
+      if (padded[0] > variable.shape[0])
+        return decline("no room",
+                       std::format("{} needs adapter.token_rows = {}",
+                                   tensor.name, padded[0]));
+      padded[0] = variable.shape[0];
+    }
+    if (padded != variable.shape)
       return decline("wrong shape", std::format("{} is {}, not {}", tensor.name,
                                                 formatShape(tensor.shape),
                                                 formatShape(variable.shape)));
     if (&tensor != &first && !haveSameValues(first, tensor))
       return decline("tied", std::format("{} and {} are one parameter, but "
-                                         "their values differ",
+                                         "their values differ; give their "
+                                         "local folder as model.from when you "
+                                         "compile",
                                          first.name, tensor.name));
   }
   return &first;
@@ -147,19 +155,67 @@ std::string TensorMatcher::listProblems(size_t mostListed) const {
   return text;
 }
 
-/// `adapt` may change each tensor before it is matched.
-static std::string
-matchAndLoad(Device &device, std::span<const Variable> variables,
-             std::span<const fs::path> files, const ExtraTensors &extras,
-             bool partly,
-             const std::function<void(StoredTensor &)> &adapt = nullptr) {
-  TensorMatcher matcher(variables, extras);
-  for (const fs::path &file : files)
-    for (StoredTensor &tensor : readSafetensors(file)) {
-      if (adapt)
-        adapt(tensor);
-      matcher.offer(tensor);
+std::string ExtraTensors::untie(const std::string &name) const {
+  std::optional<std::string> layer = findTokenLayer(name);
+  auto tie = tied.find(layer ? *layer + ".weight" : name);
+  if (tie == tied.end())
+    return name;
+  return layer ? getLayer(tie->second) + name.substr(layer->size())
+               : tie->second;
+}
+
+namespace {
+/// The tensors of some files, and the values of those made to go with them.
+struct FileTensors {
+  FileTensors(const Plan &plan, std::span<const fs::path> files);
+
+  StoredTensor make(std::string name, Shape shape, std::vector<float> values) {
+    std::span kept(made.emplace_back(std::move(values)));
+    return {std::move(name),
+            "F32",
+            std::move(shape),
+            {reinterpret_cast<const char *>(kept.data()), kept.size_bytes()}};
+  }
+
+  std::vector<StoredTensor> tensors;
+  std::list<std::vector<float>> made;
+  /// The file, or the folder of several.
+  fs::path origin;
+};
+} // namespace
+
+FileTensors::FileTensors(const Plan &plan, std::span<const fs::path> files)
+    : origin(files.size() == 1 ? files[0] : files[0].parent_path()) {
+  for (const fs::path &file : files) {
+    std::vector<StoredTensor> found = readSafetensors(file);
+    bool isPeft = std::ranges::any_of(found, [](const StoredTensor &tensor) {
+      return tensor.name.starts_with(PeftConfig::prefix);
+    });
+    for (const StoredTensor &tensor :
+         isPeft ? readAdapterTensors(file) : std::move(found)) {
+      tensors.push_back(tensor);
+      std::optional<std::string> layer = findTokenLayer(tensor.name);
+      if (!isPeft || !layer)
+        continue;
+      const Variable *table = plan.find(*layer + ".weight");
+      std::vector<int64_t> ids =
+          readTokensOf(file, tensor, table ? table->shape[0] : INT64_MAX);
+      tensors.push_back(make(
+          std::format("{}.{}", getLayer(tensor.name), PeftConfig::tokensName),
+          {std::ssize(ids)}, {ids.begin(), ids.end()}));
     }
+  }
+}
+
+/// Matches all `variables`, and loads those that have the `role`.
+static std::string matchAndLoad(Device &device, Role role,
+                                std::span<const Variable> variables,
+                                std::span<const StoredTensor> given,
+                                const fs::path &origin,
+                                const ExtraTensors &extras, bool partly) {
+  TensorMatcher matcher(variables, extras);
+  for (const StoredTensor &tensor : given)
+    matcher.offer(tensor);
 
   std::vector<const StoredTensor *> tensors;
   tensors.reserve(variables.size());
@@ -170,29 +226,78 @@ matchAndLoad(Device &device, std::span<const Variable> variables,
       !problems.empty() && !(partly && matchesAny))
     refuse("the tensors in {} are not those that this trainer was compiled "
            "for:{}",
-           (files.size() == 1 ? files[0] : files[0].parent_path()).string(),
-           problems);
+           origin.string(), problems);
 
-  for (size_t i = 0; i < variables.size(); ++i)
+  for (size_t i = 0; i < variables.size(); ++i) {
+    const Variable &variable = variables[i];
+    if (variable.role != role || (partly && !tensors[i]))
+      continue;
+    if (findTokenLayer(variable.name))
+      device.upload(
+          variable, 0, variable.elements(), DType::F64,
+          std::vector(variable.elements(), variable.init.value).data());
     if (tensors[i])
-      uploadTensor(device, variables[i], *tensors[i]);
-  if (!variables.empty() && variables[0].role == Role::Parameter)
+      uploadTensor(device, variable, *tensors[i]);
+  }
+  if (role == Role::Parameter)
     deriveCopies(device);
   return matcher.listProblems(SIZE_MAX);
+}
+
+static std::string loadFiles(Device &device, Role role,
+                             std::span<const fs::path> files,
+                             const ExtraTensors &extras, bool partly) {
+  FileTensors given(device.plan, files);
+  // PEFT may save the embeddings beside an adapter that never changed them.
+  std::erase_if(given.tensors, [&](const StoredTensor &tensor) {
+    const Variable *weight = device.plan.find(extras.untie(tensor.name));
+    if (!weight || weight->role != Role::Base)
+      return false;
+    if (holdsTensor(device, *weight, tensor))
+      return true;
+    if (!partly)
+      refuse("{} has another {} than the base, and the recipe doesn't train "
+             "it; give its folder as model.from",
+             given.origin.string(), tensor.name);
+    return false;
+  });
+  return matchAndLoad(device, role, device.plan.withRole(role), given.tensors,
+                      given.origin, extras, partly);
 }
 
 void ftc::loadVariables(Device &device, Role role,
                         std::span<const fs::path> files,
                         const ExtraTensors &extras) {
-  matchAndLoad(device, device.plan.withRole(role), files, extras,
-               /*partly=*/false);
+  loadFiles(device, role, files, extras, /*partly=*/false);
 }
 
 std::string ftc::loadMatchingVariables(Device &device, Role role,
                                        std::span<const fs::path> files,
                                        const ExtraTensors &extras) {
-  return matchAndLoad(device, device.plan.withRole(role), files, extras,
-                      /*partly=*/true);
+  return loadFiles(device, role, files, extras, /*partly=*/true);
+}
+
+void ftc::loadModel(Device &device, Role role,
+                    std::span<const StoredTensor> tensors,
+                    const fs::path &origin, const ExtraTensors &extras) {
+  std::vector<Variable> variables = device.plan.withRole(Role::Base);
+  bool isAdapted = !variables.empty();
+  for (const Variable &parameter : device.plan.withRole(Role::Parameter))
+    if (!isAdapted || !isAdapterTensor(parameter.name))
+      variables.push_back(parameter);
+  matchAndLoad(device, role, variables, tensors, origin, extras,
+               /*partly=*/false);
+}
+
+void ftc::loadAdapter(Device &device, const fs::path &file,
+                      const ExtraTensors &extras) {
+  FileTensors given(device.plan, {&file, 1});
+  std::vector<Variable> variables = device.plan.withRole(Role::Parameter);
+  auto isModels = [](const auto &each) { return !isAdapterTensor(each.name); };
+  std::erase_if(given.tensors, isModels);
+  std::erase_if(variables, isModels);
+  matchAndLoad(device, Role::Parameter, variables, given.tensors, file, extras,
+               /*partly=*/false);
 }
 
 /// As segmentation_models_pytorch does: one channel gets the sum of the three,
@@ -222,23 +327,18 @@ void ftc::loadLayer(Device &device, Role role, const std::string &path,
   std::erase_if(variables, [&](const Variable &variable) {
     return !variable.name.starts_with(path + ".");
   });
-  std::list<std::vector<float>> fitted;
-  auto adapt = [&](StoredTensor &tensor) {
+  FileTensors given(device.plan, files);
+  for (StoredTensor &tensor : given.tensors) {
     tensor.name = path + "." + tensor.name;
     const Variable *variable = device.plan.find(tensor.name);
     if (!variable || !variable->channelsLast || !tensor.getFloatType())
-      return;
+      continue;
     Shape colour = variable->shape;
     colour[1] = 3;
-    if (tensor.shape != colour || tensor.shape == variable->shape)
-      return;
-    std::span values(
-        fitted.emplace_back(fitChannels(tensor, variable->shape[1])));
-    tensor = {
-        tensor.name,
-        "F32",
-        variable->shape,
-        {reinterpret_cast<const char *>(values.data()), values.size_bytes()}};
-  };
-  matchAndLoad(device, variables, files, extras, /*partly=*/false, adapt);
+    if (tensor.shape == colour && tensor.shape != variable->shape)
+      tensor = given.make(tensor.name, variable->shape,
+                          fitChannels(tensor, variable->shape[1]));
+  }
+  matchAndLoad(device, role, variables, given.tensors, given.origin, extras,
+               /*partly=*/false);
 }

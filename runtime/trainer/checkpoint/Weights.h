@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TRAINER_CHECKPOINT_WEIGHTS_H
 
 #include "formats/hub/Hub.h"
+#include "formats/safetensors/Safetensors.h"
 #include "runtime/core/device/Device.h"
 
 namespace ftc {
@@ -14,6 +15,10 @@ struct ExtraTensors {
   std::vector<std::string> ignored;
   /// From a tensor's name to that of the parameter that it must equal.
   std::map<std::string, std::string> tied;
+
+  /// The name of that parameter, also for a tied table's trained rows, or else
+  /// `name`.
+  std::string untie(const std::string &name) const;
 };
 
 /// A model's one safetensors file, or the shards that its index names.
@@ -21,10 +26,18 @@ std::vector<std::filesystem::path> findWeightFiles(const ModelSource &source);
 
 /// Fills every variable of a role from the tensor with its short name, which
 /// may lack its first part (`transformer.`). Refuses files with tensors
-/// missing, misshapen or unexpected, and lists them.
+/// missing, misshapen or unexpected, and lists them. A file need not fill the
+/// slots for trained rows, and may repeat weights of the base.
 void loadVariables(Device &device, Role role,
                    std::span<const std::filesystem::path> files,
                    const ExtraTensors &extras = {});
+
+/// Fills the variables of a role that are a model's weights, or else those that
+/// are an adapter's own. `origin` is where the tensors are from.
+void loadModel(Device &device, Role role, std::span<const StoredTensor> tensors,
+               const std::filesystem::path &origin, const ExtraTensors &extras);
+void loadAdapter(Device &device, const std::filesystem::path &file,
+                 const ExtraTensors &extras);
 
 /// As `loadVariables`, but leaves alone each variable that no tensor fits, and
 /// returns a line for all that didn't match. Refuses files where nothing does.

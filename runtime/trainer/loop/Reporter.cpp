@@ -3,6 +3,8 @@
 #include "runtime/trainer/loop/Reporter.h"
 
 #include "runtime/core/distributed/Ranks.h"
+#include "runtime/trainer/checkpoint/TokenRows.h"
+#include "runtime/trainer/checkpoint/Transfer.h"
 #include "support/Console.h"
 #include "support/Error.h"
 
@@ -76,11 +78,12 @@ void Reporter::reportStart(std::string_view origin,
     return;
   const Plan &plan = session.plan;
   size_t parameters = 0, frozen = 0;
-  for (const Variable &parameter : plan.withRole(Role::Parameter)) {
-    if (parameter.isBuffer)
+  for (const SavedTensor &parameter :
+       listSavedTensors(*session.device, Role::Parameter)) {
+    if (parameter.variable->isBuffer)
       continue;
-    parameters += parameter.elements();
-    frozen += parameter.frozen ? parameter.elements() : 0;
+    parameters += countElements(parameter.shape);
+    frozen += parameter.variable->frozen ? countElements(parameter.shape) : 0;
   }
   DType baseType = DType::F64;
   for (const Variable &weight : plan.withRole(Role::Base)) {
@@ -98,10 +101,14 @@ void Reporter::reportStart(std::string_view origin,
   say("model   {} ({} trainable), from {}",
       formatCount(parameters, "parameter"),
       groupDigits(std::to_string(parameters - frozen)), origin);
-  if (std::optional<PeftConfig> adapter = session.base.getAdapter())
+  if (std::optional<Adapter> adapter = session.base.getAdapter())
     say("adapter LoRA of rank {} on {}, over a base in {}", adapter->rank,
         formatCount(session.recipe.at("adapted_layers").size(), "layer"),
         getTorchName(baseType));
+  for (std::string layer : session.recipe.at("token_layers"))
+    if (Json ids = listTrainedTokens(*session.device, layer); !ids.empty())
+      say("rows    of {} are trained too, for the tokens {}", layer,
+          ids.dump());
   printMessage(session.task->describe());
   say("run     {} of {} in {} of {}; the next takes {} of up to {}",
       formatCount(totalSteps, "step"),

@@ -3,6 +3,8 @@
 #include "runtime/trainer/loop/TrainedWeights.h"
 
 #include "runtime/core/distributed/Ranks.h"
+#include "runtime/trainer/checkpoint/TokenRows.h"
+#include "runtime/trainer/checkpoint/Transfer.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "support/Console.h"
 
@@ -14,9 +16,10 @@ namespace fs = std::filesystem;
 static Progress useRecord(const Session &session, const Json &record,
                           const fs::path &origin) {
   // What the weights mean, and how a prompt was framed for them.
-  for (const char *prefix : {"model.", "adapter.kind", "adapter.rank",
-                             "adapter.alpha", "data.separator", "data.as_chat",
-                             "data.chat_template", "data.template_variables"})
+  for (const char *prefix :
+       {"model.", "adapter.kind", "adapter.rank", "adapter.alpha",
+        "adapter.train_whole", "data.separator", "data.as_chat",
+        "data.chat_template", "data.template_variables"})
     session.identity.checkAgainst(record, origin, prefix);
   if (session.options.command == Options::Command::Evaluate)
     session.identity.checkAgainst(record, origin, "loss.reference");
@@ -50,7 +53,8 @@ static Json chooseFolder(const fs::path &folder) {
 static void loadChoice(const Session &session, const Json &choice) {
   auto files = choice.at("files").get<std::vector<fs::path>>();
   requireSameWeights(files);
-  loadVariables(*session.device, Role::Parameter, files);
+  loadVariables(*session.device, Role::Parameter, files,
+                session.base.getExtraTensors());
 }
 
 static Json chooseFolder(const fs::path &folder, const Progress &progress,
@@ -131,6 +135,39 @@ Progress ftc::loadWeightsToUse(const Session &session) {
   return {};
 }
 
+void ftc::trainUntrainedTokens(const Session &session) {
+  std::vector<std::string> layers = session.recipe.at("token_layers");
+  if (layers.empty())
+    return;
+  Device &device = *session.device;
+  std::vector<int32_t> used = session.task->listTrainingTokens();
+  std::set<int64_t> untrained;
+  for (const std::string &layer : layers)
+    for (int64_t token : findUntrainedTokens(
+             device, *device.plan.find(layer + ".weight"), used))
+      untrained.insert(token);
+
+  for (const std::string &layer : layers) {
+    std::vector<int64_t> trained = listTrainedTokens(device, layer);
+    std::set<int64_t> added = untrained;
+    for (int64_t token : trained)
+      added.erase(token);
+    if (size_t wanted = trained.size() + added.size();
+        wanted > findTokenSlots(device.plan, layer)->elements())
+      session.settings.reject(
+          "adapter.token_rows",
+          std::format(
+              "the data has {} tokens that the base never learnt, "
+              "such as id {}, and no adapter can teach it those without "
+              "their rows. Recompile with adapter.token_rows = {}, or "
+              "0 to leave them as they are",
+              added.size(), *added.begin(), wanted));
+    for (int64_t token : added)
+      addTrainedToken(device, layer, token);
+  }
+  deriveCopies(device);
+}
+
 /// True if best/ is as it should be, and false if it can't be made so.
 static Json chooseLostBest(const Session &session, const Checkpoint &start,
                            const Progress &progress) {
@@ -178,7 +215,10 @@ void ftc::reportRounding(const Session &session, Engine &engine,
   std::optional<Measurement> before = engine.evaluate();
   if (!before)
     return;
-  session.loadExported(model);
+  if (session.options.merge)
+    loadMergedModel(*session.device, model / "model.safetensors");
+  else
+    session.loadExported(model);
   if (std::optional<Measurement> after = engine.evaluate())
     say("rounding {} to {} took the evaluation loss from {:.4f} to {:.4f}",
         model.string(), session.settings.getString("checkpoint.dtype"),

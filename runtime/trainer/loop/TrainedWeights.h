@@ -22,6 +22,11 @@ std::optional<TrainedWeights> loadTrainedWeights(const Session &session);
 /// As that, but falls back on the base model.
 Progress loadWeightsToUse(const Session &session);
 
+/// At the start of a run, has the adapter train the rows of each token in the
+/// data that the base can't tell from unused ones. Otherwise an end of turn
+/// among them would never be likelier than they are.
+void trainUntrainedTokens(const Session &session);
+
 /// After a resume, makes best/ the model that `progress` calls best, if that
 /// can still be had, and says whether it could. It may change the device's
 /// weights.

@@ -152,6 +152,8 @@ void TrainingLoop::loadWeights() {
   } else {
     session.base.load(*session.device);
   }
+  if (!start)
+    trainUntrainedTokens(session);
 }
 
 /// A signal can have a step saved before its evaluation and its epoch's event.

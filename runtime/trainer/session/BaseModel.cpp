@@ -2,9 +2,8 @@
 
 #include "runtime/trainer/session/BaseModel.h"
 
-#include "formats/hub/ModelConfig.h"
+#include "formats/hub/StoredModel.h"
 #include "runtime/core/distributed/Ranks.h"
-#include "runtime/trainer/checkpoint/Adapter.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "support/Console.h"
@@ -23,10 +22,8 @@ static Json lookUpConfig(const Json &config, std::string_view key) {
   return dot == key.npos ? *found : lookUpConfig(*found, key.substr(dot + 1));
 }
 
-static void checkConfig(const ModelSource &source, const Json &recipe) {
-  if (recipe.at("config_reads").empty())
-    return;
-  Json config = readModelConfig(source.require("config.json"));
+static void checkConfig(const ModelSource &source, const Json &config,
+                        const Json &recipe) {
   std::string differences;
   for (std::string key : recipe.at("config_reads")) {
     // Sorted, since the order of an object's keys means nothing.
@@ -46,7 +43,8 @@ static void checkConfig(const ModelSource &source, const Json &recipe) {
 
 BaseModel::BaseModel(const Settings &settings, const Json &recipe,
                      std::string key)
-    : settings(settings), recipe(recipe), key(std::move(key)) {
+    : settings(settings), recipe(recipe), key(std::move(key)),
+      config(recipe.at("config")) {
   std::optional<std::string> name = settings.findString(this->key);
   if (!name) {
     if (settings.getString("model.init") == "random")
@@ -64,7 +62,13 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
     say("warning: model.from gives neither weights, a config nor a tokenizer; "
         "to start from its weights, set model.init = pretrained");
   ModelSource named(*name);
-  checkConfig(source.emplace(findBaseModel(named)), recipe);
+  source = findBaseModel(named);
+  if (!recipe.at("config_reads").empty() || source->find("config.json")) {
+    StoredConfig stored(named, isPretrained());
+    config = stored.json;
+    untiesHead = stored.untiesHead;
+  }
+  checkConfig(named, config, recipe);
   if (isPretrained() && (storedAdapter = PeftConfig::find(named))) {
     adapterSource = named;
     checkAdapter();
@@ -78,8 +82,14 @@ BaseModel::BaseModel(const Settings &settings, const Json &recipe,
   if (isPretrained())
     files = findWeightFiles(*source);
   if (adapterSource)
-    files.push_back(adapterSource->require(PeftConfig::weightsName));
+    files.push_back(*findAdapterFile());
   requireSameWeights(files);
+}
+
+std::optional<std::filesystem::path> BaseModel::findAdapterFile() const {
+  if (!adapterSource)
+    return std::nullopt;
+  return adapterSource->require(PeftConfig::weightsName);
 }
 
 bool BaseModel::isPretrained() const {
@@ -89,7 +99,7 @@ bool BaseModel::isPretrained() const {
 
 /// An adapter goes on training as the recipe's own, so the two must agree.
 void BaseModel::checkAdapter() const {
-  std::optional<PeftConfig> own = getAdapter();
+  std::optional<Adapter> own = getAdapter();
   if (own &&
       (own->rank != storedAdapter->rank || own->alpha != storedAdapter->alpha))
     settings.reject(key, std::format("'{}' is an adapter with rank = {} and "
@@ -118,14 +128,19 @@ std::string BaseModel::getLastingName() const {
   return name.substr(0, name.find('@')) + "@" + source->commit();
 }
 
-std::optional<PeftConfig> BaseModel::getAdapter() const {
+std::optional<Adapter> BaseModel::getAdapter() const {
   if (!hasAdapter(settings))
     return std::nullopt;
-  PeftConfig config{.base = isPretrained() ? getLastingName() : "",
-                    .baseHash = isPretrained() ? weightsHash : "",
-                    .rank = settings.getInteger("adapter.rank"),
-                    .alpha = settings.getNumber("adapter.alpha"),
-                    .dropout = settings.getNumber("adapter.dropout")};
+  Adapter adapter{{.base = isPretrained() ? getLastingName() : "",
+                   .baseHash = isPretrained() ? weightsHash : "",
+                   .rank = settings.getInteger("adapter.rank"),
+                   .alpha = settings.getNumber("adapter.alpha"),
+                   .dropout = settings.getNumber("adapter.dropout"),
+                   .wholeLayers = recipe.at("whole_layers")},
+                  getExtraTensors()};
+  if (adapterSource)
+    for (const StoredTensor &tensor : readAdapterTensors(*findAdapterFile()))
+      adapter.carried.insert(adapter.extras.untie(tensor.name));
   // PEFT matches the end of a layer's name, or all of it.
   bool byLastName =
       !settings.hasValue("adapter.targets") ||
@@ -137,10 +152,10 @@ std::optional<PeftConfig> BaseModel::getAdapter() const {
   for (const auto &[layer, isTransposed] :
        recipe.at("adapted_layers").items()) {
     targets.insert(byLastName ? layer.substr(layer.rfind('.') + 1) : layer);
-    config.isTransposed |= bool(isTransposed);
+    adapter.isTransposed |= bool(isTransposed);
   }
-  config.targets.assign(targets.begin(), targets.end());
-  return config;
+  adapter.targets.assign(targets.begin(), targets.end());
+  return adapter;
 }
 
 Json BaseModel::identifyInputs() const {
@@ -167,22 +182,24 @@ Json BaseModel::identifyInputs() const {
 
 std::array<std::string, 2> BaseModel::computeHashes() const {
   // Null values are left out, so that a newer library may read more keys.
-  SortedJson config;
+  SortedJson read;
   for (std::string name : recipe.at("config_reads"))
     if (Json value = lookUpConfig(recipe.at("config"), name); !value.is_null())
-      config[name] = value;
+      read[name] = value;
   std::string weights;
   if (isPretrained())
     for (const std::filesystem::path &file : findWeightFiles(*source))
       weights += hashFile(file);
   Hasher hasher;
-  hasher.update(config.dump());
+  hasher.update(read.dump());
   hasher.update(weights);
   if (adapterSource) {
     // Not all of its config, which is edited when the base moves.
     hasher.update(
         Json{storedAdapter->getScale(), storedAdapter->isTransposed}.dump());
-    hasher.update(hashFile(adapterSource->require(PeftConfig::weightsName)));
+    hasher.update(hashFile(*findAdapterFile()));
+    if (!storedAdapter->tokens.empty())
+      hasher.update(Json(storedAdapter->tokens).dump());
   }
   return {hasher.hex(), hashBytes(weights)};
 }
@@ -197,9 +214,12 @@ ExtraTensors BaseModel::getExtraTensors() const {
 }
 
 void BaseModel::loadWhole(Device &device, Role role) const {
-  if (isPretrained())
-    return loadVariables(device, role, findWeightFiles(*source),
-                         getExtraTensors());
+  if (isPretrained()) {
+    std::vector<std::filesystem::path> files = findWeightFiles(*source);
+    return loadModel(device, role,
+                     readModelTensors(files, findAdapterFile(), untiesHead),
+                     files[0].parent_path(), getExtraTensors());
+  }
   initializeParameters(device, settings.getInteger("train.seed"), role);
   for (const auto &[path, weights] : layers)
     loadLayer(device, role, path, findWeightFiles(weights), getExtraTensors());
@@ -211,17 +231,15 @@ void BaseModel::loadBase(Device &device) const {
 }
 
 void BaseModel::load(Device &device) const {
-  if (!hasAdapter(settings)) {
-    loadWhole(device, Role::Parameter);
-    if (adapterSource)
-      mergeAdapterFile(device, *storedAdapter,
-                       adapterSource->require(PeftConfig::weightsName));
-  } else if (adapterSource) {
-    loadVariables(device, Role::Parameter,
-                  std::array{adapterSource->require(PeftConfig::weightsName)});
-  } else {
+  if (hasAdapter(settings))
     initializeParameters(device, settings.getInteger("train.seed"));
-  }
+  if (!hasAdapter(settings) || !recipe.at("whole_layers").empty())
+    loadWhole(device, Role::Parameter);
+  if (adapterSource && hasAdapter(settings))
+    loadAdapter(device, *findAdapterFile(), getExtraTensors());
+  else if (adapterSource)
+    mergeAdapterFile(device, *storedAdapter, *findAdapterFile(),
+                     getExtraTensors());
 }
 
 std::string BaseModel::describe() const {

@@ -3,8 +3,7 @@
 #ifndef FTC_RUNTIME_TRAINER_SESSION_BASEMODEL_H
 #define FTC_RUNTIME_TRAINER_SESSION_BASEMODEL_H
 
-#include "formats/hub/Peft.h"
-#include "runtime/trainer/checkpoint/Weights.h"
+#include "runtime/trainer/checkpoint/Adapter.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
@@ -22,8 +21,11 @@ public:
   /// Of the config and the weight files.
   const std::string &getHash() const { return hash; }
 
+  /// Its config.json as the weights leave it, or null.
+  const Json &getConfig() const { return config; }
+
   /// The adapter that the recipe trains, if any.
-  std::optional<PeftConfig> getAdapter() const;
+  std::optional<Adapter> getAdapter() const;
 
   /// Loads the weights beneath that adapter, which no checkpoint holds.
   void loadBase(Device &device) const;
@@ -43,6 +45,7 @@ public:
 private:
   bool isPretrained() const;
   void checkAdapter() const;
+  std::optional<std::filesystem::path> findAdapterFile() const;
   void loadWhole(Device &device, Role role) const;
   /// Gives `hash` and `weightsHash`.
   std::array<std::string, 2> computeHashes() const;
@@ -53,6 +56,9 @@ private:
   const Settings &settings;
   const Json &recipe;
   std::string key, hash;
+  Json config;
+  /// See `StoredConfig`.
+  bool untiesHead = false;
   /// Of the weight files of `source` alone.
   std::string weightsHash;
   /// If `key` names an adapter.

@@ -93,7 +93,14 @@ static void checkAdapter(const fs::path &path,
     refuse("--init-from {}: this is an adapter with rank = {} and alpha = {}; "
            "give the recipe's adapter the same",
            path.string(), given->rank, given->alpha);
-  if (!given->base.empty() && given->base != own->base)
+  if (!given->baseHash.empty() && given->baseHash != own->baseHash)
+    refuse("--init-from {}: this adapter was trained on other weight files "
+           "than model.from's, those of {}. Give that as model.from, or remove "
+           "the adapter's {} to apply it to these",
+           path.string(), given->base, PeftConfig::baseRecordName);
+  // PEFT records only a name, which the same weights may not have here.
+  if (given->baseHash.empty() && !given->base.empty() &&
+      !own->base.starts_with(given->base))
     say("warning: {} was trained on {}, which is not model.from", path.string(),
         given->base);
 }

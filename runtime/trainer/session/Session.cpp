@@ -110,7 +110,8 @@ bool Session::evaluatesDifferently(const Json &record) const {
 
 void Session::loadExported(const std::filesystem::path &model) const {
   loadVariables(*device, Role::Parameter,
-                findWeightFiles(ModelSource(std::filesystem::absolute(model))));
+                findWeightFiles(ModelSource(std::filesystem::absolute(model))),
+                base.getExtraTensors());
 }
 
 Exporter Session::createExporter() const {
@@ -121,8 +122,7 @@ Exporter Session::createExporter() const {
   std::optional<OwnModel> own;
   if (auto found = recipe.find("own_model"); found != recipe.end())
     own = {found->at("kind"), found->at("definitions")};
-  return {base.source,
-          recipe.at("config"),
+  return {base.getConfig(),
           task->getExportedFiles(),
           parseDType(dtype).value(),
           base.getAdapter(),

@@ -25,6 +25,9 @@ public:
   virtual size_t countTrainingExamples() const = 0;
   virtual bool hasEvaluationSet() const = 0;
 
+  /// The distinct tokens of the training examples, in order.
+  virtual std::vector<int32_t> listTrainingTokens() const { return {}; }
+
   /// Lines for the start-up summary.
   virtual std::string describe() const = 0;
 
