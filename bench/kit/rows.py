@@ -79,6 +79,7 @@ def declare_rows(tiny: bool) -> list[Row]:
         "dpo", "dpo", "pairs.jsonl", shallow, text(8, 512, 2e-5, 4096), ATTENTION
     )
     lora = sft.vary("lora", {**LORA, "optimizer.lr": 1e-3}, model=shallow)
+    whole = lora.vary("lora-whole", {"adapter.train_whole": ["embed_tokens", "norm"]})
     generate = sft.vary("generate", {}, model=shallow, generated=("attention",))
     offload = sft.vary("offload", {"sharding.offload": "true"}, model=shallow)
     recompute = chat.vary("recompute", {"train.recompute": "all"})
@@ -107,6 +108,7 @@ def declare_rows(tiny: bool) -> list[Row]:
         Job("chat", chat),
         Job("dpo", dpo),
         Job("lora", lora),
+        Job("lora-whole", whole),
         Generation("generate", generate),
         Job("unet", unet),
         Job("offload", offload),

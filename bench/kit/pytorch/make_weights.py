@@ -8,6 +8,8 @@ from transformers import AutoConfig, AutoModelForCausalLM
 
 from exchange import answer, read_request
 
+FULL_STOP = 13
+
 
 def main() -> None:
     request = read_request()
@@ -22,6 +24,9 @@ def main() -> None:
         # Ones in the norms and zeros in the biases would hide mistakes.
         if value.ndim == 1:
             value.normal_(mean=float(name.endswith("weight")), std=0.1)
+    # The full stop passes for a token that was never learnt, so LoRA trains its row.
+    embedding = weights["model.embed_tokens.weight"]
+    embedding[-1] = embedding[FULL_STOP]
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
     answer({})
 
