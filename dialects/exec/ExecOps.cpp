@@ -106,6 +106,12 @@ LogicalResult JoinOp::verify() {
   return success();
 }
 
+double ConvolveOp::countFlops(int64_t) {
+  auto types = llvm::to_vector(getTypes().getAsValueRange<TypeAttr>());
+  return ConvolutionOp::countFlopsOf(types[unsigned(Part::Filter)],
+                                     types[unsigned(Part::Output)]);
+}
+
 static LogicalResult verifyKernelUse(Operation *op, FlatSymbolRefAttr name,
                                      size_t buffers, ArrayAttr extents,
                                      SymbolTableCollection &symbols) {

@@ -4,7 +4,7 @@
 #define FTC_DIALECTS_EXEC_EXECOPS_TD
 
 include "dialects/exec/Storage.td"
-include "dialects/model/ModelBase.td"
+include "dialects/model/ModelInterfaces.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -27,7 +27,8 @@ class Exec_Op<string mnemonic, list<Trait> traits = []>
 // On tensors
 //===----------------------------------------------------------------------===//
 
-class Exec_TensorOp<string mnemonic, string about> : Exec_Op<mnemonic, [Pure]> {
+class Exec_TensorOp<string mnemonic, string about, list<Trait> traits = []>
+    : Exec_Op<mnemonic, traits # [Pure]> {
   let summary = about;
   let results = (outs Model_Tensor:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
@@ -102,7 +103,8 @@ def Exec_ProductOp : Exec_Op<"product", [Pure, IsolatedFromAbove]> {
 }
 
 def Exec_PartialSumOp : Exec_TensorOp<"partial_sum",
-    "A `model.sum` over the leading axis, kept apart for each work item"> {
+    "A `model.sum` over the leading axis, kept apart for each work item",
+    [Reduction]> {
   let description = [{
     The result leads with an axis `parts`. The number of parts doesn't depend on
     the number of threads, so neither does the rounding.
@@ -169,7 +171,8 @@ def Exec_LaunchOp : Exec_Step<"launch", "Runs a kernel on offsets",
   let assemblyFormat = "$kernel $buffers $extents attr-dict";
 }
 
-def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32"> {
+def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32",
+                            [Model_CountsFlops]> {
   let description = [{
     `buffers`, the `strides` between rows and the `batch_strides` between entries
     are those of A, B and C. With `group_ends`, an offset, the entries are groups.
@@ -186,7 +189,8 @@ def Exec_GemmOp : Exec_Step<"gemm", "Row-major C = op(A) op(B), summed in f32"> 
   let assemblyFormat = "$buffers `strides` $strides attr-dict `:` $input `->` $output";
 }
 
-def Exec_ConvolveOp : Exec_Step<"convolve", "A `model.convolution` on offsets"> {
+def Exec_ConvolveOp : Exec_Step<"convolve", "A `model.convolution` on offsets",
+                                [Model_CountsFlops]> {
   let description = [{
     `buffers` and `types` are those of the input, the filter and the output, and
     `computes` is the place of the result among them.

@@ -7,29 +7,34 @@ using namespace ftc::model;
 
 namespace ftc::exec {
 
-bool isReduction(Operation *op) {
-  return isa<SumOp, MaxOp, DotOp, PartialSumOp>(op);
-}
-
 bool isFusable(Operation *op) {
-  return op->hasTrait<Pointwise>() || isReduction(op) ||
-         isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, PadOp, FlipOp, ResampleOp,
-             TakeOp>(op);
+  return isa<Arithmetic, Indexing, Reduction>(op);
 }
 
-bool isFree(Operation *op) {
-  return isa<ConstantOp, IotaOp, ReshapeOp, SliceOp, FlipOp, ResampleOp,
-             BroadcastOp>(op);
+bool needsOwnKernel(Operation *op) {
+  return isa<LineWise>(op) || op->hasTrait<Handwritten>();
+}
+
+bool hasStages(Block &body) {
+  auto ops = llvm::make_pointer_range(body.without_terminator());
+  return llvm::all_of(ops, isFusable) ||
+         (llvm::hasSingleElement(ops) && isa<LineWise>(body.front()));
 }
 
 bool isBroadcastByUser(Operation *op) {
   Value value = op->getResult(0);
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    if (!user->hasTrait<Pointwise>() && !isa<DotOp>(user))
-      return isa<ReshapeOp, SliceOp, FlipOp, ResampleOp>(user) &&
-             isBroadcastByUser(user);
-    return !axesMissingFrom(typeOf(value), typeOf(user->getResult(0))).empty();
+    if (isa<Arithmetic>(user) ||
+        (isReduction(user) && user->getNumOperands() > 1))
+      return !axesMissingFrom(typeOf(value), typeOf(user->getResult(0)))
+                  .empty();
+    return isFree(user) && isBroadcastByUser(user);
   });
+}
+
+Axes lineAxesOf(Operation *op) {
+  auto line = dyn_cast<LineWise>(op);
+  return line ? Axes{typeOf(op->getResult(0)).getAxis(line.getAxis())} : Axes();
 }
 
 bool startsWith(NamedTensorType type, ArrayRef<Axis> axes) {
@@ -50,17 +55,23 @@ ArrayRef<Axis> rowAxesOf(Operation *op) {
         isa<PartialSumOp>(op) || (!rows.empty() && startsWith(type, rows)))
       return rows;
   bool hasRows = type.getRank() > 1 || type.isDynamic();
-  return hasRows ? rowAxesOf(type) : ArrayRef<Axis>();
+  if (!hasRows)
+    return {};
+  // A line is the work of one item.
+  return rowAxesOf(type).take_until([&](const Axis &axis) {
+    return llvm::is_contained(lineAxesOf(op), axis);
+  });
 }
 
 static bool staysInRow(OpOperand &operand, ArrayRef<Axis> rowAxes) {
   Operation *op = operand.getOwner();
   if (rowAxes.empty() || isa<PartialSumOp>(op))
     return true;
-  return isRowWise(operand, rowAxes.front()) &&
-         startsWith(typeOf(operand.get()), rowAxes) &&
+  return startsWith(typeOf(operand.get()), rowAxes) &&
          startsWith(typeOf(op->getResult(0)), rowAxes) &&
-         (rowAxes.size() == 1 || op->getAttr("axis") != rowAxes[1].name);
+         llvm::none_of(rowAxes, [&](const Axis &axis) {
+           return cast<Mixing>(op).mixes(operand, axis);
+         });
 }
 
 static Access follow(Access access, OpOperand &operand,
@@ -109,6 +120,8 @@ void KernelSchedule::place(Operation *op) {
   size_t leading = isa<PartialSumOp>(op) ? 1 : rowAxes.size();
   Stage wanted{.outer = Axes(axesOf(op->getResult(0)).drop_front(leading)),
                .reduces = isReduction(op)};
+  for (const Axis &axis : lineAxesOf(op))
+    llvm::erase(wanted.outer, axis);
   if (wanted.reduces)
     wanted.inner = reducedAxes(op);
   if (isa<PartialSumOp>(op))

@@ -20,11 +20,17 @@ namespace ftc::exec {
 /// Whether `op` can be a part of a kernel with other ops.
 bool isFusable(mlir::Operation *op);
 
-bool isReduction(mlir::Operation *op);
+/// Whether `op` is a kernel, but shares it with no other op.
+bool needsOwnKernel(mlir::Operation *op);
 
-/// Whether `op` only renames or moves what is already in memory, or costs
-/// nothing.
-bool isFree(mlir::Operation *op);
+/// Whether `KernelSchedule` can make loops of a kernel's body.
+bool hasStages(mlir::Block &body);
+
+inline bool isReduction(mlir::Operation *op) {
+  return llvm::isa<model::Reduction>(op);
+}
+
+inline bool isFree(mlir::Operation *op) { return op->hasTrait<model::Free>(); }
 
 /// Whether computing `op` at each use would compute an element many times.
 bool isBroadcastByUser(mlir::Operation *op);
@@ -37,6 +43,9 @@ llvm::ArrayRef<model::Axis> rowAxesOf(model::NamedTensorType type);
 /// The axes to split among work items in a kernel that stores the result of
 /// `op`. None for work so small that one item does it.
 llvm::ArrayRef<model::Axis> rowAxesOf(mlir::Operation *op);
+
+/// The axis along which `op` runs a loop of its own, if it has one.
+model::Axes lineAxesOf(mlir::Operation *op);
 
 bool startsWith(model::NamedTensorType type, llvm::ArrayRef<model::Axis> axes);
 
@@ -58,7 +67,7 @@ struct Expression {
 };
 
 struct Stage {
-  /// The axes of the stored values, less the row axes.
+  /// The axes of the stored values, less the row axes and any line.
   model::Axes outer;
   /// The axes that they are reduced over.
   model::Axes inner;
@@ -68,7 +77,7 @@ struct Stage {
 
 class KernelSchedule {
 public:
-  /// `body` is that of a fusion or a kernel, and all its ops are fusable.
+  /// `body` is that of a fusion or a kernel, and `hasStages`.
   explicit KernelSchedule(mlir::Block &body);
 
   llvm::ArrayRef<model::Axis> getRowAxes() const { return rowAxes; }

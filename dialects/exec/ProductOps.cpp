@@ -108,3 +108,16 @@ LogicalResult GemmOp::verify() {
     return emitOpError("expects the rows of its groups to lead B as they do A");
   return success();
 }
+
+static double getBoundOf(Attribute extent) {
+  auto live = dyn_cast<LiveAttr>(extent);
+  return double(live ? live.getLimit() * live.getScale()
+                     : cast<IntegerAttr>(extent).getInt());
+}
+
+double GemmOp::countFlops(int64_t) {
+  // Groups share the rows out, where a batch repeats them.
+  double batch = getBatch() && !getGroupEnds() ? getBoundOf(getBatchAttr()) : 1;
+  return 2 * batch * getBoundOf(getM()) * getBoundOf(getN()) *
+         getBoundOf(getK());
+}

@@ -3,7 +3,7 @@
 #ifndef FTC_DIALECTS_LOSS_LOSSOPS_TD
 #define FTC_DIALECTS_LOSS_LOSSOPS_TD
 
-include "dialects/model/ModelBase.td"
+include "dialects/model/ModelInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Loss_Dialect : Dialect {

@@ -19,6 +19,9 @@ public:
   /// Inserts before `op`, at its location.
   explicit Builder(mlir::Operation *op)
       : ImplicitLocOpBuilder(op->getLoc(), op) {}
+  /// The same, within a rewrite pattern.
+  Builder(mlir::Operation *op, mlir::PatternRewriter &rewriter)
+      : ImplicitLocOpBuilder(op->getLoc(), op, rewriter.getListener()) {}
 
   Value read(VariableOp variable);
   void write(VariableOp variable, Value value);

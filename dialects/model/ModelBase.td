@@ -1,4 +1,4 @@
-//===- ModelBase.td - The model dialect, its type and its interface -------===//
+//===- ModelBase.td - The model dialect and its type ----------------------===//
 
 #ifndef FTC_DIALECTS_MODEL_MODELBASE_TD
 #define FTC_DIALECTS_MODEL_MODELBASE_TD
@@ -16,6 +16,7 @@ def Model_Dialect : Dialect {
     layers; those are the business of `exec` and of the recipe library.
   }];
   let useDefaultTypePrinterParser = 1;
+  let hasCanonicalizer = 1;
   let extraClassDeclaration = [{
   private:
     void registerTypes();
@@ -89,28 +90,5 @@ def Model_Scalar
 defvar pixelPair = ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<2>]>;
 defvar convolutionOptions = (ins pixelPair:$stride, pixelPair:$padding,
                                  pixelPair:$dilation);
-
-def Differentiable : OpInterface<"Differentiable"> {
-  let cppNamespace = "::ftc::model";
-  let description = "An op that reverse-mode differentiation can pass through.";
-  let methods = [
-    InterfaceMethod<[{
-        Given the gradient of the op's first result, builds that of one float
-        operand, or returns null for zero. The caller sums away axes that the
-        operand lacks, and broadcasts over those that the gradient lacks.
-      }],
-      "::mlir::Value", "pullBack",
-      (ins "::ftc::model::Builder &":$b, "unsigned":$operand,
-           "::mlir::Value":$gradient)>
-  ];
-}
-
-def Model_Differentiable : DeclareOpInterfaceMethods<Differentiable>;
-
-// Each element of the result depends on the operands' elements with the same
-// named coordinates. An operand may lack axes of the result.
-def Model_Pointwise : NativeOpTrait<"Pointwise"> {
-  let cppNamespace = "::ftc::model";
-}
 
 #endif // FTC_DIALECTS_MODEL_MODELBASE_TD

@@ -20,13 +20,6 @@ void ModelDialect::initialize() {
       >();
 }
 
-void VariableOp::build(OpBuilder &builder, OperationState &state, Role role,
-                       StringRef name, NamedTensorType type) {
-  build(builder, state, role, name, type, /*init=*/nullptr,
-        /*init_value=*/nullptr, /*frozen=*/false, /*offset=*/nullptr,
-        /*buffer=*/false);
-}
-
 std::optional<double> ftc::model::constantValue(Value value) {
   if (auto constant = value.getDefiningOp<ConstantOp>())
     return constant.getValue().convertToDouble();
@@ -37,42 +30,51 @@ Axes ftc::model::reducedAxes(Operation *op) {
   return axesMissingFrom(typeOf(op->getResult(0)), typeOf(op->getOperand(0)));
 }
 
-UntouchedAxes ftc::model::untouchedAxes(ReshapeOp op) {
-  ArrayRef<Axis> from = axesOf(op.getX()), to = axesOf(op);
-  size_t shorter = std::min(from.size(), to.size());
-  UntouchedAxes untouched;
-  while (untouched.leading < shorter &&
-         from[untouched.leading].isAsLongAs(to[untouched.leading]))
-    ++untouched.leading;
-  while (untouched.leading + untouched.trailing < shorter &&
-         from.rbegin()[untouched.trailing].isAsLongAs(
-             to.rbegin()[untouched.trailing]))
-    ++untouched.trailing;
-  return untouched;
+bool ftc::model::isSummation(Operation *op) {
+  auto reduction = dyn_cast<Reduction>(op);
+  return reduction && reduction.getCombiner() == Combiner::Sum;
+}
+
+double ftc::model::countFlops(Operation *op, int64_t length) {
+  auto costly = dyn_cast<Costly>(op);
+  return costly ? costly.countFlops(length) : 0;
+}
+
+/// Whether `axis` leads the op's result, and the op doesn't mix it.
+static bool keepsApart(OpOperand &operand, const Axis &axis) {
+  auto op = dyn_cast<Mixing>(operand.getOwner());
+  return op && typeOf(op->getResult(0)).isLedBy(axis) &&
+         !op.mixes(operand, axis);
 }
 
 bool ftc::model::isRowWise(OpOperand &operand, const Axis &axis) {
-  Operation *op = operand.getOwner();
-  if (!typeOf(operand.get()).isLedBy(axis) || op->getNumResults() != 1 ||
-      !typeOf(op->getResult(0)).isLedBy(axis))
-    return false;
-  if (isa<TakeOp>(op) && operand.getOperandNumber() == 1)
-    return true;
-  if (isa<SliceOp, PadOp, FlipOp, ResampleOp, TakeOp>(op))
-    return op->getAttr("axis") != axis.name;
-  return op->hasTrait<Pointwise>() || isa<SumOp, MaxOp, DotOp, ReshapeOp>(op);
+  return typeOf(operand.get()).isLedBy(axis) && keepsApart(operand, axis);
 }
 
 bool ftc::model::isRowWise(Operation *op, const Axis &axis) {
-  auto follows = [&](OpOperand &operand) { return isRowWise(operand, axis); };
-  // A reshape of something without the axis makes the axis from other ones.
-  bool mayLackAxis = !isa<ReshapeOp, IotaOp, ReadOp>(op) &&
-                     isa<ModelDialect>(op->getDialect()) &&
-                     op->getNumResults() == 1 && op->getNumRegions() == 0 &&
-                     typeOf(op->getResult(0)).isLedBy(axis);
-  if (!mayLackAxis)
-    return isa<ReshapeOp>(op) && follows(op->getOpOperand(0));
-  return llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
-    return follows(operand) || !typeOf(operand.get()).has(axis.name);
-  });
+  return op->getNumOperands() > 0 &&
+         llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+           NamedTensorType type = typeOf(operand.get());
+           return (type.isLedBy(axis) || !type.has(axis.name)) &&
+                  keepsApart(operand, axis);
+         });
+}
+
+LogicalResult ftc::model::verifyAxesWithin(Operation *op, NamedTensorType part,
+                                           NamedTensorType whole) {
+  for (const Axis &axis : part.getAxes())
+    if (!llvm::is_contained(whole.getAxes(), axis))
+      return op->emitOpError("expects ")
+             << whole << " to have the axis " << axis.name << " of " << part;
+  return success();
+}
+
+LogicalResult ftc::model::verifyAlongAxis(Operation *op, NamedTensorType from,
+                                          NamedTensorType to, StringRef axis) {
+  if (!from.has(axis) || !to.has(axis) || from.getAxis(axis).isDynamic() ||
+      to.getAxis(axis).isDynamic())
+    return op->emitOpError("expects a static axis called ") << axis;
+  if (from.replacing(axis, to.getAxis(axis)) != to)
+    return op->emitOpError("changes an axis other than ") << axis;
+  return success();
 }

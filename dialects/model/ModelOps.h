@@ -3,11 +3,13 @@
 #ifndef FTC_DIALECTS_MODEL_MODELOPS_H
 #define FTC_DIALECTS_MODEL_MODELOPS_H
 
+#include "dialects/codegen/Elements.h"
 #include "dialects/model/ModelTypes.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
@@ -20,8 +22,41 @@ class Builder;
 mlir::LogicalResult verifyAxesWithin(mlir::Operation *op, NamedTensorType part,
                                      NamedTensorType whole);
 
+/// Checks that `from` and `to` differ at most in the length of a static `axis`.
+mlir::LogicalResult verifyAlongAxis(mlir::Operation *op, NamedTensorType from,
+                                    NamedTensorType to, llvm::StringRef axis);
+
+enum class Combiner : char { Sum, Max };
+
+struct PrimitiveSyntax {
+  const char *arguments, *summary;
+  bool takesIntegers;
+};
+
+// ModelInterfaces.td says what these traits mean.
+
+template <typename OpT>
+struct Free : mlir::OpTrait::TraitBase<OpT, Free> {};
+
+template <typename OpT>
+struct RecipePrimitive : mlir::OpTrait::TraitBase<OpT, RecipePrimitive> {};
+
+template <typename OpT>
+struct Handwritten : mlir::OpTrait::TraitBase<OpT, Handwritten> {
+  bool mixes(mlir::OpOperand &, const Axis &) { return true; }
+};
+
+template <typename OpT>
+struct AlongAxis : mlir::OpTrait::TraitBase<OpT, AlongAxis> {
+  bool mixes(mlir::OpOperand &, const Axis &axis) {
+    return axis.name == static_cast<OpT *>(this)->getAxis();
+  }
+};
+
 template <typename OpT>
 struct Pointwise : mlir::OpTrait::TraitBase<OpT, Pointwise> {
+  bool mixes(mlir::OpOperand &, const Axis &) { return false; }
+
   static mlir::LogicalResult verifyTrait(mlir::Operation *op) {
     auto result = llvm::dyn_cast<NamedTensorType>(op->getResultTypes()[0]);
     for (mlir::Type type : op->getOperandTypes())
@@ -55,13 +90,11 @@ inline bool isKeptChannelsLast(Role role, NamedTensorType type) {
 /// The axes that a reduction or a product sums away.
 Axes reducedAxes(mlir::Operation *op);
 
-/// How many leading and trailing axes a reshape leaves as they are, but for
-/// their names.
-struct UntouchedAxes {
-  unsigned leading = 0;
-  unsigned trailing = 0;
-};
-UntouchedAxes untouchedAxes(ReshapeOp op);
+/// Whether `op` is a reduction that adds its terms.
+bool isSummation(mlir::Operation *op);
+
+/// Those of a `Costly` op. Any other has none worth counting.
+double countFlops(mlir::Operation *op, int64_t length);
 
 /// Whether each index of `axis`, which leads the op's result, needs only the
 /// same index of `operand`, which `axis` leads too.

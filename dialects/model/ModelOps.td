@@ -3,7 +3,7 @@
 #ifndef FTC_DIALECTS_MODEL_MODELOPS_TD
 #define FTC_DIALECTS_MODEL_MODELOPS_TD
 
-include "dialects/model/ModelBase.td"
+include "dialects/model/ModelInterfaces.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -99,14 +99,14 @@ def Model_YieldOp : Model_Op<"yield", [Pure, Terminator]> {
 // Sources
 //===----------------------------------------------------------------------===//
 
-def Model_ConstantOp : Model_Op<"constant", [Pure]> {
+def Model_ConstantOp : Model_Op<"constant", [Pure, Model_Indexing, Model_Free]> {
   let summary = "A number, rounded to the result's element type";
   let arguments = (ins F64Attr:$value);
   let results = (outs Model_TensorOf<"getRank() == 0", "tensor with no axes">:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
 }
 
-def Model_IotaOp : Model_Op<"iota", [Pure]> {
+def Model_IotaOp : Model_Op<"iota", [Pure, Model_Indexing, Model_Free]> {
   let summary = "0, 1, 2, ... along the result's one axis";
   let results = (outs Model_Integers:$result);
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
@@ -124,12 +124,16 @@ class Model_PointwiseOp<string mnemonic, string about, list<Trait> traits = []>
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
-class Model_UnaryOp<string mnemonic, string about, Type type = Model_Floats>
+class Model_UnaryOp<string mnemonic, string about, list<Trait> traits,
+                    Type type = Model_Floats>
     : Model_PointwiseOp<mnemonic, about,
-                        [Model_Differentiable, AllTypesMatch<["x", "result"]>]> {
+        traits # [Model_Differentiable, AllTypesMatch<["x", "result"]>]> {
   let arguments = (ins type:$x);
   let assemblyFormat = "$x attr-dict `:` qualified(type($x))";
 }
+
+class Model_Function<string mnemonic, string about, list<Trait> traits = []>
+    : Model_UnaryOp<mnemonic, about, traits # [Model_Primitive<"x", about>]>;
 
 class Model_SameElements<list<string> names>
     : AllMatchSameOperatorTrait<names,
@@ -143,26 +147,32 @@ class Model_BinaryOp<string mnemonic, string about, Type type = Model_Tensor,
   let arguments = (ins type:$lhs, type:$rhs);
 }
 
-def Model_NegOp : Model_UnaryOp<"neg", "-x", Model_Tensor>;
-def Model_AbsOp : Model_UnaryOp<"abs", "|x|">;
-def Model_FloorOp : Model_UnaryOp<"floor", "Rounds down">;
-def Model_ExpOp : Model_UnaryOp<"exp", "e to the x">;
-def Model_LogOp : Model_UnaryOp<"log", "The natural logarithm">;
-def Model_Log1pOp : Model_UnaryOp<"log1p", "log(1 + x), accurate near 0">;
-def Model_SqrtOp : Model_UnaryOp<"sqrt", "The square root">;
-def Model_RsqrtOp : Model_UnaryOp<"rsqrt", "1 / sqrt(x)">;
-def Model_SinOp : Model_UnaryOp<"sin", "The sine">;
-def Model_CosOp : Model_UnaryOp<"cos", "The cosine">;
-def Model_TanhOp : Model_UnaryOp<"tanh", "The hyperbolic tangent">;
-def Model_ErfOp : Model_UnaryOp<"erf", "The error function">;
-def Model_SigmoidOp : Model_UnaryOp<"sigmoid", "1 / (1 + exp(-x))">;
-def Model_StopGradientOp
-    : Model_UnaryOp<"stop_gradient", "x, held constant by differentiation">;
+def Model_NegOp : Model_UnaryOp<"neg", "-x", [Linearity], Model_Tensor>;
+def Model_AbsOp : Model_Function<"abs", "|x|">;
+def Model_FloorOp : Model_Function<"floor", "Rounds down">;
+def Model_ExpOp : Model_Function<"exp", "e to the x">;
+def Model_LogOp : Model_Function<"log", "The natural logarithm">;
+def Model_Log1pOp : Model_Function<"log1p", "log(1 + x), accurate near 0">;
+def Model_SqrtOp : Model_Function<"sqrt", "The square root">;
+def Model_RsqrtOp : Model_Function<"rsqrt", "1 / sqrt(x)">;
+def Model_SinOp : Model_Function<"sin", "The sine">;
+def Model_CosOp : Model_Function<"cos", "The cosine">;
+def Model_TanhOp : Model_Function<"tanh", "The hyperbolic tangent">;
+def Model_ErfOp : Model_Function<"erf", "The error function">;
+def Model_SigmoidOp : Model_Function<"sigmoid", "1 / (1 + exp(-x))">;
+def Model_StopGradientOp : Model_Function<"stop_gradient",
+    "x, held constant by differentiation", [Linearity]>;
 
-def Model_AddOp : Model_BinaryOp<"add", "lhs + rhs">;
+def Model_AddOp : Model_BinaryOp<"add", "lhs + rhs"> {
+  let hasCanonicalizer = 1;
+}
 def Model_SubOp : Model_BinaryOp<"sub", "lhs - rhs">;
-def Model_MulOp : Model_BinaryOp<"mul", "lhs * rhs">;
-def Model_DivOp : Model_BinaryOp<"div", "lhs / rhs", Model_Floats>;
+def Model_MulOp : Model_BinaryOp<"mul", "lhs * rhs", Model_Tensor,
+                                 [Model_Differentiable, Linearity]> {
+  let hasCanonicalizer = 1;
+}
+def Model_DivOp : Model_BinaryOp<"div", "lhs / rhs", Model_Floats,
+    [Model_Differentiable, DeclareOpInterfaceMethods<Linearity, ["isLinearIn"]>]>;
 def Model_PowOp : Model_BinaryOp<"pow", "lhs to the rhs", Model_Floats>;
 def Model_MaximumOp
     : Model_BinaryOp<"maximum", "The larger; in a tie, rhs gets the gradient">;
@@ -196,39 +206,47 @@ def Model_SelectOp : Model_PointwiseOp<"select", "condition ? lhs : rhs",
 }
 
 def Model_CastOp : Model_PointwiseOp<"cast", "Converts the element type",
-                                     [Model_Differentiable]> {
+    [Model_Differentiable, DeclareOpInterfaceMethods<Linearity, ["isLinearIn"]>]> {
   let arguments = (ins Model_Tensor:$x);
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Model_BroadcastOp
     : Model_PointwiseOp<"broadcast", "Adds axes, or puts them in another order",
-        [Model_Differentiable, Model_SameElements<["x", "result"]>]> {
+        [Model_Differentiable, Linearity, Model_Free,
+         Model_SameElements<["x", "result"]>]> {
   let arguments = (ins Model_Tensor:$x);
+  let hasFolder = 1;
 }
 
 //===----------------------------------------------------------------------===//
 // Primitives that move or combine elements
 //===----------------------------------------------------------------------===//
 
-class Model_TensorOp<string mnemonic, string about, string first = "x">
-    : Model_Op<mnemonic, [Pure, Model_Differentiable,
-                          Model_SameElements<[first, "result"]>]> {
+class Model_TensorOp<string mnemonic, string about, list<Trait> traits,
+                     string first = "x">
+    : Model_Op<mnemonic, traits # [Pure, Model_Differentiable, Mixing,
+                                   Model_SameElements<[first, "result"]>]> {
   let summary = about;
   let results = (outs Model_Tensor:$result);
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
-def Model_SumOp : Model_TensorOp<"sum", "Sums the axes that the result lacks"> {
+def Model_SumOp : Model_TensorOp<"sum", "Sums the axes that the result lacks",
+                                 [Reduction, Linearity, Costly]> {
   let arguments = (ins Model_Floats:$x);
 }
 
 def Model_MaxOp
-    : Model_TensorOp<"max", "The maximum over the axes that the result lacks"> {
+    : Model_TensorOp<"max", "The maximum over the axes that the result lacks",
+        [DeclareOpInterfaceMethods<Reduction, ["getCombiner"]>, Costly]> {
   let arguments = (ins Model_Floats:$x);
 }
 
-def Model_DotOp : Model_Op<"dot", [Pure, Model_Differentiable]> {
+def Model_DotOp : Model_Op<"dot",
+    [Pure, Model_Differentiable, Mixing, Reduction, Linearity, Model_CountsFlops]> {
   let summary = "Sums lhs * rhs over the shared axes that the result lacks";
   let description = "16-bit operands are summed in f32, and may give f32.";
   let arguments = (ins Model_Floats:$lhs, Model_Floats:$rhs);
@@ -238,34 +256,47 @@ def Model_DotOp : Model_Op<"dot", [Pure, Model_Differentiable]> {
 }
 
 def Model_ReshapeOp : Model_TensorOp<"reshape",
-    "The same elements in the same order, with axes split, merged or renamed"> {
+    "The same elements in the same order, with axes split, merged or renamed",
+    [Model_Indexing, DeclareOpInterfaceMethods<Mixing>, Linearity, Model_Free]> {
   let description = "A dynamic axis can be renamed, but not split or merged.";
   let arguments = (ins Model_Tensor:$x);
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
-class Model_AxisOp<string mnemonic, string about, string first = "x">
-    : Model_TensorOp<mnemonic, about, first> {
+class Model_AxisOp<string mnemonic, string about, list<Trait> traits,
+                   string first = "x">
+    : Model_TensorOp<mnemonic, about, traits, first> {
   let assemblyFormat = [{
     operands `along` $axis attr-dict `:` functional-type(operands, results)
   }];
 }
 
+defvar movesAlongAxis = [Model_Indexing, Model_AlongAxis, Linearity];
+
 def Model_SliceOp
-    : Model_AxisOp<"slice", "The part of a static axis that begins at `start`"> {
+    : Model_AxisOp<"slice", "The part of a static axis that begins at `start`",
+                   movesAlongAxis # [Model_Free]> {
   let arguments = (ins Model_Tensor:$x, StrAttr:$axis, I64Attr:$start);
 }
 
 def Model_PadOp
-    : Model_AxisOp<"pad", "Places x at `start` of a longer axis, among zeros"> {
+    : Model_AxisOp<"pad", "Places x at `start` of a longer axis, among zeros",
+                   movesAlongAxis> {
   let arguments = (ins Model_Tensor:$x, StrAttr:$axis, I64Attr:$start);
 }
 
-def Model_FlipOp : Model_AxisOp<"flip", "Reverses a static axis"> {
+def Model_FlipOp : Model_AxisOp<"flip", "Reverses a static axis",
+    movesAlongAxis # [Model_Free,
+                      Model_Primitive<"x, over axis", "x with the axis reversed",
+                                      takesIntegers = 1>]> {
   let arguments = (ins Model_Tensor:$x, StrAttr:$axis);
+  let hasFolder = 1;
 }
 
 def Model_ResampleOp
-    : Model_AxisOp<"resample", "Evenly spaced entries of a static axis"> {
+    : Model_AxisOp<"resample", "Evenly spaced entries of a static axis",
+                   movesAlongAxis # [Model_Free]> {
   let description = [{
     Entry `i` is the entry `floor((i * step + start) / divisor)` of `x`, or the
     nearest that it has. Pooling and resizing are made of these. Unlike that of
@@ -276,7 +307,8 @@ def Model_ResampleOp
                        ConfinedAttr<I64Attr, [IntPositive]>:$divisor);
 }
 
-def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis"> {
+def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis",
+    [Model_Indexing, DeclareOpInterfaceMethods<Mixing>, Linearity]> {
   let description = [{
     The one axis of `indices` replaces `axis`. An index out of range is clamped.
   }];
@@ -284,7 +316,8 @@ def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis"> {
 }
 
 def Model_ScatterAddOp : Model_AxisOp<"scatter_add",
-    "Adds each update to the entry of `base` that its index names", "base"> {
+    "Adds each update to the entry of `base` that its index names",
+    [Model_Handwritten, Costly], "base"> {
   let description = [{
     `updates` has the type of `take(base, indices)`. They are added in order,
     so the result repeats bit for bit.
@@ -308,7 +341,7 @@ defvar attentionOptionsFormat = [{
 }];
 
 def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
-    AttrSizedOperandSegments,
+    Model_Handwritten, Mixing, Model_CountsFlops, AttrSizedOperandSegments,
     AllTypesMatch<["query", "output"]>, AllTypesMatch<["key", "value"]>]> {
   let summary = "Causal grouped attention within each packed example";
   let description = [{
@@ -335,7 +368,7 @@ def Model_AttentionOp : Model_Op<"attention", [Pure, Model_Differentiable,
 }
 
 def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
-    AttrSizedOperandSegments,
+    Model_Handwritten, Mixing, Model_CountsFlops, AttrSizedOperandSegments,
     AllTypesMatch<["query", "output", "output_grad", "query_grad"]>,
     AllTypesMatch<["key", "value", "key_grad", "value_grad"]>]> {
   let summary = "The gradients of `model.attention`";
@@ -355,6 +388,7 @@ def Model_AttentionGradOp : Model_Op<"attention_grad", [Pure,
 //===----------------------------------------------------------------------===//
 
 def Model_ConvolutionOp : Model_Op<"convolution", [Pure, Model_Differentiable,
+    DeclareOpInterfaceMethods<Mixing>, Model_CountsFlops,
     Model_SameElements<["lhs", "rhs", "result"]>]> {
   let summary = "One of a convolution's three tensors, from the other two";
   let description = [{
@@ -379,6 +413,7 @@ def Model_ConvolutionOp : Model_Op<"convolution", [Pure, Model_Differentiable,
     /// An operand or the result.
     ::mlir::Value get(Part part);
     int64_t getGroups();
+    static double countFlopsOf(::mlir::Type filter, ::mlir::Type output);
     /// Builds a convolution with the same options. `parts` is indexed by `Part`,
     /// and only lends its type to the one that is computed.
     ::mlir::Value buildLike(::ftc::model::Builder &b, Part computes,

@@ -113,13 +113,6 @@ static Object tracePick(const Call &call) {
                          substitute(call, x, axis, {}))};
 }
 
-static Object traceFlip(const Call &call) {
-  Value x = call.tracer.toTensor(call["x"]);
-  Axis axis = call.axisIn(x, call["axis"]);
-  call.requireStatic(axis, call["axis"].span);
-  return {call.b.flip(x, axis.name)};
-}
-
 static Object traceTake(const Call &call) {
   Value x = call.tracer.toTensor(call["x"]);
   Value indices = call.indices("indices");
@@ -144,19 +137,29 @@ static Object traceIndex(const Call &call) {
 }
 
 std::vector<Primitive> getAxisPrimitives() {
-  return {{"sum", "x, over axes = none", traceSum},
-          {"max", "x, over axes = none", traceMax},
-          {"dot", "x, y, over axes", traceDot},
-          {"split", "x, from -> to", traceRegroup},
-          {"merge", "x, from -> to", traceRegroup},
-          {"rename", "x, from -> to", traceRegroup},
-          {"slice", "x, from -> to, start = 0", traceResize<false>},
-          {"pad", "x, from -> to, start = 0", traceResize<true>},
-          {"pick", "x, index, over axis", tracePick},
-          {"flip", "x, over axis", traceFlip},
-          {"take", "x, indices, over axis", traceTake},
-          {"scatter_add", "x, indices, axis", traceScatterAdd},
-          {"index", "axis", traceIndex}};
+  return {{"sum", "x, over axes = none", traceSum,
+           "The sum over some axes, or all"},
+          {"max", "x, over axes = none", traceMax,
+           "The maximum over some axes, or all"},
+          {"dot", "x, y, over axes", traceDot,
+           "The sum of `x * y` over the axes, as a matrix product"},
+          {"split", "x, from -> to", traceRegroup,
+           "The same elements, with one axis as a list of them"},
+          {"merge", "x, from -> to", traceRegroup,
+           "The same elements, with a list of axes as one"},
+          {"rename", "x, from -> to", traceRegroup,
+           "The same elements, with an axis renamed"},
+          {"slice", "x, from -> to, start = 0", traceResize<false>,
+           "The part of an axis that begins at `start`"},
+          {"pad", "x, from -> to, start = 0", traceResize<true>,
+           "x at `start` of a longer axis, among zeros"},
+          {"pick", "x, index, over axis", tracePick, "One entry of the axis"},
+          {"take", "x, indices, over axis", traceTake,
+           "x at the indices, whose one axis replaces `axis`. An index beyond "
+           "either end reads that end"},
+          {"scatter_add", "x, indices, axis", traceScatterAdd,
+           "The reverse of `take`. Entries with the same index add up"},
+          {"index", "axis", traceIndex, "0, 1, 2, ... along the axis"}};
 }
 
 } // namespace ftc::recipe

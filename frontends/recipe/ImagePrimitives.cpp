@@ -141,15 +141,23 @@ static Object tracePassSize(const Call &call) {
 std::vector<Primitive> getImagePrimitives() {
   return {{"convolve",
            "x, weight, stride = 1, padding = none, dilation = 1, groups = 1",
-           traceConvolution<false>},
+           traceConvolution<false>,
+           "The convolution of `[examples, height, width, channel]` with "
+           "`[out, in / groups, down, across]`"},
           {"convolve_transposed",
            "x, weight, stride = 1, padding = 0, dilation = 1, groups = 1, "
            "output_padding = 0",
-           traceConvolution<true>},
+           traceConvolution<true>,
+           "The transpose of `convolve`, with a weight "
+           "`[in, out / groups, down, across]`"},
           {"resample", "x, size, step = 1, start = 0, divisor = 1, over axis",
-           traceResample},
-          {"pass_sum", "x, over axes = none", tracePassSum},
-          {"pass_size", "axes", tracePassSize}};
+           traceResample,
+           "The axis with a new size. Entry i is that of x at `(i * step + "
+           "start) // divisor`, or at the nearest end"},
+          {"pass_sum", "x, over axes = none", tracePassSum,
+           "A sum over one micro-batch of images, as BatchNorm takes"},
+          {"pass_size", "axes", tracePassSize,
+           "The number of terms of a `pass_sum`"}};
 }
 
 } // namespace ftc::recipe

@@ -4,8 +4,6 @@
 
 #include "llvm/ADT/StringSwitch.h"
 
-#include <cmath>
-
 using namespace mlir;
 using namespace ftc::model;
 
@@ -85,22 +83,6 @@ Object applyTensorOperator(Tracer &tracer, const Expr &expr,
   return {b.compare(predicate, lhs, rhs)};
 }
 
-/// `Fold` computes the same function of a number known while compiling.
-template <typename OpT, double (*Fold)(double)>
-static Object traceUnary(const Call &call) {
-  const Object &x = call["x"];
-  if (!x.constant())
-    return {call.b.unary<OpT>(call.tracer.toFloats(x))};
-  double result = Fold(call.tracer.toNumber(x));
-  if (std::isnan(result))
-    call.tracer.refuseAt(call.span, "the result is not a number");
-  return {Constant{result}};
-}
-
-static double foldRsqrt(double x) { return 1 / std::sqrt(x); }
-static double foldSigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-static double foldIdentity(double x) { return x; }
-
 template <typename OpT>
 static Object traceExtreme(const Call &call) {
   Tracer &tracer = call.tracer;
@@ -138,24 +120,14 @@ static Object traceInteger(const Call &call) {
 }
 
 std::vector<Primitive> getPointwisePrimitives() {
-  return {{"abs", "x", traceUnary<AbsOp, std::fabs>},
-          {"floor", "x", traceUnary<FloorOp, std::floor>},
-          {"exp", "x", traceUnary<ExpOp, std::exp>},
-          {"log", "x", traceUnary<LogOp, std::log>},
-          {"log1p", "x", traceUnary<Log1pOp, std::log1p>},
-          {"sqrt", "x", traceUnary<SqrtOp, std::sqrt>},
-          {"rsqrt", "x", traceUnary<RsqrtOp, foldRsqrt>},
-          {"sin", "x", traceUnary<SinOp, std::sin>},
-          {"cos", "x", traceUnary<CosOp, std::cos>},
-          {"tanh", "x", traceUnary<TanhOp, std::tanh>},
-          {"erf", "x", traceUnary<ErfOp, std::erf>},
-          {"sigmoid", "x", traceUnary<SigmoidOp, foldSigmoid>},
-          {"stop_gradient", "x", traceUnary<StopGradientOp, foldIdentity>},
-          {"maximum", "a, b", traceExtreme<MaximumOp>},
-          {"minimum", "a, b", traceExtreme<MinimumOp>},
-          {"where", "condition, a, b", traceWhere},
-          {"float", "x", traceFloat},
-          {"integer", "x", traceInteger}};
+  return {{"maximum", "a, b", traceExtreme<MaximumOp>,
+           "The larger; in a tie, b gets the gradient"},
+          {"minimum", "a, b", traceExtreme<MinimumOp>,
+           "The smaller; in a tie, b gets the gradient"},
+          {"where", "condition, a, b", traceWhere,
+           "a where the condition holds, and b elsewhere"},
+          {"float", "x", traceFloat, "x as floats"},
+          {"integer", "x", traceInteger, "x rounded towards zero"}};
 }
 
 } // namespace ftc::recipe

@@ -253,19 +253,26 @@ static Object traceConfig(const Call &call) {
   return convertJson(call, *value);
 }
 
-static const std::vector<Primitive> &getPrimitives() {
+const std::vector<Primitive> &getPrimitives() {
   static const std::vector<Primitive> primitives = [] {
     std::vector<Primitive> all = {
-        {"log_prob", "logits, targets, over axis = none", traceLogProb},
+        {"log_prob", "logits, targets, over axis = none", traceLogProb,
+         "The log-softmax at each row's target"},
         {"attention", "q, k, v, scale = none, window = none, dropout = 0",
-         traceAttention},
-        {"random", "axes", traceRandom},
-        {"size", "axes", traceSize},
-        {"axes", "x", traceAxes},
-        {"len", "list", traceLength},
-        {"range", "count", traceRange},
-        {"add_terms", "model, terms", traceTerms},
-        {"config", "key, default = required, from = none", traceConfig}};
+         traceAttention,
+         "Causal attention within each example, of `[tokens, heads, head]` on "
+         "`[tokens, kv_heads, head]`. The scale is `head ** -0.5` by default"},
+        {"random", "axes", traceRandom,
+         "Uniform in [0, 1), from the seed, step, example and position"},
+        {"size", "axes", traceSize, "The product of the axes' sizes in a step"},
+        {"axes", "x", traceAxes, "The list of x's axes"},
+        {"len", "list", traceLength, "The number of items"},
+        {"range", "count", traceRange, "`[0, ..., count - 1]`"},
+        {"add_terms", "model, terms", traceTerms,
+         "The weighted sum of some losses, each of them reported"},
+        {"config", "key, default = required, from = none", traceConfig,
+         "A value of the model's `config.json`"}};
+    llvm::append_range(all, getOpPrimitives());
     llvm::append_range(all, getPointwisePrimitives());
     llvm::append_range(all, getAxisPrimitives());
     llvm::append_range(all, getImagePrimitives());
@@ -286,11 +293,11 @@ std::vector<std::string> getPrimitiveNames() {
   return names;
 }
 
-Object Primitive::run(Tracer &tracer, Map arguments, const Span &span) const {
+Object Primitive::run(Tracer &tracer, Map given, const Span &span) const {
   for (const Argument &argument : signature)
-    if (!arguments.contains(argument.name))
-      arguments[argument.name] = {evaluateConstant(*argument.fallback), span};
-  return body({tracer, tracer.b, std::move(arguments), span});
+    if (!given.contains(argument.name))
+      given[argument.name] = {evaluateConstant(*argument.fallback), span};
+  return body({tracer, tracer.b, std::move(given), span, signature});
 }
 
 } // namespace ftc::recipe

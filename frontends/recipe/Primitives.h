@@ -13,6 +13,7 @@ struct Call {
   model::Builder &b;
   Map arguments;
   Span span;
+  const Signature &signature;
 
   const Object &operator[](const std::string &name) const {
     return arguments.at(name);
@@ -31,20 +32,26 @@ struct Call {
 struct Primitive {
   using Body = Object (*)(const Call &);
 
-  Primitive(std::string name, std::string_view arguments, Body body)
-      : name(std::move(name)), signature(parseSignature(arguments)),
-        body(body) {}
+  Primitive(std::string name, const char *arguments, Body body,
+            const char *summary)
+      : name(std::move(name)), arguments(arguments), summary(summary),
+        signature(parseSignature(arguments)), body(body) {}
 
-  Object run(Tracer &tracer, Map arguments, const Span &span) const;
+  Object run(Tracer &tracer, Map given, const Span &span) const;
 
   std::string name;
+  /// As the reference shows them.
+  const char *arguments, *summary;
   Signature signature;
   Body body;
 };
 
+const std::vector<Primitive> &getPrimitives();
 const Primitive *findPrimitive(std::string_view name);
 std::vector<std::string> getPrimitiveNames();
 
+/// The ops whose entries in ModelOps.td make them primitives.
+std::vector<Primitive> getOpPrimitives();
 std::vector<Primitive> getPointwisePrimitives();
 std::vector<Primitive> getAxisPrimitives();
 std::vector<Primitive> getImagePrimitives();

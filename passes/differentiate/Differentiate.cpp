@@ -38,6 +38,8 @@ static LogicalResult differentiate(loss::MinimizeOp minimize,
       tape.watch(value, b.read(gradientOf(symbols, parameter)));
   tape.addGradient(minimize.getValue(), b.constant(1, minimize.getValue()));
   tape.run();
+  if (failed(functions.status))
+    return failure();
 
   b.setLoc(minimize.getLoc());
   for (VariableOp parameter : parameters) {

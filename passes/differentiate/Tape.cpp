@@ -53,8 +53,10 @@ void Tape::run() {
                             name + (name.empty() ? "backward" : ".backward")));
     if (auto call = dyn_cast<func::CallOp>(op))
       pullBack(call);
+    else if (auto rule = dyn_cast<Differentiable>(op))
+      pullBack(rule);
     else
-      pullBack(cast<Differentiable>(op));
+      functions.status = op->emitOpError("has no gradient");
   }
 }
 

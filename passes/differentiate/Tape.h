@@ -48,6 +48,9 @@ public:
   const Function &get(const Request &request);
   mlir::func::FuncOp getCallee(mlir::func::CallOp call) const;
 
+  /// A failure, once a tape has met an op that has no gradient.
+  mlir::LogicalResult status = mlir::success();
+
 private:
   Function build(const Request &request);
 

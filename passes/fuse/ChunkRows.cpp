@@ -64,7 +64,7 @@ private:
 } // namespace
 
 bool RowChunker::sumsOverRows(Operation *op) const {
-  return isa<SumOp, DotOp>(op) && !typeOf(op->getResult(0)).isDynamic() &&
+  return isSummation(op) && !typeOf(op->getResult(0)).isDynamic() &&
          llvm::all_of(op->getOperands(),
                       [&](Value x) { return typeOf(x).isLedBy(axis); });
 }

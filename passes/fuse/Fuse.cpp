@@ -396,7 +396,7 @@ struct ExecFusePass : impl::ExecFusePassBase<ExecFusePass> {
             getOperation()->hasAttr(explainAttrName))
           .run();
       for (Operation &op : llvm::make_early_inc_range(function.front()))
-        if (isa<AttentionOp, AttentionGradOp, ScatterAddOp>(op))
+        if (needsOwnKernel(&op))
           wrapInFusion(&op);
     }
   }

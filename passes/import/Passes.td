@@ -6,11 +6,11 @@
 include "passes/PassBase.td"
 
 def LossSplitTermsPass : Ftc_Pass<"loss-split-terms",
-    "Makes each reported or minimized value add up over a step's passes"> {
+    "Makes each reported or minimized value add up over micro-batches"> {
   let description = [{
-    A sum over the batch is only partial in one pass, so it may be added to and
-    scaled, and anything else is an error. A term that doesn't depend on the
-    batch is scaled by the pass's share of the step's examples.
+    A sum over the batch is only partial in one micro-batch, so it may be added
+    to and scaled, and anything else is an error. A term that doesn't depend on
+    the batch is scaled by the micro-batch's share of the step's examples.
   }];
 }
 

@@ -33,14 +33,33 @@ bool TermSplitter::keepsSumsAdditive(Operation *op) const {
   if (llvm::any_of(op->getResults(), hasDynamicAxis) ||
       llvm::any_of(op->getOperands(), hasDynamicAxis))
     return false;
-  if (isa<MulOp, DotOp>(op))
-    return !isPartial(op->getOperand(0)) || !isPartial(op->getOperand(1));
-  if (isa<DivOp, TakeOp>(op))
-    return !isPartial(op->getOperand(1));
-  if (isa<CastOp>(op))
-    return typeOf(op->getResult(0)).isFloat();
-  return isa<AddOp, SubOp, NegOp, SumOp, BroadcastOp, ReshapeOp, SliceOp, PadOp,
-             FlipOp, ResampleOp, StopGradientOp>(op);
+  if (isa<AddOp, SubOp>(op))
+    return true;
+  auto partials = llvm::make_filter_range(
+      op->getOpOperands(), [&](OpOperand &x) { return isPartial(x.get()); });
+  auto linear = dyn_cast<Linearity>(op);
+  return linear && llvm::hasSingleElement(partials) &&
+         linear.isLinearIn(partials.begin()->getOperandNumber());
+}
+
+static bool followsTotal(Value x, StringAttr count) {
+  if (auto total = x.getDefiningOp<loss::TotalOp>())
+    return total.getCountAttr() == count;
+  auto op = x.getDefiningOp<Arithmetic>();
+  return op && axesOf(x).empty() &&
+         llvm::any_of(op->getOperands(),
+                      [&](Value y) { return followsTotal(y, count); });
+}
+
+/// Such as `mean(x, over tokens')` for each token, which divides the sum of one
+/// micro-batch by the size of the step.
+static bool isMeanAcrossBatch(Operation *op) {
+  auto sum =
+      isa<DivOp>(op) ? op->getOperand(0).getDefiningOp<SumOp>() : SumOp();
+  return sum && hasDynamicAxis(sum) &&
+         llvm::any_of(reducedAxes(sum), [&](const Axis &axis) {
+           return followsTotal(op->getOperand(1), axis.count);
+         });
 }
 
 /// x -> x * (this micro-batch's examples / the step's examples)
@@ -78,19 +97,19 @@ LogicalResult TermSplitter::visit(Operation *op) {
 
   bool takesPartial = llvm::any_of(
       op->getOperands(), [&](Value value) { return isPartial(value); });
-  bool reducesBatch = llvm::any_of(op->getOperands(), hasDynamicAxis) &&
-                      !llvm::all_of(op->getResults(), hasDynamicAxis);
+  bool reducesBatch = (llvm::any_of(op->getOperands(), hasDynamicAxis) &&
+                       !llvm::all_of(op->getResults(), hasDynamicAxis)) ||
+                      isMeanAcrossBatch(op);
   if (!takesPartial && !reducesBatch)
     return success();
   if (takesPartial ? !keepsSumsAdditive(op)
-                   : !isa<SumOp, DotOp, ScatterAddOp>(op))
+                   : !isSummation(op) && !isa<ScatterAddOp>(op))
     return emitRecipeError(op->getLoc())
            << "this '" << op->getName().stripDialect()
            << "' needs the whole batch at once, but a step may run in several "
               "micro-batches. A sum or mean over the batch can only be added "
-              "to, or "
-              "multiplied by what doesn't depend on the batch. Do this for "
-              "each token or example first, and sum afterwards";
+              "to, or multiplied by what doesn't depend on the batch. Do this "
+              "for each token or example first, and sum afterwards";
   if (isa<AddOp, SubOp>(op))
     for (OpOperand &operand : op->getOpOperands())
       scaleToShare(operand);

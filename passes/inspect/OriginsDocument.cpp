@@ -3,6 +3,7 @@
 #include "passes/inspect/OriginsDocument.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/model/Formulas.h"
 #include "dialects/model/Locations.h"
 #include "passes/Utilities.h"
 
@@ -48,21 +49,14 @@ size_t OriginsWriter::addSite(Location location) {
   return siteOfLocation[location] = found->second;
 }
 
-static Json describeOpAttributes(Operation *op) {
-  Json json = Json::object();
-  if (auto compare = dyn_cast<CompareOp>(op))
-    return {{"predicate", stringifyPredicate(compare.getPredicate()).str()}};
-  for (NamedAttribute attribute : op->getAttrDictionary()) {
-    std::string name = attribute.getName().str();
-    if (auto text = dyn_cast<StringAttr>(attribute.getValue()))
-      json[name] = text.str();
-    else if (auto integer = dyn_cast<IntegerAttr>(attribute.getValue()))
-      json[name] = integer.getValue().getSExtValue();
-    // As text, since JSON has no infinity.
-    else if (auto number = dyn_cast<FloatAttr>(attribute.getValue()))
-      json[name] = std::format("{}", number.getValueAsDouble());
-  }
-  return json;
+static KernelValue describeOp(Operation *op) {
+  KernelValue value{.op = op->getName().stripDialect().str(),
+                    .formula = deriveFormula(op),
+                    .isSum = isSummation(op),
+                    .isMaximum = isa<Reduction>(op) && !isSummation(op)};
+  if (auto window = op->getAttrOfType<IntegerAttr>("window"))
+    value.window = window.getInt();
+  return value;
 }
 
 KernelBody OriginsWriter::describeBody(KernelOp kernel) {
@@ -90,12 +84,13 @@ KernelBody OriginsWriter::describeBody(KernelOp kernel) {
     add(input, {.op = "input"});
   for (auto [position, op] :
        llvm::enumerate(kernel.getBody()->without_terminator()))
-    for (Value result : op.getResults())
-      add(result, {.op = op.getName().stripDialect().str(),
-                   .operands = number(op.getOperands()),
-                   .attributes = describeOpAttributes(&op),
-                   .position = position,
-                   .place = addPlace(op.getLoc())});
+    for (Value result : op.getResults()) {
+      KernelValue value = describeOp(&op);
+      value.operands = number(op.getOperands());
+      value.position = position;
+      value.place = addPlace(op.getLoc());
+      add(result, std::move(value));
+    }
   body.results = number(kernel.getYielded());
   return body;
 }

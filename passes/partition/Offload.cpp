@@ -20,7 +20,7 @@ namespace ftc {
 /// On the host, a GPU's trainer has neither products nor collectives.
 static bool suitsHost(func::FuncOp update) {
   return llvm::none_of(update.front(), [](Operation &op) {
-    return isa<DotOp, ConvolutionOp>(op) || sharding::isCollective(&op);
+    return countFlops(&op, /*length=*/1) > 0 || sharding::isCollective(&op);
   });
 }
 

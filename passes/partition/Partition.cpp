@@ -25,7 +25,8 @@ namespace ftc {
 #include "passes/Passes.h.inc"
 
 static bool reducesRows(Operation *op, const Axis &rows) {
-  return isa<SumOp, MaxOp>(op) && typeOf(op->getOperand(0)).isLedBy(rows) &&
+  return isa<Reduction>(op) && op->getNumOperands() == 1 &&
+         typeOf(op->getOperand(0)).isLedBy(rows) &&
          !typeOf(op->getResult(0)).has(rows.name);
 }
 
@@ -106,14 +107,14 @@ void Partitioner::completeReduction(Operation *op, int64_t wholeRows) {
                     b.scale(rank, double(rows.size)));
   Value exists =
       b.compare(Predicate::Lt, row, b.constant(double(wholeRows), row));
-  Value filler = b.constant(isa<SumOp>(op) ? 0 : -INFINITY, x);
+  Value filler = b.constant(isSummation(op) ? 0 : -INFINITY, x);
   op->setOperand(0, b.broadcast(b.select(exists, x, filler), axesOf(x)));
 
   b.setInsertionPointAfter(op);
-  Value whole = isa<SumOp>(op) ? sharding::convert<sharding::AllReduceOp>(
-                                     b, partial, partial.getType())
-                               : sharding::convert<sharding::AllMaxOp>(
-                                     b, partial, partial.getType());
+  Value whole = isSummation(op) ? sharding::convert<sharding::AllReduceOp>(
+                                      b, partial, partial.getType())
+                                : sharding::convert<sharding::AllMaxOp>(
+                                      b, partial, partial.getType());
   partial.replaceAllUsesExcept(whole, whole.getDefiningOp());
 }
 

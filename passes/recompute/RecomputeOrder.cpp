@@ -4,7 +4,6 @@
 
 #include "dialects/exec/KernelSchedule.h"
 #include "passes/differentiate/Tape.h"
-#include "passes/plan/Flops.h"
 
 using namespace mlir;
 using namespace ftc;
@@ -24,17 +23,13 @@ SetVector<Operation *> ftc::findForwardOps(func::FuncOp backward,
   return ops;
 }
 
-static bool isCostly(Operation *op) {
-  return isa<DotOp, ConvolutionOp, AttentionOp, SumOp, MaxOp, ScatterAddOp>(op);
-}
-
 /// Mixed precision makes these of products alone, which add to them in place.
 static bool isSumOfProducts(Operation *op) {
   return isa<AddOp>(op) && typeOf(op->getResult(0)).isHalf();
 }
 
 static bool isWorthSaving(Operation *op) {
-  return (isCostly(op) || isSumOfProducts(op)) &&
+  return (isa<Costly>(op) || isSumOfProducts(op)) &&
          llvm::none_of(op->getUsers(), isSumOfProducts);
 }
 
@@ -108,7 +103,7 @@ SavingChoice::SavingChoice(const SetVector<Operation *> &forwardOps,
           !givenUp.contains(op)) {
         saved.push_back(result);
         bytes += typeOf(result).getNumBytes();
-      } else if (recomputed.insert(op).second && isCostly(op)) {
+      } else if (recomputed.insert(op).second && isa<Costly>(op)) {
         double own = countFlops(op, length);
         auto read = double(typeOf(op->getOperand(0)).getNumBytes());
         flops += own;

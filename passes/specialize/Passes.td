@@ -8,9 +8,10 @@ include "passes/PassBase.td"
 def ModelBindBoundsPass : Ftc_Pass<"model-bind-bounds",
     "Gives every dynamic axis its bound"> {
   let options = [
-    Option<"tokens", "tokens", "int64_t", "1024", "The most tokens in a pass">,
+    Option<"tokens", "tokens", "int64_t", "1024",
+           "The most tokens in a micro-batch">,
     Option<"keys", "keys", "int64_t", "4096",
-           "The most keys that a pass attends to, where they lie apart">
+           "The most keys that a micro-batch attends to, where they lie apart">
   ];
 }
 

@@ -23,36 +23,31 @@ struct Home {
 
 /// Ops that move elements only change the coordinates on the way down to the
 /// loads. An evaluator serves one loop body, and computes nothing twice.
-class Evaluator {
+class Evaluator : ElementReader {
 public:
   /// `findHome` gives null for a value that must be computed.
   Evaluator(KernelFrame &frame, const Point &point,
             llvm::function_ref<const Home *(mlir::Value)> findHome)
-      : frame(frame), code(frame.code), point(point), findHome(findHome) {}
+      : ElementReader(frame.code), frame(frame), point(point),
+        findHome(findHome) {}
 
   Expr evaluate(mlir::Value value) {
-    return evaluate(value, point.along(model::axesOf(value)));
+    return read(value, point.along(model::axesOf(value)));
   }
 
 private:
-  using Coordinates = llvm::SmallVector<Coordinate>;
-
-  Expr evaluate(mlir::Value value, const Coordinates &at);
-  Expr compute(mlir::Operation *op, Coordinates at);
-  Expr computePointwise(mlir::Operation *op, const Coordinates &at);
-  Expr computeReshape(model::ReshapeOp op, llvm::ArrayRef<Coordinate> at);
-  Expr computePad(model::PadOp op, Coordinates at);
+  Expr read(mlir::Value value, const Coordinates &at) override;
+  Expr getLength(mlir::Value value, unsigned position) override {
+    return frame.getLength(model::axesOf(value)[position]);
+  }
+  Expr compute(model::Arithmetic op, const Coordinates &at);
 
   KernelFrame &frame;
-  Code &code;
   const Point &point;
   llvm::function_ref<const Home *(mlir::Value)> findHome;
   /// By the value, and then its coordinates.
   std::map<llvm::SmallVector<const void *>, Expr> known;
 };
-
-/// An index from data, made safe to use along an axis of that length.
-Coordinate clampIndex(Expr index, Expr length);
 
 } // namespace ftc::codegen
 

@@ -7,26 +7,9 @@ using namespace ftc::model;
 
 namespace ftc::codegen {
 
-SmallVector<Coordinate> Point::along(ArrayRef<Axis> axes) const {
-  return SmallVector<Coordinate>(llvm::map_range(
+Coordinates Point::along(ArrayRef<Axis> axes) const {
+  return Coordinates(llvm::map_range(
       axes, [&](const Axis &axis) { return coordinates.at(axis.name); }));
-}
-
-Coordinate linearize(Code &code, ArrayRef<Axis> axes,
-                     ArrayRef<Coordinate> coordinates) {
-  Coordinate offset{code.index(0)};
-  for (auto [axis, next] : llvm::zip_equal(axes, coordinates)) {
-    // An axis of one entry, such as a lone class, doesn't break a run.
-    if (axis.size == 1 && !next.isRun && !next.base.isVector())
-      continue;
-    Expr before = offset.spelledOut() * axis.size;
-    if (before.isVector())
-      offset = {before + next.spelledOut()};
-    else
-      offset = {before + next.base, next.isRun,
-                next.isAligned && axis.size % code.getLanes() == 0};
-  }
-  return offset;
 }
 
 static SmallVector<Value> tensorsOf(exec::KernelOp kernel) {

@@ -4,7 +4,6 @@
 #define FTC_PASSES_EMIT_CODEGEN_KERNELFRAME_H
 
 #include "dialects/exec/ExecOps.h"
-#include "passes/emit/codegen/Code.h"
 
 namespace ftc::codegen {
 
@@ -14,12 +13,8 @@ struct Point {
   /// Null if all lanes are live.
   Expr mask;
 
-  llvm::SmallVector<Coordinate> along(llvm::ArrayRef<model::Axis> axes) const;
+  Coordinates along(llvm::ArrayRef<model::Axis> axes) const;
 };
-
-/// The row-major offset of some coordinates.
-Coordinate linearize(Code &code, llvm::ArrayRef<model::Axis> axes,
-                     llvm::ArrayRef<Coordinate> coordinates);
 
 /// The arguments of a kernel's function: (item, counts..., buffers...).
 class KernelFrame {
@@ -54,15 +49,6 @@ public:
 private:
   llvm::DenseMap<mlir::Attribute, Expr> counts;
 };
-
-/// The arithmetic of one pointwise op.
-Expr emitPointwise(Code &code, mlir::Operation *op, llvm::ArrayRef<Expr> x);
-Expr emitHash(Expr seed, Expr x);
-Expr emitUniform(Expr bits, mlir::Type elementType);
-Expr exp(Expr x);
-Expr log(Expr x);
-/// 2 to the power of a vector below 127, to 2e-7 in f32. It is 0 below -127.
-Expr emitSmallPowerOfTwo(Expr x);
 
 } // namespace ftc::codegen
 

@@ -75,11 +75,32 @@ void StageEmitter::store(Operation *op, Expr value, const Point &point) {
 
 void StageEmitter::clear(Operation *op, const Point &point) {
   Value tensor = op->getResult(0);
-  homes.at(tensor).buffer.store(code.number(0, typeOf(tensor).getElementType()),
-                                getOffset(op, point), point.mask);
+  frame.forEach(lineAxesOf(op), {}, point, [&](const Point &at) {
+    Expr zero = code.number(0, typeOf(tensor).getElementType());
+    homes.at(tensor).buffer.store(zero, getOffset(op, at), at.mask);
+  });
+}
+
+void StageEmitter::emitLine(const Stage &stage, LineWise op, Point point) {
+  Axis axis = lineAxesOf(op).front();
+  bool inVectors = llvm::any_of(llvm::make_second_range(point.coordinates),
+                                std::mem_fn(&Coordinate::isRun));
+  auto spread = [&](Expr x) { return inVectors ? widen(x) : x; };
+  auto read = [&](Value operand, Expr index) {
+    point.coordinates[axis.name] = {index};
+    return spread(evaluate(stage, point, operand).front());
+  };
+  auto write = [&](Expr value, Expr index) {
+    point.coordinates[axis.name] = {index};
+    store(op, value, point);
+  };
+  Expr zero = code.number(0, typeOf(op->getResult(0)).getElementType());
+  op.emitLine({code, axis.size, spread(zero), read, write});
 }
 
 void StageEmitter::emitMap(const Stage &stage, const Point &point) {
+  if (auto op = dyn_cast<LineWise>(stage.stored.front()))
+    return emitLine(stage, op, point);
   // All loads come first, since a result may share memory with an input.
   Exprs values =
       evaluate(stage, point,
@@ -91,7 +112,7 @@ void StageEmitter::emitMap(const Stage &stage, const Point &point) {
 }
 
 static Expr identityOf(Code &code, Operation *reduction) {
-  return code.number(isa<MaxOp>(reduction) ? -INFINITY : 0,
+  return code.number(isMaximum(reduction) ? -INFINITY : 0,
                      typeOf(reduction->getResult(0)).getElementType());
 }
 
@@ -110,17 +131,17 @@ Exprs StageEmitter::addToTotals(const Stage &stage, const Point &point,
   const Expr *value = values.begin();
   for (auto [op, total] : llvm::zip(stage.stored, totals)) {
     Expr term = *value++;
-    if (isa<DotOp>(op))
+    for (unsigned factor = 1; factor < op->getNumOperands(); ++factor)
       term = term * *value++;
     if (point.mask)
       term = select(point.mask, term, identityOf(code, op));
-    next.push_back(isa<MaxOp>(op) ? max(total, term) : total + term);
+    next.push_back(isMaximum(op) ? max(total, term) : total + term);
   }
   return next;
 }
 
 Expr StageEmitter::reduceLanes(Operation *op, Expr total) {
-  return isa<MaxOp>(op) ? maxLanes(total) : sumLanes(total);
+  return isMaximum(op) ? maxLanes(total) : sumLanes(total);
 }
 
 } // namespace ftc::codegen

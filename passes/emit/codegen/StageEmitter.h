@@ -21,6 +21,7 @@ protected:
   static mlir::StringAttr chooseVectorAxis(const exec::Stage &stage);
   static bool isReduced(const exec::Stage &stage, mlir::StringAttr axis);
 
+  /// For a stage that reduces nothing.
   void emitMap(const exec::Stage &stage, const Point &point);
 
   Exprs startTotals(const exec::Stage &stage, bool inVectors);
@@ -38,12 +39,18 @@ protected:
   exec::KernelSchedule schedule;
 
 private:
+  void emitLine(const exec::Stage &stage, model::LineWise op, Point point);
   Exprs evaluate(const exec::Stage &stage, const Point &point,
                  llvm::ArrayRef<mlir::Value> values);
   Coordinate getOffset(mlir::Operation *op, const Point &point);
 
   llvm::DenseMap<mlir::Value, Home> homes;
 };
+
+inline bool isMaximum(mlir::Operation *reduction) {
+  return llvm::cast<model::Reduction>(reduction).getCombiner() ==
+         model::Combiner::Max;
+}
 
 } // namespace ftc::codegen
 

@@ -1,5 +1,6 @@
 //===- EmitKernels.cpp - Each kernel as a function on vectors -------------===//
 
+#include "dialects/exec/KernelSchedule.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/emit/cpu/Emitters.h"
@@ -18,14 +19,16 @@ namespace ftc {
 #define GEN_PASS_DEF_CPUEMITKERNELSPASS
 #include "passes/Passes.h.inc"
 
-static int64_t emitKernelBody(KernelFrame &frame, Block &body) {
+static FailureOr<int64_t> emitKernelBody(KernelFrame &frame, Block &body) {
+  if (exec::hasStages(body))
+    return cpu::emitFusedOps(frame, body);
   if (auto scatter = dyn_cast<ScatterAddOp>(body.front()))
     return cpu::emitScatter(frame, scatter);
   if (auto attention = dyn_cast<AttentionOp>(body.front()))
     return cpu::emitAttention(frame, attention);
   if (auto gradient = dyn_cast<AttentionGradOp>(body.front()))
     return cpu::emitAttentionGrad(frame, gradient);
-  return cpu::emitFusedOps(frame, body);
+  return body.getParentOp()->emitOpError("holds ops that no CPU code is for");
 }
 
 namespace {
@@ -49,9 +52,11 @@ struct CpuEmitKernelsPass : impl::CpuEmitKernelsPassBase<CpuEmitKernelsPass> {
           builder, kernel.getLoc(), ("kernel." + kernel.getName()).str(),
           builder.getFunctionType(KernelFrame::getArgumentTypes(kernel), {}));
       KernelFrame frame(kernel, *function.addEntryBlock(), vectorBits / 32);
-      int64_t items = emitKernelBody(frame, *kernel.getBody());
+      FailureOr<int64_t> items = emitKernelBody(frame, *kernel.getBody());
+      if (failed(items))
+        return signalPassFailure();
       func::ReturnOp::create(frame.code);
-      kernel->setAttr(cpu::itemsAttrName, builder.getI64IntegerAttr(items));
+      kernel->setAttr(cpu::itemsAttrName, builder.getI64IntegerAttr(*items));
     }
   }
 };

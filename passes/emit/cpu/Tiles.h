@@ -3,7 +3,7 @@
 #ifndef FTC_PASSES_EMIT_CPU_TILES_H
 #define FTC_PASSES_EMIT_CPU_TILES_H
 
-#include "passes/emit/codegen/Code.h"
+#include "dialects/codegen/Code.h"
 
 namespace ftc::cpu {
 

@@ -137,8 +137,8 @@ void ThreadEmitter::synchronize() {
 }
 
 Expr ThreadEmitter::reduceCluster(Operation *op, Expr total) {
-  auto kind = isa<MaxOp>(op) ? gpu::AllReduceOperation::MAXIMUMF
-                             : gpu::AllReduceOperation::ADD;
+  auto kind = isMaximum(op) ? gpu::AllReduceOperation::MAXIMUMF
+                            : gpu::AllReduceOperation::ADD;
   if (current.cluster == 1)
     return total;
   if (current.cluster <= cuda::threadsPerWarp)
@@ -361,7 +361,7 @@ struct CudaEmitKernelsPass
         ModuleOp::create(builder, getOperation().getLoc(), cuda::moduleName);
     builder.setInsertionPointToEnd(functions.getBody());
     for (auto kernel : getOperation().getOps<KernelOp>())
-      if (isFusable(&kernel.getBody()->front()))
+      if (hasStages(*kernel.getBody()))
         emitThreadFunction(builder, kernel);
   }
 };

@@ -2,9 +2,9 @@
 
 #include "passes/emit/cuda/Source.h"
 
+#include "dialects/codegen/Code.h"
 #include "dialects/exec/ExecOps.h"
 #include "passes/Utilities.h"
-#include "passes/emit/codegen/Code.h"
 #include "passes/emit/cuda/Fallbacks.h"
 #include "passes/emit/cuda/Printer.h"
 #include "support/Files.h"

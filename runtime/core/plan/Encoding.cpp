@@ -10,6 +10,7 @@
 
 #include "runtime/core/plan/Variants.h"
 #include "support/Error.h"
+#include "support/Json.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the library looks these names up.
 namespace ftc {
@@ -177,9 +178,20 @@ FTC_STRUCT(Plan, target, arenaBytes, workspaceBytes, hostArenaBytes, ranks,
            optimized, variables, kernels, denseKernels, functions, inputs,
            origins)
 
+// There are thousands of steps, so each is a list. JSON has no infinity.
+static void to_json(SortedJson &json, const Formula::Step &step) {
+  json = {step.op, step.operands, step.dtype, std::format("{}", step.number)};
+}
+static void from_json(const SortedJson &json, Formula::Step &step) {
+  step = {json.at(0), json.at(1), json.at(2),
+          std::strtod(json.at(3).get<std::string>().c_str(), nullptr)};
+}
+
+FTC_STRUCT(Formula, steps)
 FTC_STRUCT(RecipePlace, name, line)
 FTC_STRUCT(KernelValue::Axis, name, size, extent)
-FTC_STRUCT(KernelValue, op, operands, dtype, axes, attributes, position, place)
+FTC_STRUCT(KernelValue, op, operands, dtype, axes, formula, isSum, isMaximum,
+           window, position, place)
 FTC_STRUCT(KernelBody, values, results)
 FTC_STRUCT(PlanOrigins, places, bodies, sites, functions)
 

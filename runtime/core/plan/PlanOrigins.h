@@ -3,7 +3,7 @@
 #ifndef FTC_RUNTIME_CORE_PLAN_PLANORIGINS_H
 #define FTC_RUNTIME_CORE_PLAN_PLANORIGINS_H
 
-#include "support/Json.h"
+#include "support/Formula.h"
 
 #include <map>
 #include <optional>
@@ -31,14 +31,17 @@ struct KernelValue {
     int extent;
   };
   std::vector<Axis> axes;
-  Json attributes = Json::object();
+  /// How to work out one element, if the op is pointwise or moves elements.
+  Formula formula;
+  /// Whether it sums the product of its operands, or takes their maximum.
+  bool isSum = false, isMaximum = false;
+  /// Of attention: the most keys that a query sees, or 0 for all.
+  std::optional<int64_t> window;
   /// Its op's number in the kernel, and the place of that op where the kernel
   /// was first met.
   size_t position, place;
 
-  bool isReduction() const {
-    return op == "sum" || op == "partial_sum" || op == "max" || op == "dot";
-  }
+  bool isReduction() const { return isSum || isMaximum; }
   std::optional<size_t> findAxis(std::string_view name) const {
     for (size_t i = 0; i < axes.size(); ++i)
       if (axes[i].name == name)

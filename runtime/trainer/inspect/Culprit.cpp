@@ -8,7 +8,6 @@
 #include "runtime/trainer/inspect/Culprit.h"
 
 #include "runtime/trainer/selftest/Noise.h"
-#include "support/Hash.h"
 
 #include <cmath>
 #include <format>
@@ -17,54 +16,6 @@ using namespace ftc;
 
 std::string ftc::formatValue(double value) {
   return std::isnan(value) ? "nan" : std::format("{:.5g}", value);
-}
-
-static double hashOnHost(double seed, double x) {
-  return int32_t(mixBits(int32_t(seed), int32_t(x)));
-}
-
-/// By the op's name or a comparison's predicate. Null for one that only moves
-/// its operand.
-static auto findArithmetic(std::string_view name) {
-  using Function = double (*)(double, double);
-#define FTC_ARITHMETIC(name, result)                                           \
-  {                                                                            \
-    name, [](double x, double y) -> double { return result; }                  \
-  }
-  static const std::map<std::string_view, Function> functions = {
-      FTC_ARITHMETIC("neg", -x),
-      FTC_ARITHMETIC("abs", std::abs(x)),
-      FTC_ARITHMETIC("floor", std::floor(x)),
-      FTC_ARITHMETIC("exp", std::exp(x)),
-      FTC_ARITHMETIC("log", std::log(x)),
-      FTC_ARITHMETIC("log1p", std::log1p(x)),
-      FTC_ARITHMETIC("sqrt", std::sqrt(x)),
-      FTC_ARITHMETIC("rsqrt", 1 / std::sqrt(x)),
-      FTC_ARITHMETIC("sin", std::sin(x)),
-      FTC_ARITHMETIC("cos", std::cos(x)),
-      FTC_ARITHMETIC("tanh", std::tanh(x)),
-      FTC_ARITHMETIC("erf", std::erf(x)),
-      FTC_ARITHMETIC("sigmoid", 1 / (1 + std::exp(-x))),
-      FTC_ARITHMETIC("add", x + y),
-      FTC_ARITHMETIC("sub", x - y),
-      FTC_ARITHMETIC("mul", (x * y)),
-      FTC_ARITHMETIC("div", x / y),
-      FTC_ARITHMETIC("pow", std::pow(x, y)),
-      FTC_ARITHMETIC("maximum", std::isnan(y) ? y : std::max(x, y)),
-      FTC_ARITHMETIC("minimum", std::isnan(y) ? y : std::min(x, y)),
-      FTC_ARITHMETIC("and", x != 0 && y != 0),
-      FTC_ARITHMETIC("or", x != 0 || y != 0),
-      FTC_ARITHMETIC("hash", hashOnHost(x, y)),
-      FTC_ARITHMETIC("uniform", (uint32_t(int32_t(x)) >> 8) * 0x1p-24),
-      FTC_ARITHMETIC("eq", x == y),
-      FTC_ARITHMETIC("ne", x != y),
-      FTC_ARITHMETIC("lt", x < y),
-      FTC_ARITHMETIC("le", x <= y),
-      FTC_ARITHMETIC("gt", x > y),
-      FTC_ARITHMETIC("ge", x >= y)};
-#undef FTC_ARITHMETIC
-  auto found = functions.find(name);
-  return found == functions.end() ? Function() : found->second;
 }
 
 static double roundToStored(double value, const std::string &dtype) {
@@ -105,12 +56,14 @@ private:
   /// The operands' elements that meet in one operation.
   using Term = std::vector<Element>;
 
+  struct Operands;
+
   int64_t flatten(const Element &element) const;
   double readInput(const Element &element);
-  Term matchByName(const KernelValue &value, const KernelValue &frame,
-                   std::span<const int64_t> at) const;
-  Term followAxis(const Element &element);
-  Term getTerm(const Element &element);
+  Element matchByName(size_t value, const KernelValue &frame,
+                      std::span<const int64_t> at) const;
+  /// `term` gets the elements that the formula has read.
+  double applyFormula(const Element &element, Term &term);
   /// Stops when `visit` returns false.
   void forEachTerm(const Element &element,
                    const std::function<bool(const Term &, double)> &visit);
@@ -149,56 +102,42 @@ double ElementTracer::readInput(const Element &element) {
   return page[index - first];
 }
 
-/// The elements of the operands of `value` at a point of the axes of `frame`.
-ElementTracer::Term
-ElementTracer::matchByName(const KernelValue &value, const KernelValue &frame,
+/// The element of `value` at a point of the axes of `frame`.
+ElementTracer::Element
+ElementTracer::matchByName(size_t value, const KernelValue &frame,
                            std::span<const int64_t> at) const {
-  Term term;
-  for (size_t operand : value.operands) {
-    Element &element = term.emplace_back(Element{operand});
-    for (const KernelValue::Axis &axis : values[operand].axes)
-      element.at.push_back(at[frame.findAxis(axis.name).value()]);
+  Element element{value};
+  for (const KernelValue::Axis &axis : values[value].axes)
+    element.at.push_back(at[frame.findAxis(axis.name).value()]);
+  return element;
+}
+
+struct ElementTracer::Operands : Formula::Inputs {
+  Operands(ElementTracer &tracer, const Element &element, Term &term)
+      : tracer(tracer), value(tracer.values[element.value]), point(element.at),
+        term(term) {}
+
+  int64_t getCoordinate(size_t axis) override { return point[axis]; }
+  int64_t getLength(size_t operand, size_t axis) override {
+    return tracer.tensors[value.operands[operand]].axes[axis].resolve(
+        tracer.counts);
   }
-  return term;
-}
+  double read(size_t operand, std::span<const int64_t> at) override {
+    size_t source = value.operands[operand];
+    term.push_back(at.empty() ? tracer.matchByName(source, value, point)
+                              : Element{source, {at.begin(), at.end()}});
+    return tracer.evaluate(term.back());
+  }
 
-/// For an op that moves elements along one axis. Empty among a pad's zeros.
-ElementTracer::Term ElementTracer::followAxis(const Element &element) {
-  const KernelValue &value = values[element.value];
-  const Json &attributes = value.attributes;
-  Element source{value.operands[0], element.at};
-  size_t axis = values[source.value]
-                    .findAxis(attributes.at("axis").get<std::string>())
-                    .value();
-  int64_t &index = source.at[axis],
-          start = attributes.value("start", int64_t());
-  int64_t last = tensors[source.value].axes[axis].resolve(counts) - 1;
-  if (value.op == "pad" && (index < start || index - start > last))
-    return {};
-  if (value.op == "take")
-    index = int64_t(evaluate({value.operands[1], {index}}));
-  else if (value.op == "flip")
-    index = last - index;
-  else if (value.op == "pad")
-    index -= start;
-  else
-    index = (index * attributes.value("step", int64_t(1)) + start) /
-            attributes.value("divisor", int64_t(1));
-  index = std::max<int64_t>(std::min(index, last), 0);
-  return {source};
-}
+  ElementTracer &tracer;
+  const KernelValue &value;
+  std::span<const int64_t> point;
+  Term &term;
+};
 
-ElementTracer::Term ElementTracer::getTerm(const Element &element) {
-  const KernelValue &value = values[element.value];
-  if (value.op == "reshape")
-    return {{value.operands[0],
-             tensors[value.operands[0]].getCoordinates(flatten(element))}};
-  if (value.attributes.contains("axis"))
-    return followAxis(element);
-  Term term = matchByName(value, value, element.at);
-  if (value.op == "select")
-    return {term[evaluate(term[0]) != 0 ? 1 : 2]};
-  return term;
+double ElementTracer::applyFormula(const Element &element, Term &term) {
+  Operands operands(*this, element, term);
+  return values[element.value].formula.evaluate(operands);
 }
 
 // A part of a partial sum stands for all of them, as a device chooses its rows.
@@ -217,10 +156,10 @@ void ElementTracer::forEachTerm(
   at.resize(frame.axes.size());
   std::span<int64_t> reduced = std::span(at).last(lengths.size());
   for (bool hasMore = std::ranges::count(lengths, 0) == 0; hasMore;) {
-    Term term = matchByName(value, frame, at);
+    Term term;
     double product = 1;
-    for (const Element &factor : term)
-      product *= evaluate(factor);
+    for (size_t factor : value.operands)
+      product *= evaluate(term.emplace_back(matchByName(factor, frame, at)));
     if (!visit(term, product))
       return;
     hasMore = false;
@@ -235,14 +174,8 @@ double ElementTracer::compute(const Element &element) {
   const KernelValue &value = values[element.value];
   if (value.op == "input")
     return readInput(element);
-  if (value.op == "constant")
-    return std::strtod(
-        value.attributes.at("value").get_ref<const std::string &>().c_str(),
-        nullptr);
-  if (value.op == "iota")
-    return double(tensors[element.value].axes[0].start + element.at[0]);
   if (value.isReduction()) {
-    bool isMax = value.op == "max";
+    bool isMax = value.isMaximum;
     auto [known, isNew] = reductions.try_emplace(
         {element.value, flatten(element)}, isMax ? -INFINITY : 0);
     double &total = known->second;
@@ -253,11 +186,8 @@ double ElementTracer::compute(const Element &element) {
       });
     return total;
   }
-  Term term = getTerm(element);
-  double x = term.empty() ? 0 : evaluate(term[0]);
-  auto arithmetic =
-      findArithmetic(value.attributes.value("predicate", value.op));
-  return arithmetic ? arithmetic(x, evaluate(term.back())) : x;
+  Term term;
+  return applyFormula(element, term);
 }
 
 double ElementTracer::evaluate(const Element &element) {
@@ -292,7 +222,7 @@ Culprit ElementTracer::descend(const Element &element,
       return std::isfinite(x);
     });
   else if (!value.operands.empty())
-    term = getTerm(element);
+    applyFormula(element, term);
 
   std::string operands;
   for (const Element &operand : term) {
@@ -322,7 +252,7 @@ std::optional<Culprit> ftc::findCulprit(const Device &device,
                                         int64_t element) {
   size_t result = body.results[output];
   const KernelValue &value = body.values[result];
-  if (value.op.starts_with("attention") || value.op == "scatter_add")
+  if (value.formula.empty() && !value.isReduction())
     return std::nullopt;
   ElementTracer tracer(device, body, launch, counts);
   ElementTracer::Element start{result,

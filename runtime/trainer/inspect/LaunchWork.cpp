@@ -2,8 +2,6 @@
 
 #include "runtime/trainer/inspect/LaunchWork.h"
 
-#include <set>
-
 using namespace ftc;
 
 static double countLiveBytes(const ArenaTensor &tensor, const Counts &counts) {
@@ -13,15 +11,15 @@ static double countLiveBytes(const ArenaTensor &tensor, const Counts &counts) {
 static double countValueFlops(const KernelBody &body, const KernelValue &value,
                               const KernelLaunch &launch,
                               const Counts &counts) {
-  static const std::set<std::string_view> movers = {
-      "input", "constant", "broadcast", "cast", "reshape", "slice",
-      "pad",   "flip",     "resample",  "take", "select",  "stop_gradient"};
-  if (value.dtype[0] == 'i' || movers.contains(value.op))
+  if (value.op == "input")
     return 0;
+  if (!value.formula.empty())
+    return double(value.formula.countFlops() *
+                  layValue(value, launch).countLiveElements(counts));
   if (value.op == "scatter_add")
     return double(layValue(body.values[value.operands[1]], launch)
                       .countLiveElements(counts));
-  // An operation for each point of all the axes that it meets.
+  // An operation for each operand, at each point of all the axes that it meets.
   KernelValue all{.dtype = value.dtype, .axes = value.axes};
   for (size_t operand : value.operands)
     for (const KernelValue::Axis &axis : body.values[operand].axes)
@@ -29,7 +27,7 @@ static double countValueFlops(const KernelBody &body, const KernelValue &value,
         all.axes.push_back(axis);
   if (value.op == "partial_sum")
     all.axes.erase(all.axes.begin());
-  return (value.op == "dot" ? 2 : 1) *
+  return double(value.operands.size()) *
          double(layValue(all, launch).countLiveElements(counts));
 }
 
@@ -38,11 +36,11 @@ static void addKernelWork(const KernelBody &body, const KernelLaunch &launch,
                           std::span<const int32_t> positions,
                           LaunchWork &work) {
   const KernelValue &last = body.values.back();
-  if (last.op.starts_with("attention")) {
+  if (last.window) {
     const KernelValue &query = body.values[last.operands[0]];
     work.flops = countAttentionFlops(last.op != "attention",
                                      query.axes[1].size * query.axes[2].size,
-                                     last.attributes.at("window"), positions);
+                                     *last.window, positions);
     return;
   }
   auto getBytes = [&](const KernelValue &value) {

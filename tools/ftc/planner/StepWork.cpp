@@ -3,7 +3,6 @@
 #include "tools/ftc/planner/StepWork.h"
 
 #include "dialects/exec/ExecOps.h"
-#include "passes/plan/Flops.h"
 #include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
@@ -14,11 +13,11 @@ static double countProgramFlops(exec::ProgramOp program, SymbolTable &symbols,
                                 int64_t length) {
   double flops = 0;
   for (Operation &step : *program.getBody()) {
-    flops += countFlops(&step, length);
+    flops += model::countFlops(&step, length);
     if (auto launch = dyn_cast<exec::LaunchOp>(step))
       for (Operation &op :
            *symbols.lookup<exec::KernelOp>(launch.getKernel()).getBody())
-        flops += countFlops(&op, length);
+        flops += model::countFlops(&op, length);
   }
   return flops;
 }

@@ -86,6 +86,24 @@ def test_an_activation_too_large_for_f16_is_named(compiler, train, risky, tmp_pa
     assert found["line"] == find_line(risky, "return dot(")
 
 
+MOVED = """
+  dim three = 3, six = 6, two = 2
+  x = pad(batch.weights * (1 + index(three)), three -> six, start = 2)
+  x = pick(split(flip(x, over six), six -> [three, two]), 1, over two)
+  x = resample(x, 5, divisor = 2, over three)
+  x = take(x, index(two) + 1, over axes(x)[1])
+  shift = sum(log(where(random([rows]) < 2, 4 - x, 1)), over two)
+"""
+
+
+def test_moved_elements_are_followed(compiler, train, risky):
+    """A weight of 5 becomes [0, 15, 10, 5, 0, 0], [15, 5, 0] and then [15, 5]."""
+    text = risky.read_text().replace("  shift = log(4 - batch.weights)\n", MOVED)
+    found = read_finding(train(compiler.compile(text), [1, 5, 1, 1], status=1))
+    assert found["values"] == "log(-11) = nan in f32"
+    assert "train.jsonl:2," in found["example"]
+
+
 PIXELS = """
 def model pixels(batch, classes = 1, channels = 1) {{
   dim class = 1

@@ -1,6 +1,6 @@
 //===- Code.cpp - Writes loops and vector arithmetic, tersely -------------===//
 
-#include "passes/emit/codegen/Code.h"
+#include "dialects/codegen/Code.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -8,6 +8,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
+
+#include <numbers>
 
 using namespace mlir;
 using namespace mlir::arith;
@@ -162,6 +164,47 @@ Expr maxLanes(Expr x) {
   Code &code = x.getCode();
   return code.wrap(vector::ReductionOp::create(
       code, vector::CombiningKind::MAXIMUMF, x.get()));
+}
+
+Expr exp(Expr x) { return x.getCode().apply<math::ExpOp>(x); }
+Expr log(Expr x) { return x.getCode().apply<math::LogOp>(x); }
+
+static Expr reinterpret(Expr vector, Type elementType) {
+  Code &code = vector.getCode();
+  auto type = VectorType::get(code.getLanes(), elementType);
+  return code.wrap(arith::BitcastOp::create(code, type, vector.get()));
+}
+
+Expr emitSmallPowerOfTwo(Expr x) {
+  Type type = x.getElementType();
+  if (!type.isF32())
+    return exp(x * std::numbers::ln2);
+  // Adding this rounds to an integer, and leaves its power's exponent field in
+  // the lowest bits.
+  constexpr double rounder = 0x1.8p23 + 127;
+  // The minimax polynomial on [-1/2, 1/2], from its highest term.
+  constexpr std::array terms = {0.00132647272, 0.00967151281, 0.0555073374,
+                                0.240222421,   0.693146978,   1.0};
+  x = select(x < -127, x.like(-127), x);
+  Expr rounded = x + rounder, fraction = x - (rounded - rounder);
+  Expr power = x.like(terms.front());
+  for (double term : llvm::drop_begin(terms))
+    power = fma(power, fraction, x.like(term));
+  Expr exponent = reinterpret(rounded, x.getCode().getI32Type()) * (1 << 23);
+  return power * reinterpret(exponent, type);
+}
+
+// MurmurHash3's finalizer, in which each input bit reaches every output bit.
+Expr emitHash(Expr seed, Expr x) {
+  Expr bits = seed ^ ((x + 1) * int32_t(0x9E3779B9));
+  bits = (bits ^ (bits >> 16)) * int32_t(0x85EBCA6B);
+  bits = (bits ^ (bits >> 13)) * int32_t(0xC2B2AE35);
+  return bits ^ (bits >> 16);
+}
+
+// 24 bits, so that f32 and f64 draw the same number.
+Expr emitUniform(Expr bits, Type elementType) {
+  return convert(bits >> 8, elementType) * 0x1p-24;
 }
 
 //===----------------------------------------------------------------------===//

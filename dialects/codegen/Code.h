@@ -1,8 +1,9 @@
 //===- Code.h - Writes loops and vector arithmetic, tersely ---------------===//
 
-#ifndef FTC_PASSES_EMIT_CODEGEN_CODE_H
-#define FTC_PASSES_EMIT_CODEGEN_CODE_H
+#ifndef FTC_DIALECTS_CODEGEN_CODE_H
+#define FTC_DIALECTS_CODEGEN_CODE_H
 
+#include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/ImplicitLocOpBuilder.h"
 
 namespace ftc::codegen {
@@ -71,6 +72,13 @@ Expr convert(Expr x, mlir::Type elementType);
 Expr widen(Expr x);
 Expr sumLanes(Expr x);
 Expr maxLanes(Expr x);
+Expr exp(Expr x);
+Expr log(Expr x);
+/// 2 to the power of a vector below 127, to 2e-7 in f32. It is 0 below -127.
+Expr emitSmallPowerOfTwo(Expr x);
+/// The arithmetic of `model.hash` and `model.uniform`, which attention shares.
+Expr emitHash(Expr seed, Expr x);
+Expr emitUniform(Expr bits, mlir::Type elementType);
 
 /// An offset, or a position along an axis, for each lane.
 struct Coordinate {
@@ -158,4 +166,4 @@ private:
 
 } // namespace ftc::codegen
 
-#endif // FTC_PASSES_EMIT_CODEGEN_CODE_H
+#endif // FTC_DIALECTS_CODEGEN_CODE_H
