@@ -32,4 +32,11 @@ def CudaEmitKernelsPass : Ftc_Pass<"cuda-emit-kernels",
                            "::mlir::vector::VectorDialect"];
 }
 
+def CudaPrintKernelsPass : Ftc_Pass<"cuda-print-kernels",
+    "Prints each thread's function as CUDA C++, for study and tests"> {
+  let description = [{
+    `ftc compile` adds the signatures, the prelude and the handwritten kernels.
+  }];
+}
+
 #endif // FTC_PASSES_EMIT_PASSES_TD

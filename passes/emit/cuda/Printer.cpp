@@ -9,6 +9,7 @@
 #include "passes/emit/cuda/Printer.h"
 
 #include "passes/Utilities.h"
+#include "support/Error.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -143,8 +144,26 @@ Text Printer::spellConstant(arith::ConstantOp op) const {
   return {digits};
 }
 
-static StringRef spellPredicate(StringRef name) {
-  return name.ends_with("eq") ? "==" : name.ends_with("lt") ? "<" : "<=";
+/// Printing something like it would compute something else.
+[[noreturn]] static void refuseOp(Operation *op) {
+  std::string text;
+  llvm::raw_string_ostream(text)
+      << OpWithFlags(op, OpPrintingFlags().skipRegions().useLocalScope());
+  fail("the CUDA back end has no spelling for {}", text);
+}
+
+/// `name` is that of the predicate or the combining kind of `op`.
+static StringRef spellChoice(Operation *op, StringRef name) {
+  StringRef spelling = llvm::StringSwitch<StringRef>(name)
+                           .Cases("eq", "oeq", "==")
+                           .Cases("slt", "olt", "<")
+                           .Cases("sle", "ole", "<=")
+                           .Case("add", "Sum")
+                           .Case("maximumf", "Max")
+                           .Default("");
+  if (spelling.empty())
+    refuseOp(op);
+  return spelling;
 }
 
 std::optional<Text> Printer::spellArithmetic(Operation *op) const {
@@ -153,14 +172,16 @@ std::optional<Text> Printer::spellArithmetic(Operation *op) const {
   auto function = [&](const Twine &name) {
     return call(name, op->getOperands());
   };
+  auto libm = [&](StringRef name) {
+    return function(name + (type.isF32() ? "f" : ""));
+  };
+  // The prelude has these for one type each.
+  if ((isa<AndIOp, OrIOp>(op) && !type.isInteger(1)) ||
+      (isa<DivUIOp, RemUIOp>(op) && !type.isIndex()) ||
+      (isa<ShRUIOp>(op) && !type.isInteger(32)))
+    refuseOp(op);
   if (isa<MulIOp>(op) && !type.isIndex())
     return function("wrappingProduct");
-  if (isa<math::MathDialect>(op->getDialect())) {
-    StringRef name = isa<math::AbsFOp>(op)   ? "fabs"
-                     : isa<math::PowFOp>(op) ? "pow"
-                                             : op->getName().stripDialect();
-    return function(name + (type.isF32() ? "f" : ""));
-  }
   return TypeSwitch<Operation *, std::optional<Text>>(op)
       .Case([&](arith::ConstantOp constant) { return spellConstant(constant); })
       .Case<AddIOp, AddFOp>([&](auto) { return infix(op, "+", Text::Sum); })
@@ -173,9 +194,14 @@ std::optional<Text> Printer::spellArithmetic(Operation *op) const {
       .Case([&](OrIOp) { return infix(op, "||", Text::Loose); })
       .Case([&](XOrIOp) { return infix(op, "^", Text::Loose); })
       .Case<CmpIOp, CmpFOp>([&](auto compare) {
-        return infix(op, spellPredicate(stringifyEnum(compare.getPredicate())),
+        return infix(op, spellChoice(op, stringifyEnum(compare.getPredicate())),
                      Text::Loose);
       })
+      .Case([&](math::AbsFOp) { return libm("fabs"); })
+      .Case([&](math::PowFOp) { return libm("pow"); })
+      .Case<math::FloorOp, math::SqrtOp, math::ExpOp, math::LogOp,
+            math::Log1pOp, math::SinOp, math::CosOp, math::TanhOp, math::ErfOp>(
+          [&](auto) { return libm(op->getName().stripDialect()); })
       .Case([&](ShRUIOp) { return function("shiftRight"); })
       .Case<MinSIOp, MinimumFOp>([&](auto) { return function("minimum"); })
       .Case<MaxSIOp, MaximumFOp>([&](auto) { return function("maximum"); })
@@ -193,9 +219,9 @@ Text Printer::spellValue(Operation *op) const {
     return *text;
   auto type = dyn_cast<VectorType>(op->getResultTypes()[0]);
   std::string lanes = std::to_string(type ? type.getNumElements() : 1);
-  auto reduce = [&](const std::string &over, bool isSum, Value x) {
-    return Text{
-        std::format("{}({}, {}())", over, of(x), isSum ? "Sum" : "Max")};
+  auto reduce = [&](const std::string &over, auto kind, Value x) {
+    return Text{std::format("{}({}, {}())", over, of(x),
+                            spellChoice(op, stringifyEnum(kind)).str())};
   };
   return TypeSwitch<Operation *, Text>(op)
       .Case([&](gpu::ThreadIdOp) { return Text{"thread"}; })
@@ -215,25 +241,25 @@ Text Printer::spellValue(Operation *op) const {
         return call("gather", {gather.getBase(), getLaneOffsets(gather)});
       })
       .Case([&](vector::ReductionOp reduction) {
-        return reduce("reduceLanes",
-                      reduction.getKind() == vector::CombiningKind::ADD,
+        return reduce("reduceLanes", reduction.getKind(),
                       reduction.getVector());
       })
       .Case([&](gpu::SubgroupReduceOp reduction) {
         return reduce(std::format("reduceCluster<{}>",
                                   reduction.getClusterSize().value()),
-                      reduction.getOp() == gpu::AllReduceOperation::ADD,
-                      reduction.getValue());
+                      reduction.getOp(), reduction.getValue());
       })
       .Case([&](gpu::AllReduceOp reduction) {
-        return reduce("reduceBlock",
-                      reduction.getOp() == gpu::AllReduceOperation::ADD,
+        return reduce("reduceBlock", reduction.getOp().value(),
                       reduction.getValue());
-      });
+      })
+      .Default([&](auto) -> Text { refuseOp(op); });
 }
 
 void Printer::printValue(Operation *op) {
   constexpr size_t longestInlined = 48;
+  if (op->getNumResults() != 1)
+    refuseOp(op);
   Value value = op->getResult(0);
   Text text = spellValue(op);
   bool isUsedOnce = value.hasOneUse() && !isa<NameLoc>(value.getLoc()) &&
@@ -272,6 +298,8 @@ void Printer::printStatement(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](scf::ForOp loop) { printLoop(loop); })
       .Case([&](scf::IfOp branch) {
+        if (branch.elseBlock())
+          refuseOp(op);
         line("if ({}) {{", of(branch.getCondition()));
         print(*branch.thenBlock());
         line("}}");
