@@ -13,10 +13,9 @@ include "passes/plan/Passes.td"
 include "passes/emit/Passes.td"
 
 def CheckLegalityPass : Ftc_Pass<"check-legality",
-    "Fails if an op is left that a phase should have removed"> {
+    "Fails unless a phase, and each before it, has kept its promise"> {
   let options = [
-    Option<"phase", "phase", "std::string", "", "The phase that has just run">,
-    ListOption<"illegal", "illegal", "std::string", "Names of ops and dialects">
+    Option<"phase", "phase", "std::string", "", "The phase that has just run">
   ];
 }
 

@@ -4,6 +4,7 @@
 
 #include "dialects/optimizer/OptimizerOps.h"
 #include "dialects/sharding/ShardingOps.h"
+#include "passes/Legality.h"
 #include "passes/Passes.h"
 #include "passes/emit/cpu/Object.h"
 #include "passes/extension/Extensions.h"
@@ -123,17 +124,21 @@ static void addEmit(OpPassManager &passes, const PipelineOptions &options) {
 
 ArrayRef<Phase> getPhases() {
   static const std::array<Phase, 8> phases{{
-      {"import", addImport, {"model.block", "loss.pass_sum"}},
-      {"specialize", addSpecialize, {}},
-      {"differentiate", addDifferentiate, {"loss", "model.stop_gradient"}},
-      {"partition", addPartition, {"optimizer"}},
-      {"recompute", addRecompute, {}},
-      {"fuse", addFuse, {}},
-      {"plan",
-       addPlan,
-       {"func.call", "exec.fusion", "exec.dispatch", "exec.product",
-        "model.convolution", "model.read", "model.write"}},
-      {"emit", addEmit, {}},
+      {"import", addImport, "no block and no sum over a micro-batch is left",
+       isImported},
+      {"specialize", addSpecialize, "every dynamic axis has a bound",
+       isSpecialized},
+      {"differentiate", addDifferentiate,
+       "no op of the loss dialect and no stop_gradient is left",
+       isDifferentiated},
+      {"partition", addPartition, "no op of the optimizer dialect is left",
+       isPartitioned},
+      {"recompute", addRecompute,
+       "every backward function has chosen what it saves", isRecomputed},
+      {"fuse", addFuse, "all arithmetic is in a kernel or a library call",
+       isFused},
+      {"plan", addPlan, "every function is a program on offsets", isPlanned},
+      {"emit", addEmit, "every kernel has code", isEmitted},
   }};
   return phases;
 }
@@ -147,11 +152,7 @@ void Phase::addPasses(OpPassManager &passes,
   addHook("before-" + name.str());
   addOwnPasses(passes, options);
   addHook("after-" + name.str());
-  CheckLegalityPassOptions check{.phase = name.str()};
-  for (const Phase &phase : ArrayRef(getPhases().begin(), this + 1))
-    for (StringRef illegal : phase.removes)
-      check.illegal.push_back(illegal.str());
-  passes.addPass(createCheckLegalityPass(check));
+  passes.addPass(createCheckLegalityPass({name.str()}));
 }
 
 void registerDialects(DialectRegistry &registry) {

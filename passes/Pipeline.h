@@ -51,8 +51,9 @@ struct PipelineOptions {
 struct Phase {
   llvm::StringLiteral name;
   void (*addOwnPasses)(mlir::OpPassManager &, const PipelineOptions &);
-  /// Dialects and ops that may not be left afterwards, nor in any later phase.
-  llvm::SmallVector<llvm::StringLiteral> removes;
+  /// What holds afterwards, and after every later phase.
+  llvm::StringLiteral promise;
+  bool (*isLegal)(mlir::Operation *);
 
   /// Its own passes between its hooks, and then the check that it left nothing
   /// illegal.

@@ -1,5 +1,5 @@
 add_executable(ftc-opt ftc-opt/ftc-opt.cpp ftc/Installation.cpp)
-target_link_libraries(ftc-opt PRIVATE ftc_passes)
+target_link_libraries(ftc-opt PRIVATE ftc_frontend ftc_passes)
 
 ftc_library(ftc_driver MLIR FOLDERS ftc EXCEPT /Main
             LINK ftc_frontend ftc_passes ftc_tasks ftc_cuda_driver)

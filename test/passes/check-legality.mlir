@@ -1,14 +1,13 @@
-// RUN: ftc-opt %s --check-legality="phase=early illegal=optimizer,model.block" | FileCheck %s
-// RUN: not ftc-opt %s --check-legality="phase=late illegal=loss" 2>&1 | FileCheck %s --check-prefix=DIALECT
-// RUN: not ftc-opt %s --check-legality="phase=late illegal=model.neg" 2>&1 | FileCheck %s --check-prefix=OP
+// RUN: ftc-opt %s --check-legality=phase=import | FileCheck %s
+// RUN: not ftc-opt %s --check-legality=phase=link 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+
+// The file legality.mlir of each phase has what that phase refuses.
 
 !scalar = !model.tensor<[], f32>
 
 // CHECK: loss.minimize
-// DIALECT: error: 'loss.minimize' op may not be left after the phase late
-// OP: error: 'model.neg' op may not be left after the phase late
-func.func @step(%x: !scalar) {
-  %loss = model.neg %x : !scalar
-  loss.minimize %loss : !scalar
+// UNKNOWN: error: there is no phase 'link'
+func.func @legal_ir_is_left_alone(%x: !scalar) {
+  loss.minimize %x : !scalar
   return
 }

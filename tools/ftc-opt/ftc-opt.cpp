@@ -1,5 +1,6 @@
 //===- ftc-opt.cpp - Runs passes on IR, for tests and study ---------------===//
 
+#include "frontends/recipe/Primitives.h"
 #include "passes/Pipeline.h"
 #include "passes/extension/Extensions.h"
 #include "passes/inspect/Repeats.h"
@@ -17,7 +18,7 @@
 
 namespace cl = llvm::cl;
 
-/// A line for each: its name, passes, hooks and what it removes, between tabs.
+/// A line for each: its name, passes, hooks and promise, between tabs.
 static void listPhases() {
   for (const ftc::Phase &phase : ftc::getPhases()) {
     mlir::OpPassManager passes(mlir::ModuleOp::getOperationName());
@@ -30,8 +31,7 @@ static void listPhases() {
       if (llvm::StringRef(hook).split('-').second == phase.name)
         hooks.push_back(hook);
     llvm::outs() << phase.name << "\t" << llvm::join(names, " ") << "\t"
-                 << llvm::join(hooks, " ") << "\t"
-                 << llvm::join(phase.removes, " ") << "\n";
+                 << llvm::join(hooks, " ") << "\t" << phase.promise << "\n";
   }
 }
 
@@ -61,12 +61,21 @@ static int runOptimizer(int argc, char **argv) {
       cl::desc("PDLL patterns for --run-extensions and --ftc-pipeline"));
   cl::opt<bool> onlyList(
       "list-phases",
-      cl::desc("List each phase's passes, hooks and removed ops, and exit"));
+      cl::desc("List each phase's passes, hooks and promise, and exit"));
+  cl::opt<bool> onlyPrimitives(
+      "list-primitives",
+      cl::desc("List the primitives of the recipe language, and exit"));
 
   auto [input, output] = mlir::registerAndParseCLIOptions(
       argc, argv, "Runs ftc's passes on IR\n", registry);
   if (onlyList) {
     listPhases();
+    return 0;
+  }
+  if (onlyPrimitives) {
+    for (const ftc::recipe::Primitive &primitive : ftc::recipe::getPrimitives())
+      llvm::outs() << primitive.name << "(" << primitive.arguments << ")\t"
+                   << primitive.summary << "\n";
     return 0;
   }
   if (!patterns.empty() || !plugins.empty()) {
