@@ -1,66 +1,152 @@
-// RUN: ftc-opt %s --optimizer-lower > %t
-// RUN: FileCheck %s < %t --implicit-check-not=' optimizer.' --implicit-check-not=/fixed
-// RUN: FileCheck %s < %t --check-prefix=NORM
+// RUN: ftc-opt %s --optimizer-lower --split-input-file \
+// RUN:   | FileCheck %s --implicit-check-not=' optimizer.' --implicit-check-not=/fixed
 
-!double = !model.tensor<[], f64>
 !a = !model.tensor<[a=4], f32>
-
-// CHECK-DAG: model.variable gradient @"gradient/u" : !a
-// CHECK-DAG: model.variable state @"state/velocity/u" : !a
-// CHECK-DAG: model.variable state @"state/velocity/w" : !a
-model.variable parameter @u : !a = constant 1.0
-model.variable parameter @w : !a = constant 1.0
-model.variable parameter @fixed : !a = constant 1.0 frozen
+!double = !model.tensor<[], f64>
 
 // One function scales the gradient, applies the rule and clears the gradient.
-// CHECK:     func private @sgd.update(%[[WEIGHT:[^:]*]]: !a, %[[GRADIENT:[^:]*]]: !a, %[[VELOCITY:[^:]*]]: !a,
-// CHECK-DAG:   %[[SCALED:.*]] = model.mul %[[GRADIENT]],
-// CHECK-DAG:   %[[NEXT:.*]] = model.add %[[VELOCITY]], %[[SCALED]]
-// CHECK-DAG:   model.sub %[[WEIGHT]], %[[NEXT]]
-// CHECK-DAG:   %[[ZEROS:.*]] = model.broadcast %{{.*}} : (!scalar) -> !a
-// CHECK:       return %{{[^,]*}}, %[[ZEROS]],
-func.func private @sgd(%weight: !a, %gradient: !a, %velocity: !a) -> (!a, !a) {
-  %next = model.add %velocity, %gradient : (!a, !a) -> !a
-  %moved = model.sub %weight, %next : (!a, !a) -> !a
-  return %moved, %next : !a, !a
+// CHECK-LABEL: module @one_function_does_the_update
+module @one_function_does_the_update {
+  // CHECK-DAG: model.variable gradient @"gradient/w" : !a
+  // CHECK-DAG: model.variable state @"state/velocity/w" : !a
+  model.variable parameter @w : !a = constant 1.0
+
+  // CHECK:     func private @sgd.update(%[[WEIGHT:[^:]*]]: !a, %[[GRADIENT:[^:]*]]: !a, %[[VELOCITY:[^:]*]]: !a,
+  // CHECK-DAG:   %[[SCALED:.*]] = model.mul %[[GRADIENT]],
+  // CHECK-DAG:   %[[NEXT:.*]] = model.add %[[VELOCITY]], %[[SCALED]]
+  // CHECK-DAG:   model.sub %[[WEIGHT]], %[[NEXT]]
+  // CHECK-DAG:   %[[ZEROS:.*]] = model.broadcast %{{.*}} : (!scalar) -> !a
+  // CHECK:       return %{{[^,]*}}, %[[ZEROS]],
+  func.func private @sgd(%weight: !a, %gradient: !a, %velocity: !a) -> (!a, !a) {
+    %next = model.add %velocity, %gradient : (!a, !a) -> !a
+    %moved = model.sub %weight, %next : (!a, !a) -> !a
+    return %moved, %next : !a, !a
+  }
+
+  // CHECK:     func @update
+  // CHECK:     %[[NEW:.*]]:3 = call @sgd.update(
+  // CHECK-DAG: model.write @w = %[[NEW]]#0
+  // CHECK-DAG: model.write @"gradient/w" = %[[NEW]]#1
+  // CHECK-DAG: model.write @"state/velocity/w" = %[[NEW]]#2
+  func.func @update(%scale: !double) {
+    optimizer.apply @sgd to @w slots ["velocity"] scale %scale : !double
+    return
+  }
 }
 
-// CHECK-LABEL: func @update
-// CHECK:     %[[U:.*]]:3 = call @sgd.update(
-// CHECK-DAG: model.write @u = %[[U]]#0
-// CHECK-DAG: model.write @"gradient/u" = %[[U]]#1
-// CHECK-DAG: model.write @"state/velocity/u" = %[[U]]#2
-// CHECK:     call @sgd.update(
-func.func @update(%scale: !double) {
-  optimizer.apply @sgd to @u slots ["velocity"] scale %scale : !double
-  optimizer.apply @sgd to @w slots ["velocity"] scale %scale : !double
-  return
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!double = !model.tensor<[], f64>
+
+// CHECK-LABEL: module @weights_share_the_function
+module @weights_share_the_function {
+  model.variable parameter @u : !a = constant 1.0
+  model.variable parameter @w : !a = constant 1.0
+
+  func.func private @rule(%weight: !a, %gradient: !a) -> !a {
+    %moved = model.sub %weight, %gradient : (!a, !a) -> !a
+    return %moved : !a
+  }
+
+  // CHECK-COUNT-2: call @rule.update(
+  func.func @update(%scale: !double) {
+    optimizer.apply @rule to @u slots [] scale %scale : !double
+    optimizer.apply @rule to @w slots [] scale %scale : !double
+    return
+  }
 }
 
-// Gradients of one shape share a sum.
-// NORM:      func private @[[SQUARES:norm_term[^(]*]](%[[G:[^:]*]]: !a, %[[H:[^:]*]]: !a,
-// NORM-NEXT:   model.mul %[[G]], %[[G]]
-// NORM-NEXT:   model.mul %[[H]], %[[H]]
-// NORM-NEXT:   model.add
-// NORM-NEXT:   model.sum
-// NORM:      func @euclidean
-// NORM:        %[[OF_U:.*]] = model.read @"gradient/u"
-// NORM:        %[[OF_W:.*]] = model.read @"gradient/w"
-// NORM:        %[[BOTH:.*]] = call @[[SQUARES]](%[[OF_U]], %[[OF_W]],
-// NORM:        model.pow %[[BOTH]],
-func.func @euclidean() -> !double {
-  %norm = optimizer.gradient_norm 2.0 : !double
-  return %norm : !double
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!double = !model.tensor<[], f64>
+!scalar_bool = !model.tensor<[], i1>
+
+// CHECK-LABEL: module @a_skipped_step_keeps_the_weight
+module @a_skipped_step_keeps_the_weight {
+  model.variable parameter @w : !a = constant 1.0
+
+  // CHECK: func private @rule.update(%[[OLD:[^:]*]]: !a,
+  // CHECK:   %[[KEPT:.*]] = model.select %{{.*}}, %{{.*}}, %[[OLD]]
+  // CHECK:   return %[[KEPT]],
+  func.func private @rule(%weight: !a, %gradient: !a) -> !a {
+    %moved = model.sub %weight, %gradient : (!a, !a) -> !a
+    return %moved : !a
+  }
+
+  func.func @update(%scale: !double, %finite: !scalar_bool) {
+    optimizer.apply @rule to @w slots [] scale %scale : !double if %finite : !scalar_bool
+    return
+  }
 }
 
-// NORM:      func private @norm_term
-// NORM-NEXT:   model.abs
-// NORM-NEXT:   model.abs
-// NORM-NEXT:   model.maximum
-// NORM-NEXT:   model.max %
-// NORM:      func @largest
-// NORM-NOT:    model.pow
-func.func @largest() -> !double {
-  %norm = optimizer.gradient_norm 0x7FF0000000000000 : !double
-  return %norm : !double
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!double = !model.tensor<[], f64>
+
+// CHECK-LABEL: module @gradients_of_one_shape_share_a_sum
+module @gradients_of_one_shape_share_a_sum {
+  model.variable parameter @u : !a = constant 1.0
+  model.variable parameter @w : !a = constant 1.0
+  model.variable parameter @fixed : !a = constant 1.0 frozen
+
+  // CHECK:      func private @[[SQUARES:norm_term[^(]*]](%[[G:[^:]*]]: !a, %[[H:[^:]*]]: !a,
+  // CHECK-NEXT:   model.mul %[[G]], %[[G]]
+  // CHECK-NEXT:   model.mul %[[H]], %[[H]]
+  // CHECK-NEXT:   model.add
+  // CHECK-NEXT:   model.sum
+  // CHECK:      func @measure
+  // CHECK:        %[[OF_U:.*]] = model.read @"gradient/u"
+  // CHECK:        %[[OF_W:.*]] = model.read @"gradient/w"
+  // CHECK:        %[[BOTH:.*]] = call @[[SQUARES]](%[[OF_U]], %[[OF_W]],
+  // CHECK:        model.pow %[[BOTH]],
+  func.func @measure() -> !double {
+    %norm = optimizer.gradient_norm 2.0 : !double
+    return %norm : !double
+  }
+}
+
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!double = !model.tensor<[], f64>
+
+// CHECK-LABEL: module @the_largest_gradient_needs_no_power
+module @the_largest_gradient_needs_no_power {
+  model.variable parameter @u : !a = constant 1.0
+  model.variable parameter @w : !a = constant 1.0
+
+  // CHECK:      func private @norm_term
+  // CHECK-NEXT:   model.abs
+  // CHECK-NEXT:   model.abs
+  // CHECK-NEXT:   model.maximum
+  // CHECK-NEXT:   model.max %
+  // CHECK:      func @measure
+  // CHECK-NOT:    model.pow
+  func.func @measure() -> !double {
+    %norm = optimizer.gradient_norm 0x7FF0000000000000 : !double
+    return %norm : !double
+  }
+}
+
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!double = !model.tensor<[], f64>
+
+// NCCL's maximum may drop a NaN, but never an infinity.
+// CHECK-LABEL: module @a_nan_is_sent_as_an_infinity
+module @a_nan_is_sent_as_an_infinity {
+  sharding.mesh ranks 2 zero 3 bucket 1
+  model.variable parameter @w : !a = constant 1.0 {sharding.whole_rows = 8}
+
+  // CHECK: %[[INFINITY:[^ ]+]] = model.constant 0x7FF0000000000000
+  // CHECK: %[[SENT:[^ ]+]] = model.select {{.*}}, %[[INFINITY]] :
+  // CHECK-NEXT: sharding.all_max %[[SENT]]
+  func.func @measure() -> !double {
+    %norm = optimizer.gradient_norm 0x7FF0000000000000 : !double
+    return %norm : !double
+  }
 }

@@ -1,14 +1,27 @@
-// RUN: ftc-opt %s --cpu-emit-kernels=vector-bits=256 | FileCheck %s -DLANES=8
-// RUN: ftc-opt %s --cpu-emit-kernels=vector-bits=512 | FileCheck %s -DLANES=16
+// RUN: ftc-opt %s --cpu-emit-kernels=vector-bits=256 --split-input-file --verify-diagnostics | FileCheck %s -DLANES=8
+// RUN: ftc-opt %s --cpu-emit-kernels=vector-bits=512 --split-input-file --verify-diagnostics | FileCheck %s -DLANES=16
 
-!tokens = !model.tensor<[tokens=?128], f32>
+!tokens_embed = !model.tensor<[tokens=?64, embed=32], f32>
+
+// A work item takes its share of the rows, and each row in vectors.
+// CHECK-LABEL: func @kernel.whole_vectors_need_no_mask(
+// CHECK-NOT: vector.create_mask
+// CHECK: math.exp %{{.*}} : vector<[[LANES]]xf32>
+// CHECK: vector.store
+exec.kernel @whole_vectors_need_no_mask ["tokens"] {
+^bb0(%x: !tokens_embed):
+  %y = model.exp %x : !tokens_embed
+  model.yield %y : !tokens_embed
+}
+
+// -----
+
 !tokens_a = !model.tensor<[tokens=?128, a=37], f32>
-!tokens_int = !model.tensor<[tokens=?128], i32>
-!b_a = !model.tensor<[b=6, a=37], f32>
+!tokens = !model.tensor<[tokens=?128], f32>
 
 // For each row: a loop that sums whole vectors, one sum across the lanes, and a
 // loop that divides. The end of the row is masked.
-// CHECK-LABEL: func @kernel.softmax(
+// CHECK-LABEL: func @kernel.a_softmax_has_two_stages(
 // CHECK: scf.for
 // CHECK:   scf.for {{.*}} -> (vector<[[LANES]]xf32>)
 // CHECK:     math.exp %{{.*}} : vector<[[LANES]]xf32>
@@ -16,7 +29,7 @@
 // CHECK:   scf.for
 // CHECK:     arith.divf {{.*}} : vector<[[LANES]]xf32>
 // CHECK:   vector.maskedstore
-exec.kernel @softmax ["tokens"] {
+exec.kernel @a_softmax_has_two_stages ["tokens"] {
 ^bb0(%x: !tokens_a):
   %weights = model.exp %x : !tokens_a
   %total = model.sum %weights : (!tokens_a) -> !tokens
@@ -24,14 +37,60 @@ exec.kernel @softmax ["tokens"] {
   model.yield %y : !tokens_a
 }
 
+// -----
+
+!b_a = !model.tensor<[b=6, a=37], f32>
+!tokens_int = !model.tensor<[tokens=?128], i32>
+!tokens_a = !model.tensor<[tokens=?128, a=37], f32>
+
 // Looking up whole rows needs no gather.
-// CHECK-LABEL: func @kernel.embed(
+// CHECK-LABEL: func @kernel.a_lookup_loads_whole_rows(
 // CHECK-NOT: vector.gather
 // CHECK: vector.{{(masked)?}}load {{.*}} vector<[[LANES]]xf32>
 // CHECK-NOT: vector.gather
 // CHECK: return
-exec.kernel @embed ["tokens"] {
+exec.kernel @a_lookup_loads_whole_rows ["tokens"] {
 ^bb0(%table: !b_a, %ids: !tokens_int):
   %y = model.take %table, %ids along "b" : (!b_a, !tokens_int) -> !tokens_a
   model.yield %y : !tokens_a
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?128, a=37], f32>
+
+// CHECK-LABEL: func @kernel.a_flip_gathers(
+// CHECK: arith.subi
+// CHECK: vector.gather
+exec.kernel @a_flip_gathers ["tokens"] {
+^bb0(%x: !tokens_a):
+  %y = model.flip %x along "a" : (!tokens_a) -> !tokens_a
+  model.yield %y : !tokens_a
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?128, a=37], f32>
+!tokens = !model.tensor<[tokens=?128], f32>
+
+// CHECK-LABEL: func @kernel.a_maximum_starts_from_minus_infinity(
+// CHECK: arith.constant 0xFF800000
+// CHECK: vector.reduction <maximumf>
+exec.kernel @a_maximum_starts_from_minus_infinity ["tokens"] {
+^bb0(%x: !tokens_a):
+  %y = model.max %x : (!tokens_a) -> !tokens
+  model.yield %y : !tokens
+}
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?128, a=37], f32>
+!tokens_int = !model.tensor<[tokens=?128], i32>
+!tokens = !model.tensor<[tokens=?128], f32>
+
+// expected-error @below {{holds ops that no CPU code is for}}
+exec.kernel @an_op_without_code ["tokens"] {
+^bb0(%x: !tokens_a, %targets: !tokens_int):
+  %y = loss.log_prob %x, %targets : (!tokens_a, !tokens_int) -> !tokens
+  model.yield %y : !tokens
 }
