@@ -307,6 +307,17 @@ def Model_ResampleOp
                        ConfinedAttr<I64Attr, [IntPositive]>:$divisor);
 }
 
+def Model_CumsumOp : Model_AxisOp<"cumsum", "The running sum of a static axis",
+    [Model_LineWise, Linearity, Costly,
+     Model_Primitive<"x, over axis, reverse = false",
+                     "The sum of the entries up to each, or from each on">]> {
+  let description = [{
+    Entry `i` is the sum of the entries up to and including `i`, added in order.
+    With `reverse`, the sum starts from the far end.
+  }];
+  let arguments = (ins Model_Floats:$x, StrAttr:$axis, BoolAttr:$reverse);
+}
+
 def Model_TakeOp : Model_AxisOp<"take", "Looks up entries of one axis",
     [Model_Indexing, DeclareOpInterfaceMethods<Mixing>, Linearity]> {
   let description = [{
