@@ -108,9 +108,21 @@ def test_a_lost_network_ends_the_job(trainer, tmp_path):
     assert "NCCL failed in a collective" in run.stderr
 
 
-def test_free_memory_must_cover_nccl(trainer, tmp_path):
-    run = trainer.train(tmp_path / "run", gpu=Gpu(devices=3, memory_mib=500), status=2)
-    assert "of GPU memory" in run.stderr
+def beside_nccl(memory_mib, nccl_mib, **variables):
+    variables["FTC_SIM_NCCL_MIB"] = str(nccl_mib)
+    return Gpu(devices=3, memory_mib=memory_mib, variables=variables)
+
+
+def test_free_memory_is_measured_once_nccl_has_its_own(trainer, tmp_path):
+    run = trainer.train(tmp_path / "run", gpu=beside_nccl(700, 600), status=2)
+    assert re.search(r"of GPU memory.* has (99|100)\S* MiB free of 700", run.stderr)
+    trainer.train(tmp_path / "run", SHORT | {"train.steps": 1}, gpu=beside_nccl(200, 8))
+
+
+def test_a_failure_of_nccl_under_slurm_names_the_cure(trainer, tmp_path):
+    gpu = beside_nccl(200, 300, SLURM_GPUS_PER_TASK="1")
+    run = trainer.train(tmp_path / "run", gpu=gpu, status=1)
+    assert "give Slurm --gpus-per-node instead" in run.stderr
 
 
 @pytest.mark.long

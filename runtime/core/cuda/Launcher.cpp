@@ -36,15 +36,17 @@ Launcher::Launcher(const Gpu &gpu, const Plan &plan, const FtcImage *images,
   microBatchWords.resize(
       firstTableWord +
       (libraries.attention ? libraries.attention->getTableSize() : 0));
-  allocate();
-  if (plan.ranks > 1)
+  if (plan.ranks > 1) {
     nccl = std::make_unique<Nccl>(gpu);
+    nccl->connect();
+  }
+  allocate();
 }
 
 void Launcher::allocate() {
   size_t microBatchBytes = getMostMicroBatchBytes(), free = 0, total = 0;
   size_t needed = plan.arenaBytes + plan.workspaceBytes + microBatchBytes +
-                  spareDeviceBytes + (plan.ranks > 1 ? ncclBufferBytes : 0);
+                  spareDeviceBytes;
   gpu.driver.cuMemGetInfo(&free, &total);
   if (needed > free)
     refuse("this trainer needs {} of GPU memory, and cuda:{} ({}) has {} free "

@@ -60,6 +60,8 @@ Nccl::Nccl(const Gpu &gpu)
     : gpu(gpu), calls(std::make_unique<Calls>()),
       ready(gpu.createEvent(CU_EVENT_DISABLE_TIMING)) {
   const Ranks &ranks = Ranks::get();
+  // NCCL would connect each algorithm, and take its buffers, on first use.
+  setenv("NCCL_RUNTIME_CONNECT", "0", /*overwrite=*/0);
   NcclId id{};
   if (ranks.isFirst())
     calls->getId(&id);
@@ -76,6 +78,14 @@ Nccl::~Nccl() {
   // An orderly end waits for the other ranks, which after an error never come.
   (std::uncaught_exceptions() ? calls->abort : calls->destroy)
       .function(communicator);
+}
+
+void Nccl::connect() const {
+  DeviceMemory number = gpu.allocate(sizeof(float));
+  gpu.driver.cuStreamSynchronize(gpu.stream);
+  calls->allReduce(number, number, 1, NcclType::F32, NcclOperation::Sum,
+                   communicator, stream);
+  gpu.driver.cuStreamSynchronize(stream);
 }
 
 void Nccl::watch(std::future<void> stop) const {

@@ -20,6 +20,9 @@ public:
   Nccl(const Nccl &) = delete;
   ~Nccl();
 
+  /// Has NCCL take its memory, much of which waits for the first collective.
+  void connect() const;
+
   void enqueue(const CollectiveLaunch &launch, CUdeviceptr arena);
 
 private:

@@ -9,8 +9,8 @@
 
 namespace ftc::cuda {
 
-/// A guess at the buffers that NCCL takes on each GPU.
-constexpr int64_t ncclBufferBytes = 512 << 20;
+/// What a plan leaves for NCCL, whose users report 0.7 to 1.6 GB on each GPU.
+constexpr int64_t ncclBufferBytes = 1536 << 20;
 
 struct GpuInfo {
   std::string name;

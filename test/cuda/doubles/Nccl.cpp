@@ -28,6 +28,7 @@ struct ncclComm {
   std::filesystem::path folder;
   int size, rank;
   int groups = 0;
+  CUdeviceptr buffers = 0;
 
   std::filesystem::path getFile(int group, int sender) const {
     return folder / (std::to_string(group) + "-" + std::to_string(sender));
@@ -187,6 +188,12 @@ static void checkOverlap(const Transfer &transfer) {
 static ncclResult_t addTransfer(const Transfer &transfer) {
   requireContext("NCCL");
   checkOverlap(transfer);
+  // The real one takes much of its memory only at the first collective.
+  if (!transfer.comm->buffers &&
+      cuMemAlloc(&transfer.comm->buffers,
+                 std::stoull(readSwitch("NCCL_MIB", "1")) << 20) !=
+          CUDA_SUCCESS)
+    return ncclUnhandledCudaError;
   ncclGroupStart();
   group.push_back(transfer);
   return ncclGroupEnd();
@@ -224,6 +231,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id,
 
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   record("disband");
+  if (comm->buffers)
+    cuMemFree(comm->buffers);
   delete comm;
   return ncclSuccess;
 }
