@@ -61,6 +61,12 @@ void ftc::deferSignals() {
   });
 }
 
+void ftc::stopDeferringSignals() {
+  exitOnSignals();
+  if (int signal = agreeOnSignal())
+    _exit(128 + signal);
+}
+
 int ftc::getPendingSignal() {
   return Ranks::get().count > 1 ? agreedSignal : int(pendingSignal);
 }

@@ -12,6 +12,9 @@ void exitOnSignals();
 /// From now on they are only recorded, for the caller to save and then exit.
 void deferSignals();
 
+/// Ends the time of `deferSignals`, and the process too if a signal came.
+void stopDeferringSignals();
+
 /// The first signal that was recorded, or 0. Ranks must stop at the same point,
 /// so among several it is what they last agreed on.
 int getPendingSignal();

@@ -10,7 +10,7 @@
 #define FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
 
 #include "runtime/core/device/Device.h"
-#include "runtime/tasks/text/Dataset.h"
+#include "runtime/tasks/text/MicroBatches.h"
 
 #include <functional>
 
@@ -25,20 +25,25 @@ struct ReferenceModel {
 
 class ReferenceScores {
 public:
-  /// Scores those examples of `data`, unless the cache has them.
+  /// Scores those examples of `data`, from where the cache's scores end. On a
+  /// signal it adds its work to the cache, and ends the process.
   void obtain(Device &device, const ReferenceModel &model, const Dataset &data,
               std::span<const size_t> examples);
 
   /// Gives the device `batch/reference` for a micro-batch.
   void load(Device &device, const Dataset &data,
-            std::span<const size_t> microBatch) const;
+            std::span<const size_t> microBatch);
 
 private:
   void compute(Device &device, const Dataset &data,
-               std::span<const size_t> examples);
+               std::span<const size_t> examples,
+               const std::function<void()> &save);
+  /// Each rank scores one of the micro-batches, and all keep the results.
+  void computeRound(Device &device, const Dataset &data,
+                    std::span<const MicroBatch> microBatches);
 
-  /// The log-probability of each trained token.
-  std::vector<float> scores;
+  /// The log-probability of each trained token, as a float.
+  std::optional<Spool> scores;
   /// Where each example's begin.
   std::vector<size_t> starts;
 };
