@@ -11,16 +11,36 @@
 
 using namespace ftc;
 
+static Options nameOrigin(const Json &origin) {
+  return {.initFrom = origin.at("source").get<std::string>(), .partial = true};
+}
+
+static bool isInPlace(const Json &origin) {
+  Options options = nameOrigin(origin);
+  return std::filesystem::exists(*options.initFrom) &&
+         GivenWeights(options).identify()["hash"] == origin.at("hash");
+}
+
+static bool isGiven(const Session &session, const Json &origin) {
+  return session.given &&
+         session.given->identify()["hash"] == origin.at("hash");
+}
+
+bool ftc::namesMovedReference(const Session &session) {
+  Json origin = session.folder.readRecord()["progress"]["init_from"];
+  return session.options.command == Options::Command::Evaluate &&
+         session.plan.functions.contains("score") && !session.reference &&
+         !origin.is_null() && isGiven(session, origin) && !isInPlace(origin);
+}
+
 /// The weights that `--init-from` gave the run when it began.
 static void loadOrigin(const Session &session, const Json &origin) {
-  if (session.given && session.given->identify()["hash"] == origin.at("hash")) {
+  if (isGiven(session, origin)) {
     session.given->load(*session.device, session.base);
     return;
   }
-  Options options{.initFrom = origin.at("source").get<std::string>(),
-                  .partial = true};
-  if (!std::filesystem::exists(*options.initFrom) ||
-      GivenWeights(options).identify()["hash"] != origin.at("hash"))
+  Options options = nameOrigin(origin);
+  if (!isInPlace(origin))
     refuse("the reference is the model that the run began from, and {} no "
            "longer holds it; put it back, or name its new place in --init-from",
            options.initFrom->string());

@@ -15,6 +15,9 @@ namespace ftc {
 double consultReference(const Session &session, const Json &origin,
                         std::span<const size_t> examples);
 
+/// Whether `--init-from` only tells `eval` where the run's reference has gone.
+bool namesMovedReference(const Session &session);
+
 /// The training examples that a run visits, before and after `progress`, in
 /// rising order.
 std::vector<size_t> listVisitedExamples(const BatchSampler &sampler,

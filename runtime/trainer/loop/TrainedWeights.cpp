@@ -5,6 +5,7 @@
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/trainer/checkpoint/TokenRows.h"
 #include "runtime/trainer/checkpoint/Transfer.h"
+#include "runtime/trainer/loop/Reference.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "support/Console.h"
 
@@ -108,7 +109,7 @@ static Json chooseTrainedWeights(const Session &session) {
 }
 
 std::optional<TrainedWeights> ftc::loadTrainedWeights(const Session &session) {
-  if (session.given) {
+  if (session.given && !namesMovedReference(session)) {
     say("using {}", session.given->path.string());
     session.given->load(*session.device, session.base);
     return TrainedWeights{};

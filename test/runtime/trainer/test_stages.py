@@ -130,6 +130,13 @@ def test_eval_finds_the_reference_of_a_checkpoint(project, tmp_path):
     assert json.loads(result.stdout) == run.events("eval")[-1]
 
     moved = start.rename(tmp_path / "moved")
+    flags = ["eval", "--out", run.out, "--init-from", moved]
+    best = json.loads((run.out / "best" / "evaluation.json").read_text())
+    assert (
+        json.loads(project.run(LORA | DPO, *flags).stdout)["margin"] == best["margin"]
+    )
+    assert best["margin"] > 0
+
     shutil.rmtree(run.out / "final")
     env = {"XDG_CACHE_HOME": str(tmp_path / "empty")}
     again = trainer.train(run.out, project.framing, ["--init-from", moved], env=env)
