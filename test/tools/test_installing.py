@@ -87,7 +87,10 @@ def test_a_bundle_that_cannot_be_made_leaves_nothing(recipe):
     before = sorted(recipe.parent.rglob("*"))
     for flags, message in [
         (["-o", recipe.parent / "parts"], "name a new or empty folder"),
-        (["-o", recipe.parent / "new", "--set=data.eval=absent"], "there is no /"),
+        (
+            ["-o", recipe.parent / "new", "--set=data.eval=absent"],
+            "absent: can't be read",
+        ),
     ]:
         assert message in ftc("compile", recipe, "--bundle", *flags, status=2).stderr
     assert sorted(recipe.parent.rglob("*")) == before

@@ -121,6 +121,20 @@ def test_a_bundle_holds_only_the_files_that_are_trained_on(tmp_path):
     assert names == ["a.png", "a.png", "b.png", "b.png", "used.txt"]
 
 
+@pytest.mark.parametrize("named", ["rows", "rows/**/*.csv"])
+def test_a_bundle_holds_only_the_text_that_is_read(recipe, trainer, tmp_path, named):
+    rows = tmp_path / "rows"
+    (trainer.train(rows / "run").out / "held-out.csv").write_text("prompt,response\n")
+    (rows / "a.csv").write_text("prompt,response,weight\nQ,B,1\n")
+    (rows / "owners.txt").write_text("private")
+    (tmp_path / "recipe.ftc").write_text(recipe)
+    flags = ["--set", f"data.train={named}", "--set", "data.eval=none", "--bundle"]
+    ftc("compile", "recipe.ftc", *flags, "-o", "bundle", cwd=tmp_path)
+    shutil.rmtree(rows)
+    assert [path.name for path in read_tree(tmp_path / "bundle" / "data")] == ["a.csv"]
+    assert "1 example" in execute(tmp_path / "bundle" / "trainer", "data").stderr
+
+
 def test_escapes_in_the_data_stay_text(trainer, tmp_path):
     named = write_jsonl(tmp_path / "a\x1b[2J.jsonl", [{"b\x1b[2J": "x"}])
     said = execute(*trainer.command("data", settings={"data.train": named}), status=2)

@@ -11,8 +11,9 @@
 #include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
-#include "support/Glob.h"
 
+#include "runtime/tasks/text/DataFiles.h"
+#include "runtime/tasks/text/chat/ChatTemplate.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -29,41 +30,21 @@ struct InputCopier {
   void redirect(const std::string &key, const std::vector<fs::path> &copies);
 
   void copyModels();
-  std::vector<fs::path> listCompanions(const fs::path &set) const;
-  void copyData();
+  void copyText();
+  void copyImages();
 
   const Settings &settings;
   Json &document;
   fs::path bundle;
-  /// For images: the only files that are copied out of a folder.
-  std::optional<std::set<fs::path>> used;
 };
 } // namespace
 
-/// Follows links, and leaves out hidden files.
 void InputCopier::copy(const fs::path &from, const fs::path &to) const {
-  if (fs::equivalent(from, bundle))
-    return;
-  if (!fs::is_directory(from)) {
-    if (!fs::is_regular_file(from))
-      refuse("--bundle: {} is not a file that can be copied; save it as one",
-             from.string());
-    createFolders((bundle / to).parent_path());
-    fs::copy_file(from, bundle / to, fs::copy_options::skip_existing);
-    return;
-  }
-  createFolders(bundle / to);
-  if (used) {
-    for (const fs::path &file : *used)
-      if (fs::path inside = file.lexically_relative(from);
-          *inside.begin() != "..")
-        copy(file, to / inside);
-    return;
-  }
-  for (const fs::directory_entry &entry : fs::directory_iterator(from))
-    if (fs::path name = entry.path().filename();
-        !name.native().starts_with('.') && entry.exists())
-      copy(entry, to / name);
+  if (!fs::is_regular_file(from))
+    refuse("--bundle: {} is not a file that can be copied; save it as one",
+           from.string());
+  createFolders((bundle / to).parent_path());
+  fs::copy_file(from, bundle / to, fs::copy_options::skip_existing);
 }
 
 /// The images and masks of both sets, and the lists that name them.
@@ -94,6 +75,8 @@ void InputCopier::copyModel(const std::string &name, const fs::path &to,
         PeftConfig::baseRecordName, ImageFormat::fileName})
     copyIfPresent(file);
   std::ranges::for_each(Tokenizer::fileNames, copyIfPresent);
+  for (const fs::path &path : findNamedTemplates(source))
+    copy(path, to / path.parent_path().filename() / path.filename());
   if (PeftConfig::find(source))
     say("warning: {} is an adapter, and its base is not in the bundle; the "
         "model that `export --merge` writes needs none",
@@ -159,18 +142,6 @@ void InputCopier::copyModels() {
   }
 }
 
-/// The folders beside a set of images that reading it may need.
-std::vector<fs::path> InputCopier::listCompanions(const fs::path &set) const {
-  fs::path parent = set.parent_path();
-  if (!fs::is_directory(set) && !settings.hasValue("data.root"))
-    return {parent / "images", parent / "masks"};
-  if (set.filename() == "images")
-    return {parent / "masks"};
-  if (parent.filename() == "images")
-    return {parent.parent_path() / "masks" / set.filename()};
-  return {};
-}
-
 /// The deepest folder that holds them all.
 static fs::path findCommonFolder(const std::set<fs::path> &paths) {
   fs::path common = paths.empty() ? "/" : paths.begin()->parent_path();
@@ -181,60 +152,50 @@ static fs::path findCommonFolder(const std::set<fs::path> &paths) {
   return common;
 }
 
-void InputCopier::copyData() {
-  bool hasImages = document.contains("images");
-  // A name in the bundle keeps its place among the others, as layouts of images
-  // depend on that. One from the hub stands under its address.
-  std::map<std::string, std::vector<fs::path>> named;
-  std::map<fs::path, fs::path> sources;
-  const std::array<std::string, 3> keys{"data.root", "data.train", "data.eval"};
-  for (const std::string &key : keys) {
-    if (!settings.hasValue(key) || settings.isNumber(key))
+/// A file keeps its place among the others, so that none hides another of its
+/// name and layouts of images hold.
+static fs::path getPlace(const fs::path &path, const fs::path &common) {
+  return "data" / path.lexically_relative(common);
+}
+
+static bool namesFiles(const Settings &settings, const std::string &key) {
+  return settings.hasValue(key) && !settings.isNumber(key);
+}
+
+void InputCopier::copyText() {
+  std::map<std::string, std::vector<DataFile>> sets;
+  std::set<fs::path> names;
+  for (const char *key : {"data.train", "data.eval"}) {
+    if (!namesFiles(settings, key))
       continue;
-    for (const std::string &item : settings.getStrings(key)) {
-      std::map<std::string, fs::path> found;
-      if (item.starts_with("hf://"))
-        for (const auto &[address, path] : fetchDatasetFiles(item))
-          found["/" + address.substr(strlen("hf://"))] = path;
-      else if (fs::exists(item))
-        found[item] = item;
-      else
-        for (const std::string &path : findMatchingFiles(item))
-          found[path] = path;
-      for (const auto &[name, path] : found) {
-        named[key].emplace_back(name);
-        sources[name] = path;
-      }
-      // Such a name may stand for a list or a folder in the root.
-      if (found.empty() && key != "data.root" && settings.hasValue("data.root"))
-        named[key].emplace_back(item);
-      else if (found.empty())
-        settings.reject(
-            key, std::format("there is no {} to put in the bundle", item));
-      else if (hasImages && key != "data.root")
-        for (const fs::path &companion : listCompanions(item))
-          if (fs::exists(companion))
-            sources[companion] = companion;
+    sets[key] = findDataFiles(settings, key);
+    // One from the hub stands under its address.
+    for (DataFile &file : sets[key]) {
+      if (file.name.starts_with("hf://"))
+        file.name.erase(0, strlen("hf:/"));
+      names.insert(file.name);
     }
   }
-
-  std::set<fs::path> all;
-  for (const auto &[name, path] : sources)
-    all.insert(name);
-  for (const auto &[key, names] : named)
-    all.insert(names.begin(), names.end());
-  fs::path common = findCommonFolder(all);
-  auto placeOf = [&](const fs::path &name) {
-    return "data" / name.lexically_relative(common);
-  };
-  if (hasImages)
-    used = listImageFiles(settings);
-  for (const auto &[name, path] : sources)
-    copy(path, placeOf(name));
-  for (auto &[key, names] : named) {
-    std::ranges::transform(names, names.begin(), placeOf);
-    redirect(key, names);
+  fs::path common = findCommonFolder(names);
+  for (const auto &[key, files] : sets) {
+    std::vector<fs::path> copies;
+    for (const DataFile &file : files)
+      copy(file.path, copies.emplace_back(getPlace(file.name, common)));
+    redirect(key, copies);
   }
+}
+
+void InputCopier::copyImages() {
+  std::set<fs::path> files = listImageFiles(settings), names = files;
+  std::map<std::string, fs::path> named;
+  for (const char *key : {"data.root", "data.train", "data.eval"})
+    if (namesFiles(settings, key))
+      names.insert(named[key] = settings.getPath(key));
+  fs::path common = findCommonFolder(names);
+  for (const fs::path &file : files)
+    copy(file, getPlace(file, common));
+  for (const auto &[key, path] : named)
+    redirect(key, {getPlace(path, common)});
 }
 
 Json copyInputs(const Settings &settings, Json document,
@@ -247,7 +208,7 @@ Json copyInputs(const Settings &settings, Json document,
       row["expression"] = quoteString(row["compiled"].get<std::string>());
   InputCopier copier{settings, document, bundle};
   copier.copyModels();
-  copier.copyData();
+  document.contains("images") ? copier.copyImages() : copier.copyText();
   return document;
 }
 

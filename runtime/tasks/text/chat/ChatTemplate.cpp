@@ -30,12 +30,10 @@ static ChatTemplate::Found readTemplateFile(const fs::path &path) {
   return {text, path.string()};
 }
 
-/// transformers saves a list of templates as a file for each.
-static void addNamedTemplates(const ModelSource &source,
-                              ChatTemplate::Found &found) {
+std::set<fs::path> findNamedTemplates(const ModelSource &source) {
   std::optional<fs::path> usual = source.find("chat_template.jinja");
   if (!usual)
-    return;
+    return {};
   // Of a model on the hub, this fetches the only one that training uses.
   source.find(std::format("{}/tool_use.jinja", namedTemplatesFolder));
   std::set<fs::path> paths;
@@ -44,6 +42,12 @@ static void addNamedTemplates(const ModelSource &source,
            usual->parent_path() / namedTemplatesFolder, absent))
     if (path.extension() == ".jinja")
       paths.insert(path);
+  return paths;
+}
+
+static void addNamedTemplates(const ModelSource &source,
+                              ChatTemplate::Found &found) {
+  std::set<fs::path> paths = findNamedTemplates(source);
   if (paths.empty())
     return;
   Json list = Json::array();

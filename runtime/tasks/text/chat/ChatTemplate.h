@@ -90,6 +90,10 @@ private:
   bool needsNullContent = false;
 };
 
+/// The files in which transformers saves a model's templates beside its usual
+/// one.
+std::set<std::filesystem::path> findNamedTemplates(const ModelSource &source);
+
 /// As `data.template_date` is written.
 std::string formatToday();
 
