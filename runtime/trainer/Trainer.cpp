@@ -74,7 +74,7 @@ static int evaluate(Session &session) {
 
 static int generate(Session &session) {
   loadWeightsToUse(session);
-  session.task->generate(*session.device, session.options.generation);
+  session.format->generate(*session.device, session.options.generation);
   return 0;
 }
 
@@ -96,7 +96,8 @@ static int exportModel(Session &session) {
     refuse("this checkpoint would replace {}; give --to DIR as well",
            folder.getFinalPath().string());
   Exporter exporter = session.createExporter();
-  bool showsRounding = exporter.rounds() && session.task->hasEvaluationSet();
+  bool showsRounding =
+      exporter.rounds() && session.task && session.task->hasEvaluationSet();
   if (showsRounding)
     scoreReferenceForEvaluation(session);
   std::optional<TrainedWeights> weights = loadTrainedWeights(session);
@@ -202,7 +203,7 @@ static int runAsRank(const FtcProgram &program, const Backend &backend,
   requireSameCommand(describeCommand(options));
   if (options.command == Options::Command::SelfTest)
     return testSelf(program, backend, recipe, settings, options);
-  if (options.command != Options::Command::Predict)
+  if (options.needsData())
     checkBeforeDownloads(settings, recipe);
   if (options.smoke)
     prepareSmokeTest(recipe, options);

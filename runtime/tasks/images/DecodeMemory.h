@@ -4,19 +4,16 @@
 #define FTC_RUNTIME_TASKS_IMAGES_DECODEMEMORY_H
 
 #include "formats/pictures/Raster.h"
+#include "runtime/tasks/ScratchMemory.h"
 #include "support/Error.h"
-#include "support/settings/Settings.h"
-
-#include <condition_variable>
-#include <mutex>
 
 namespace ftc {
 
-/// Makes workers take turns where their files would not fit in memory together.
+/// Works on images at their full size, within the memory budget.
 class DecodeMemory {
 public:
-  /// `planned` is the plan's bytes, if they lie in the host's memory.
-  DecodeMemory(const Settings &settings, std::optional<uint64_t> planned);
+  DecodeMemory(const Settings &settings, std::optional<uint64_t> planned)
+      : memory(settings, planned) {}
 
   /// Calls `use` with a file's raster, which it may turn into `channels`
   /// channels, or into a mask's values.
@@ -24,7 +21,7 @@ public:
   auto read(const std::filesystem::path &path, int channels, Use use) {
     return run(path, [&](Lease &lease) {
       return use(readRaster(path, [&](int height, int width, int own) {
-        lease.take(height, width, estimateBytesPerPixel(own, channels));
+        take(lease, path, height, width, estimateBytesPerPixel(own, channels));
       }));
     });
   }
@@ -34,21 +31,26 @@ public:
   void draw(const std::filesystem::path &image, int height, int width,
             Work work) {
     run(image, [&](Lease &lease) {
-      lease.take(height, width, estimateBytesPerPixel(3, 3));
+      take(lease, image, height, width, estimateBytesPerPixel(3, 3));
       work();
     });
   }
 
 private:
-  struct Lease {
-    ~Lease();
-    /// Waits for room, or fails if there never will be.
-    void take(int height, int width, int bytesPerPixel);
+  using Lease = ScratchMemory::Lease;
 
-    DecodeMemory &memory;
-    const std::filesystem::path &path;
-    uint64_t bytes = 0;
-  };
+  static void take(Lease &lease, const std::filesystem::path &path, int height,
+                   int width, int bytesPerPixel) {
+    // The file itself is mapped too.
+    lease.take(
+        uint64_t(height) * width * bytesPerPixel +
+            std::filesystem::file_size(path),
+        [&] {
+          return std::format("{}: at {} x {} pixels", path.string(), height,
+                             width);
+        },
+        "shrink it or cut it into tiles");
+  }
 
   /// A raster of 16-bit values, and the largest copy that is made of it.
   static int estimateBytesPerPixel(int own, int wanted) {
@@ -58,7 +60,7 @@ private:
   template <typename Work>
   auto run(const std::filesystem::path &path, Work work) {
     try {
-      Lease lease{*this, path};
+      Lease lease(memory);
       return work(lease);
     } catch (const std::bad_alloc &) {
       fail("{}: there is not enough memory for it at its full size; shrink it, "
@@ -67,10 +69,7 @@ private:
     }
   }
 
-  uint64_t capacity, taken = 0;
-  bool isBoundByRecipe = false;
-  std::mutex mutex;
-  std::condition_variable freed;
+  ScratchMemory memory;
 };
 
 } // namespace ftc

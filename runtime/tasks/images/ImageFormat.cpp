@@ -208,3 +208,10 @@ Grid<int32_t> ImageFormat::classify(const Grid<float> &logits, int rows,
   }
   return classes;
 }
+
+void ftc::requireTrainedClasses(const Json &shape, const Json &earlier) {
+  if (!earlier.contains("labels") || earlier["classes"] != shape["classes"])
+    refuse("there is no trained model of these classes; give a run's --out, or "
+           "--init-from a folder such as RUN/best, with its {}",
+           ImageFormat::fileName);
+}

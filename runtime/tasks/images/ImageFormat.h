@@ -50,6 +50,9 @@ struct ImageFormat {
   double threshold;
 };
 
+/// Refuses an `earlier` record that has no labels for the recipe's classes.
+void requireTrainedClasses(const Json &shape, const Json &earlier);
+
 } // namespace ftc
 
 #endif // FTC_RUNTIME_TASKS_IMAGES_IMAGEFORMAT_H

@@ -16,6 +16,18 @@
 using namespace ftc;
 
 namespace {
+class RecordedFormat final : public TaskFormat {
+public:
+  explicit RecordedFormat(const Json &record) : text(record.dump(2) + "\n") {}
+
+  std::map<std::string, std::string> getExportedFiles() const override {
+    return {{ImageFormat::fileName, text}};
+  }
+
+private:
+  const std::string text;
+};
+
 class ImageTask final : public Task {
 public:
   ImageTask(const Settings &settings, const Json &shape, const Json &earlier,
@@ -33,8 +45,8 @@ public:
   }
 
   Json getRecord() const override { return data.format.toRecord(data.labels); }
-  std::map<std::string, std::string> getExportedFiles() const override {
-    return {{ImageFormat::fileName, getRecord().dump(2) + "\n"}};
+  std::unique_ptr<TaskFormat> createFormat() const override {
+    return std::make_unique<RecordedFormat>(getRecord());
   }
 
   void setBounds(const Counts &bounds) override { bound = bounds.examples; }
@@ -372,4 +384,13 @@ ftc::createImageTask(const Settings &settings, const Json &shape,
                      const Json &earlier,
                      std::optional<uint64_t> plannedBytes) {
   return std::make_unique<ImageTask>(settings, shape, earlier, plannedBytes);
+}
+
+std::unique_ptr<TaskFormat> ftc::createImageFormat(const Settings &settings,
+                                                   const Json &shape,
+                                                   const Json &earlier) {
+  requireTrainedClasses(shape, earlier);
+  return std::make_unique<RecordedFormat>(
+      ImageFormat(settings, shape, earlier)
+          .toRecord(Labels(earlier["labels"])));
 }

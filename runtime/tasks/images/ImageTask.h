@@ -15,6 +15,11 @@ std::unique_ptr<Task> createImageTask(const Settings &settings,
                                       const Json &shape, const Json &earlier,
                                       std::optional<uint64_t> plannedBytes);
 
+/// For a model that was trained, whose record is `earlier`.
+std::unique_ptr<TaskFormat> createImageFormat(const Settings &settings,
+                                              const Json &shape,
+                                              const Json &earlier);
+
 } // namespace ftc
 
 #endif // FTC_RUNTIME_TASKS_IMAGES_IMAGETASK_H

@@ -161,12 +161,7 @@ int ftc::predictMasks(const Session &session) {
   if (fs::exists(folder) && !fs::is_directory(folder))
     refuse("--to {}: this is a file; name a folder", folder.string());
   std::vector<Request> requests = planMasks(session.options.images, folder);
-  const Json &record = session.earlierTask;
-  if (!record.contains("labels") ||
-      record["classes"] != session.recipe["images"]["classes"])
-    refuse("there is no trained model of these classes; give a run's --out, or "
-           "--init-from a folder such as RUN/best, with its {}",
-           ImageFormat::fileName);
+  requireTrainedClasses(session.recipe.at("images"), session.earlierTask);
   loadWeightsToUse(session);
   // No totals are known, and only the loss, which is dropped, reads them.
   session.device->zeroAll(Role::Input);

@@ -23,6 +23,7 @@ public:
                                     std::string_view system) const override;
   std::vector<TokenId> encodeRequest(const Row &row,
                                      std::string_view system) const override;
+  bool usesChatTemplate() const override { return true; }
   std::vector<TokenId> getStopIds() const override { return stopIds; }
   Json identify() const override;
   std::map<std::string, std::string> getExportedFiles() const override;

@@ -8,6 +8,7 @@
 #include "support/Hash.h"
 #include "support/Recode.h"
 #include "support/Text.h"
+#include "support/Units.h"
 
 #include <iostream>
 
@@ -145,7 +146,8 @@ static bool mixesEncodings(const Settings &settings) {
 }
 
 ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
-                             const RowEncoder &encoder)
+                             const RowEncoder &encoder,
+                             std::optional<uint64_t> plannedBytes)
     : encoder(encoder), unusedParts(settings),
       numberColumns(settings.getStrings("data.columns")),
       readOptions{findLikelyColumns(settings),
@@ -155,7 +157,8 @@ ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
       maxLength(chooseMaxLength(settings, limits)),
       workers(chooseWorkers(settings)),
       overflow(settings.getString("data.overflow")),
-      skipsBadRows(settings.getString("data.on_error") == "skip") {
+      skipsBadRows(settings.getString("data.on_error") == "skip"),
+      memory(settings, plannedBytes) {
   const std::optional<std::string> &encoding = readOptions.encoding;
   if (encoding && !isKnownEncoding(*encoding))
     settings.reject("data.encoding",
@@ -225,6 +228,16 @@ void ExampleLoader::fit(EncodedRow &encoded, const Row &row) const {
 
 ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
                                              const std::string &file) const {
+  // The tokenizer holds every word of a text at once.
+  constexpr uint64_t scratchPerByte = 48;
+  ScratchMemory::Lease lease(memory);
+  lease.take(
+      scratchPerByte * text.text.size(),
+      [&] {
+        return std::format("{}:{}: as a row of {}", file, text.line,
+                           formatBytes(text.text.size()));
+      },
+      "shorten it or split it");
   Outcome outcome{text.line};
   std::optional<Row> row;
   try {

@@ -4,6 +4,7 @@
 #define FTC_RUNTIME_TASKS_TEXT_EXAMPLELOADER_H
 
 #include "formats/tables/RowReader.h"
+#include "runtime/tasks/ScratchMemory.h"
 #include "runtime/tasks/text/Dataset.h"
 #include "runtime/tasks/text/RowEncoder.h"
 #include "runtime/tasks/text/UnusedParts.h"
@@ -19,7 +20,8 @@ class ExampleLoader {
 public:
   /// `limits` is the recipe document's field of that name.
   ExampleLoader(const Settings &settings, const Json &limits,
-                const RowEncoder &encoder);
+                const RowEncoder &encoder,
+                std::optional<uint64_t> plannedBytes);
 
   /// The first `limit` examples.
   Dataset read(const std::vector<DataFile> &files, size_t limit) const;
@@ -47,6 +49,7 @@ private:
   std::string overflow;
   bool skipsBadRows;
   std::optional<Regex> groupPattern;
+  mutable ScratchMemory memory;
 };
 
 } // namespace ftc

@@ -215,12 +215,17 @@ static void checkReferenceTokenizer(const Settings &settings,
   }
 }
 
-TrainingData loadData(const Settings &settings, const Json &limits) {
+Tokenization loadTokenization(const Settings &settings) {
+  Tokenizer tokenizer = loadTokenizerOf(settings);
+  return {tokenizer, createRowEncoder(settings, tokenizer)};
+}
+
+TrainingData loadData(const Settings &settings, const Json &limits,
+                      std::optional<uint64_t> plannedBytes) {
   checkSettings(settings);
-  TrainingData result{loadTokenizerOf(settings)};
+  TrainingData result{loadTokenization(settings)};
   checkReferenceTokenizer(settings, result.tokenizer);
-  result.encoder = createRowEncoder(settings, result.tokenizer);
-  ExampleLoader loader(settings, limits, *result.encoder);
+  ExampleLoader loader(settings, limits, *result.encoder, plannedBytes);
   TokenCache cache(settings, result.tokenizer, *result.encoder, loader);
 
   result.train = readSet(settings, cache, "data.train", "data.limit");

@@ -8,9 +8,15 @@
 
 namespace ftc {
 
-struct TrainingData {
+/// What turns a recipe's rows and prompts into tokens.
+struct Tokenization {
   Tokenizer tokenizer;
-  std::unique_ptr<RowEncoder> encoder;
+  std::shared_ptr<const RowEncoder> encoder;
+};
+
+Tokenization loadTokenization(const Settings &settings);
+
+struct TrainingData : Tokenization {
   /// Never empty.
   Dataset train;
   /// Present, and not empty, if `data.eval` is set.
@@ -20,8 +26,10 @@ struct TrainingData {
 };
 
 /// Reads, checks and encodes every row that the run will use. `limits` is the
-/// recipe document's field of that name.
-TrainingData loadData(const Settings &settings, const Json &limits);
+/// recipe document's field of that name, and `plannedBytes` is for
+/// `ScratchMemory`.
+TrainingData loadData(const Settings &settings, const Json &limits,
+                      std::optional<uint64_t> plannedBytes = {});
 
 } // namespace ftc
 

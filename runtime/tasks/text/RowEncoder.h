@@ -73,6 +73,9 @@ public:
                "uses none; give plain prompts");
   }
 
+  /// Whether `encodePrompt` goes through the chat template.
+  virtual bool usesChatTemplate() const { return false; }
+
   /// The ids that end an answer.
   virtual std::vector<TokenId> getStopIds() const = 0;
 

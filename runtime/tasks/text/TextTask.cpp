@@ -6,17 +6,12 @@
 #include "runtime/core/distributed/Signals.h"
 #include "runtime/tasks/pairs/Preference.h"
 #include "runtime/tasks/pairs/ReferenceScores.h"
-#include "runtime/tasks/text/LoadData.h"
 #include "runtime/tasks/text/LoadMicroBatch.h"
 #include "runtime/tasks/text/PrintExamples.h"
-#include "runtime/tasks/text/Prompting.h"
-#include "runtime/tasks/text/StopIds.h"
-#include "runtime/tasks/text/chat/Spellings.h"
+#include "runtime/tasks/text/TextFormat.h"
 #include "runtime/tasks/text/generation/Answers.h"
-#include "runtime/tasks/text/generation/Prompts.h"
 #include "support/Console.h"
 #include "support/Error.h"
-#include "support/Hash.h"
 
 #include <cstring>
 #include <iostream>
@@ -27,9 +22,10 @@ using namespace ftc;
 namespace {
 class TextTask final : public Task {
 public:
-  TextTask(const Settings &settings, const Json &recipe)
+  TextTask(const Settings &settings, const Json &recipe,
+           std::optional<uint64_t> plannedBytes)
       : settings(settings), recipe(recipe),
-        data(loadData(settings, recipe.at("limits"))),
+        data(loadData(settings, recipe.at("limits"), plannedBytes)),
         seed(settings.getInteger("train.seed")),
         leastMicroBatches(
             settings.findInteger("train.accumulate").value_or(1)) {
@@ -65,18 +61,12 @@ public:
                   {"unused_columns", set.unusedColumns}};
     };
     return {{"train", count(data.train)},
-            {"eval", data.eval ? count(*data.eval) : Json()}};
+            {"eval", data.eval ? count(*data.eval) : Json()},
+            {Prompting::recordField, getPrompting().toJson()}};
   }
 
-  std::map<std::string, std::string> getExportedFiles() const override {
-    auto files = data.encoder->getExportedFiles();
-    for (const std::filesystem::path &path : data.tokenizer.files())
-      files.try_emplace(path.filename(), readBytes(path));
-    if (auto path = findGenerationConfig(settings))
-      files.try_emplace(path->filename(), readBytes(*path));
-    recordPrompting(usesChatTemplate(), files);
-    alignEndToken(files, settings, data.tokenizer);
-    return files;
+  std::unique_ptr<TaskFormat> createFormat() const override {
+    return std::make_unique<TextFormat>(settings, recipe, data, getPrompting());
   }
 
   Work beginStep(Device &device, std::span<const size_t> examples,
@@ -120,7 +110,6 @@ public:
       answers->saveCsv(stem.string() + ".csv");
   }
 
-  void generate(Device &device, const PromptOptions &options) const override;
   Json identifyInputs() const override;
   void setBounds(const Counts &most) override;
   Counts loadMicroBatch(Device &device, size_t index) override;
@@ -130,9 +119,11 @@ public:
 
 private:
   /// Each pair chooses its own framing, so a prompt follows most of them.
-  bool usesChatTemplate() const {
-    return settings.getString("data.kind") == "chat" ||
-           2 * data.train.counts()[pairOfConversations] > data.train.size();
+  Prompting getPrompting() const {
+    return {settings.getString("data.kind") == "chat" ||
+                2 * data.train.counts()[pairOfConversations] >
+                    data.train.size(),
+            data.systemPrompt};
   }
   Work begin(Device &device, const Dataset &set,
              std::span<const size_t> examples);
@@ -162,18 +153,9 @@ static Json identifyDataset(const Dataset &set) {
 }
 
 Json TextTask::identifyInputs() const {
-  Json inputs = data.encoder->identify();
-  inputs["data.train"] = identifyDataset(data.train);
+  Json inputs = {{"data.train", identifyDataset(data.train)}};
   if (data.eval && !settings.isNumber("data.eval"))
     inputs["data.eval"] = identifyDataset(*data.eval);
-
-  Hasher hasher;
-  for (const std::filesystem::path &file : data.tokenizer.files())
-    hasher.update(hashFile(file));
-  inputs["model.tokenizer"] = {
-      {"source", settings.findString("model.tokenizer")
-                     .value_or(settings.findString("model.from").value_or(""))},
-      {"hash", hasher.hex()}};
   return inputs;
 }
 
@@ -231,34 +213,6 @@ std::string TextTask::describeEntry(size_t microBatch, int64_t Counts::*count,
                      token + 1, (*current)[*example].tokens());
 }
 
-void TextTask::generate(Device &device, const PromptOptions &options) const {
-  Settings framing = settings;
-  if (framing.contains("data.as_chat"))
-    framing.set(std::format("data.as_chat={}", usesChatTemplate()));
-  std::unique_ptr<RowEncoder> encoder =
-      createRowEncoder(framing, data.tokenizer);
-  Columns columns(framing);
-
-  std::string system = options.system.value_or("");
-  if (findInvalidUtf8(system) != system.npos)
-    refuse("--system is not UTF-8");
-  if (!options.system && !options.areMessages && !data.systemPrompt.empty()) {
-    system = data.systemPrompt;
-    say("system  {}, as in most training rows; --system gives another",
-        Json(system).dump());
-  }
-  const std::string origin = options.prompts.empty() ? "stdin" : "prompt";
-  auto encode = [&](const std::string &prompt, size_t number) {
-    if (options.areMessages)
-      return encoder->encodeRequest(Row({prompt, number}, origin), system);
-    if (prompt.starts_with('{') && parseIfJson(prompt).contains("messages"))
-      refuse("prompt {} is JSON with messages; give --messages to answer those",
-             number);
-    return encoder->encodePrompt(columns.fillTemplate(prompt), system);
-  };
-  answerPrompts(device, Generator(settings, recipe, data), encode, options);
-}
-
 void TextTask::printExamples(bool asJson) const {
   ftc::printExamples(std::cout, data.train, data.tokenizer,
                      asJson ? ExampleStyle::JsonLines
@@ -268,7 +222,8 @@ void TextTask::printExamples(bool asJson) const {
     fail("cannot write to standard output: {}", std::strerror(errno));
 }
 
-std::unique_ptr<Task> ftc::createTextTask(const Settings &settings,
-                                          const Json &recipe) {
-  return std::make_unique<TextTask>(settings, recipe);
+std::unique_ptr<Task>
+ftc::createTextTask(const Settings &settings, const Json &recipe,
+                    std::optional<uint64_t> plannedBytes) {
+  return std::make_unique<TextTask>(settings, recipe, plannedBytes);
 }

@@ -10,7 +10,8 @@ namespace ftc {
 
 /// Reads and checks all the data. `recipe` is the recipe document.
 std::unique_ptr<Task> createTextTask(const Settings &settings,
-                                     const Json &recipe);
+                                     const Json &recipe,
+                                     std::optional<uint64_t> plannedBytes);
 
 } // namespace ftc
 

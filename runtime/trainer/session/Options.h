@@ -41,6 +41,11 @@ struct Options {
   bool merge = false, profile = false;
   bool json = false, partial = false, keepOptimizer = false, smoke = false;
 
+  bool needsData() const {
+    return command == Command::Train || command == Command::Evaluate ||
+           command == Command::Data;
+  }
+
   DeviceRequest requestDevice(const Settings &settings) const {
     return {threads, ordinal, settings.getBool("train.deterministic")};
   }

@@ -5,9 +5,11 @@
 #include "runtime/core/plan/Encoding.h"
 #include "runtime/tasks/images/ImageFormat.h"
 #include "runtime/tasks/images/ImageTask.h"
+#include "runtime/tasks/text/TextFormat.h"
 #include "runtime/tasks/text/TextTask.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "runtime/trainer/session/RunSettings.h"
+#include "support/Console.h"
 #include "support/Hash.h"
 
 using namespace ftc;
@@ -19,6 +21,8 @@ static Json identifyAllInputs(const Session &session) {
   Json inputs = session.base.identifyInputs();
   if (session.reference)
     inputs.update(session.reference->identifyInputs());
+  if (session.format)
+    inputs.update(session.format->identifyInputs());
   if (session.task)
     inputs.update(session.task->identifyInputs());
   requireSameInputs(inputs);
@@ -31,12 +35,13 @@ static Json readTaskRecord(std::filesystem::path path) {
     path = path.parent_path();
   if (std::filesystem::exists(path / ImageFormat::fileName))
     return ImageFormat::readRecord(path / ImageFormat::fileName);
+  if (std::filesystem::exists(path / Prompting::fileName))
+    return {
+        {Prompting::recordField, readJsonObject(path / Prompting::fileName)}};
   return Checkpoint(path).manifest["task"];
 }
 
 Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
-  if (settings.getString("data.kind") != "images")
-    return nullptr;
   Json record;
   if (auto path = options.resume ? options.resume : options.initFrom)
     record = readTaskRecord(*path);
@@ -44,7 +49,8 @@ Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
   if (RunFolder run(options.out);
       record.is_null() && (!trains || run.holdsRun()))
     record = run.readRecord()["task"];
-  if (record.is_null() && settings.hasValue("model.from") &&
+  if (record.is_null() && settings.getString("data.kind") == "images" &&
+      settings.hasValue("model.from") &&
       settings.getString("model.init") != "random")
     if (auto path = ModelSource(settings.getString("model.from"))
                         .find(ImageFormat::fileName))
@@ -62,7 +68,52 @@ std::unique_ptr<Task> ftc::createTask(const Settings &settings,
   if (settings.getString("data.kind") == "images")
     return createImageTask(settings, recipe.at("images"), earlierTask,
                            plannedBytes);
-  return createTextTask(settings, recipe);
+  return createTextTask(settings, recipe, plannedBytes);
+}
+
+/// Whether the command goes by what training recorded, and not by the data.
+static bool followsRecord(const Session &session) {
+  const Json &record = session.earlierTask;
+  return !session.options.needsData() &&
+         (record.contains(Prompting::recordField) || record.contains("labels"));
+}
+
+/// `generate` and `export` use data that is at hand for what no record tells:
+/// how an untrained model will be prompted, and what rounding costs.
+static std::unique_ptr<Task> openTask(const Session &session) {
+  const Options &options = session.options;
+  bool mayRound = options.command == Options::Command::Export &&
+                  session.settings.findString("checkpoint.dtype")
+                      .value_or("")
+                      .ends_with("16");
+  if (options.command == Options::Command::Predict ||
+      (followsRecord(session) && !mayRound))
+    return nullptr;
+  try {
+    return createTask(session.settings, session.recipe, session.earlierTask,
+                      session.findPlannedHostBytes());
+  } catch (const InputError &error) {
+    if (options.needsData())
+      throw;
+    say("note: going on without the data: {}", error.what());
+    return nullptr;
+  }
+}
+
+static std::unique_ptr<TaskFormat> openFormat(const Session &session) {
+  const Settings &settings = session.settings;
+  const Json &record = session.earlierTask;
+  if (session.options.command == Options::Command::Predict)
+    return nullptr;
+  if (session.task && !followsRecord(session))
+    return session.task->createFormat();
+  if (settings.getString("data.kind") == "images")
+    return createImageFormat(settings, session.recipe.at("images"), record);
+  std::optional<Prompting> prompting;
+  if (record.contains(Prompting::recordField))
+    prompting = Prompting::fromJson(record[Prompting::recordField]);
+  return std::make_unique<TextFormat>(settings, session.recipe,
+                                      loadTokenization(settings), prompting);
 }
 
 Session::Session(const FtcProgram &program, const Backend &backend,
@@ -80,11 +131,8 @@ Session::Session(const FtcProgram &program, const Backend &backend,
               : std::nullopt),
       given(options.initFrom ? std::optional(GivenWeights(options))
                              : std::nullopt),
-      earlierTask(findEarlierTask(settings, options)),
-      task(options.command == Options::Command::Predict
-               ? nullptr
-               : createTask(settings, recipe, earlierTask,
-                            findPlannedHostBytes())),
+      earlierTask(findEarlierTask(settings, options)), task(openTask(*this)),
+      format(openFormat(*this)),
       identity(settings, identifyAllInputs(*this), options.allowedChanges),
       folder(options.out) {
   requireSameSettings(settings);
@@ -123,7 +171,7 @@ Exporter Session::createExporter() const {
   if (auto found = recipe.find("own_model"); found != recipe.end())
     own = {found->at("kind"), found->at("definitions")};
   return {base.getConfig(),
-          task->getExportedFiles(),
+          format->getExportedFiles(),
           parseDType(dtype).value(),
           base.getAdapter(),
           options.merge,

@@ -53,8 +53,11 @@ struct Session {
   const std::optional<BaseModel> reference;
   const std::optional<GivenWeights> given;
   const Json earlierTask;
-  /// Null for `predict`, which reads none of the recipe's data.
+  /// Only training and `eval` need the recipe's data. For others it may be
+  /// null.
   const std::unique_ptr<Task> task;
+  /// Null for `predict`.
+  const std::unique_ptr<TaskFormat> format;
   const Identity identity;
   RunFolder folder;
 };

@@ -18,6 +18,23 @@ struct Work {
 
 struct ReferenceModel;
 
+/// How examples enter and leave a model. It needs none of the training data.
+class TaskFormat {
+public:
+  virtual ~TaskFormat() = default;
+
+  /// What it read, in the form of `Identity::inputs`.
+  virtual Json identifyInputs() const { return Json::object(); }
+
+  /// The names and contents of files that an exported model needs.
+  virtual std::map<std::string, std::string> getExportedFiles() const = 0;
+
+  /// Prints the model's answers to the prompts.
+  virtual void generate(Device &device, const PromptOptions &options) const {
+    refuse("`generate` is for models of text");
+  }
+};
+
 class Task {
 public:
   virtual ~Task() = default;
@@ -34,13 +51,12 @@ public:
   /// What it read, in the form of `Identity::inputs`.
   virtual Json identifyInputs() const = 0;
 
-  /// The names and contents of files that an exported model needs.
-  virtual std::map<std::string, std::string> getExportedFiles() const = 0;
+  virtual std::unique_ptr<TaskFormat> createFormat() const = 0;
 
   /// Refuses data that micro-batches of this size can't hold.
   virtual void setBounds(const Counts &bounds) = 0;
 
-  /// What a later run or `predict` must know of how data met the model, or
+  /// What a later run or command must know of how data met the model, or
   /// null. It is kept as `task` in run.json and in checkpoints.
   virtual Json getRecord() const { return nullptr; }
 
@@ -85,11 +101,6 @@ public:
   virtual Json finishEvaluation(Device &device) { return Json::object(); }
   /// Writes what the last evaluation has to show, to `stem` plus an extension.
   virtual void saveEvaluation(const std::filesystem::path &stem) const {}
-
-  /// Prints the model's answers to the prompts.
-  virtual void generate(Device &device, const PromptOptions &options) const {
-    refuse("`generate` is for models of text");
-  }
 
   /// Writes the training examples to standard output.
   virtual void printExamples(bool asJson) const = 0;

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 from harness import read_jsonl, write_jsonl
@@ -12,6 +13,8 @@ UNET = Path(__file__).parent / "Inputs" / "a9cc758" / "segmentation.ftc"
 
 def test_a_signal_ends_a_run_whose_output_is_not_read(trainer, out):
     with running(trainer, out, 2) as process:
+        # By now its next line has filled the pipe.
+        time.sleep(1)
         process.send_signal(signal.SIGTERM)
         assert process.wait(timeout=20) == 128 + signal.SIGTERM
     assert any(out.glob("checkpoints/step-*"))
@@ -39,3 +42,12 @@ def test_a_manifest_holds_no_matrix_of_classes(compiler, out):
     assert "confusion" in run.events("eval")[-1]
     manifest = json.loads((run.checkpoint(6) / "manifest.json").read_text())
     assert "confusion" not in manifest["progress"]["last_eval"]
+
+
+def test_a_row_that_outgrows_the_budget_is_named(compiler, recipe, tmp_path, out):
+    trainer = compiler.compile(recipe, {"train.memory": "256 MiB"})
+    rows = [{"prompt": "Q", "response": "a b " * n, "weight": 1} for n in (1, 2 << 20)]
+    settings = {"data.train": write_jsonl(tmp_path / "rows.jsonl", rows)}
+    said = trainer.train(out, settings, status=1).stderr
+    assert "rows.jsonl:2: as a row of 8" in said
+    assert "raise train.memory" in said

@@ -31,8 +31,9 @@ struct Generator::Sequence {
 };
 
 Generator::Generator(const Settings &settings, const Json &recipe,
-                     const TrainingData &data)
-    : tokenizer(data.tokenizer), stopIds(data.encoder->getStopIds()),
+                     const Tokenization &tokenization)
+    : tokenizer(tokenization.tokenizer),
+      stopIds(tokenization.encoder->getStopIds()),
       mostNewTokens(settings.getInteger("eval.max_new_tokens")),
       mostPositions(recipe.at("limits").value("positions", INT64_MAX)),
       temperature(settings.getNumber("eval.temperature")),

@@ -25,7 +25,7 @@ class Generator {
 public:
   /// Refuses a model that can't generate. `recipe` is the recipe document.
   Generator(const Settings &settings, const Json &recipe,
-            const TrainingData &data);
+            const Tokenization &tokenization);
 
   /// Refuses a prompt that can't be continued. `place` is where it came from.
   void checkPrompt(size_t tokens, const Counts &bounds,

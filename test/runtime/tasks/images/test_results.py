@@ -316,3 +316,11 @@ def test_batch_norm_is_checked_before_training(compiler, binary):
     assert "recompile" in binary.train({"train.batch": 9}, status=2).stderr
     run = binary.train({"train.batch": 9, "train.accumulate": 3})
     assert "changes the result" in run.stderr
+
+
+def test_export_needs_no_training_data(binary, tmp_path):
+    binary.add("a", stripes([0, 255]))
+    final = binary.train().out / "final"
+    binary.run("export", "--to", tmp_path / "again", root=tmp_path / "gone")
+    for name in ("segmentation.json", "model.safetensors"):
+        assert (tmp_path / "again" / name).read_bytes() == (final / name).read_bytes()

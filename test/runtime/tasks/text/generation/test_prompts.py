@@ -8,7 +8,7 @@ import pytest
 from harness import write_jsonl
 from harness.chat import DataViewer, talk, write_chat_tokenizer
 from harness.models import TINY_LLAMA, write_model
-from harness.trainer import execute
+from harness.trainer import execute, ftc
 
 SYSTEM = [{"role": "system", "content": "S"}]
 
@@ -89,3 +89,34 @@ def test_pairs_are_framed_as_the_stage_before_was(model, compiler, tmp_path):
         rows, tokenizer=plain.train(tmp_path / "run").out / "final"
     )
     assert pairs.text(after_plain) == "<s>Q\nB</s>"
+
+
+def test_generate_and_export_need_no_training_data(model, tmp_path):
+    absent = ["--set", f"data.train={tmp_path / 'gone.jsonl'}"]
+    assert model.frames([*absent, "Q"], SYSTEM + talk("Q"))
+    flags = ["export", "--out", model.out, "--to", tmp_path / "model", *absent]
+    execute(*model.trainer.command(*flags))
+    exported, final = (
+        {path.name: path.read_bytes() for path in folder.iterdir()}
+        for folder in (tmp_path / "model", model.out / "final")
+    )
+    assert exported == final
+
+    # The export alone knows the system prompt, and a base model has none.
+    flags = ["generate", "--out", tmp_path, *absent, "Q"]
+    alone = execute(*model.trainer.command(*flags, "--init-from", tmp_path / "model"))
+    assert 'system  "S"' in alone.stderr
+    assert "without the data" in execute(*model.trainer.command(*flags)).stderr
+
+
+def test_the_starter_for_pairs_goes_through_the_template(model, tmp_path):
+    ftc("init", "dpo", cwd=tmp_path)
+    rows = [{"prompt": word, "chosen": "B", "rejected": "C"} for word in "QR"]
+    write_jsonl(tmp_path / "train.jsonl", rows)
+    flags = ["dpo.ftc", "--set", f"model.from={model.out.with_name('model')}"]
+    flags += ["--set", "data.max_length=48"]
+    shown = ftc("run", *flags, "data", "--json", cwd=tmp_path).stdout
+    pair = json.loads(shown)
+    for side, answer in [("ids", "B"), ("rejected_ids", "C")]:
+        messages = talk(rows[pair["line"] - 1]["prompt"], answer)
+        assert pair[side] == model.oracle.apply_chat_template(messages)["input_ids"]

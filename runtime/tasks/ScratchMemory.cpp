@@ -1,8 +1,9 @@
-//===- DecodeMemory.cpp - The room for images at their full size ----------===//
+//===- ScratchMemory.cpp - The room for reading large inputs --------------===//
 
-#include "runtime/tasks/images/DecodeMemory.h"
+#include "runtime/tasks/ScratchMemory.h"
 
 #include "runtime/core/distributed/Ranks.h"
+#include "support/Error.h"
 #include "support/Machine.h"
 #include "support/Units.h"
 
@@ -10,9 +11,9 @@
 
 using namespace ftc;
 
-DecodeMemory::DecodeMemory(const Settings &settings,
-                           std::optional<uint64_t> planned) {
-  // A plan may fill its budget, and ordinary images must still be read.
+ScratchMemory::ScratchMemory(const Settings &settings,
+                             std::optional<uint64_t> planned) {
+  // A plan may fill its budget, and ordinary inputs must still be read.
   constexpr double leastBytes = 64 << 20;
   double machine = double(getMemoryBytes()) / Ranks::get().localCount;
   // Beside a GPU, the host also holds its libraries and a checkpoint.
@@ -34,17 +35,15 @@ static void returnLargeBlocks() {
   mallopt(M_TRIM_THRESHOLD, 4 << 20);
 }
 
-void DecodeMemory::Lease::take(int height, int width, int bytesPerPixel) {
-  // The file itself is mapped too.
-  uint64_t needed = uint64_t(height) * width * bytesPerPixel +
-                    std::filesystem::file_size(path);
+void ScratchMemory::Lease::take(uint64_t needed,
+                                const std::function<std::string()> &describe,
+                                std::string_view cure) {
   // This is no InputError, so data.on_error never makes a set depend on memory.
   if (needed > memory.capacity)
-    fail("{}: at {} x {} pixels it takes {}, and {} leaves {} for images at "
-         "their full size; shrink it or cut it into tiles{}",
-         path.string(), height, width, formatBytes(needed),
+    fail("{} it takes {}, and {} leaves {} for reading it; {}{}", describe(),
+         formatBytes(needed),
          memory.isBoundByRecipe ? "train.memory" : "this machine",
-         formatBytes(memory.capacity),
+         formatBytes(memory.capacity), cure,
          memory.isBoundByRecipe ? ", or raise train.memory" : "");
   std::unique_lock lock(memory.mutex);
   if (needed > memory.capacity / 32)
@@ -55,7 +54,7 @@ void DecodeMemory::Lease::take(int height, int width, int bytesPerPixel) {
   bytes = needed;
 }
 
-DecodeMemory::Lease::~Lease() {
+ScratchMemory::Lease::~Lease() {
   std::scoped_lock lock(memory.mutex);
   memory.taken -= bytes;
   memory.freed.notify_all();
