@@ -27,7 +27,8 @@ class ConfigReader {
 public:
   explicit ConfigReader(Settings &settings)
       : settings(settings), path(settings.getPath("sharding.deepspeed")),
-        document(readJsonObject(path)) {
+        document(readJsonObject(path)),
+        isFirstVersion(settings.getInteger("sharding.deepspeed_version") == 1) {
     flatten(document, "", unread);
   }
 
@@ -53,15 +54,24 @@ private:
     return document.contains(Json::json_pointer(pointer));
   }
 
+  /// Gives `setting` the default that it has in DeepSpeed.
+  void adoptDefault(std::string_view setting, std::string value) {
+    if (!isFirstVersion)
+      settings.setDefault(setting, std::move(value));
+  }
+
   void readZero();
   void readPrecision();
   void readBatch();
   void readScheduler();
   void readOptimizer();
+  void readUpdateRule();
 
   Settings &settings;
   std::string path;
   Json document;
+  /// Release a9cc758 took no default from DeepSpeed, and fewer of its keys.
+  bool isFirstVersion;
   std::map<std::string, Json> unread;
   ImportedConfig result;
 };
@@ -153,10 +163,12 @@ void ConfigReader::readZero() {
 }
 
 void ConfigReader::readPrecision() {
+  bool defaultsToF32 = !isFirstVersion;
   for (auto [key, type] : {std::pair("fp16.enabled", "f16"),
                            {"bf16.enabled", "bf16"},
                            {"bfloat16.enabled", "bf16"}}) {
     std::optional<bool> isOn = takeSwitch(key);
+    defaultsToF32 |= isOn == false;
     if (isOn == true)
       assign(key, "train.precision", type);
     else if (isOn && settings.findString("train.precision") == type)
@@ -167,8 +179,8 @@ void ConfigReader::readPrecision() {
     Json::json_pointer place(pointer);
     return document.contains(place) && document.at(place) == "auto";
   };
-  if (!settings.hasValue("train.precision") && !isAuto("/bf16/enabled") &&
-      !isAuto("/bfloat16/enabled"))
+  if (defaultsToF32 && !settings.hasValue("train.precision") &&
+      !isAuto("/bf16/enabled") && !isAuto("/bfloat16/enabled"))
     assign("bf16.enabled", "train.precision", "f32");
   if (settings.findString("train.precision").value_or("f16") != "f16") {
     std::erase_if(unread, [](const auto &entry) {
@@ -183,7 +195,7 @@ void ConfigReader::readPrecision() {
     assign("fp16.initial_scale_power", "train.loss_scale_initial",
            std::format("{}", std::exp2(*power)));
   if (!mentions("/fp16/loss_scale_window"))
-    settings.setDefault("train.loss_scale_window", "1000");
+    adoptDefault("train.loss_scale_window", "1000");
   copyNumber("fp16.loss_scale_window", "train.loss_scale_window");
   copyNumber("fp16.min_loss_scale", "train.loss_scale_min");
 }
@@ -198,7 +210,7 @@ void ConfigReader::readBatch() {
   if (microBatches)
     assign("gradient_accumulation_steps", "train.accumulate",
            std::format("{}", *microBatches));
-  if (!micro)
+  if (!micro || (isFirstVersion && !microBatches))
     return;
   // As in DeepSpeed, two of the three sizes decide the third.
   if (microBatches || !settings.isSetByUser("train.batch") ||
@@ -251,7 +263,7 @@ void ConfigReader::readScheduler() {
 
 void ConfigReader::readOptimizer() {
   if (!mentions("/gradient_clipping"))
-    settings.setDefault("optimizer.clip_norm", "1.0");
+    adoptDefault("optimizer.clip_norm", "1.0");
   if (std::optional<double> limit = takeNumber("gradient_clipping"))
     assign("gradient_clipping", "optimizer.clip_norm",
            *limit == 0 ? "off" : std::format("{}", *limit));
@@ -270,7 +282,7 @@ void ConfigReader::readOptimizer() {
              path, abbreviate(type), settings.getString("optimizer.kind"));
     // DeepSpeed gives its own optimizer every parameter in one group.
     if (settings.contains("optimizer.decay"))
-      settings.setDefault("optimizer.decay", "all");
+      adoptDefault("optimizer.decay", "all");
   }
   for (auto [name, setting] : {std::pair("lr", "optimizer.lr"),
                                {"betas.0", "optimizer.beta1"},
@@ -282,12 +294,39 @@ void ConfigReader::readOptimizer() {
       copyNumber(std::string("optimizer.params.") + name, setting);
 }
 
+/// These switches choose another rule, so a run can't just pass over them.
+void ConfigReader::readUpdateRule() {
+  const std::string prefix = "optimizer.params.",
+                    nesterov = "optimizer.nesterov",
+                    decay = "optimizer.weight_decay";
+  if (settings.contains(nesterov)) {
+    copyNumber(prefix + "dampening", "optimizer.dampening");
+    if (std::optional<bool> isOn = takeSwitch(prefix + "nesterov"))
+      assign(prefix + "nesterov", nesterov, *isOn ? "true" : "false");
+  }
+  // The two ways to decay agree where there is no decay.
+  if (settings.findNumber(decay) == 0)
+    take(prefix + "adam_w_mode");
+  for (auto [name, own] : {std::pair("adam_w_mode", true),
+                           {"bias_correction", true},
+                           {"amsgrad", false},
+                           {"maximize", false}})
+    if (takeSwitch(prefix + name) == !own)
+      refuse(
+          "{}: {}{} is {}, which makes another optimizer than {}; remove it, "
+          "or write that rule as an optimizer of the recipe's own",
+          path, prefix, name, !own, settings.getString("optimizer.kind"));
+}
+
 ImportedConfig ConfigReader::read() {
   readZero();
   readPrecision();
   readBatch();
-  readScheduler();
+  if (!isFirstVersion)
+    readScheduler();
   readOptimizer();
+  if (!isFirstVersion)
+    readUpdateRule();
   std::vector<std::string> names;
   for (const auto &[name, value] : unread)
     names.push_back(name);
@@ -299,10 +338,34 @@ ImportedConfig ConfigReader::read() {
   return result;
 }
 
+/// The rows of the table of settings that the first reading gives otherwise.
+static Json compareWithFirstReading(Settings first, const Settings &settings) {
+  first.set("sharding.deepspeed_version=1");
+  Json rows = Json::object(), table = settings.toJson();
+  try {
+    ConfigReader(first).read();
+  } catch (const InputError &) {
+    // No run can have begun so.
+    return rows;
+  }
+  Json firstTable = first.toJson();
+  for (const auto &[key, row] : firstTable.items())
+    if (row["expression"] != table[key]["expression"] &&
+        !key.starts_with("sharding."))
+      rows[key] = row;
+  return rows;
+}
+
 ImportedConfig importConfig(Settings &settings) {
+  if (settings.getInteger("sharding.deepspeed_version") > 2)
+    settings.reject("sharding.deepspeed_version",
+                    "sharding.deepspeed_version must be 1 or 2");
   if (!settings.hasValue("sharding.deepspeed"))
     return {};
-  return ConfigReader(settings).read();
+  Settings before = settings;
+  ImportedConfig config = ConfigReader(settings).read();
+  config.firstReading = compareWithFirstReading(before, settings);
+  return config;
 }
 
 } // namespace ftc::deepspeed

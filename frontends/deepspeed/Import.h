@@ -10,6 +10,9 @@ namespace ftc::deepspeed {
 struct ImportedConfig {
   /// On the keys that have no effect.
   std::vector<std::string> notes;
+  /// The rows of `Settings::toJson` that `sharding.deepspeed_version = 1` would
+  /// change, for a trainer that goes on with such a run.
+  Json firstReading = Json::object();
   /// From each setting that the file fixes to its `value` and the `origin` of
   /// that, so that a trainer can refuse another.
   Json fixed = Json::object();

@@ -123,6 +123,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       recipe::addMesh(sections, *module);
       Json document = buildDocument(path, sections.settings, findings);
       document["deepspeed"] = config.fixed;
+      document["deepspeed_first_reading"] = config.firstReading;
       document["chooses_rate"] = choosesRate;
       if (own)
         document["own_model"] = {{"kind", own->kind},

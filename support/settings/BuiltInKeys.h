@@ -72,6 +72,8 @@ inline constexpr BuiltInKey common[] = {
     incidental(compiled({"sharding.offload", Bool, "false"})),
     incidental(compiled({"sharding.bucket", Memory, "auto", any, {"auto"}})),
     incidental(compiled({"sharding.deepspeed", Path, "none", any, {"none"}})),
+    incidental(
+        compiled({"sharding.deepspeed_version", Integer, "2", positive})),
 
     incidental({"eval.every", Intervals, "1 epoch"}),
     incidental({"eval.limit", Integer, "none", positive, {"none", "all"}}),

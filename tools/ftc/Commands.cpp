@@ -5,6 +5,7 @@
 #include "runtime/tasks/images/ImageSettings.h"
 #include "runtime/tasks/text/generation/Answers.h"
 #include "runtime/trainer/session/Monitor.h"
+#include "runtime/trainer/session/RunSettings.h"
 #include "support/Error.h"
 #include "support/Ownership.h"
 #include "tools/ftc/Compilation.h"
@@ -40,8 +41,19 @@ void ftc::compileCommand(const CompileOptions &options,
     Compilation(options).writePhase(output);
 }
 
-void ftc::runCommand(const CompileOptions &options,
+void ftc::runCommand(CompileOptions options, Options run,
                      std::vector<std::string> trainerArguments) {
+  if (run.resume)
+    trainerArguments.push_back("--resume=" + run.resume->string());
+  if (run.out.empty())
+    run.out = Options::getDefaultOut(options.recipe.stem());
+  else
+    trainerArguments.push_back("--out=" + run.out.string());
+  // A trainer keeps a run's other defaults by itself, but this is compiled in.
+  if (findKeptDefaults(run).contains("sharding.deepspeed_version"))
+    options.overrides.insert(options.overrides.begin(),
+                             "sharding.deepspeed_version=1");
+
   Compilation compilation(options);
   std::string trainer =
       getCachedTrainer(compilation, /*mayReuse=*/!options.showsPhases());

@@ -127,6 +127,11 @@ static int runCommandLine(int argc, char **argv) {
   addCodeOptions(run, options);
   std::string device;
   run->add_option("--device", device, "cpu, cuda or cuda:N");
+  Options trainer;
+  run->add_option("--out", trainer.out, "The run's folder")->type_name("DIR");
+  run->add_option("--resume", trainer.resume,
+                  "Use this checkpoint, not the newest under --out")
+      ->type_name("DIR");
   run->allow_extras();
 
   bool listKeys = false;
@@ -167,7 +172,7 @@ static int runCommandLine(int argc, char **argv) {
     std::vector<std::string> arguments = run->remaining();
     if (!device.empty())
       arguments.push_back("--device=" + device);
-    runCommand(options, arguments);
+    runCommand(options, trainer, arguments);
   } else if (*plan) {
     planCommand(options, planAsJson);
   } else {

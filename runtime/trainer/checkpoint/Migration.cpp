@@ -24,16 +24,24 @@ static void keepImageDefaults(Json &record) {
   keepDefault(record, "data.corners", "black", "black");
 }
 
+static void keepDeepSpeedReading(Json &record) {
+  keepDefault(record, "sharding.deepspeed_version", 1, "1");
+  Json &settings = record["settings"];
+  for (const auto &[key, value] : settings.items())
+    if (key.ends_with(".weight_decay") && value != 0)
+      return;
+  // Where nothing decays, any trainer may go on, whatever it has compiled in.
+  settings.erase("optimizer.decay");
+}
+
 static void migrateFromVersion1(Json &record) {
   record["kept_defaults"] = Json::object();
   if (record["settings"]["data.kind"] == "images")
     keepImageDefaults(record);
 
   keepDefault(record, "optimizer.lr", 1e-3, "1e-3");
-  if (record["settings"].value("sharding.deepspeed", "none") != "none") {
-    keepDefault(record, "optimizer.clip_norm", "off", "off");
-    keepDefault(record, "train.loss_scale_window", 2000, "2000");
-  }
+  if (record["settings"].value("sharding.deepspeed", "none") != "none")
+    keepDeepSpeedReading(record);
   if (record["settings"]["data.kind"] != "images")
     keepDefault(record, "data.version", 1, "1");
 }

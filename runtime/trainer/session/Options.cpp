@@ -141,7 +141,7 @@ static void addLessons(CLI::App &app) {
 std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
                                          const std::string &recipeName,
                                          std::string_view target) {
-  Options options{.out = std::filesystem::path("runs") / recipeName};
+  Options options{.out = Options::getDefaultOut(recipeName)};
   std::string device(target);
   CLI::App app(
       std::format("Trains the recipe '{}', or continues its run.", recipeName));

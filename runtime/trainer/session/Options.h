@@ -41,6 +41,10 @@ struct Options {
   bool merge = false, profile = false;
   bool json = false, partial = false, keepOptimizer = false, smoke = false;
 
+  static std::filesystem::path getDefaultOut(const std::string &recipeName) {
+    return std::filesystem::path("runs") / recipeName;
+  }
+
   bool needsData() const {
     return command == Command::Train || command == Command::Evaluate ||
            command == Command::Data;

@@ -58,13 +58,32 @@ Json ftc::findKeptDefaults(const Options &options) {
   });
 }
 
+/// Reads the DeepSpeed file as the run did, as far as that needs no compiler.
+static void restoreFirstReading(const Json &recipe, const Options &options,
+                                Json &table) {
+  Json began =
+      Ranks::get().follow([&] { return readStartedRun(options)["settings"]; });
+  for (const auto &[key, row] : recipe.at("deepspeed_first_reading").items())
+    if (Json compiled = table[key].value("compiled", Json());
+        compiled.is_null())
+      table[key] = row;
+    else if (began.value(key, compiled) != compiled &&
+             options.command == Options::Command::Train &&
+             !std::ranges::count(options.allowedChanges, key))
+      refuse("the run began with {} = {}, and this trainer has {} compiled in; "
+             "continue it with `ftc run`, or recompile with --set "
+             "sharding.deepspeed_version=1",
+             key, began[key].dump(), compiled.dump());
+}
+
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
-  Settings settings =
-      Settings::fromJson(recipe.at("settings"), options.overrides);
+  Json kept = findKeptDefaults(options), table = recipe.at("settings");
+  if (kept.contains("sharding.deepspeed_version"))
+    restoreFirstReading(recipe, options, table);
+  Settings settings = Settings::fromJson(table, options.overrides);
   if (recipe.at("chooses_rate"))
     chooseDefaultRate(settings, options.initFrom.has_value());
   // What is compiled in can't be kept, and shows as a change of the run.
-  Json kept = findKeptDefaults(options);
   for (const auto &[key, expression] : kept.items())
     if (settings.contains(key) && !settings.getKey(key).compiledIn)
       settings.setDefault(key, expression);
