@@ -66,6 +66,21 @@ static std::string findStoredType(const Settings &settings,
   return "f32";
 }
 
+/// Only attention can show a pair's second answer the prompt and not the first
+/// answer. A model that can generate lets tokens meet nowhere else.
+static void chooseSharedPrompt(Settings &settings,
+                               const recipe::Findings &findings) {
+  constexpr const char *key = "data.share_prompt";
+  if (!settings.contains(key) || findings.generationObstacle.empty())
+    return;
+  settings.setDefault(key, "false");
+  settings.markCompiledIn(key);
+  if (settings.getBool(key))
+    settings.reject(key, "a pair's answers can share their prompt only if the "
+                         "model's tokens meet in attention alone; remove "
+                         "data.share_prompt");
+}
+
 static Json buildDocument(const std::filesystem::path &path,
                           const Settings &settings,
                           recipe::Findings &findings) {
@@ -117,6 +132,7 @@ ImportedRecipe importRecipe(const std::filesystem::path &path,
       recipe::Findings findings = recipe::traceStep(program, sections, *module);
       noteUnreadKeys(sections, findings);
       noteUnusedDropout(sections);
+      chooseSharedPrompt(sections.settings, findings);
       recipe::checkOwnWeights(sections, findings);
       std::optional<OwnModel> own =
           recipe::findOwnModel(program, sections, findings, *module);

@@ -1,8 +1,10 @@
 """ftc verify passes right steps, and names the parameter of a wrong one."""
 
+import json
+
 import pytest
 
-from harness import ROOT
+from harness import ROOT, write_jsonl
 from harness.gpu import WITH_NVRTC, compile_for_cuda
 from harness.simt import needs_toolkit
 from harness.trainer import ftc, set_flags
@@ -100,3 +102,32 @@ def test_a_rewrite_that_forgets_earlier_passes(write_recipe, tmp_path):
     )
     result = ftc("verify", write_recipe("gain"), "--patterns", patterns, status=1)
     assert any("the gradient of shift" in row for row in list_failures(result))
+
+
+# Each token also gets the one before it, unless `condition` is false there.
+EARLIER = "take(table(batch.ids), maximum(index(tokens) - 1, 0), over tokens)"
+MIXING = f"gain + where({{condition}}, {EARLIER}, 0)"
+
+
+def test_an_example_that_sees_its_neighbour(write_recipe):
+    ftc("verify", write_recipe(MIXING.format(condition="batch.positions > 0")))
+    leaky = write_recipe(MIXING.format(condition="batch.positions >= 0"))
+    (failure,) = list_failures(ftc("verify", leaky, status=1))
+    assert "each example alone" in failure
+
+
+def test_a_pair_shares_its_prompt_only_through_attention(write_recipe, tmp_path):
+    row = {"prompt": "Q", "chosen": "B", "rejected": "C"}
+    rows = write_jsonl(tmp_path / "pairs.jsonl", [row])
+    pairs = {"data.kind": "preference", "loss.kind": "dpo", "data.train": rows}
+
+    def count_shared(gain):
+        flags = ["data", "--json", *set_flags(pairs)]
+        return json.loads(ftc("run", write_recipe(gain), *flags).stdout)["shared"]
+
+    mixing = MIXING.format(condition="batch.positions > 0")
+    assert (count_shared("gain"), count_shared(mixing)) == (2, 0)
+    flags = set_flags(pairs | {"data.share_prompt": True})
+    assert (
+        "attention alone" in ftc("check", write_recipe(mixing), *flags, status=2).stderr
+    )

@@ -156,6 +156,9 @@ static int verifyInFolder(const CompileOptions &options,
     }
   }
   checks.push_back(differences);
+  if (expected.contains("leak"))
+    checks.push_back({"each example alone, against all in one micro-batch",
+                      expected["leak"], 1e-9});
 
   Scorecard card;
   for (const TrialCheck &check : checks)

@@ -102,7 +102,7 @@ static Json sketchStep(SyntheticStep &step, int64_t size,
 /// Two updates from made-up gradients. Those of a micro-batch would not do,
 /// since Adam turns their rounding into full-size steps.
 static void sketchUpdates(Device &device, Json &results) {
-  Json &weights = results["weights"], &updates = results["updates"];
+  Json weights, updates;
   const std::vector<Variable> &parameters =
       device.plan.withRole(Role::Parameter);
   for (const Variable &parameter : parameters)
@@ -127,6 +127,30 @@ static void sketchUpdates(Device &device, Json &results) {
       change[i] -= before[i].get<double>();
     updates[parameter.name] = change;
   }
+  results.update({{"weights", weights}, {"updates", updates}});
+}
+
+/// The most that a metric changes, as a share of itself, when each example gets
+/// a micro-batch of its own. A pair's answers lie as two examples do, unless
+/// they share their prompt.
+static double measureLeak(SyntheticStep &step, int64_t size) {
+  Device &device = step.device;
+  const std::vector<Variable> &metrics = device.plan.withRole(Role::Metric);
+  device.zeroAll(Role::Metric);
+  Counts all = step.loadMicroBatch(size);
+  device.run("evaluate", all);
+  std::vector<double> together(metrics.size());
+  for (size_t i = 0; i < metrics.size(); ++i)
+    together[i] = device.getScalar(metrics[i]);
+
+  device.zeroAll(Role::Metric);
+  for (int32_t example = 0; example < all.examples; ++example)
+    device.run("evaluate", step.loadMicroBatch(size, example));
+  double most = 0;
+  for (size_t i = 0; i < metrics.size(); ++i)
+    most = std::max(most, std::abs(device.getScalar(metrics[i]) - together[i]) /
+                              std::max(std::abs(together[i]), 1.0));
+  return most;
 }
 
 int ftc::runTrial(const FtcProgram &program, const Backend &backend,
@@ -150,6 +174,8 @@ int ftc::runTrial(const FtcProgram &program, const Backend &backend,
   results["size"] = size;
   results["device"] = device->describe();
   if (request.value("differences", false)) {
+    if (!step.images)
+      results["leak"] = measureLeak(step, size);
     // They are held against the gradient of a single micro-batch.
     step.measure(size);
     results["differences"] = checkFiniteDifferences(step, size);

@@ -109,7 +109,8 @@ Counts SyntheticStep::loadImages(int64_t count) {
   return {.examples = count};
 }
 
-Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
+Counts SyntheticStep::loadMicroBatch(int64_t tokens,
+                                     std::optional<int32_t> only) {
   if (images)
     return loadImages(std::max<int64_t>(tokens, 1));
   const Counts &bounds = device.plan.bounds;
@@ -120,19 +121,25 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
   };
   int64_t longest = std::clamp<int64_t>(tokens * 3 / 5, 2,
                                         std::max<int64_t>(longestExample, 2));
-  int32_t example = 0;
-  for (; std::ssize(ids) < tokens && example < bounds.examples; ++example) {
+  Counts total;
+  for (; total.tokens < tokens && total.examples < bounds.examples;
+       ++total.examples) {
+    auto example = int32_t(total.examples);
     int64_t length =
         std::min(longest / (1 + example % 3 * 2) + (example % 3 > 0),
-                 tokens - std::ssize(ids));
+                 tokens - total.tokens);
     for (int32_t position = 0; position < length; ++position) {
-      size_t token = ids.size();
+      size_t token = total.tokens++;
       // Every other example starts with a prompt, which isn't trained.
-      if (position >= example % 2 * length / 4 && position + 1 < length &&
-          std::ssize(rows) < bounds.rows) {
-        rows.push_back(int32_t(token));
+      bool isTrained = position >= example % 2 * length / 4 &&
+                       position + 1 < length && total.rows < bounds.rows;
+      total.rows += isTrained;
+      if (only && only != example)
+        continue;
+      if (isTrained) {
+        rows.push_back(int32_t(ids.size()));
         targets.push_back(drawId(token + 1));
-        examples.push_back(example);
+        examples.push_back(only ? 0 : example);
         weights.push_back(example % 2 ? 0.5 : 1);
         rejected.push_back(position % 2);
       }
@@ -153,7 +160,8 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
   for (const Variable &input : device.plan.withRole(Role::Input))
     if (input.name.starts_with("column/"))
       device.setInput(input.name, weights);
-  Counts counts{std::ssize(ids), std::ssize(rows), example, std::ssize(ids)};
+  Counts counts{std::ssize(ids), std::ssize(rows), only ? 1 : total.examples,
+                std::ssize(ids)};
   // For pairs: each key stays at its token, and every other row is rejected.
   std::vector<int32_t> places(ids.size());
   std::iota(places.begin(), places.end(), 0);
@@ -162,10 +170,10 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens) {
   device.setInput("batch/rejected", rejected);
   device.setInput("batch/reference",
                   std::vector(rows.size(), -std::log(double(vocabulary))));
-  device.setInput("total/chosen_rows", double(counts.rows) / 2);
-  device.setInput("total/tokens", double(counts.tokens));
-  device.setInput("total/rows", double(counts.rows));
-  device.setInput("total/examples", double(counts.examples));
+  device.setInput("total/chosen_rows", double(total.rows) / 2);
+  device.setInput("total/tokens", double(total.tokens));
+  device.setInput("total/rows", double(total.rows));
+  device.setInput("total/examples", double(total.examples));
   return counts;
 }
 

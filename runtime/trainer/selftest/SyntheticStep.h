@@ -18,8 +18,9 @@ public:
   void reset();
 
   /// Gives the device examples of uneven lengths, with so many tokens in all,
-  /// or else so many images.
-  Counts loadMicroBatch(int64_t tokens);
+  /// or else so many images. With `only`, it gets just that one of the
+  /// examples, and still the totals of all.
+  Counts loadMicroBatch(int64_t tokens, std::optional<int32_t> only = {});
 
   /// A size for a micro-batch that is quick, and fills no tile or bucket
   /// exactly.
