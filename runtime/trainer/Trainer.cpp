@@ -24,6 +24,7 @@
 #include "runtime/trainer/session/RunSettings.h"
 #include "support/Console.h"
 #include "support/Error.h"
+#include "support/StrayBytes.h"
 
 using namespace ftc;
 
@@ -217,7 +218,7 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
     fail("the compiler and the runtime are from different builds of ftc");
   if (argc == 3 && argv[1] == trialFlag)
     return runTrial(program, backend, argv[2]);
-  Json recipe = Json::parse(program.recipe);
+  Json recipe = restoreBytes(Json::parse(program.recipe));
   anchorBundledPaths(recipe);
   std::vector<const char *> arguments =
       unescapeArguments(std::span(argv, argc));

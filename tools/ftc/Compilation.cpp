@@ -18,6 +18,7 @@
 #include "tools/ftc/Reproducer.h"
 
 #include "mlir/IR/Verifier.h"
+#include "support/StrayBytes.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -260,13 +261,15 @@ void Compilation::writeTrainer(const std::filesystem::path &path) {
 std::string Compilation::getFingerprint() const {
   // The build relinks ftc whenever it changes the runtime.
   auto built = std::filesystem::last_write_time(Installation::get().program);
-  return hashBytes(Json{
-      toText(*recipe.module),
-      resumed ? hashBytes(readBytes(options.compileFrom)) : "", recipe.document,
-      target->identify(), options.optimized,
-      target->getDeviceBytes().value_or(0), extensions.fingerprint,
-      Installation::get().program.string(), built.time_since_epoch().count()}
-                       .dump());
+  return hashBytes(
+      escapeBytes(Json{toText(*recipe.module),
+                       resumed ? hashBytes(readBytes(options.compileFrom)) : "",
+                       recipe.document, target->identify(), options.optimized,
+                       target->getDeviceBytes().value_or(0),
+                       extensions.fingerprint,
+                       Installation::get().program.string(),
+                       built.time_since_epoch().count()})
+          .dump());
 }
 
 } // namespace ftc

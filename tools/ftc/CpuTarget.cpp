@@ -4,6 +4,7 @@
 #include "passes/emit/cpu/Object.h"
 #include "runtime/core/plan/Encoding.h"
 #include "support/Machine.h"
+#include "support/StrayBytes.h"
 #include "tools/ftc/CodeTarget.h"
 
 namespace ftc {
@@ -28,7 +29,7 @@ public:
   std::string buildObject(mlir::ModuleOp module, const Json &recipe, Plan plan,
                           const Dump &dump) const override {
     plan.cpuFeatures = cpu.getFeatures();
-    cpu::ObjectContents contents{.recipeDocument = recipe.dump(),
+    cpu::ObjectContents contents{.recipeDocument = escapeBytes(recipe).dump(),
                                  .planDocument = encode(plan),
                                  .kernels = module,
                                  .exactMath = !plan.optimized};

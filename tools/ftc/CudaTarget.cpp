@@ -10,6 +10,7 @@
 #include "tools/ftc/CodeTarget.h"
 #include "tools/ftc/Installation.h"
 
+#include "support/StrayBytes.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <future>
@@ -99,7 +100,7 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
       return nvrtc->compile(source, arch);
     }));
 
-  cpu::ObjectContents contents{.recipeDocument = recipe.dump()};
+  cpu::ObjectContents contents{.recipeDocument = escapeBytes(recipe).dump()};
   auto addImage = [&](ImageInfo image, std::string bytes) {
     plan.images.push_back(image);
     contents.images.push_back(std::move(bytes));

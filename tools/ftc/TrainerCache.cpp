@@ -2,10 +2,12 @@
 
 #include "tools/ftc/TrainerCache.h"
 
+#include "support/CacheFolder.h"
 #include "support/Error.h"
 #include "support/Files.h"
 
-#include "llvm/Support/Path.h"
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace fs = std::filesystem;
 
@@ -23,12 +25,28 @@ static void prune(const fs::path &cache) {
       fs::remove_all(entry.second, ignored);
 }
 
+/// Containers often have a home that can't be written, or none.
+static fs::path openCache() {
+  std::error_code error;
+  fs::path cache = ftc::getCacheHome() / "ftc" / "trainers";
+  if (cache.is_absolute())
+    fs::create_directories(cache, error);
+  if (cache.is_absolute() && access(cache.c_str(), W_OK) == 0)
+    return cache;
+
+  // Others can write to the temporary folder, and what lies here gets run.
+  cache = fs::temp_directory_path() / std::format("ftc-trainers-{}", getuid());
+  mkdir(cache.c_str(), S_IRWXU);
+  struct stat status{};
+  if (lstat(cache.c_str(), &status) != 0 || status.st_uid != getuid() ||
+      (status.st_mode & (S_IFMT | S_IWGRP | S_IWOTH)) != S_IFDIR)
+    ftc::refuse("there is no folder of your own to keep the trainer in. Set "
+                "XDG_CACHE_HOME");
+  return cache;
+}
+
 fs::path ftc::getCachedTrainer(Compilation &compilation, bool mayReuse) {
-  llvm::SmallString<128> root;
-  if (!llvm::sys::path::cache_directory(root))
-    refuse(
-        "there is no home folder to keep the trainer in. Set XDG_CACHE_HOME");
-  fs::path cache = fs::path(root.c_str()) / "ftc" / "trainers";
+  fs::path cache = openCache();
   fs::path folder = cache / compilation.getFingerprint();
   fs::path trainer = folder / "trainer";
   fs::path firings = folder / "firings.txt";

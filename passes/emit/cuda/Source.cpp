@@ -11,6 +11,7 @@
 #include "support/Hash.h"
 #include "support/Json.h"
 
+#include "support/StrayBytes.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -203,9 +204,9 @@ void SourceWriter::add(const KernelText &kernel, KernelInfo &entry) {
   entry.threads = kernel.threads;
   entry.sharedBytes = kernel.sharedBytes;
   // The place is a file's name, which may hold anything, so it is quoted.
-  kernels +=
-      std::format("\n// {}: {} blocks of {} threads",
-                  Json(entry.location).dump(), kernel.blocks, kernel.threads);
+  kernels += std::format("\n// {}: {} blocks of {} threads",
+                         escapeBytes(entry.location).dump(), kernel.blocks,
+                         kernel.threads);
   if (kernel.sharedBytes > 0)
     kernels += std::format(", {} bytes of shared memory", kernel.sharedBytes);
   kernels += "\n" + kernel.text;

@@ -195,11 +195,14 @@ FTC_STRUCT(KernelValue, op, operands, dtype, axes, formula, isSum, isMaximum,
 FTC_STRUCT(KernelBody, values, results)
 FTC_STRUCT(PlanOrigins, places, bodies, sites, functions)
 
-std::string encode(const Plan &plan) { return SortedJson(plan).dump(); }
-
-std::string encode(const PlanOrigins &origins) {
-  return SortedJson(origins).dump();
+/// The locations in it name files, whose names need not be UTF-8.
+static std::string print(const SortedJson &document) {
+  return document.dump(-1, ' ', false, SortedJson::error_handler_t::replace);
 }
+
+std::string encode(const Plan &plan) { return print(plan); }
+
+std::string encode(const PlanOrigins &origins) { return print(origins); }
 
 Plan decodePlan(std::string_view text) {
   auto plan = SortedJson::parse(text).get<Plan>();

@@ -3,6 +3,7 @@
 #include "runtime/tasks/text/TokenCache.h"
 
 #include "support/Hash.h"
+#include "support/StrayBytes.h"
 #include "support/settings/Settings.h"
 
 using namespace ftc;
@@ -46,7 +47,7 @@ Dataset TokenCache::read(const std::vector<DataFile> &files,
                          size_t limit) const {
   if (combineHashes(files).empty())
     return loader.read(files, limit);
-  std::string key = std::format("{} {}", method.dump(), limit);
+  std::string key = std::format("{} {}", escapeBytes(method).dump(), limit);
   for (const DataFile &file : files)
     key += std::format(" {}{}", file.hash, file.getExtension());
   if (std::optional<Dataset> cached = Dataset::load(folder, key)) {

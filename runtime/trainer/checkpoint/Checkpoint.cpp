@@ -8,6 +8,7 @@
 #include "runtime/trainer/checkpoint/Weights.h"
 #include "support/Console.h"
 #include "support/Error.h"
+#include "support/StrayBytes.h"
 
 using namespace ftc;
 
@@ -41,7 +42,7 @@ Checkpoint::Checkpoint(fs::path path) : folder(std::move(path)) {
            "recompile it with a newer ftc",
            folder.string(), json["format_version"].dump(), formatVersion);
   if (hasChecksum)
-    manifest = migrateRecord(std::move(json));
+    manifest = migrateRecord(restoreBytes(std::move(json)));
 }
 
 void Checkpoint::write(const fs::path &folder, const VariableSource &source,
@@ -55,7 +56,7 @@ void Checkpoint::write(const fs::path &folder, const VariableSource &source,
     manifest["files"][name] = {{"bytes", fs::file_size(path)},
                                {"xxh3_128", hash}};
   }
-  manifest.update(contents);
+  manifest.update(escapeBytes(contents));
   manifest["xxh3_128"] = hashManifest(manifest);
   writeFile(staged.path() / manifestFile, manifest.dump(2) + "\n");
   staged.commit();

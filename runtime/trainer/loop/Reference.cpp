@@ -5,6 +5,7 @@
 #include "runtime/tasks/pairs/ReferenceScores.h"
 #include "support/Console.h"
 #include "support/Error.h"
+#include "support/StrayBytes.h"
 #include "support/Units.h"
 
 #include <numeric>
@@ -84,7 +85,8 @@ double ftc::consultReference(const Session &session, const Json &origin,
     isOrigin ? loadOrigin(session, origin) : model.load(device);
     watch.restart();
   };
-  session.task->scoreReference(device, {identity.dump(), load}, examples);
+  session.task->scoreReference(device, {escapeBytes(identity).dump(), load},
+                               examples);
   if (!isLoaded)
     return 0;
   if (session.reference)

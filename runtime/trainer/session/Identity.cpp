@@ -3,6 +3,7 @@
 #include "runtime/trainer/session/Identity.h"
 
 #include "support/Error.h"
+#include "support/StrayBytes.h"
 
 using namespace ftc;
 
@@ -52,7 +53,8 @@ Identity::findChanges(const Json &record) const {
     if (!oldSettings.contains(key) || oldSettings[key] == now)
       continue;
     changes[key] =
-        std::format("was {}, is now {}", oldSettings[key].dump(), now.dump());
+        std::format("was {}, is now {}", escapeBytes(oldSettings[key]).dump(),
+                    escapeBytes(now).dump());
     kindChanged |= key.ends_with(".kind");
   }
 

@@ -9,6 +9,7 @@
 #include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/StrayBytes.h"
 #include "support/Units.h"
 
 using namespace ftc;
@@ -75,11 +76,11 @@ Json RunFolder::readRecord() const {
   for (const char *field : {"complete", "settings", "inputs", "progress"})
     if (!record.contains(field))
       return nullptr;
-  return migrateRecord(std::move(record));
+  return migrateRecord(restoreBytes(std::move(record)));
 }
 
 void RunFolder::writeRecord(const Json &record) const {
-  replaceFile(getRecordPath(), record.dump(2) + "\n");
+  replaceFile(getRecordPath(), escapeBytes(record).dump(2) + "\n");
 }
 
 static Checkpoint openGivenCheckpoint(const fs::path &folder) {

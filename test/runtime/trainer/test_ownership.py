@@ -1,12 +1,14 @@
 """ftc replaces or removes only what it wrote, and shows only what it should."""
 
 import json
+import os
 import shutil
 import stat
+import subprocess
 
 import pytest
 
-from harness import write_jsonl
+from harness import BUILD, write_jsonl
 from harness.faults import Fault
 from harness.images import PROBE, noise, save, stripes
 from harness.trainer import execute, ftc, running
@@ -144,3 +146,29 @@ def test_escapes_in_the_data_stay_text(trainer, tmp_path):
     cell = write_jsonl(tmp_path / "cell.jsonl", [row])
     shown = execute(*trainer.command("data", settings={"data.train": cell})).stdout
     assert "a\\u009b2J" in shown
+
+
+def test_ftc_run_needs_no_home(recipe, tmp_path):
+    (tmp_path / "recipe.ftc").write_text(recipe)
+    env = {"XDG_CACHE_HOME": "/dev/null/.cache", "TMPDIR": str(tmp_path)}
+    ftc("run", "recipe.ftc", "data", cwd=tmp_path, env=env)
+
+    # It runs nothing from a folder that others can fill.
+    (cache,) = tmp_path.glob("ftc-trainers-*")
+    cache.chmod(0o777)
+    said = ftc("run", "recipe.ftc", "data", cwd=tmp_path, env=env, status=2).stderr
+    assert "XDG_CACHE_HOME" in said
+
+
+def test_a_folders_name_need_not_be_utf8(recipe, inputs, tmp_path):
+    folder = shutil.copytree(inputs, tmp_path / os.fsdecode(b"caf\xe9"))
+    (folder / "recipe.ftc").write_text(recipe.replace(f"{inputs}/", ""))
+
+    def run(*flags):
+        command = [BUILD / "bin" / "ftc", "run", "recipe.ftc", *flags]
+        return subprocess.run(command, cwd=folder, capture_output=True, check=True)
+
+    run("--set", "log.tensorboard=true")
+    flags = ["--set", "train.epochs=4", "--allow-change", "train.epochs"]
+    assert b"resuming after step 15" in run(*flags).stderr
+    assert (folder / "runs" / "recipe" / "report.html").exists()
