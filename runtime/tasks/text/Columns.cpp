@@ -68,8 +68,12 @@ Columns::Columns(const Settings &settings)
       weightColumn(settings.findString("data.weight")),
       isWeightOptional(settings.contains("data.messages") &&
                        weightColumn == "weight") {
-  if (!isFirstVersion)
+  if (!isFirstVersion) {
     candidates["data.tools"].emplace_back("functions");
+    candidates["data.messages"].emplace_back("contents");
+    candidates["data.system"].assign(otherSystemColumns.begin(),
+                                     otherSystemColumns.end());
+  }
   for (auto &[key, names] : candidates) {
     std::string name = settings.findString(key).value_or("");
     if (settings.hasValue(key) && name.empty())

@@ -7,6 +7,10 @@
 
 namespace ftc {
 
+/// OpenOrca's name for the column `system`, and Gemini's two.
+constexpr std::array otherSystemColumns{"system_prompt", "systemInstruction",
+                                        "system_instruction"};
+
 class Settings;
 
 /// The columns that the recipe names. For one that it leaves at its default and

@@ -2,12 +2,20 @@
 
 #include "runtime/tasks/text/UnusedParts.h"
 
+#include "runtime/tasks/text/Columns.h"
 #include "runtime/tasks/text/DataVersion.h"
 
 namespace ftc {
 
 UnusedParts::UnusedParts(const Settings &settings)
-    : allowsAll(usesFirstDataVersion(settings)) {
+    : allowsAll(usesFirstDataVersion(settings)),
+      conversationColumns{"system", "history", "tools", "functions"} {
+  conversationColumns.insert(otherSystemColumns.begin(),
+                             otherSystemColumns.end());
+  if (std::optional<std::string> named = settings.findString("data.system"))
+    conversationColumns.insert(*named);
+  else if (settings.contains("data.system"))
+    allowed.insert(otherSystemColumns.begin(), otherSystemColumns.end());
   for (const std::string &name : settings.getStrings("data.allow_unused"))
     allowed.insert(name);
   // A key that is `none`, or that names another column, has settled its own.
@@ -28,13 +36,13 @@ void UnusedParts::reject(const Row &row, std::string_view name,
 
 /// How to use a column that the row's layout makes part of the example. Empty
 /// for any other column.
-static std::string findCure(const Row &row, const std::string &column) {
+std::string UnusedParts::findCure(const Row &row,
+                                  const std::string &column) const {
   if (column == "input" || column == "context")
     return row.wasRead("instruction")
                ? std::format("put {{{}}} in data.prompt_template", column)
                : "";
-  if (column == "system" || column == "history" || column == "tools" ||
-      column == "functions")
+  if (conversationColumns.contains(column))
     return row.wasRead("messages") || row.wasRead("conversations")
                ? "move it into the messages"
                : "read the rows as conversations, with data chat or "
@@ -45,13 +53,22 @@ static std::string findCure(const Row &row, const std::string &column) {
   return "";
 }
 
+/// Outside KTO's layout, a `label` of 0 is more likely a class.
+static bool marksUndesirable(const Row &row, const std::string &column) {
+  const Json &value = *row.find(column);
+  if (column != "label" && column != "kto_tag")
+    return false;
+  return readBoolean(value) == false ||
+         ((value == 0 || value == "0") &&
+          (column == "kto_tag" || row.wasRead("completion")));
+}
+
 std::vector<std::string> UnusedParts::checkColumns(const Row &row) const {
   std::vector<std::string> unread = row.listUnreadColumns();
   for (const std::string &column : unread) {
     if (allows(column))
       continue;
-    if ((column == "label" || column == "kto_tag") &&
-        readBoolean(*row.find(column)) == false)
+    if (marksUndesirable(row, column))
       reject(row, column,
              std::format("the column '{}' marks the answer as undesirable, "
                          "but it would be trained",

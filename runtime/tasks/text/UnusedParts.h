@@ -29,8 +29,12 @@ public:
   std::vector<std::string> checkColumns(const Row &row) const;
 
 private:
+  std::string findCure(const Row &row, const std::string &column) const;
+
   std::set<std::string> allowed;
   bool allowsAll;
+  /// The columns that are part of a conversation.
+  std::set<std::string> conversationColumns;
 };
 
 } // namespace ftc

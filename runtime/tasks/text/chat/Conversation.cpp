@@ -136,15 +136,18 @@ std::vector<Json> readMessages(const Row &row, const Columns &columns,
     return std::vector(1, makeMessage(role, row.text(column, key)));
   std::optional<Json> single = findSingleMessage(row, column);
   std::vector<Json> messages;
+  size_t number = 0;
   row.field(column, key);
   for (const Json &given :
        single ? Json::array({*single}) : row.list(column, key)) {
     try {
-      messages.push_back(normalizeMessage(
-          columns.isFirstVersion ? given : respellMessage(given)));
+      ++number;
+      for (const Json &message : columns.isFirstVersion ? std::vector(1, given)
+                                                        : respellMessage(given))
+        messages.push_back(normalizeMessage(message));
     } catch (const InputError &error) {
-      row.reject(std::format("message {} of '{}' {}", messages.size() + 1,
-                             column, error.what()));
+      row.reject(
+          std::format("message {} of '{}' {}", number, column, error.what()));
     }
   }
   return messages;
@@ -182,14 +185,15 @@ static std::optional<std::string> findOptionalColumn(const Row &row,
   std::string column = columns.choose(row, key);
   if (column.empty())
     return std::nullopt;
-  if (key != "data." + column)
+  if (key != "data." + column && !row.hasColumn(column))
     row.field(column, key);
   return row.has(column) && *row.find(column) != Json("")
              ? std::optional(column)
              : std::nullopt;
 }
 
-static Json readTools(const Row &row, const std::string &column) {
+static Json readTools(const Row &row, const Columns &columns,
+                      const std::string &column) {
   Json tools;
   for (const Json &given : row.list(column, "data.tools")) {
     Json tool = parseIfJson(given);
@@ -197,12 +201,31 @@ static Json readTools(const Row &row, const std::string &column) {
       row.reject("a tool must be an object, not " + abbreviate(tool));
     // ShareGPT and OpenAI's older layout lack the wrapper that templates
     // expect.
-    if ((row.has("conversations") || column == "functions") &&
-        !tool.contains("function"))
-      tool = {{"type", "function"}, {"function", tool}};
-    tools.push_back(tool);
+    bool isBare = (row.has("conversations") || column == "functions") &&
+                  !tool.contains("function");
+    std::vector<Json> functions =
+        columns.isFirstVersion ? std::vector<Json>() : findForeignSchemas(tool);
+    if (functions.empty() && isBare)
+      functions.push_back(tool);
+    else if (functions.empty())
+      tools.push_back(tool);
+    for (const Json &function : functions)
+      tools.push_back({{"type", "function"}, {"function", function}});
   }
   return tools;
+}
+
+/// Anthropic, Bedrock and Gemini may give it as a list of text parts.
+static std::string readSystem(const Row &row, const std::string &column) {
+  const Json &value = row.field(column, "data.system");
+  const Json &parts = value.contains("parts") ? value["parts"] : value;
+  if (!parts.is_array())
+    return row.text(column, "data.system");
+  try {
+    return joinTextParts(parts);
+  } catch (const InputError &error) {
+    row.reject(std::format("the column '{}' {}", column, error.what()));
+  }
 }
 
 Conversation completeConversation(const Row &row, const Columns &columns,
@@ -210,14 +233,14 @@ Conversation completeConversation(const Row &row, const Columns &columns,
   if (auto column = findOptionalColumn(row, columns, "data.system")) {
     if (messages.empty() || messages.front()["role"] != "system")
       messages.insert(messages.begin(),
-                      makeMessage("system", row.text(*column, "data.system")));
+                      makeMessage("system", readSystem(row, *column)));
     // A copy of the first message loses nothing, so it counts as read.
     else if (messages.front()["content"] == *row.find(*column))
       row.field(*column, "data.system");
   }
   Conversation conversation{std::move(messages)};
   if (auto column = findOptionalColumn(row, columns, "data.tools"))
-    conversation.tools = readTools(row, *column);
+    conversation.tools = readTools(row, columns, *column);
   if (row.has("chat_template_kwargs")) {
     Json variables = parseIfJson(row.field("chat_template_kwargs", ""));
     if (!variables.is_object())

@@ -80,6 +80,11 @@ static Json findText(const Json &part) {
 }
 
 static std::string getType(const Json &part) {
+  // Gemini tells its parts apart by their fields.
+  if (part.contains("functionCall"))
+    return "functionCall";
+  if (part.contains("thought") && part["thought"] == true)
+    return "reasoning";
   Json type = part.is_object() ? part.value("type", Json()) : Json();
   return type.is_string() ? type.get<std::string>() : "text";
 }
@@ -103,6 +108,8 @@ static void respellParts(Json &message) {
     Json text = findText(part);
     if (type == "tool_call" || type == "tool_use")
       addCall(message, text.is_null() ? part : parseIfJson(text));
+    else if (type == "functionCall")
+      addCall(message, part[type]);
     else if (isTextPart(part))
       content += text.get<std::string>();
     else if ((type == "reasoning" || type == "thinking") && !text.is_null())
@@ -135,21 +142,67 @@ static void respellWeight(Json &message) {
   }
 }
 
-Json respellMessage(Json message) {
+/// Anthropic and Gemini put the results of calls among a user's parts.
+static std::vector<Json> takeResults(Json &parts) {
+  std::vector<Json> results;
+  Json others = Json::array();
+  for (Json &part : parts) {
+    bool isGeminis = part.contains("functionResponse") &&
+                     part["functionResponse"].is_object();
+    if (!isGeminis && getType(part) != "tool_result") {
+      others.push_back(std::move(part));
+      continue;
+    }
+    Json &result =
+        results.emplace_back(isGeminis ? part["functionResponse"] : part);
+    result.erase("type");
+    if (result.value("is_error", Json()) == false)
+      result.erase("is_error");
+    result["role"] = "tool";
+    renameField(result, "tool_call_id", std::array{"tool_use_id", "id"});
+    renameField(result, "content", std::array{"response"});
+    if (result["content"].is_array())
+      respellParts(result);
+    else if (result["content"].is_object())
+      result["content"] = result["content"].dump();
+  }
+  parts = std::move(others);
+  return results;
+}
+
+std::vector<Json> findForeignSchemas(Json tool) {
+  renameField(tool, "functionDeclarations",
+              std::array{"function_declarations"});
+  if (Json list = tool.value("functionDeclarations", Json()); list.is_array())
+    return list.get<std::vector<Json>>();
+  if (!tool.contains("input_schema"))
+    return {};
+  renameField(tool, "parameters", std::array{"input_schema"});
+  return std::vector(1, tool);
+}
+
+std::vector<Json> respellMessage(Json message) {
   if (!message.is_object())
-    return message;
+    return std::vector(1, message);
   respellRole(message);
   renameField(message, "content",
               std::array{"value", "text", "message", "parts", "refusal"});
   renameField(message, reasoningField, reasoningNames);
-  if (message.value("content", Json()).is_array())
+  std::vector<Json> messages;
+  if (message.value("content", Json()).is_array()) {
+    if (message["role"] == "user")
+      messages = takeResults(message["content"]);
+    if (!messages.empty() && message["content"].empty())
+      return messages;
     respellParts(message);
+  }
   if (Json call = message.value("function_call", Json()); !isBlank(call)) {
     message.erase("function_call");
     addCall(message, parseIfJson(call));
   }
   respellWeight(message);
-  return message;
+  messages.push_back(std::move(message));
+  return messages;
 }
 
 bool isMetadata(const Json &message, std::string_view field) {

@@ -17,7 +17,11 @@ constexpr std::array reasoningNames = {reasoningField, "thinking", "reasoning",
 /// The message with `role`, `content`, `tool_calls`, `weight` and
 /// `reasoningField` in place of other tools' spellings of them. A field that it
 /// doesn't know stays, to be accounted for once the template has run.
-Json respellMessage(Json message);
+/// The results of calls among its parts become messages of their own.
+std::vector<Json> respellMessage(Json message);
+
+/// The functions of a tool in Anthropic's or Gemini's layout, or else none.
+std::vector<Json> findForeignSchemas(Json tool);
 
 /// Whether a field is about the message, such as an id or a time.
 bool isMetadata(const Json &message, std::string_view field);

@@ -187,6 +187,81 @@ def test_named_templates_and_counts_reach_the_runs_files(compiler, tmp_path):
     assert "1 dropped as empty" in (run.out / "report.html").read_text()
 
 
+@pytest.mark.parametrize("column", ["system_prompt", "persona"])
+def test_system_prompt_under_another_name(chat, column):
+    keys = {"system": column} if column == "persona" else {}
+    [example] = chat.examples([reply() | {column: "S"}], **keys)
+    assert chat.text(example).startswith("<|im_start|>system\nS<|im_end|>")
+    messages = [{"role": "system", "content": "T"}, *talk("Q", "B")]
+    rows = [{"messages": messages, column: "S"}]
+    assert f"the column '{column}' is part of the example" in chat.refusal(rows, **keys)
+
+
+def test_zero_marks_a_completion_as_undesirable(chat):
+    row = {"prompt": "Q", "label": 0}
+    assert "undesirable" in chat.refusal([row | {"completion": "B"}])
+    assert chat.examples([row | {"response": "B"}])
+
+
+def test_rows_of_gemini_and_anthropic_agree_with_openais(chat):
+    schema = {"name": "f", "parameters": {"type": "object"}}
+    call = {"type": "function", "function": {"name": "f", "arguments": {"a": 1}}}
+    openai = {
+        "system": "S",
+        "tools": [{"type": "function", "function": schema}],
+        "messages": [
+            *reply(content="", reasoning_content="Hm", tool_calls=[call])["messages"],
+            {"role": "tool", "content": '{"b":2}'},
+            {"role": "assistant", "content": "B"},
+        ],
+    }
+
+    def in_turns(field, *turns):
+        roles = ["user", "model"] * 2
+        return [{"role": r, field: t} for r, t in zip(roles, turns, strict=True)]
+
+    gemini = {
+        "systemInstruction": {"parts": [{"text": "S"}]},
+        "tools": [{"functionDeclarations": [schema]}],
+        "contents": in_turns(
+            "parts",
+            [{"text": "Q"}],
+            [
+                {"text": "Hm", "thought": True},
+                {"functionCall": {"name": "f", "args": {"a": 1}}},
+            ],
+            [{"functionResponse": {"name": "f", "response": {"b": 2}}}],
+            [{"text": "B"}],
+        ),
+    }
+    use = {"type": "tool_use", "id": "1", "name": "f", "input": {"a": 1}}
+    anthropic = {
+        "system": [{"type": "text", "text": "S"}],
+        "tools": [{"name": "f", "input_schema": {"type": "object"}}],
+        "messages": in_turns(
+            "content",
+            "Q",
+            [{"type": "thinking", "thinking": "Hm"}, use],
+            [{"type": "tool_result", "tool_use_id": "1", "content": '{"b":2}'}],
+            "B",
+        ),
+    }
+    template = "{{ tools | tojson }}" + writing_calls(
+        "'(' + m.reasoning_content + ')' + f.name + f.arguments | tojson"
+    )
+    examples = chat.examples([openai, gemini, anthropic], template=template)
+    assert [chat.text(e) for e in examples] == [chat.text(examples[0])] * 3
+    for example in examples:
+        assert chat.spans(example) == ['(Hm)f{"a": 1}<|im_end|>', "B<|im_end|>"]
+
+
+def test_a_null_content_is_named(chat):
+    assert (
+        "message 2 of 'messages' must have text in its field 'content'"
+        in chat.refusal([reply(content=None)])
+    )
+
+
 class RandomRow:
     """A conversation with a distinct marker in each piece of its content."""
 
