@@ -21,7 +21,8 @@ struct Amount {
 static std::string removeMarkup(std::string_view answer) {
   static const std::pair<Regex, const char *> steps[] = {
       {Regex(R"(\x{2212}|\x{2013})", "a minus"), "-"},
-      {Regex(R"(\{,\})", "a comma"), ","},
+      {Regex(R"(\{,\}|(?<=\d)[\x{a0}\x{2009}\x{202f}](?=\d{3}))", "a comma"),
+       ","},
       {Regex(R"((?<=[\d}])\}\{)", "a fraction's bar"), "/"},
       {Regex(R"(\^\{?\\circ)", "a degree"), "\u00b0"},
       {Regex(
@@ -83,6 +84,19 @@ static std::optional<Amount> readAmount(std::string_view answer) {
 bool isSameAnswer(std::string_view given, std::string_view expected) {
   if (trimSpace(given) == trimSpace(expected))
     return true;
+  // One side alone may name the unknown.
+  static const Regex unknown(R"(\A[\s$]*\p{Latin}\s*=)", "an unknown");
+  std::string_view ourName = unknown.capture(given).value_or(""),
+                   theirName = unknown.capture(expected).value_or("");
+  if (ourName.empty() != theirName.empty())
+    return isSameAnswer(given.substr(ourName.size()),
+                        expected.substr(theirName.size()));
+  // Braces group a formula, so only words may lose theirs.
+  static const Regex words(R"(\A\(?([\p{L} ]+)\)?\z)", "words");
+  std::string plainGiven = removeMarkup(given),
+              plainExpected = removeMarkup(expected);
+  if (std::optional<std::string_view> said = words.capture(plainGiven))
+    return said == words.capture(plainExpected);
   std::optional<Amount> ours = readAmount(given), theirs = readAmount(expected);
   return ours && theirs && ours->value == theirs->value &&
          (ours->unit == theirs->unit || ours->unit.empty() ||

@@ -31,6 +31,17 @@ TEST(Judging, ReadsANumberWhateverMarksItUp) {
     EXPECT_FALSE(isSameAnswer(given, expected)) << given;
 }
 
+TEST(Judging, ReadsOtherWaysToStateAnAnswer) {
+  EXPECT_TRUE(isSameAnswer("12\u202f500", "12500"));
+  EXPECT_TRUE(isSameAnswer("$x = 5$", "5"));
+  EXPECT_TRUE(isSameAnswer("**New York**.", "New York"));
+  EXPECT_TRUE(isSameAnswer("\\text{(B)}", "B"));
+  EXPECT_FALSE(isSameAnswer("(B)", "C"));
+  EXPECT_FALSE(isSameAnswer("x^{2}y", "x^{2y}"));
+  EXPECT_FALSE(isSameAnswer("y = x", "z = x"));
+  EXPECT_FALSE(isSameAnswer("x = 5", "y = 5"));
+}
+
 TEST(Judging, TakesTheLastAnswerBeforeATextRunsOn) {
   Regex box(R"(\[(\d+)\])", "box"), marker(R"(A: (\S+))", "marker");
   EXPECT_EQ(judge(box, "[1], no,\n[2]", true, "[3] and [2]").verdict,
