@@ -221,12 +221,13 @@ def test_ranks_never_mix_checkpoints(trainers, tmp_path):
 def test_the_sites_transports_stand(trainers, tmp_path):
     (tmp_path / ".openmpi").mkdir()
     (tmp_path / ".openmpi" / "mca-params.conf").write_text("btl = self,sites_own\n")
-    env = os.environ | {"HOME": str(tmp_path)}
+    # Open MPI 5's launcher reads that file for its ranks, so this does without.
+    env = {f"OMPI_COMM_WORLD_{name}": "3" for name in ("SIZE", "LOCAL_SIZE")}
+    env |= os.environ | {"HOME": str(tmp_path)}
     command = trainers(3, 1).command("--out", tmp_path / "run")
     result = subprocess.run(command, env=env, capture_output=True, text=True)
-    # No such transport exists, so only a job that dropped it would start. Open MPI
-    # may abort before it prints the name.
-    assert "cannot start the ranks" in result.stderr
+    # No such transport exists, so only a rank that dropped it would start.
+    assert "MPI_Init" in result.stderr
 
 
 def test_a_trainer_keeps_to_its_deepspeed_file(text, tmp_path):

@@ -1,7 +1,9 @@
 """A run ends when it should, and says so only if it has."""
 
 import json
+import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -51,3 +53,11 @@ def test_a_row_that_outgrows_the_budget_is_named(compiler, recipe, tmp_path, out
     said = trainer.train(out, settings, status=1).stderr
     assert "rows.jsonl:2: as a row of 8" in said
     assert "raise train.memory" in said
+
+
+def test_a_signal_ends_the_wait_for_a_pipe_of_data(trainer, tmp_path, out):
+    os.mkfifo(pipe := tmp_path / "rows.jsonl")
+    command = trainer.command("--out", out, settings={"data.train": pipe})
+    with subprocess.Popen(command) as process, pipe.open("w"):
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(timeout=20) == 128 + signal.SIGTERM
