@@ -47,7 +47,7 @@ ImageData::ImageData(const Settings &settings, const ImageFormat &format,
   if (splits.fraction)
     holdOut(*splits.fraction);
   if (eval)
-    dropEvaluatedImages();
+    separateSets();
   for (const Set *set : listSets())
     checkClasses(*set);
 }
@@ -370,19 +370,23 @@ void ImageData::holdOut(double fraction) {
                        settings.findInteger("eval.limit").value_or(INT64_MAX)));
 }
 
-void ImageData::dropEvaluatedImages() {
-  auto isEvaluated = [&](const std::unique_ptr<Item> &item) {
-    return eval->imageHashes.contains(item->imageHash);
+void ImageData::separateSets() {
+  auto dropShared = [&](Set &set, const Set &other) {
+    auto isShared = [&](const std::unique_ptr<Item> &item) {
+      return other.imageHashes.contains(item->imageHash);
+    };
+    set.shared = std::ranges::count_if(set.items, isShared);
+    if (set.shared == set.items.size() ||
+        settings.getString("data.split") == "name")
+      return false;
+    set.leaked = std::erase_if(set.items, isShared);
+    set.shared = 0;
+    return true;
   };
-  size_t count = std::ranges::count_if(train.items, isEvaluated);
-  // A set that is evaluated on whole was meant to be, as in a test of fit.
-  if (count < train.items.size() && settings.getString("data.split") != "name")
-    train.leaked = std::erase_if(train.items, isEvaluated);
-  else if (count > 0)
-    say("warning: both sets have {}, such as {}, so the scores will flatter "
-        "the model",
-        formatCount(count, "image"),
-        (*std::ranges::find_if(train.items, isEvaluated))->pair.image);
+  // Whoever evaluates on nothing but the training set means to.
+  if (!dropShared(train, *eval) && train.shared == train.items.size() &&
+      dropShared(*eval, train))
+    train.shared = 0;
 }
 
 void ImageData::checkClasses(const Set &set) const {
@@ -396,6 +400,18 @@ void ImageData::checkClasses(const Set &set) const {
           &set == &train ? "training" : "evaluation",
           labels.classes[index].name,
           &set == &train ? "it can't be learnt" : "its scores are undefined");
+}
+
+void ImageData::checkSomethingToLearn() const {
+  std::vector<uint64_t> pixels = countClasses(takeCensus(train));
+  // A trial on a few pairs may well miss every object.
+  if (std::ranges::count(pixels, 0) + 1 == std::ssize(pixels) &&
+      !settings.hasValue("data.limit"))
+    refuse(
+        "{}: there is nothing to learn, as every pixel of the training masks "
+        "is '{}'; check the masks and data.labels",
+        train.source.string(),
+        labels.classes[std::ranges::max_element(pixels) - pixels.begin()].name);
 }
 
 std::vector<uint64_t> ImageData::countClasses(const Census &census) const {
@@ -458,7 +474,10 @@ std::string ImageData::describe(const Set &set) const {
                   "with the mask turned by the image's EXIF orientation"),
         std::pair(inAlpha, "with the mask in the alpha channel"),
         std::pair(set.items.size() - cached, "beyond data.cache"),
-        std::pair(set.leaked, "left out as also evaluated"),
+        std::pair(set.leaked, &set == &train ? "left out as also evaluated"
+                                             : "left out as also trained"),
+        std::pair(set.shared,
+                  &set == &train ? "also evaluated" : "also trained"),
         std::pair(set.skipped, "skipped as bad")})
     if (count > 0)
       text += std::format("; {} {}", count, what);

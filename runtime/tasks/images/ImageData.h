@@ -33,8 +33,9 @@ public:
     /// Each census points to its item's own path, so items must not move.
     std::vector<std::unique_ptr<Item>> items;
     size_t skipped = 0;
-    /// How many pairs left it because their images are evaluated on.
-    size_t leaked = 0;
+    /// How many pairs left it, and how many stay, whose images the other set
+    /// has.
+    size_t leaked = 0, shared = 0;
     /// Of the images of all its pairs, whatever `eval.limit` is.
     std::set<std::string> imageHashes;
     /// Of the files of all its pairs, whatever `eval.limit` is.
@@ -62,6 +63,9 @@ public:
   /// The pixels of each class, at the masks' own sizes.
   std::vector<uint64_t> countClasses(const Census &census) const;
 
+  /// Refuses training masks that hold one class alone.
+  void checkSomethingToLearn() const;
+
   /// How many threads decode, under `data.workers`.
   static size_t countWorkers(const Settings &settings);
 
@@ -88,7 +92,7 @@ private:
   std::vector<Set *> listSets();
   void checkLabels();
   void holdOut(double fraction);
-  void dropEvaluatedImages();
+  void separateSets();
   void checkClasses(const Set &set) const;
 
   const Settings &settings;

@@ -207,6 +207,7 @@ Json ImageTask::identifyInputs() const {
 }
 
 void ImageTask::checkBatches() const {
+  data.checkSomethingToLearn();
   size_t all = countTrainingExamples();
   size_t batch = std::min<size_t>(settings.getInteger("train.batch"), all);
   bool isCoupled = shape.at("couples_examples");

@@ -162,6 +162,14 @@ int ftc::predictMasks(const Session &session) {
     refuse("--to {}: this is a file; name a folder", folder.string());
   std::vector<Request> requests = planMasks(session.options.images, folder);
   requireTrainedClasses(session.recipe.at("images"), session.earlierTask);
+  if (Json size = session.earlierTask.value("size", Json());
+      !size.is_null() && !session.settings.isSetByUser("data.size") &&
+      size != session.settings.resolved()["data.size"])
+    session.settings.reject(
+        "data.size",
+        std::format(
+            "this model was trained at {0}; recompile with data.size = {0}",
+            size.dump()));
   loadWeightsToUse(session);
   // No totals are known, and only the loss, which is dropped, reads them.
   session.device->zeroAll(Role::Input);

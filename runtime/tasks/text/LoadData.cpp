@@ -72,13 +72,13 @@ static Dataset readSet(const Settings &settings, const TokenCache &cache,
   return data;
 }
 
-/// Rows that became no example stay counted with the training set.
-static void keepForTraining(const std::function<bool(size_t)> &isKept,
-                            Dataset &all) {
-  Dataset train = all.select(isKept);
-  train.dropped = all.dropped;
-  train.unusedColumns = all.unusedColumns;
-  all = std::move(train);
+/// Rows that became no example stay counted with the set.
+static void keepExamples(const std::function<bool(size_t)> &isKept,
+                         Dataset &all) {
+  Dataset kept = all.select(isKept);
+  kept.dropped = all.dropped;
+  kept.unusedColumns = all.unusedColumns;
+  all = std::move(kept);
 }
 
 /// Goes by content, so that adding or removing a row moves hardly any other.
@@ -114,7 +114,7 @@ static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
             "data.eval can't hold out a fraction of {}, which has only one {}",
             all.source,
             all.size() == 1 ? "example" : "group by data.group_by"));
-  keepForTraining([&](size_t index) { return !heldOut[index]; }, result.train);
+  keepExamples([&](size_t index) { return !heldOut[index]; }, result.train);
   checkSomethingToLearn(result.train, 0);
 }
 
@@ -131,24 +131,39 @@ static Dataset readAllEvaluated(const TokenCache &cache, const Dataset &eval,
   }
 }
 
-static void dropEvaluated(const Dataset &eval, Dataset &train) {
-  std::vector<uint64_t> evaluated(eval.size());
-  for (size_t index = 0; index < eval.size(); ++index)
-    evaluated[index] = eval.contentOf(index);
-  std::ranges::sort(evaluated);
-  std::vector<bool> isKept(train.size());
-  for (size_t index = 0; index < train.size(); ++index)
-    isKept[index] =
-        !std::ranges::binary_search(evaluated, train.contentOf(index));
-  size_t repeated = std::ranges::count(isKept, false);
-  // Whoever evaluates on the whole training set means to.
-  if (repeated == train.size())
-    train.noteAll("also evaluated");
-  else if (repeated > 0) {
-    keepForTraining([&](size_t index) { return isKept[index]; }, train);
-    train.dropped["dropped as also evaluated"] = repeated;
-    checkSomethingToLearn(train, 0);
+/// Whether each example of `set` has no equal in `other`.
+static std::vector<bool> findOwnExamples(const Dataset &set,
+                                         const Dataset &other) {
+  std::vector<uint64_t> contents(other.size());
+  for (size_t index = 0; index < other.size(); ++index)
+    contents[index] = other.contentOf(index);
+  std::ranges::sort(contents);
+  std::vector<bool> isOwn(set.size());
+  for (size_t index = 0; index < set.size(); ++index)
+    isOwn[index] = !std::ranges::binary_search(contents, set.contentOf(index));
+  return isOwn;
+}
+
+/// False if that would leave `set` empty.
+static bool dropShared(Dataset &set, const Dataset &other, const char *reason) {
+  std::vector<bool> isOwn = findOwnExamples(set, other);
+  size_t shared = std::ranges::count(isOwn, false);
+  if (shared == set.size())
+    return false;
+  if (shared > 0) {
+    keepExamples([&](size_t index) { return isOwn[index]; }, set);
+    set.dropped[reason] = shared;
+    checkSomethingToLearn(set, 0);
   }
+  return true;
+}
+
+/// `evaluated` is all of the files that `data.eval` names.
+static void separateSets(const Dataset &evaluated, TrainingData &data) {
+  // Whoever evaluates on nothing but the training set means to.
+  if (!dropShared(data.train, evaluated, "dropped as also evaluated") &&
+      !dropShared(*data.eval, data.train, "dropped as also trained"))
+    data.train.noteAll("also evaluated");
 }
 
 static void checkSettings(const Settings &settings) {
@@ -240,9 +255,9 @@ TrainingData loadData(const Settings &settings, const Json &limits,
     result.eval = readSet(settings, cache, "data.eval", "eval.limit");
     checkSomethingToLearn(*result.eval, loader.getMaxLength());
     if (!usesFirstDataVersion(settings))
-      dropEvaluated(readAllEvaluated(cache, *result.eval,
-                                     exampleLimit(settings, "eval.limit")),
-                    result.train);
+      separateSets(readAllEvaluated(cache, *result.eval,
+                                    exampleLimit(settings, "eval.limit")),
+                   result);
   }
   return result;
 }

@@ -40,7 +40,10 @@ std::vector<TokenId>
 PromptResponseEncoder::encodeStart(std::string_view text) const {
   std::vector<TokenId> ids = tokenizer.encode(text);
   const std::vector<TokenId> &leading = tokenizer.leadingIds();
-  ids.insert(ids.begin(), leading.begin(), leading.end());
+  // A text that a chat template wrote has its start token already.
+  if (columns.isFirstVersion ||
+      std::ranges::mismatch(leading, ids).in1 != leading.end())
+    ids.insert(ids.begin(), leading.begin(), leading.end());
   return ids;
 }
 
@@ -61,9 +64,6 @@ EncodedRow PromptResponseEncoder::encode(std::string prompt,
                                     : tokenizer.encode(response);
   if (countSpecial(ids) + countSpecial(answer) > fixedSpecialTokens)
     result.notes.emplace_back("with a special token in the text");
-  size_t leading = tokenizer.leadingIds().size();
-  if (leading > 0 && ids.size() > leading && ids[0] == ids[leading])
-    result.notes.emplace_back("with the start token twice");
 
   if (eosId && (answer.empty() || answer.back() != *eosId))
     answer.push_back(*eosId);

@@ -12,6 +12,7 @@ from torch.nn.functional import interpolate
 from torchmetrics import functional as scores
 
 from harness.images import PROBE, SIDE, Probe, noise, save, stripes, with_palette
+from harness.trainer import execute
 
 SCORES = {
     "dice": scores.f1_score,
@@ -324,3 +325,11 @@ def test_export_needs_no_training_data(binary, tmp_path):
     binary.run("export", "--to", tmp_path / "again", root=tmp_path / "gone")
     for name in ("segmentation.json", "model.safetensors"):
         assert (tmp_path / "again" / name).read_bytes() == (final / name).read_bytes()
+
+
+def test_predict_never_falls_back_on_the_default_size(binary, compiler):
+    binary.add("a", stripes([0, 255]))
+    binary.train()
+    sizeless = compiler.compile(PROBE.replace("size = [12, 12]", ""))
+    command = sizeless.command("predict", binary.root, "--out", binary.out)
+    assert "data.size = [12,12]" in execute(*command, status=2).stderr

@@ -51,7 +51,7 @@ def test_unknown_name_in_a_list(filled):
     assert f"{path}:2: " in filled.refusal(train=path)
     assert filled.names(train=path, on_error="skip") == ["p0_0"]
     assert (
-        "both sets have"
+        "1 also evaluated"
         in filled.run("data", train=path, eval=path, on_error="skip").stderr
     )
 
@@ -111,6 +111,21 @@ def test_an_evaluated_image_leaves_the_training_set(filled):
         assert "train   19 images" in result.stderr
         assert "1 left out as also evaluated" in result.stderr
     assert "p1_1" in filled.names(eval=held, split="name")
+
+
+def test_an_evaluation_set_that_holds_the_training_set(filled):
+    (filled.root / "some.txt").write_text("p1_1\n")
+    said = filled.run("data", train=filled.root / "some.txt", eval=filled.root).stderr
+    assert "eval    19 images" in said
+    assert "1 left out as also trained" in said
+    said = filled.run("data", train=filled.root, eval=filled.root).stderr
+    assert "20 also evaluated" in said
+
+
+def test_masks_of_one_class_teach_nothing(binary):
+    binary.add("a", 0 * MASK)
+    run = binary.train(labels="{ cell = 255 }", status=2)
+    assert "every pixel of the training masks is 'background'" in run.stderr
 
 
 def test_a_held_out_image_is_prepared_alike_under_any_crop(binary):

@@ -87,7 +87,8 @@ TEST_F(LoadData, OnlyThePromptGetsLeadingTokens) {
   Dataset data = load(rows, {source, "data.separator=</s>"}).train;
   EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 1, 2, 1}));
   EXPECT_EQ(data.counts()["with a special token in the text"], 2u);
-  EXPECT_EQ(data.counts()["with the start token twice"], 1u);
+  // The start token comes once, though the text spells it.
+  EXPECT_TRUE(std::ranges::equal(data[2].ids, data[0].ids));
 }
 
 TEST_F(LoadData, ReadsEveryLayoutAlike) {
@@ -293,6 +294,8 @@ TEST_F(LoadData, NeverTrainsWhatItEvaluates) {
     EXPECT_EQ(load(held + row("e", "f"), {eval, limit}).train.summary(),
               "1 example, 4 tokens (2 trained); 2 dropped as also evaluated");
   EXPECT_EQ(load(held, {eval}).train.counts()["also evaluated"], 2u);
+  EXPECT_EQ(load(row("a", "b"), {eval}).eval->summary(),
+            "1 example, 4 tokens (2 trained); 1 dropped as also trained");
 }
 
 TEST_F(LoadData, HoldsOutWholeGroups) {
