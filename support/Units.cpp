@@ -26,7 +26,8 @@ std::string ftc::formatDuration(double seconds) {
 }
 
 std::string ftc::formatCount(uint64_t count, std::string_view noun) {
-  const char *plural = noun.ends_with('s') || noun.ends_with("ch") ? "es" : "s";
+  const char *plural =
+      noun.ends_with('s') || noun.ends_with("tch") ? "es" : "s";
   return std::format("{} {}{}", groupDigits(std::to_string(count)), noun,
                      count == 1 ? "" : plural);
 }
