@@ -76,9 +76,11 @@ def check_export(job, precision, base, run, examples, most_tokens):
         model = load(export)
     before, *_, ours = run.column("loss", "eval")
     wide, size = score(job, model, base, examples)
-    # Products in bf16 miss the smallest updates, which the export keeps.
+    # Weights in bf16 miss the smallest updates, which the export keeps. An adapter
+    # holds its own apart, but under autocast PEFT would round them off in its sum.
+    is_rounded = precision == "bf16" and job != "lora"
     with torch.autocast("cpu", torch.bfloat16):
-        theirs = wide if precision == "f32" else score(job, model, base, examples)[0]
+        theirs = score(job, model, base, examples)[0] if is_rounded else wide
     print(f"{job}, {precision}: {before:.6f} to {ours:.6f}; {theirs:.6f}, {wide:.6f}")
     allowed = TOLERANCES[precision] * size
     assert theirs == pytest.approx(ours, abs=allowed)

@@ -137,8 +137,12 @@ def test_first_weights_must_be_for_this_base(family, tmp_path):
 def test_a_base_is_named_so_that_it_is_found_from_anywhere(family, tmp_path):
     case = family(TIED)
     trainer = case.compiler.compile(case.recipe, case.fixed | ADAPTED)
-    trainer.train(tmp_path, SHORT | {"model.from": "./model"}, cwd=case.model.parent)
-    config = json.loads((tmp_path / "final" / "adapter_config.json").read_text())
+    path = write_peft_adapter(case, tmp_path / "adapter") / "adapter_config.json"
+    relative = {"base_model_name_or_path": "./model"}
+    path.write_text(json.dumps(json.loads(path.read_text()) | relative))
+    settings = SHORT | {"model.from": path.parent}
+    run = trainer.train(tmp_path / "run", settings, cwd=case.model.parent)
+    config = json.loads((run.out / "final" / "adapter_config.json").read_text())
     assert config["base_model_name_or_path"] == str(case.model)
 
 

@@ -78,6 +78,7 @@ def test_only_such_rows_let_it_learn_to_stop(untied, tmp_path):
 
 def test_transformers_loads_the_rows_without_peft_model(untied):
     run = untied.run(COMPILED)
+    assert read_tokens(run)
     model = AutoModelForCausalLM.from_pretrained(run.out / "final")
     assert_losses_match(evaluate(untied, model), run.column("loss", "eval")[-1])
 
