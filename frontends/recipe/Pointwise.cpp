@@ -79,7 +79,7 @@ Object applyTensorOperator(Tracer &tracer, const Expr &expr,
                             .Case("<", Predicate::Lt)
                             .Case("<=", Predicate::Le)
                             .Case(">", Predicate::Gt)
-                            .Default(Predicate::Ge);
+                            .Case(">=", Predicate::Ge);
   return {b.compare(predicate, lhs, rhs)};
 }
 

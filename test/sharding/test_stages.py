@@ -88,6 +88,7 @@ def test_batch_norm_follows_the_first_rank_and_says_so(tmp_path, compiler):
     assert "was trained on 3 ranks" in resumed.stderr
 
 
+@pytest.mark.long
 def test_an_optimizer_that_sums_over_a_whole_tensor(tmp_path, compiler):
     case = Case(tmp_path, compiler, INPUTS / "extensions.ftc")
     del case.fixed["model.from"]
@@ -96,6 +97,7 @@ def test_an_optimizer_that_sums_over_a_whole_tensor(tmp_path, compiler):
     assert_same_training(case.run(mesh(3, 3)), case.run({}), base)
 
 
+@pytest.mark.long
 def test_an_optimizer_that_mixes_rows_keeps_them_whole(text, tmp_path):
     recipe = tmp_path / "mixing.ftc"
     recipe.write_text(

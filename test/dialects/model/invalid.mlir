@@ -650,3 +650,22 @@ func.func @f(%x: !x) {
   %y = model.resample %x along "height" {step = 1, start = 0, divisor = 1} : (!x) -> !y
   return
 }
+
+// -----
+
+!tokens = !model.tensor<[tokens=?64], f32>
+func.func @cumsum_of_a_dynamic_axis(%x: !tokens) {
+  // expected-error @below {{expects a static axis called tokens}}
+  %y = model.cumsum %x along "tokens" {reverse = false} : (!tokens) -> !tokens
+  return
+}
+
+// -----
+
+!a = !model.tensor<[a=4], f32>
+!longer = !model.tensor<[a=5], f32>
+func.func @cumsum_that_grows(%x: !a) {
+  // expected-error @below {{must keep its operand's type}}
+  %y = model.cumsum %x along "a" {reverse = false} : (!a) -> !longer
+  return
+}

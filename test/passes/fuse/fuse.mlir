@@ -198,3 +198,20 @@ func.func @batch_norm_reads_an_image_once(%x: !image) -> (!channel, !channel) {
   %squares = model.sum %square : (!image) -> !channel
   return %sum, %squares : !channel, !channel
 }
+
+// -----
+
+!tokens_a = !model.tensor<[tokens=?64, a=4], f32>
+
+// CHECK-LABEL: func @an_op_with_its_own_loop_stays_alone
+// CHECK: exec.fusion
+// CHECK:   model.exp
+// CHECK: exec.fusion
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: model.cumsum
+// CHECK-NEXT: model.yield
+func.func @an_op_with_its_own_loop_stays_alone(%x: !tokens_a) -> !tokens_a {
+  %y = model.exp %x : !tokens_a
+  %sums = model.cumsum %y along "a" {reverse = false} : (!tokens_a) -> !tokens_a
+  return %sums : !tokens_a
+}

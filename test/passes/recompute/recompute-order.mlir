@@ -23,13 +23,13 @@ func.func private @layer(%x: !tokens_a, %w: !b_a) -> !tokens_a {
 
 // A call returns its result, and then what it saves. The earlier one gives up
 // its value first, since that would live the longer.
-// CHECK-LABEL: func @step
+// CHECK-LABEL: func @the_cheapest_bytes_go_first
 // ONE:         call @layer.forward{{.*}} -> (!tokens_a, !tokens_a){{$}}
 // ONE:         call @layer.forward{{.*}} -> (!tokens_a, !tokens_a, !tokens_b)
 // TWO-COUNT-2: call @layer.forward({{.*}} -> (!tokens_a, !tokens_a){{$}}
 // THREE:       call @layer({{.*}} -> !tokens_a
 // THREE:       call @layer.forward({{.*}} -> (!tokens_a, !tokens_a){{$}}
-func.func @step(%x: !tokens_a) {
+func.func @the_cheapest_bytes_go_first(%x: !tokens_a) {
   %start = model.read @start : !model.tensor<[a=4], f32>
   %first = model.read @first : !b_a
   %second = model.read @second : !b_a

@@ -94,3 +94,19 @@ exec.kernel @an_op_without_code ["tokens"] {
   %y = loss.log_prob %x, %targets : (!tokens_a, !tokens_int) -> !tokens
   model.yield %y : !tokens
 }
+
+// -----
+
+!a_b = !model.tensor<[a=5, b=128], f32>
+
+// The leading axis is a line, so work items can't share it out.
+// CHECK-LABEL: exec.kernel @each_lane_takes_a_line
+// CHECK: cpu.items = 1 :
+// CHECK: scf.for {{.*}} -> (vector<[[LANES]]xf32>)
+// CHECK:   vector.load
+// CHECK:   vector.store
+exec.kernel @each_lane_takes_a_line [] {
+^bb0(%x: !a_b):
+  %y = model.cumsum %x along "a" {reverse = false} : (!a_b) -> !a_b
+  model.yield %y : !a_b
+}

@@ -126,3 +126,17 @@ exec.kernel @a_scatter_is_left_to_the_prelude ["tokens"] {
   %y = model.scatter_add %base, %x, %ids along "b" : (!b, !tokens, !ids) -> !b
   model.yield %y : !b
 }
+
+// -----
+
+!a_b = !model.tensor<[a=5, b=128], f32>
+
+// CHECK-LABEL: func @each_lane_takes_a_line(
+// CHECK-SAME: blocks = 1 : i64, {{.*}}threads = 32 : i64
+// CHECK: scf.for {{.*}} -> (vector<4xf32>)
+// CHECK:   vector.store
+exec.kernel @each_lane_takes_a_line [] {
+^bb0(%x: !a_b):
+  %y = model.cumsum %x along "a" {reverse = false} : (!a_b) -> !a_b
+  model.yield %y : !a_b
+}
