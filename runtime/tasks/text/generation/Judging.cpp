@@ -23,14 +23,16 @@ static std::string removeMarkup(std::string_view answer) {
       {Regex(R"(\x{2212}|\x{2013})", "a minus"), "-"},
       {Regex(R"(\{,\}|(?<=\d)[\x{a0}\x{2009}\x{202f}](?=\d{3}))", "a comma"),
        ","},
-      {Regex(R"((?<=[\d}])\}\{)", "a fraction's bar"), "/"},
+      {Regex(R"((?<=[\d}])\}\{|(?<=frac\d)(?=\d))", "a fraction's bar"), "/"},
       {Regex(R"(\^\{?\\circ)", "a degree"), "\u00b0"},
+      {Regex(R"(\x{b2})", "a square"), "^2"},
+      {Regex(R"(\x{b3})", "a cube"), "^3"},
       {Regex(
-           R"(\\(?:[dt]?frac(?=\{)|boxed|text(?:bf|rm)?|math(?:bf|rm)|[,;! ()\[\]]))"
+           R"(\\(?:[dt]?frac(?=[{\d])|boxed|text(?:bf|rm)?|math(?:bf|rm)|[,;! ()\[\]]))"
            R"(|\\(?=[$%])|[${}`~]|(?<!\w)[*_]++|[*_]++(?!\w))",
            "markup"),
        ""},
-      {Regex(R"([\s.,;:!\x{3002}]+\z)", "punctuation"), ""}};
+      {Regex(R"((?:[\s.,;:\x{3002}]|(?<!\d)!)+\z)", "punctuation"), ""}};
   // In `2\frac{1}{2}`, the whole part must stay apart.
   static const Regex mixed(R"((?<=\d)(?=\\[dt]?frac))", "a mixed number");
   std::string text = mixed.replaceAll(answer, " ");
@@ -41,7 +43,7 @@ static std::string removeMarkup(std::string_view answer) {
 
 /// A comma must part thousands, so `1,2` is text.
 constexpr std::string_view decimal =
-    R"([-+]?\p{Sc}?-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?)";
+    R"([-+]?\p{Sc}?-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?)";
 
 bool isPlainNumber(std::string_view text) {
   static const Regex number(std::format(R"(\A{}%?\.?\z)", decimal), "a number");
@@ -52,22 +54,49 @@ static std::optional<long double> takeDecimal(std::string_view &text) {
   static const Regex number(std::format(R"(\A{})", decimal), "a number");
   std::string digits(number.capture(text).value_or(""));
   text.remove_prefix(digits.size());
-  std::erase_if(digits, [](char c) { return !std::strchr("0123456789.-", c); });
+  std::erase_if(digits,
+                [](char c) { return !std::strchr("0123456789.-eE", c); });
   long double value = 0;
   auto result =
       std::from_chars(digits.data(), digits.data() + digits.size(), value);
   return result.ec == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-static std::optional<Amount> readAmount(std::string_view answer) {
-  // A lone letter is more likely a variable, and some words change the value.
+/// What follows a number, if that leaves its value as it is.
+static std::optional<std::string> readUnit(std::string_view text) {
+  // A lone letter, or letters right after the number, are more likely
+  // variables.
   static const Regex unit(
-      R"(\A(?:%|\p{Sc}|\x{b0}[CF]?|[mgslhL]|\p{Han}(?<![\x{767e}\x{5343}\x{4e07}\x{4ebf}])\p{Han}*)"
-      R"(|(?!(?i:hundred|thousand|[mb]illion|trillion|dozen|pi|or|and|to)\b))"
-      R"(\p{Latin}{2,}(?:[ /]\p{Latin}+)*)?\z)",
+      R"((?i)\A(?:\s*(?:%|\p{Sc}|\x{b0}[CF]?|\p{Han}(?<![\x{767e}\x{5343}\x{4e07}\x{4ebf}])\p{Han}*))"
+      R"(|(?:\s*(?:[kcm]?[mgl]|[sh]|lbs?|oz|ft|in|mi|yd|hrs?|mins?|secs?|[km]ph|[kmgt]b|[ap]m|st|nd|rd|th))"
+      R"(|\s+\p{Latin}{2,})(?:\^[23])?(?:[ /]\p{Latin}+(?:\^[23])?)*)?\z)",
       "a unit");
+  static const Regex changesValue(
+      R"((?i)\A\s*(?:(?:hundred|thousand|[mb]illion|trillion|lakh|crore|dozen|third|fourth|fifth|sixth|eighth|tenth))"
+      R"((?:th)?s?|half|halves|squared|cubed|factorial|pi|or|and|to|plus|minus|over)\b)",
+      "a word of a number");
+  if (!unit.capture(text) || changesValue.capture(text))
+    return std::nullopt;
+  constexpr std::pair<std::string_view, const char *> currencies[] = {
+      {"dollar", "$"}, {"usd", "$"}, {"cent", "\u00a2"}, {"euro", "\u20ac"}};
+  std::string name = lowerAscii(trimSpace(text));
+  std::string_view word = std::string_view(name).substr(0, name.find(' '));
+  for (auto [currency, sign] : currencies)
+    if (word == currency || word == std::string(currency) + "s")
+      return sign;
+  return name;
+}
+
+static std::optional<Amount> readAmount(std::string_view answer) {
+  static const Regex currency(R"(\A[-+]?(\p{Sc}))", "a currency");
+  // LaTeX's dollar signs come in pairs.
+  static const Regex dollars(R"(\\\$|\A[^$]*\$[^$]*\z)", "a dollar sign");
   std::string plain = removeMarkup(answer);
   std::string_view text = plain;
+  if (text.starts_with('(') && text.ends_with(')'))
+    text = text.substr(1, text.size() - 2);
+  std::string sign(
+      currency.capture(text).value_or(dollars.capture(answer) ? "$" : ""));
   std::optional<long double> value = takeDecimal(text);
   if (value && text.starts_with('/')) {
     text.remove_prefix(1);
@@ -75,10 +104,10 @@ static std::optional<Amount> readAmount(std::string_view answer) {
     value = divisor && *divisor != 0 ? std::optional(*value / *divisor)
                                      : std::nullopt;
   }
-  std::string rest = trimSpace(text);
-  if (!value || !unit.capture(rest))
+  std::optional<std::string> unit = readUnit(text);
+  if (!value || !unit)
     return std::nullopt;
-  return Amount{*value, rest};
+  return Amount{*value, sign.empty() ? *unit : sign};
 }
 
 bool isSameAnswer(std::string_view given, std::string_view expected) {

@@ -42,6 +42,20 @@ TEST(Judging, ReadsOtherWaysToStateAnAnswer) {
   EXPECT_FALSE(isSameAnswer("x = 5", "y = 5"));
 }
 
+TEST(Judging, TellsAUnitFromAWordThatChangesTheValue) {
+  for (const char *same : {"64 cm^2", "64 m/s", "64 m\u00b2", "6.4e1", "(64)",
+                           "64 months", "$64$"})
+    EXPECT_TRUE(isSameAnswer(same, "64")) << same;
+  for (const char *other :
+       {"64 millions", "64 lakh", "64 thirds", "64 squared", "64xy", "64!"})
+    EXPECT_FALSE(isSameAnswer(other, "64")) << other;
+  for (const char *other : {"29 cents", "29\u00a2", "\u20ac29"})
+    EXPECT_FALSE(isSameAnswer(other, "$29.00")) << other;
+  EXPECT_TRUE(isSameAnswer("29 dollars", "$29.00"));
+  EXPECT_TRUE(isSameAnswer("\\frac12", "1/2"));
+  EXPECT_TRUE(isSameAnswer("18KG", "18kg"));
+}
+
 TEST(Judging, TakesTheLastAnswerBeforeATextRunsOn) {
   Regex box(R"(\[(\d+)\])", "box"), marker(R"(A: (\S+))", "marker");
   EXPECT_EQ(judge(box, "[1], no,\n[2]", true, "[3] and [2]").verdict,
