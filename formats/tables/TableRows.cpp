@@ -149,7 +149,7 @@ void TableRows::readHeader(const ColumnNames &likely) {
 }
 
 /// Whether quotes that were meant as text have joined rows: each of its lines,
-/// read with no regard for quotes, has just the header's cells.
+/// read with no regard for quotes, has the cells of a row.
 bool TableRows::hidesRows(const Record &record) const {
   if (isFirstVersion || columns.size() < 2)
     return false;
@@ -163,8 +163,10 @@ bool TableRows::hidesRows(const Record &record) const {
     std::string_view text = takeLine(lines);
     if (text.empty())
       continue;
-    if (size_t(std::ranges::count(text, dialect.separator)) + 1 !=
-        columns.size())
+    // Tabs indent code, and editors trim them from the end of a row.
+    size_t cells = std::ranges::count(text, dialect.separator) + 1;
+    if (cells > columns.size() || cells < (isTab ? 2 : columns.size()) ||
+        (rows > 0 && text.starts_with('\t')))
       return false;
     ++rows;
   }

@@ -47,6 +47,17 @@ static void dropRunsFiles(const fs::path &pattern,
   });
 }
 
+/// Such a file beside shards describes them.
+static bool holdsOneObject(const std::string &path) {
+  constexpr uintmax_t mostBytes = 1 << 20;
+  std::error_code ignored;
+  if (!path.ends_with(".json") || fs::file_size(path, ignored) > mostBytes)
+    return false;
+  std::ifstream file(path);
+  return SortedJson::parse(file, nullptr, /*allow_exceptions=*/false)
+      .is_object();
+}
+
 static std::vector<std::string> findShards(const fs::path &folder) {
   std::vector<std::string> files = findMatchingFiles(folder / "**");
   dropRunsFiles(folder / "**", files);
@@ -60,6 +71,8 @@ static std::vector<std::string> findShards(const fs::path &folder) {
     std::string name = repairUtf8(file);
     return !isData.capture(name) || describesSet.capture(name);
   });
+  if (!std::ranges::all_of(files, holdsOneObject))
+    std::erase_if(files, holdsOneObject);
   if (files.empty())
     refuse("{}: the folder holds no JSONL, JSON, CSV, TSV or Parquet file",
            folder.string());

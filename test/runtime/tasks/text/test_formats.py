@@ -49,7 +49,11 @@ def from_windows(text):
     return "\ufeff" + text.replace("\n", "\r\n")
 
 
-UNUSED = {"image": {"bytes": b"\xff\x00"}, "tags": [["a"], []], "score": float("nan")}
+UNUSED = {
+    "thumbnail": {"bytes": b"\xff\x00"},
+    "tags": [["a"], []],
+    "score": float("nan"),
+}
 FILES = {
     "a.jsonl": as_jsonl(),
     "windows.jsonl": from_windows(as_jsonl().replace("\n", "\n\n")),
@@ -162,6 +166,14 @@ def test_quotes_that_join_rows_are_refused(trainer, tmp_path, separator):
     ]
 
 
+def test_tabs_that_indent_are_no_rows_and_short_rows_are(trainer, tmp_path):
+    code = "def f():\n\treturn 1"
+    path = write(tmp_path / "a.tsv", f'prompt\tresponse\nWrite f\t"{code}"\n')
+    assert read_ids(trainer, path) == [ids_of({"prompt": "Write f", "response": code})]
+    write(path, 'prompt\tresponse\tnote\na\t"b\nc\td\tn\ne\tsize 5"\n')
+    assert "runs over 3 lines" in show(trainer, path, status=2).stderr
+
+
 GOOD = {"prompt": "a", "response": "b"}
 TABLE = b'prompt,response\n"a",b\n\n%s\n"a",b\n'
 
@@ -257,6 +269,7 @@ def test_a_folder_of_shards(trainer, tmp_path):
     write(tmp_path / "set/train-1.csv", as_table(ROWS[1:]))
     write(tmp_path / "set/README.md", "Rows")
     write(tmp_path / "set/dataset_info.json", "{}")
+    write(tmp_path / "set/stats.json", '{"rows": 2}')
     assert read_ids(trainer, tmp_path / "set") == list(map(ids_of, ROWS))
     write(tmp_path / "set/test-0.jsonl", as_jsonl(ROWS[:1]))
     assert "more than one split" in show(trainer, tmp_path / "set", status=2).stderr
