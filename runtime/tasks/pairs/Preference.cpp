@@ -3,6 +3,7 @@
 #include "runtime/tasks/pairs/Preference.h"
 
 #include "runtime/tasks/text/Prompting.h"
+#include "runtime/tasks/text/chat/Spellings.h"
 #include "support/Error.h"
 #include "support/Regex.h"
 #include "support/Text.h"
@@ -15,13 +16,15 @@ constexpr std::array answerKeys = {"data.chosen", "data.rejected"};
 
 PreferenceEncoder::PreferenceEncoder(const Settings &settings,
                                      const Tokenizer &tokenizer)
-    : plain(settings, tokenizer),
+    : tokenizer(tokenizer), plain(settings, tokenizer), unusedParts(settings),
       rendersText(settings.hasValue("data.as_chat")
                       ? settings.getBool("data.as_chat")
                       : settings.hasValue("data.chat_template")),
       namesPrompt(settings.isSetByUser("data.prompt")),
       sharesPrompt(settings.getBool("data.share_prompt")),
-      hasOwnSeparator(settings.isSetByUser("data.separator")) {
+      hasOwnSeparator(settings.isSetByUser("data.separator")),
+      choosesFraming(!settings.hasValue("data.as_chat") &&
+                     !plain.columns.isFirstVersion) {
   try {
     chat.emplace(settings, tokenizer, plain.columns);
   } catch (const InputError &error) {
@@ -31,8 +34,7 @@ PreferenceEncoder::PreferenceEncoder(const Settings &settings,
     whyNoChat = error.what();
   }
   // A separator or a prompt template asks for plain text.
-  rendersText |= chat && !settings.hasValue("data.as_chat") &&
-                 !plain.columns.isFirstVersion && !hasOwnSeparator &&
+  rendersText |= chat && choosesFraming && !hasOwnSeparator &&
                  !plain.columns.hasPromptTemplate() &&
                  !isPromptedPlainly(tokenizer);
 }
@@ -41,8 +43,8 @@ static size_t findFirstTrained(const EncodedRow &row) {
   return std::ranges::find(row.trained, 1) - row.trained.begin();
 }
 
-EncodedRow PreferenceEncoder::join(EncodedRow chosen,
-                                   EncodedRow rejected) const {
+EncodedRow PreferenceEncoder::join(EncodedRow chosen, EncodedRow rejected,
+                                   Both<bool> startsTrained) const {
   size_t start = std::min(findFirstTrained(chosen), findFirstTrained(rejected));
   size_t common =
       std::ranges::mismatch(chosen.ids, rejected.ids).in1 - chosen.ids.begin();
@@ -52,7 +54,7 @@ EncodedRow PreferenceEncoder::join(EncodedRow chosen,
       return EncodedRow::dropped("dropped with no trained token");
     // One answer may merge with the prompt's last token. Both must then be
     // scored from there, or their probabilities are of different things.
-    if (start <= common)
+    if (start <= common && startsTrained[side == &rejected])
       std::ranges::fill(std::span(side->trained).subspan(start, first - start),
                         1);
   }
@@ -87,7 +89,7 @@ void PreferenceEncoder::truncate(EncodedRow &row, size_t length) const {
   };
   takeRejected(rejected.ids, chosen.ids);
   takeRejected(rejected.trained, chosen.trained);
-  row = join(std::move(chosen), std::move(rejected));
+  row = join(std::move(chosen), std::move(rejected), {false, false});
   if (row.dropReason == "dropped as identical")
     row.dropReason += " once truncated";
 }
@@ -160,17 +162,87 @@ PreferenceEncoder::encodeTexts(const Row &row,
   if (stripLeft(prompt).empty() || stripLeft(chosen).empty() ||
       stripLeft(rejected).empty())
     return EncodedRow::dropped(droppedAsEmpty);
+  checkOtherColumns(row, std::array{makeMessage("user", prompt),
+                                    makeMessage("assistant", chosen)});
   return join(plain.encode(prompt, plain.separator, chosen),
               plain.encode(prompt, plain.separator, rejected));
 }
 
-std::vector<Json> PreferenceEncoder::readContext(const Row &row) const {
-  std::string column = plain.columns.choose(row, "data.messages");
-  // Some sets repeat the chosen conversation as `messages`, beside a prompt.
-  if (row.has(column) && !plain.columns.hasPromptTemplate() &&
-      !row.has(plain.columns.choose(row, "data.prompt")))
-    return readMessages(row, plain.columns, column, "data.messages", "");
-  return readPromptMessages(row, plain.columns);
+/// Strings that have their speakers in them would get a second frame from the
+/// template. Nothing if the row's have none.
+std::optional<EncodedRow>
+PreferenceEncoder::encodeFramed(const Row &row,
+                                const Both<std::string> &answers) const {
+  std::string column = plain.columns.choose(row, "data.prompt");
+  if (!rendersText || !choosesFraming || plain.columns.hasPromptTemplate() ||
+      std::ranges::any_of(std::array{column, answers[0], answers[1]},
+                          [&](const std::string &name) {
+                            return !row.has(name) ||
+                                   !row.find(name)->is_string() ||
+                                   holdsMessages(row, name);
+                          }))
+    return std::nullopt;
+  const auto &prompt = row.find(column)->get_ref<const std::string &>();
+  bool isTranscript = stripRight(prompt).ends_with("Assistant:") &&
+                      !parseTranscript(prompt).empty();
+  if (!isTranscript && !(prompt.find_first_of("<[") == 0 &&
+                         tokenizer.isSpecial(tokenizer.encode(prompt).front())))
+    return std::nullopt;
+
+  row.field(column, "data.prompt");
+  Both<std::string> texts = {row.text(answers[0], answerKeys[0]),
+                             row.text(answers[1], answerKeys[1])};
+  if (isTranscript)
+    return encodeConversations(row, {parseTranscript(prompt + texts[0]),
+                                     parseTranscript(prompt + texts[1])});
+  // The line end after the end of a turn is no part of the answer.
+  EncodedRow pair = join(plain.encode(prompt, "", stripRight(texts[0])),
+                         plain.encode(prompt, "", stripRight(texts[1])));
+  pair.notes = {pairOfConversations};
+  return pair;
+}
+
+void PreferenceEncoder::checkOtherColumns(
+    const Row &row, std::span<const Json> messages) const {
+  unusedParts.requireRepeated(row, plain.columns.choose(row, "data.messages"),
+                              messages);
+  if (!plain.columns.hasPromptTemplate())
+    unusedParts.requireRepeated(row, plain.columns.choose(row, "data.prompt"),
+                                messages);
+}
+
+std::vector<Json>
+PreferenceEncoder::readContext(const Row &row,
+                               const Both<std::string> &answers) const {
+  const Columns &columns = plain.columns;
+  std::string column = columns.choose(row, "data.messages"),
+              prompt = columns.choose(row, "data.prompt");
+  if (!row.has(column) || columns.hasPromptTemplate() ||
+      (row.has(prompt) &&
+       (unusedParts.allows(column) || holdsMessages(row, prompt))))
+    return readPromptMessages(row, columns);
+  std::vector<Json> messages =
+      readMessages(row, columns, column, "data.messages", "");
+  // Beside a prompt, some sets repeat the whole chosen conversation.
+  if (row.has(prompt) && !messages.empty() &&
+      messages.back()["role"] == "assistant" &&
+      isRepeated(*row.find(answers[0]), std::span(messages).last(1)))
+    messages.pop_back();
+  return messages;
+}
+
+/// Whether the prompt is a system message or earlier turns that `answer` lacks.
+bool PreferenceEncoder::precedesAnswer(const Row &row,
+                                       std::span<const Json> answer) const {
+  std::string column = plain.columns.choose(row, "data.prompt");
+  if (!row.holdsList(column) || unusedParts.allows(column) ||
+      plain.columns.hasPromptTemplate())
+    return false;
+  Json prompt = parseIfJson(*row.find(column));
+  if (!prompt.is_array() || isRepeated(prompt, answer))
+    return false;
+  return prompt.back().is_object() &&
+         respellMessage(prompt.back()).back()["role"] != "user";
 }
 
 EncodedRow
@@ -184,11 +256,14 @@ PreferenceEncoder::encodeMessages(const Row &row,
                                               answerKeys[side], "assistant");
     if (messages.empty())
       return EncodedRow::dropped(droppedAsEmpty);
-    // An answer that doesn't start with the assistant has its prompt in it.
-    if (messages.front()["role"] == "assistant") {
-      std::vector<Json> context = readContext(row);
-      messages.insert(messages.begin(), context.begin(), context.end());
-    }
+    // An answer that doesn't start with the assistant has its prompt in it, or
+    // the end of its prompt.
+    std::vector<Json> context;
+    if (messages.front()["role"] == "assistant")
+      context = readContext(row, answers);
+    else if (precedesAnswer(row, messages))
+      context = readPromptMessages(row, plain.columns);
+    messages.insert(messages.begin(), context.begin(), context.end());
     sides[side] = std::move(messages);
   }
   return encodeConversations(row, std::move(sides));
@@ -202,6 +277,7 @@ PreferenceEncoder::encodeConversations(const Row &row,
       completeConversation(row, plain.columns, std::move(given[1]))};
   const std::vector<Json> &chosen = sides[0].messages,
                           &rejected = sides[1].messages;
+  checkOtherColumns(row, chosen);
   if (chosen == rejected)
     return EncodedRow::dropped("dropped as identical");
   size_t context = std::ranges::mismatch(chosen, rejected).in1 - chosen.begin();
@@ -217,7 +293,9 @@ PreferenceEncoder::encodeConversations(const Row &row,
     side.firstTrained = context;
   }
   EncodedRow pair =
-      join(chat->encode(row, sides[0]), chat->encode(row, sides[1]));
+      join(chat->encode(row, sides[0]), chat->encode(row, sides[1]),
+           {plain.columns.isFirstVersion || sides[0].isTrained(context),
+            plain.columns.isFirstVersion || sides[1].isTrained(context)});
   pair.notes.emplace_back(pairOfConversations);
   if (hasOwnSeparator)
     pair.notes.emplace_back("of messages, which take no data.separator");
@@ -236,10 +314,12 @@ bool PreferenceEncoder::isConversation(const Row &row,
 EncodedRow PreferenceEncoder::encode(const Row &row) const {
   Both<std::string> answers = {plain.columns.choose(row, answerKeys[0]),
                                plain.columns.choose(row, answerKeys[1])};
+  std::optional<EncodedRow> framed = encodeFramed(row, answers);
   EncodedRow pair =
-      holdsTranscripts(row, answers) ? encodeTranscripts(row, answers)
-      : isConversation(row, answers) ? encodeMessages(row, answers)
-                                     : encodeTexts(row, answers);
+      framed                           ? std::move(*framed)
+      : holdsTranscripts(row, answers) ? encodeTranscripts(row, answers)
+      : isConversation(row, answers)   ? encodeMessages(row, answers)
+                                       : encodeTexts(row, answers);
   pair.weight = plain.columns.readWeight(row);
   return pair;
 }

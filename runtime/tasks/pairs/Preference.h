@@ -35,7 +35,9 @@ private:
   using Both = std::array<T, 2>;
 
   bool isConversation(const Row &row, const Both<std::string> &answers) const;
-  std::vector<Json> readContext(const Row &row) const;
+  std::vector<Json> readContext(const Row &row,
+                                const Both<std::string> &answers) const;
+  bool precedesAnswer(const Row &row, std::span<const Json> answer) const;
   EncodedRow encodeTexts(const Row &row,
                          const Both<std::string> &answers) const;
   EncodedRow encodeMessages(const Row &row,
@@ -45,14 +47,21 @@ private:
                                const Both<std::string> &answers) const;
   EncodedRow encodeConversations(const Row &row,
                                  Both<std::vector<Json>> given) const;
-  EncodedRow join(EncodedRow chosen, EncodedRow rejected) const;
+  std::optional<EncodedRow>
+  encodeFramed(const Row &row, const Both<std::string> &answers) const;
+  void checkOtherColumns(const Row &row, std::span<const Json> messages) const;
+  /// `startsTrained` tells whether each answer is trained from its start.
+  EncodedRow join(EncodedRow chosen, EncodedRow rejected,
+                  Both<bool> startsTrained = {true, true}) const;
 
+  Tokenizer tokenizer;
   PromptResponseEncoder plain;
+  UnusedParts unusedParts;
   /// Rows of plain text need no template, so the lack of one waits for a row
   /// that does.
   std::optional<ChatEncoder> chat;
   std::string whyNoChat;
-  bool rendersText, namesPrompt, sharesPrompt, hasOwnSeparator;
+  bool rendersText, namesPrompt, sharesPrompt, hasOwnSeparator, choosesFraming;
 };
 
 } // namespace ftc

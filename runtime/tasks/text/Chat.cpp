@@ -70,18 +70,44 @@ MarkedTokens ChatEncoder::tokenize(const Conversation &conversation,
 Conversation ChatEncoder::readConversation(const Row &row) const {
   std::string column = columns.choose(row, "data.messages");
   std::string response = columns.choose(row, "data.response");
-  if (row.has(column) || !row.hasColumn(response))
-    return completeConversation(
-        row, columns, readMessages(row, columns, column, "data.messages", ""));
-  Conversation conversation =
-      completeConversation(row, columns, readPromptMessages(row, columns));
-  // Alpaca's history is trained, and a prompt of messages is not.
-  if (!row.has("history"))
-    conversation.firstTrained = conversation.messages.size();
-  for (Json &message :
-       readMessages(row, columns, response, "data.response", "assistant"))
-    conversation.messages.push_back(std::move(message));
+  bool hasMessages = row.has(column) || !row.hasColumn(response);
+  Conversation conversation = completeConversation(
+      row, columns,
+      hasMessages ? readMessages(row, columns, column, "data.messages", "")
+                  : readPromptMessages(row, columns));
+  std::vector<Json> &messages = conversation.messages;
+  // Messages that await an answer are the prompt of the row's response.
+  if (!hasMessages ||
+      (row.has(response) && !unusedParts.allows(response) &&
+       !messages.empty() && messages.back()["role"] != "assistant")) {
+    // Alpaca's history is trained, and a prompt of messages is not.
+    if (hasMessages || !row.has("history"))
+      conversation.firstTrained = messages.size();
+    for (Json &message :
+         readMessages(row, columns, response, "data.response", "assistant"))
+      messages.push_back(std::move(message));
+  }
+  unusedParts.requireRepeated(row, response, messages);
+  if (!columns.hasPromptTemplate())
+    unusedParts.requireRepeated(row, columns.choose(row, "data.prompt"),
+                                messages);
   return conversation;
+}
+
+/// A reply under a name that nothing knows would pass for context.
+void ChatEncoder::checkRoles(const Row &row,
+                             const Conversation &conversation) const {
+  for (size_t index = 0; index < conversation.messages.size(); ++index) {
+    std::string role = conversation.messages[index]["role"];
+    if (!isUsualRole(role) && !chatTemplate.mentionsField(role) &&
+        !unusedParts.allows(role))
+      row.reject(std::format(
+          "message {0} has the role \"{1}\", which the chat template doesn't "
+          "know; "
+          "call it user or assistant, or keep such turns as context by adding "
+          "\"{1}\" to data.allow_unused",
+          index + 1, role));
+  }
 }
 
 /// Some templates cut the reasoning even from the last turn, since they only
@@ -122,6 +148,7 @@ void ChatEncoder::restoreThought(const Conversation &conversation,
 
 ChatEncoder::Rendered
 ChatEncoder::render(const Row &row, const Conversation &conversation) const {
+  checkRoles(row, conversation);
   Rendered result;
   try {
     result.text =

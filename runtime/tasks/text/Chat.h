@@ -36,6 +36,7 @@ private:
   };
 
   Conversation readConversation(const Row &row) const;
+  void checkRoles(const Row &row, const Conversation &conversation) const;
   Rendered render(const Row &row, const Conversation &conversation) const;
   void restoreThought(const Conversation &conversation,
                       Rendered &rendered) const;

@@ -4,6 +4,9 @@
 
 #include "runtime/tasks/text/Columns.h"
 #include "runtime/tasks/text/DataVersion.h"
+#include "runtime/tasks/text/chat/Spellings.h"
+#include "support/Regex.h"
+#include "support/Text.h"
 
 namespace ftc {
 
@@ -34,6 +37,41 @@ void UnusedParts::reject(const Row &row, std::string_view name,
                          problem, cure, abbreviate(name)));
 }
 
+static bool holdsText(const Json &value, const std::string &text) {
+  if (value.is_string())
+    return value.get_ref<const std::string &>().find(text) != text.npos;
+  return value.is_structured() &&
+         std::ranges::any_of(
+             value, [&](const Json &item) { return holdsText(item, text); });
+}
+
+bool isRepeated(const Json &value, std::span<const Json> messages) {
+  auto isIn = [&](const Json &part) { return isRepeated(part, messages); };
+  if (value.is_object())
+    return std::ranges::all_of(
+        std::array{"content", "value", "text"},
+        [&](const char *field) { return isIn(value.value(field, Json())); });
+  if (!value.is_string())
+    return !value.is_array() || std::ranges::all_of(value, isIn);
+  std::string text = trimSpace(value.get_ref<const std::string &>());
+  return std::ranges::any_of(messages, [&](const Json &message) {
+    return holdsText(message.value("content", Json()), text);
+  });
+}
+
+void UnusedParts::requireRepeated(const Row &row, const std::string &column,
+                                  std::span<const Json> messages) const {
+  if (!row.has(column) || row.wasRead(column) || allows(column))
+    return;
+  const Json &value = *row.find(column);
+  if (!isRepeated(row.holdsList(column) ? parseIfJson(value) : value, messages))
+    reject(row, column,
+           std::format("the column '{}' holds text that the rest of the row "
+                       "doesn't, and nothing reads it",
+                       column),
+           "make the columns agree");
+}
+
 /// How to use a column that the row's layout makes part of the example. Empty
 /// for any other column.
 std::string UnusedParts::findCure(const Row &row,
@@ -47,9 +85,10 @@ std::string UnusedParts::findCure(const Row &row,
                ? "move it into the messages"
                : "read the rows as conversations, with data chat or "
                  "data.as_chat";
-  for (const char *media : {"images", "videos", "audios"})
-    if (column == media)
-      return "only text can be trained, so remove such rows";
+  static const Regex media(R"(\A(?:image|video|audio)(?:_path|_url)?s?\z)",
+                           "a column");
+  if (media.capture(column))
+    return "only text can be trained, so remove such rows";
   return "";
 }
 

@@ -31,11 +31,6 @@ bool saysNothing(const Json &message) {
 }
 
 static std::string readRole(const Json &given) {
-  static const std::map<std::string, std::string> shareGptRoles = {
-      {"human", "user"},        {"gpt", "assistant"},
-      {"chatgpt", "assistant"}, {"bing", "assistant"},
-      {"bard", "assistant"},    {"bot", "assistant"},
-      {"observation", "tool"},  {"function_response", "tool"}};
   std::string role = given.is_string() ? given.get<std::string>() : "";
   // A role counts as the template's text, so it must not spell a special token.
   if (role.empty() || !std::ranges::all_of(role, [](uint8_t c) {
@@ -43,8 +38,7 @@ static std::string readRole(const Json &given) {
       }))
     refuse("has the role {}; give it one such as \"user\" or \"assistant\"",
            abbreviate(given));
-  auto known = shareGptRoles.find(role);
-  return known == shareGptRoles.end() ? role : known->second;
+  return respellRole(role, /*isFirstVersion=*/true);
 }
 
 /// ShareGPT writes calls as JSON in a message of their own.

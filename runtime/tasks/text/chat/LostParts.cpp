@@ -41,11 +41,31 @@ private:
 };
 } // namespace
 
+static size_t countInkOfStrings(const Json &value) {
+  if (!value.is_structured())
+    return value.is_string() ? countInk(value.get_ref<const std::string &>())
+                             : 0;
+  size_t ink = 0;
+  for (const Json &item : value)
+    ink += countInkOfStrings(item);
+  return ink;
+}
+
+/// A template spells arguments as it likes, but their strings must be there.
 static bool showsEveryCall(const Json &calls, size_t message,
                            const Coverage &coverage) {
-  for (size_t call = 0; call < calls.size(); ++call)
-    if (coverage.count(Sources::ofCall(message, call)) == 0)
+  for (size_t index = 0; index < calls.size(); ++index) {
+    Json function = calls[index].contains("function") ? calls[index]["function"]
+                                                      : calls[index];
+    size_t least =
+        function.is_object()
+            ? countInkOfStrings(function["name"]) +
+                  countInkOfStrings(parseIfJson(function["arguments"]))
+            : 0;
+    if (coverage.count(Sources::ofCall(message, index)) <
+        std::max<size_t>(least, 1))
       return false;
+  }
   return true;
 }
 

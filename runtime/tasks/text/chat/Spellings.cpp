@@ -34,28 +34,76 @@ static void renameField(Json &message, const char *name,
   }
 }
 
-static void respellRole(Json &message) {
-  static const std::map<std::string, std::string> roles = {
-      {"user", "user"},           {"human", "user"},
-      {"prompter", "user"},       {"system", "system"},
-      {"assistant", "assistant"}, {"gpt", "assistant"},
-      {"model", "assistant"},     {"ai", "assistant"},
-      {"chatbot", "assistant"},   {"tool", "tool"},
-      {"function", "tool"},       {"tool_response", "tool"},
-      {"tool_result", "tool"},    {"tool_call", "function_call"}};
-  renameField(message, "role",
-              std::array{"from", "speaker", "sender", "author"});
-  if (!message.value("role", Json()).is_string())
+std::string respellRole(const std::string &role, bool isFirstVersion) {
+  struct Spelling {
+    std::string_view name, role;
+    bool isShareGpts = false;
+  };
+  constexpr Spelling spellings[] = {{"human", "user", true},
+                                    {"prompter", "user"},
+                                    {"gpt", "assistant", true},
+                                    {"chatgpt", "assistant", true},
+                                    {"bing", "assistant", true},
+                                    {"bard", "assistant", true},
+                                    {"bot", "assistant", true},
+                                    {"model", "assistant"},
+                                    {"ai", "assistant"},
+                                    {"chatbot", "assistant"},
+                                    {"agent", "assistant"},
+                                    {"observation", "tool", true},
+                                    {"function_response", "tool", true},
+                                    {"function", "tool"},
+                                    {"tool_response", "tool"},
+                                    {"tool_result", "tool"},
+                                    {"tool_call", "function_call"},
+                                    {"function_call", "function_call"}};
+  std::string name = isFirstVersion ? role : lowerAscii(role);
+  for (const Spelling &known : spellings)
+    if (known.name == name && (known.isShareGpts || !isFirstVersion))
+      return std::string(known.role);
+  return isUsualRole(name) ? name : role;
+}
+
+bool isUsualRole(std::string_view role) {
+  return std::ranges::count(
+      std::array<std::string_view, 6>{"system", "developer", "user",
+                                      "assistant", "tool", "ipython"},
+      role);
+}
+
+/// Gives the message what its part or call has besides the `known` fields, so
+/// that this too must reach the tokens.
+static void raiseOtherFields(const Json &inner,
+                             std::initializer_list<std::string_view> known,
+                             Json &message) {
+  if (!inner.is_object())
     return;
-  if (auto known = roles.find(lowerAscii(message["role"]));
-      known != roles.end())
-    message["role"] = known->second;
+  for (const auto &[name, value] : inner.items())
+    if (!std::ranges::count(known, name) && !isBlank(value) &&
+        !isMetadata(message, name) && isBlank(message.value(name, Json())))
+      message[name] = value;
+}
+
+static void respellCalls(Json &message) {
+  Json calls = parseIfJson(message["tool_calls"]);
+  if (!calls.is_array())
+    return;
+  for (Json &call : calls) {
+    Json &function = call.contains("function") ? call["function"] : call;
+    if (!function.is_object())
+      continue;
+    renameField(function, "arguments",
+                std::array{"input", "args", "parameters"});
+    for (const Json *each : {&call, &function})
+      raiseOtherFields(*each, {"type", "function", "name", "arguments"},
+                       message);
+  }
+  message["tool_calls"] = std::move(calls);
 }
 
 static void addCall(Json &message, Json function) {
   if (!function.contains("name"))
     refuse("has a call with no name: {}", abbreviate(function));
-  renameField(function, "arguments", std::array{"input", "args"});
   Json call = {{"type", "function"}};
   if (function.contains("id"))
     call["id"] = function["id"];
@@ -93,38 +141,6 @@ static bool isTextPart(const Json &part) {
   return getType(part).ends_with("text") && !findText(part).is_null();
 }
 
-/// Sorts a list of parts into text, reasoning and calls.
-static void respellParts(Json &message) {
-  Json parts = message["content"];
-  // A tool may return any list.
-  if (message["role"] == "tool" &&
-      (parts.empty() || !std::ranges::all_of(parts, [](const Json &part) {
-         return part.contains("type") && isTextPart(part);
-       })))
-    return;
-  std::string content, reasoning;
-  for (const Json &part : parts) {
-    std::string type = getType(part);
-    Json text = findText(part);
-    if (type == "tool_call" || type == "tool_use")
-      addCall(message, text.is_null() ? part : parseIfJson(text));
-    else if (type == "functionCall")
-      addCall(message, part[type]);
-    else if (isTextPart(part))
-      content += text.get<std::string>();
-    else if ((type == "reasoning" || type == "thinking") && !text.is_null())
-      reasoning += text.get<std::string>();
-    else
-      refuse("has a part that isn't text: {}", abbreviate(part));
-  }
-  message["content"] = content;
-  if (reasoning.empty())
-    return;
-  if (!isBlank(message.value(reasoningField, Json())))
-    refuse("has reasoning both as a part and as a field; keep one");
-  message[reasoningField] = reasoning;
-}
-
 /// Each of these says whether the turn is trained.
 static void respellWeight(Json &message) {
   for (std::string_view name :
@@ -140,6 +156,53 @@ static void respellWeight(Json &message) {
     if (*flag == (name == "masked"))
       message["weight"] = 0;
   }
+}
+
+/// Sorts a list of parts into text, reasoning and calls.
+static void respellParts(Json &message) {
+  Json parts = message["content"];
+  // A tool may return any list.
+  if (message["role"] == "tool" &&
+      (parts.empty() || !std::ranges::all_of(parts, [](const Json &part) {
+         return part.contains("type") && isTextPart(part);
+       })))
+    return;
+  std::string content, reasoning;
+  size_t untrained = 0;
+  for (Json &part : parts) {
+    if (part.is_object()) {
+      respellWeight(part);
+      untrained += part.value("weight", Json()) == 0 && part.erase("weight");
+    }
+    std::string type = getType(part);
+    Json text = findText(part);
+    if (!text.is_null() || type == "functionCall")
+      raiseOtherFields(part,
+                       {"type", "text", "value", "content", "thinking",
+                        "thought", "functionCall"},
+                       message);
+    if (type == "tool_call" || type == "tool_use")
+      addCall(message, text.is_null() ? part : parseIfJson(text));
+    else if (type == "functionCall")
+      addCall(message, part[type]);
+    else if (isTextPart(part))
+      content += text.get<std::string>();
+    else if ((type == "reasoning" || type == "thinking") && !text.is_null())
+      reasoning += text.get<std::string>();
+    else
+      refuse("has a part that isn't text: {}", abbreviate(part));
+  }
+  if (untrained > 0 && untrained == parts.size())
+    message["weight"] = 0;
+  else if (untrained > 0 && message["role"] == "assistant")
+    refuse("marks only some of its parts as not to be trained; a message is "
+           "trained whole or not at all, so split it");
+  message["content"] = content;
+  if (reasoning.empty())
+    return;
+  if (!isBlank(message.value(reasoningField, Json())))
+    refuse("has reasoning both as a part and as a field; keep one");
+  message[reasoningField] = reasoning;
 }
 
 /// Anthropic and Gemini put the results of calls among a user's parts.
@@ -184,7 +247,10 @@ std::vector<Json> findForeignSchemas(Json tool) {
 std::vector<Json> respellMessage(Json message) {
   if (!message.is_object())
     return std::vector(1, message);
-  respellRole(message);
+  renameField(message, "role",
+              std::array{"from", "speaker", "sender", "author"});
+  if (message.value("role", Json()).is_string())
+    message["role"] = respellRole(message["role"], /*isFirstVersion=*/false);
   renameField(message, "content",
               std::array{"value", "text", "message", "parts", "refusal"});
   renameField(message, reasoningField, reasoningNames);
@@ -200,17 +266,37 @@ std::vector<Json> respellMessage(Json message) {
     message.erase("function_call");
     addCall(message, parseIfJson(call));
   }
+  if (message.contains("tool_calls"))
+    respellCalls(message);
   respellWeight(message);
   messages.push_back(std::move(message));
   return messages;
 }
 
 bool isMetadata(const Json &message, std::string_view field) {
-  constexpr std::string_view names[] = {
-      "id",       "uuid",       "index",         "timestamp",   "time",
-      "date",     "created",    "create_time",   "model",       "metadata",
-      "usage",    "logprobs",   "finish_reason", "stop_reason", "lang",
-      "language", "num_tokens", "token_count",   "annotations"};
+  constexpr std::string_view names[] = {"id",
+                                        "uuid",
+                                        "index",
+                                        "timestamp",
+                                        "time",
+                                        "date",
+                                        "created",
+                                        "create_time",
+                                        "model",
+                                        "metadata",
+                                        "usage",
+                                        "logprobs",
+                                        "finish_reason",
+                                        "stop_reason",
+                                        "lang",
+                                        "language",
+                                        "num_tokens",
+                                        "token_count",
+                                        "annotations",
+                                        "signature",
+                                        "thoughtSignature",
+                                        "thought_signature",
+                                        "cache_control"};
   // A tool's name repeats its call's, but a speaker's is part of the talk.
   return std::ranges::count(names, field) || field.ends_with("_id") ||
          field.ends_with("_at") ||

@@ -23,6 +23,10 @@ std::vector<Json> respellMessage(Json message);
 /// The functions of a tool in Anthropic's or Gemini's layout, or else none.
 std::vector<Json> findForeignSchemas(Json tool);
 
+/// The usual name of a role. Release a9cc758 knew only ShareGPT's others.
+std::string respellRole(const std::string &role, bool isFirstVersion);
+bool isUsualRole(std::string_view role);
+
 /// Whether a field is about the message, such as an id or a time.
 bool isMetadata(const Json &message, std::string_view field);
 

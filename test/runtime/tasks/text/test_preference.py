@@ -135,6 +135,41 @@ def test_strings_go_through_the_models_template(pairs):
     assert pairs.text(pairs.examples(rows, version=1)[0]) == "<s>Q\nB</s>"
 
 
+def test_context_in_another_column_is_used_or_stops_the_run(pairs):
+    system = [{"role": "system", "content": "S"}]
+    context = system + talk("Q", "X", "R")
+    rows = [
+        pair(context, "B", "C"),
+        pair(context[:3], talk("R", "B"), talk("R", "C")),
+        pair("R", "B", "C") | {"messages": context},
+        pair("R", "B", "C") | {"messages": system + talk("Q", "X", "R", "B")},
+    ]
+    first, *others = map(sequences, pairs.examples(rows))
+    assert others == [first] * 3
+    for row in (pair("Z", talk("R", "B"), talk("R", "C")), rows[2] | {"prompt": "Z"}):
+        assert "the column 'prompt' holds text" in pairs.refusal([row])
+    assert "the column 'messages'" in pairs.refusal(rows[2:], as_chat=False)
+
+
+def test_strings_that_are_framed_get_no_second_frame(pairs):
+    start = "<|im_start|>user\nQ<|im_end|>\n<|im_start|>assistant\n"
+    [templated] = pairs.examples([pair(start, "B<|im_end|>\n", "C<|im_end|>\n")])
+    assert pairs.text(templated).count("<|im_start|>") == 2
+    assert pairs.spans(templated, "rejected_")[0].startswith("C<|im_end|>")
+    rows = [pair("\n\nHuman: Q\n\nAssistant:", " B", " C"), pair("Q", "B", "C")]
+    transcript, bare = pairs.examples(rows)
+    assert sequences(transcript) == sequences(bare)
+
+
+@pytest.mark.parametrize("length", [10**6, 40])
+def test_an_answers_turn_that_is_context_is_not_trained(pairs, length):
+    chosen = talk("Q", "X", "R", "B" * 20)[1:]
+    chosen[0]["weight"] = 0
+    [example] = pairs.examples([pair(talk("Q"), chosen, "C")], max_length=length + 10)
+    (span,) = pairs.spans(example)
+    assert span.startswith("B")
+
+
 def test_whole_transcripts(pairs):
     start = "\n\nHuman: Q\n\nAssistant: X\n\nHuman: R\n\nAssistant:"
     row = {"chosen": start + " So B", "rejected": start + " So C"}

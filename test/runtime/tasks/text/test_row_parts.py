@@ -255,6 +255,53 @@ def test_rows_of_gemini_and_anthropic_agree_with_openais(chat):
         assert chat.spans(example) == ['(Hm)f{"a": 1}<|im_end|>', "B<|im_end|>"]
 
 
+def test_a_response_beside_messages_is_trained_or_repeats_them(chat):
+    [example] = chat.examples([{"messages": talk("Q", "B", "R"), "completion": "C"}])
+    assert chat.spans(example) == ["C<|im_end|>"]
+    assert "R<|im_end|>" in chat.text(example)
+    assert chat.examples([reply() | {"prompt": "Q", "response": "B"}])
+    for column in ("prompt", "response"):
+        rows = [reply() | {column: "X"}]
+        assert f"the column '{column}' holds text" in chat.refusal(rows)
+        assert chat.examples(rows, allow_unused=[column])
+
+
+def test_fields_of_a_part_are_accounted_for(chat):
+    def part(**fields):
+        return {"type": "text", "text": "X"} | fields
+
+    marks = [{"train": False}, {"weight": 0}, {"loss_weight": 0.0}]
+    rows = [{"messages": talk("Q", [part(**mark)], "R", "C")} for mark in marks]
+    assert [chat.spans(e) for e in chat.examples(rows)] == [["C<|im_end|>"]] * 3
+    assert "only some of its parts" in chat.refusal(
+        [reply(content=[part(), part(weight=0)])]
+    )
+    pictured = [{"messages": talk([part(image="cat.png")], "B")}]
+    assert '"image" of message 1' in chat.refusal(pictured)
+    assert "the column 'image'" in chat.refusal([reply() | {"image": "cat.png"}])
+
+
+def test_arguments_of_a_call_are_accounted_for(chat):
+    function = {"name": "f", "arguments": {}, "parameters": {"city": "Oslo"}}
+    rows = [reply(content="", tool_calls=[{"function": function}])]
+    [example] = chat.examples(
+        rows, template=writing_calls("f.arguments | tojson + f.name")
+    )
+    assert chat.spans(example) == ['{"city": "Oslo"}f<|im_end|>']
+    assert '"tool_calls"' in chat.refusal(rows, template=writing_calls("f.name"))
+
+
+def test_a_role_is_known_or_stops_the_run(chat):
+    def row(role):
+        return {"messages": reply(role=role)["messages"] + talk("R", "C")}
+
+    examples = chat.examples([row("Bot"), row("ChatGPT"), row("agent")])
+    assert [chat.spans(e) for e in examples] == [["B<|im_end|>", "C<|im_end|>"]] * 3
+    assert 'message 2 has the role "tutor"' in chat.refusal([row("tutor")])
+    [example] = chat.examples([row("tutor")], allow_unused=["tutor"])
+    assert chat.spans(example) == ["C<|im_end|>"]
+
+
 def test_a_null_content_is_named(chat):
     assert (
         "message 2 of 'messages' must have text in its field 'content'"
