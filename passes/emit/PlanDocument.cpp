@@ -60,19 +60,19 @@ static Variable describeVariable(VariableOp op) {
   return variable;
 }
 
-static Extent describeExtent(Attribute extent) {
+static Extent describeExtent(Attribute extent, const Plan &plan) {
   auto live = dyn_cast<LiveAttr>(extent);
   if (!live)
     return {.limit = cast<IntegerAttr>(extent).getInt()};
-  return {findCount(live.getCount().getValue()), live.getStart(),
+  return {plan.findCount(live.getCount().getValue()), live.getStart(),
           live.getLimit(), live.getScale()};
 }
 
-static ProductLaunch describeProduct(GemmOp op) {
+static ProductLaunch describeProduct(GemmOp op, const Plan &plan) {
   ArrayRef<int64_t> buffers = op.getBuffers(), strides = op.getStrides();
-  ProductLaunch launch{.m = describeExtent(op.getM()),
-                       .n = describeExtent(op.getN()),
-                       .k = describeExtent(op.getK()),
+  ProductLaunch launch{.m = describeExtent(op.getM(), plan),
+                       .n = describeExtent(op.getN(), plan),
+                       .k = describeExtent(op.getK(), plan),
                        .a = size_t(buffers[0]),
                        .b = size_t(buffers[1]),
                        .c = size_t(buffers[2]),
@@ -86,7 +86,7 @@ static ProductLaunch describeProduct(GemmOp op) {
                        .output = describeType(op.getOutput()),
                        .groupEnds = op.getGroupEnds()};
   if (std::optional<ArrayRef<int64_t>> between = op.getBatchStrides()) {
-    launch.batch = describeExtent(op.getBatchAttr());
+    launch.batch = describeExtent(op.getBatchAttr(), plan);
     launch.strideA = (*between)[0];
     launch.strideB = (*between)[1];
     launch.strideC = (*between)[2];
@@ -94,7 +94,7 @@ static ProductLaunch describeProduct(GemmOp op) {
   return launch;
 }
 
-static ConvolutionLaunch describeConvolution(ConvolveOp op) {
+static ConvolutionLaunch describeConvolution(ConvolveOp op, const Plan &plan) {
   auto types = llvm::map_to_vector(
       op.getTypes().getAsValueRange<TypeAttr>(),
       [](Type type) { return cast<NamedTensorType>(type); });
@@ -113,7 +113,7 @@ static ConvolutionLaunch describeConvolution(ConvolveOp op) {
        .inputChannels = input[3].size,
        .outputChannels = output[3].size,
        .groups = input[3].size / filter[3].size},
-      describeExtent(extentOf(input.take_front()))};
+      describeExtent(extentOf(input.take_front()), plan)};
   llvm::copy(op.getBuffers(), launch.buffers.begin());
   return launch;
 }
@@ -135,23 +135,24 @@ static CollectiveLaunch describeCollective(CollectiveOp op, int ranks) {
 }
 
 static Launch describeStep(Operation *op,
-                           const llvm::StringMap<size_t> &kernels, int ranks) {
+                           const llvm::StringMap<size_t> &kernels,
+                           const Plan &plan) {
   if (auto call = dyn_cast<LaunchOp>(op)) {
     KernelLaunch launch{kernels.at(call.getKernel())};
     llvm::append_range(launch.buffers, call.getBuffers());
     for (Attribute extent : call.getExtents())
-      launch.extents.push_back(describeExtent(extent));
+      launch.extents.push_back(describeExtent(extent, plan));
     return launch;
   }
   if (auto copy = dyn_cast<CopyOp>(op))
     return CopyLaunch{copy.getFrom(), copy.getTo(), copy.getBytes()};
   if (auto convolve = dyn_cast<ConvolveOp>(op))
-    return describeConvolution(convolve);
+    return describeConvolution(convolve, plan);
   if (auto collective = dyn_cast<CollectiveOp>(op))
-    return describeCollective(collective, ranks);
+    return describeCollective(collective, plan.ranks);
   if (auto await = dyn_cast<AwaitOp>(op))
     return CollectiveLaunch{CollectiveLaunch::Kind::Await, await.getNumber()};
-  return describeProduct(cast<GemmOp>(op));
+  return describeProduct(cast<GemmOp>(op), plan);
 }
 
 /// The inputs that some kernel or library call of `program` is given.
@@ -168,11 +169,12 @@ static std::set<std::string> findInputs(ProgramOp program, const Plan &plan) {
   return names;
 }
 
-Plan describePlan(ModuleOp module) {
+Plan describePlan(ModuleOp module, std::vector<CountInfo> counts) {
   sharding::MeshOp mesh = sharding::findMesh(module);
   Plan plan{.arenaBytes = getArenaBytes(module, /*onHost=*/false),
             .hostArenaBytes = getArenaBytes(module, /*onHost=*/true),
             .ranks = mesh ? int(mesh.getRanks()) : 1,
+            .counts = std::move(counts),
             .origins = encode(describeOrigins(module))};
   for (VariableOp variable : module.getOps<VariableOp>())
     plan.variables.add(describeVariable(variable));
@@ -188,7 +190,7 @@ Plan describePlan(ModuleOp module) {
     std::string name = program.getSymName().str();
     std::vector<Launch> &launches = plan.functions[name];
     for (Operation &op : *program.getBody())
-      launches.push_back(describeStep(&op, kernelNumbers, plan.ranks));
+      launches.push_back(describeStep(&op, kernelNumbers, plan));
     plan.inputs[name] = findInputs(program, plan);
   }
   return plan;

@@ -7,10 +7,11 @@
 
 namespace ftc {
 
+struct CountInfo;
 struct Plan;
 
 /// The arena, variables, kernels and functions. The target adds the rest.
-Plan describePlan(mlir::ModuleOp module);
+Plan describePlan(mlir::ModuleOp module, std::vector<CountInfo> counts);
 
 } // namespace ftc
 

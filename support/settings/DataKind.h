@@ -3,23 +3,12 @@
 #ifndef FTC_SUPPORT_SETTINGS_DATAKIND_H
 #define FTC_SUPPORT_SETTINGS_DATAKIND_H
 
+#include "support/CountKind.h"
 #include "support/settings/Key.h"
 
 #include <span>
 
 namespace ftc {
-
-/// How a changing axis relates to a micro-batch's examples.
-enum class CountKind {
-  /// One entry for each example.
-  Examples,
-  /// The examples' elements end to end, such as tokens.
-  Elements,
-  /// Some of the elements, such as those that are trained.
-  Selection,
-  /// The elements with repeats, or a cache of them. Recipes can't name it.
-  Repetition,
-};
 
 /// An axis whose length the data decides, up to a bound.
 struct CountedAxis {

@@ -28,7 +28,7 @@ def ask(bin_dir, tmp_path):
         attention = {"dtype": "bf16", "scale": 0.125, "window": 0, "dropout": 0} | shape
         plan = {
             "workspaceBytes": options.pop("room", get_workspace_bytes(shape, tokens)),
-            "bounds": dict.fromkeys(["tokens", "rows", "examples"], tokens),
+            "counts": [{"name": "tokens", "kind": "elements", "bound": tokens}],
             "kernels": [
                 {"attention": attention | {"backward": b}} for b in (False, True)
             ],

@@ -31,7 +31,9 @@ public:
   /// As a trainer would get it.
   Plan build() const { return decodePlan(encode(plan)); }
 
-  Plan plan{.bounds = {8, 8, 8}};
+  Plan plan{.counts = {{"tokens", CountKind::Elements, 8},
+                       {"rows", CountKind::Selection, 8},
+                       {"examples", CountKind::Examples, 8}}};
 };
 
 struct TestDevice {

@@ -235,11 +235,13 @@ std::string Compilation::buildObject(const Json &recipeDocument) {
   Reproducer reproducer(*module, {}, shape);
   reproducer.stage = "code generation";
   reproducer.blame = blameFailure();
-  Plan plan = describePlan(*module);
+  std::vector<CountInfo> counts;
+  for (auto [name, kind] : recipe.settings.getDataKind().axes)
+    counts.push_back(
+        {std::string(name), kind,
+         kind == CountKind::Repetition ? shape.getKeys() : shape.tokens});
+  Plan plan = describePlan(*module, std::move(counts));
   plan.target = options.target;
-  plan.bounds = {shape.tokens, shape.tokens, shape.tokens, shape.getKeys()};
-  if (recipe.document.contains("images"))
-    plan.bounds = {.examples = shape.tokens};
   plan.recompute = memoryReport["chosen"]["recompute"];
   plan.optimized = shape.optimized;
 

@@ -7,37 +7,45 @@
 using namespace ftc;
 using namespace ftc::cuda;
 
-Counts cuda::padCounts(const Counts &live, const Counts &bounds) {
-  // A micro-batch has few images, and most micro-batches have the same number.
-  if (bounds.tokens == 0)
+Counts cuda::padCounts(const Counts &live, const Plan &plan) {
+  // Examples of a fixed size are few, and most micro-batches have as many.
+  if (plan.getBound(CountKind::Elements) == 0)
     return live;
   constexpr int64_t finest = 64;
-  // Rows step as tokens do, since their waste matters as a share of the
-  // micro-batch. Larger micro-batches vary less, since each is a sum of more
+  auto floorToPower = [](int64_t count) {
+    return int64_t(std::bit_floor(uint64_t(count)));
+  };
+  // A selection steps as the elements do, since its waste matters as a share of
+  // the whole. Larger micro-batches vary less, as each is a sum of more
   // examples.
-  auto power = int64_t(std::bit_floor(uint64_t(live.tokens)));
+  int64_t power = floorToPower(plan.getCount(live, CountKind::Elements));
   int64_t step =
       std::max(std::clamp<int64_t>(power / 8, finest, 256), power / 32);
-  auto pad = [&](int64_t Counts::*count, int64_t unit) {
-    return std::min((live.*count + unit - 1) / unit * unit, bounds.*count);
-  };
-  return {pad(&Counts::tokens, step), pad(&Counts::rows, step),
-          pad(&Counts::examples, finest),
-          // Coarser, since no library works on keys.
-          pad(&Counts::keys,
-              std::max<int64_t>(std::bit_floor(uint64_t(live.keys)), finest))};
+  Counts padded;
+  for (size_t i = 0; i < plan.counts.size(); ++i) {
+    CountKind kind = plan.counts[i].kind;
+    int64_t unit = kind == CountKind::Examples ? finest : step;
+    // Coarser, since no library works on these.
+    if (kind == CountKind::Repetition)
+      unit = std::max(floorToPower(live[i]), finest);
+    padded[i] =
+        std::min((live[i] + unit - 1) / unit * unit, plan.counts[i].bound);
+  }
+  return padded;
 }
 
 Counts Segment::keepUsed(const Counts &counts) const {
-  return {used.tokens * counts.tokens, used.rows * counts.rows,
-          used.examples * counts.examples, used.keys * counts.keys};
+  Counts kept;
+  std::ranges::transform(used.values, counts.values, kept.values.begin(),
+                         std::multiplies());
+  return kept;
 }
 
 /// Sets each count that `launch` follows to 1.
 static Counts markUsed(const Launch &launch, Counts used) {
   auto mark = [&](const Extent &extent) {
     if (extent.count)
-      used.*extent.count = 1;
+      used[*extent.count] = 1;
   };
   if (const auto *call = std::get_if<KernelLaunch>(&launch))
     std::ranges::for_each(call->extents, mark);
@@ -50,9 +58,16 @@ static Counts markUsed(const Launch &launch, Counts used) {
 }
 
 std::vector<Segment>
-cuda::splitIntoSegments(std::span<const Launch> function,
+cuda::splitIntoSegments(const Plan &plan, std::span<const Launch> function,
                         const std::function<bool(const Launch &)> &variesMore) {
-  auto isMixed = [](const Counts &used) { return used.tokens && used.rows; };
+  auto isMixed = [&](const Counts &used) {
+    int64_t fine = 0;
+    for (size_t i = 0; i < plan.counts.size(); ++i)
+      if (CountKind kind = plan.counts[i].kind;
+          kind == CountKind::Elements || kind == CountKind::Selection)
+        fine += used[i];
+    return fine > 1;
+  };
   std::vector<Segment> segments;
   for (const Launch &launch : function) {
     Counts own = markUsed(launch, {});

@@ -15,13 +15,14 @@ struct Bucket {
   Counts live, padded;
 };
 
-/// Rounds each count up to a multiple of 64, or to its bound. Tokens and rows
-/// gain less than 1/8 of the tokens from 512 of those on, and less than 1/32
-/// from 8,192 on. Images are not padded.
-Counts padCounts(const Counts &live, const Counts &bounds);
+/// Rounds each count up to a multiple of 64, or to its bound. Elements and
+/// selections gain less than 1/8 of the elements from 512 of those on, and less
+/// than 1/32 from 8,192 on. Data with no such elements are not padded.
+Counts padCounts(const Counts &live, const Plan &plan);
 
-/// Neighbouring launches of a function. Tokens and rows vary apart, so a graph
-/// of a whole micro-batch would seldom be used again, but one of a segment is.
+/// Neighbouring launches of a function. The elements and a selection of them
+/// vary apart, so a graph of a whole micro-batch would seldom be used again,
+/// but one of a segment is.
 struct Segment {
   /// Zeroes the counts that none of the launches follows.
   Counts keepUsed(const Counts &counts) const;
@@ -33,10 +34,10 @@ struct Segment {
   Counts used;
 };
 
-/// No captured segment follows both tokens and rows, or holds a launch that
-/// `variesMore` than the padded counts do.
+/// No captured segment follows two counts of those kinds, or holds a launch
+/// that `variesMore` than the padded counts do.
 std::vector<Segment>
-splitIntoSegments(std::span<const Launch> function,
+splitIntoSegments(const Plan &plan, std::span<const Launch> function,
                   const std::function<bool(const Launch &)> &variesMore);
 
 } // namespace ftc::cuda

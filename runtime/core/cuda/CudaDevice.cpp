@@ -91,7 +91,7 @@ std::span<const int32_t> CudaDevice::getPositions(const Counts &counts) const {
   if (!variable)
     return {};
   return {reinterpret_cast<const int32_t *>(inputs.read(*variable).data()),
-          size_t(counts.tokens)};
+          size_t(plan.getCount(counts, CountKind::Elements))};
 }
 
 DeviceArray CudaDevice::locate(const Variable &variable, size_t first,
@@ -207,7 +207,7 @@ CudaDevice::getSegments(const std::vector<Launch> &function) {
   if (!isNew)
     return entry->second;
   // cuDNN's calls follow the length of each example.
-  entry->second = splitIntoSegments(function, [&](const Launch &launch) {
+  entry->second = splitIntoSegments(plan, function, [&](const Launch &launch) {
     const auto *call = std::get_if<KernelLaunch>(&launch);
     return call && launcher.usesCudnn(call->kernel);
   });
@@ -218,7 +218,7 @@ void CudaDevice::run(std::string_view function, const Counts &counts) {
   const std::vector<Launch> &launches = plan.getFunction(function);
   requireInputs(function);
   Range range{std::string(function)};
-  Bucket bucket{counts, padCounts(counts, plan.bounds)};
+  Bucket bucket{counts, padCounts(counts, plan)};
   auto enqueue = [&](const Launch &launch) {
     launcher.enqueue(launch, bucket);
   };

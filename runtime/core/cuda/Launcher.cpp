@@ -19,10 +19,9 @@ struct CountArgument {
 };
 } // namespace
 
-/// The first of a micro-batch's words. A fixed extent follows the last of
-/// these, which is as large as can be.
-constexpr std::array<int64_t Counts::*, 5> microBatchCounts = {
-    &Counts::tokens, &Counts::rows, &Counts::examples, &Counts::keys, nullptr};
+/// A micro-batch's words begin with its counts. A fixed extent follows the
+/// next, which is as large as can be.
+constexpr size_t fixedWord = Counts::most;
 /// Aligned to 256 bytes.
 constexpr size_t firstTableWord = 64;
 
@@ -68,14 +67,13 @@ void Launcher::spoilWorkspace() const {
 
 Bucket Launcher::describeMicroBatch(const Counts &live,
                                     std::span<const int32_t> positions) {
-  Bucket bucket{live, padCounts(live, plan.bounds)};
-  for (size_t i = 0; i < microBatchCounts.size(); ++i)
-    microBatchWords[i] =
-        microBatchCounts[i] ? int32_t(live.*microBatchCounts[i]) : INT32_MAX;
+  Bucket bucket{live, padCounts(live, plan)};
+  std::ranges::copy(live.values, microBatchWords.begin());
+  microBatchWords[fixedWord] = INT32_MAX;
   usedWords = firstTableWord;
   if (libraries.attention)
     usedWords += libraries.attention->describeMicroBatch(
-        positions, bucket.padded.tokens,
+        positions, plan.getCount(bucket.padded, CountKind::Elements),
         std::span(microBatchWords).subspan(firstTableWord));
   return bucket;
 }
@@ -90,7 +88,8 @@ Launcher::getBuffers(const KernelLaunch &launch) const {
 
 bool Launcher::enqueueAttention(const KernelLaunch &launch,
                                 const Counts &padded) {
-  if (!usesCudnn(launch.kernel) || padded.tokens == 0 ||
+  if (!usesCudnn(launch.kernel) ||
+      plan.getCount(padded, CountKind::Elements) == 0 ||
       libraries.attention->prepare(launch.kernel))
     return false;
   libraries.attention->enqueue(
@@ -155,8 +154,7 @@ void Launcher::launch(const KernelLaunch &launch, const Counts &padded) const {
   std::vector<CountArgument> counts;
   for (const Extent &extent : launch.extents) {
     assert(extent.scale == 1 && "a Count has no scale");
-    size_t word = std::ranges::find(microBatchCounts, extent.count) -
-                  microBatchCounts.begin();
+    size_t word = extent.count.value_or(fixedWord);
     counts.push_back({microBatchMemory + word * sizeof(int32_t),
                       int32_t(extent.start), int32_t(extent.resolve(padded))});
   }

@@ -245,7 +245,7 @@ std::vector<ProductLaunch> Products::split(const ProductLaunch &launch,
   const auto *axis = launch.batch.limit * launch.batch.scale > mostEntries
                          ? axes.begin()
                          : std::ranges::find_if(axes, [&](auto member) {
-                             return (launch.*member).count;
+                             return (launch.*member).count.has_value();
                            });
   std::vector<ProductLaunch> pieces{launch};
   // What is left after each cut is cut again, until the library takes it.

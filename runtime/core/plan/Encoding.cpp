@@ -98,28 +98,18 @@ FTC_ENUM(Initializer::Kind, "constant", "normal", "uniform")
 FTC_ENUM(ConvolutionShape::Part, "input", "filter", "output")
 FTC_ENUM(CollectiveLaunch::Kind, "all_gather", "reduce_scatter", "all_reduce",
          "all_max", "broadcast", "unreduce", "await")
-
-constexpr Words countNames = {"tokens", "rows", "examples", "keys"};
-constexpr std::array countMembers = {&Counts::tokens, &Counts::rows,
-                                     &Counts::examples, &Counts::keys};
-
-int64_t Counts::*findCount(std::string_view name) {
-  return countMembers[findWord(countNames, name)];
-}
+FTC_ENUM(CountKind, "examples", "elements", "selection", "repetition")
 
 /// A fixed extent is just a number.
 static void to_json(SortedJson &json, const Extent &extent) {
   const auto &[count, start, limit, scale] = extent;
-  size_t index = std::ranges::find(countMembers, count) - countMembers.begin();
-  json = count ? SortedJson::array(
-                     {std::data(countNames)[index], start, limit, scale})
-               : SortedJson(limit);
+  json = count ? SortedJson{*count, start, limit, scale} : SortedJson(limit);
 }
 
 static void from_json(const SortedJson &json, Extent &extent) {
-  extent = json.is_number() ? Extent{.limit = json}
-                            : Extent{findCount(json[0].get<std::string>()),
-                                     json[1], json[2], json[3]};
+  extent = json.is_number()
+               ? Extent{.limit = json}
+               : Extent{json[0].get<unsigned>(), json[1], json[2], json[3]};
 }
 
 FTC_STRUCT(KernelLaunch, kernel, buffers, extents)
@@ -166,7 +156,7 @@ static void from_json(const SortedJson &json, Variables &variables) {
     variables.add(variable.get<Variable>());
 }
 
-FTC_STRUCT(Counts, tokens, rows, examples, keys)
+FTC_STRUCT(CountInfo, name, kind, bound)
 FTC_STRUCT(AttentionInfo, backward, dtype, heads, kvHeads, head, scale, window,
            dropout, placed)
 FTC_STRUCT(KernelInfo, name, location, items, symbol, blocks, threads,
@@ -174,7 +164,7 @@ FTC_STRUCT(KernelInfo, name, location, items, symbol, blocks, threads,
 FTC_STRUCT(DenseKernels, padRows, padStatistics, packRows)
 FTC_STRUCT(ImageInfo, isPtx, arch)
 FTC_STRUCT(Plan, target, arenaBytes, workspaceBytes, hostArenaBytes, ranks,
-           cpuFeatures, images, cudaVersion, sourceHash, bounds, recompute,
+           cpuFeatures, images, cudaVersion, sourceHash, counts, recompute,
            optimized, variables, kernels, denseKernels, functions, inputs,
            origins)
 

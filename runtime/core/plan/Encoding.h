@@ -19,8 +19,6 @@ PlanOrigins decodeOrigins(std::string_view text);
 template <typename Enum>
 Enum parseWord(std::string_view word);
 
-int64_t Counts::*findCount(std::string_view name);
-
 } // namespace ftc
 
 #endif // FTC_RUNTIME_CORE_PLAN_ENCODING_H

@@ -96,3 +96,30 @@ const std::vector<Launch> &Plan::getFunction(std::string_view name) const {
     fail("the plan has no function '{}'", name);
   return found->second;
 }
+
+unsigned Plan::findCount(std::string_view name) const {
+  auto found = std::ranges::find(counts, name, &CountInfo::name);
+  if (found == counts.end())
+    fail("the plan has no count '{}'", name);
+  return found - counts.begin();
+}
+
+Counts Plan::makeCounts(
+    std::initializer_list<std::pair<std::string_view, int64_t>> given) const {
+  Counts values;
+  for (auto [name, value] : given)
+    values[findCount(name)] = value;
+  return values;
+}
+
+Counts Plan::getBounds() const {
+  Counts bounds;
+  for (size_t i = 0; i < counts.size(); ++i)
+    bounds.values.at(i) = counts[i].bound;
+  return bounds;
+}
+
+int64_t Plan::getCount(const Counts &values, CountKind kind) const {
+  auto found = std::ranges::find(counts, kind, &CountInfo::kind);
+  return found == counts.end() ? 0 : values[found - counts.begin()];
+}

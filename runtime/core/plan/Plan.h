@@ -5,6 +5,7 @@
 
 #include "runtime/core/plan/Collective.h"
 #include "runtime/core/plan/ConvolutionShape.h"
+#include "support/CountKind.h"
 #include "support/Shape.h"
 
 #include <map>
@@ -16,13 +17,22 @@
 
 namespace ftc {
 
-/// How much one micro-batch holds, or can hold.
-struct Counts {
-  int64_t tokens = 0, rows = 0, examples = 0;
-  /// Those that attention reads at `batch/places`.
-  int64_t keys = 0;
+/// The length of an axis that changes from one micro-batch to the next.
+struct CountInfo {
+  std::string name;
+  CountKind kind;
+  int64_t bound;
+};
 
+/// How much one micro-batch holds, in the order of `Plan::counts`.
+struct Counts {
+  static constexpr size_t most = 8;
+
+  int64_t &operator[](size_t count) { return values[count]; }
+  int64_t operator[](size_t count) const { return values[count]; }
   auto operator<=>(const Counts &) const = default;
+
+  std::array<int64_t, most> values = {};
 };
 
 enum class Role {
@@ -79,13 +89,14 @@ struct Variable {
 
 /// A size that is fixed, or follows one of the live counts.
 struct Extent {
-  int64_t Counts::*count = nullptr;
+  /// An index into `Plan::counts`.
+  std::optional<unsigned> count;
   int64_t start = 0, limit = 0, scale = 1;
 
   int64_t resolve(const Counts &counts) const {
     if (!count)
       return limit;
-    return std::clamp<int64_t>(counts.*count - start, 0, limit) * scale;
+    return std::clamp<int64_t>(counts[*count] - start, 0, limit) * scale;
   }
 };
 
@@ -215,6 +226,20 @@ struct Plan {
   }
   const std::vector<Launch> &getFunction(std::string_view name) const;
 
+  // These fail on a name that the plan doesn't declare.
+  unsigned findCount(std::string_view name) const;
+  int64_t getBound(std::string_view name) const {
+    return counts[findCount(name)].bound;
+  }
+  /// The others are zero.
+  Counts makeCounts(
+      std::initializer_list<std::pair<std::string_view, int64_t>> given) const;
+
+  Counts getBounds() const;
+  /// The first count of a kind, or zero if there is none.
+  int64_t getCount(const Counts &values, CountKind kind) const;
+  int64_t getBound(CountKind kind) const { return getCount(getBounds(), kind); }
+
   /// `cpu` or `cuda`.
   std::string target = "cpu";
   size_t arenaBytes = 0, workspaceBytes = 0, hostArenaBytes = 0;
@@ -225,7 +250,7 @@ struct Plan {
   int cudaVersion = 0;
   /// Identifies the text that they were compiled from.
   std::string sourceHash;
-  Counts bounds;
+  std::vector<CountInfo> counts;
   std::string recompute;
   bool optimized = false;
   Variables variables;

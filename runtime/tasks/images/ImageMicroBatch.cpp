@@ -19,7 +19,8 @@ void ImageMicroBatch::add(Device &device, const Sample &sample, uint64_t seed) {
 
 Counts ImageMicroBatch::finish(Device &device) {
   device.setInput("batch/seeds", seeds);
-  return {.examples = std::ssize(std::exchange(seeds, {}))};
+  return device.plan.makeCounts(
+      {{"examples", std::ssize(std::exchange(seeds, {}))}});
 }
 
 Grid<float> ftc::downloadLogits(const Device &device, const ImageFormat &format,

@@ -49,7 +49,9 @@ public:
     return std::make_unique<RecordedFormat>(getRecord());
   }
 
-  void setBounds(const Counts &bounds) override { bound = bounds.examples; }
+  void setBounds(const Plan &plan) override {
+    bound = plan.getBound("examples");
+  }
 
   int64_t getLookahead() const override { return lookahead; }
   void expectStep(std::span<const size_t> examples, int64_t number) override {
@@ -79,7 +81,7 @@ public:
   void preload(Device &device) override;
   Work beginEvaluation(Device &device) override;
   Counts loadMicroBatch(Device &device, size_t index) override;
-  std::string describeEntry(size_t number, int64_t Counts::*,
+  std::string describeEntry(size_t number, std::string_view,
                             int64_t index) const override {
     size_t first = getPlaces(samples.size(), number).first;
     return data.train.items[indices[first + index]]->pair.image;
@@ -328,7 +330,8 @@ Work ImageTask::beginEvaluation(Device &device) {
 Counts ImageTask::loadMicroBatch(Device &device, size_t index) {
   if (std::exchange(preloaded, std::nullopt) == step &&
       index == size_t(Ranks::get().index))
-    return {.examples = int64_t(getPlaces(samples.size(), index).count)};
+    return device.plan.makeCounts(
+        {{"examples", int64_t(getPlaces(samples.size(), index).count)}});
   if (step == SampleQueue::evaluation) {
     samples.clear();
     size_t first = index / Ranks::get().count * bound;

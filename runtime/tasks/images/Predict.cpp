@@ -177,7 +177,7 @@ int ftc::predictMasks(const Session &session) {
 
   Predictor predictor(session);
   ProgressBar bar("predicting", 0, int64_t(requests.size()));
-  size_t unread = 0, bound = session.plan.bounds.examples;
+  size_t unread = 0, bound = session.plan.getBound("examples");
   const Ranks &ranks = Ranks::get();
   // No rank writes a mask while another looks at what the folder holds.
   ranks.meet();

@@ -72,7 +72,7 @@ void ReferenceScores::compute(Device &device, const Dataset &data,
   // A process that is killed outright loses no more than this.
   constexpr double secondsBetweenSaves = 600;
   std::vector<MicroBatch> microBatches =
-      splitInOrder(data, examples, getMicroBatchBounds(device.plan.bounds));
+      splitInOrder(data, examples, getMicroBatchBounds(device.plan));
   size_t next = 0, left = examples.size();
   while (starts[microBatches[next].front()] * sizeof(float) < scores->size())
     left -= microBatches[next++].size();

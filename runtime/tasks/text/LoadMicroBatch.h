@@ -8,8 +8,9 @@
 
 namespace ftc {
 
-inline MicroBatchBounds getMicroBatchBounds(const Counts &most) {
-  return {size_t(most.tokens), size_t(most.rows), size_t(most.examples)};
+inline MicroBatchBounds getMicroBatchBounds(const Plan &plan) {
+  return {size_t(plan.getBound("tokens")), size_t(plan.getBound("rows")),
+          size_t(plan.getBound("examples"))};
 }
 
 inline Counts loadPackedMicroBatch(Device &device,
@@ -26,8 +27,10 @@ inline Counts loadPackedMicroBatch(Device &device,
   device.setInput("batch/rejected", packed.rejected);
   for (const auto &[input, values] : packed.columns)
     device.setInput(input, values);
-  return {std::ssize(packed.ids), std::ssize(packed.rows),
-          int64_t(packed.counts.examples), std::ssize(packed.keys)};
+  return device.plan.makeCounts({{"tokens", packed.ids.size()},
+                                 {"rows", packed.rows.size()},
+                                 {"examples", packed.counts.examples},
+                                 {"keys", packed.keys.size()}});
 }
 
 } // namespace ftc

@@ -90,7 +90,7 @@ public:
 
   void scoreReference(Device &device, const ReferenceModel &model,
                       std::span<const size_t> examples) override {
-    setBounds(device.plan.bounds);
+    setBounds(device.plan);
     trainScores.obtain(device, model, data.train, examples);
     if (data.eval)
       evalScores.obtain(device, model, *data.eval, listAll(*data.eval));
@@ -111,9 +111,9 @@ public:
   }
 
   Json identifyInputs() const override;
-  void setBounds(const Counts &most) override;
+  void setBounds(const Plan &plan) override;
   Counts loadMicroBatch(Device &device, size_t index) override;
-  std::string describeEntry(size_t microBatch, int64_t Counts::*count,
+  std::string describeEntry(size_t microBatch, std::string_view count,
                             int64_t index) const override;
   void printExamples(bool asJson) const override;
 
@@ -159,16 +159,17 @@ Json TextTask::identifyInputs() const {
   return inputs;
 }
 
-void TextTask::setBounds(const Counts &most) {
-  if (settings.findInteger("data.max_length").value_or(0) > most.tokens)
+void TextTask::setBounds(const Plan &plan) {
+  if (settings.findInteger("data.max_length").value_or(0) >
+      plan.getBound("tokens"))
     settings.reject("data.max_length",
                     std::format("data.max_length is more than the {} tokens "
                                 "per micro-batch that this "
                                 "trainer was compiled for; recompile it",
-                                most.tokens));
-  bounds = getMicroBatchBounds(most);
+                                plan.getBound("tokens")));
+  bounds = getMicroBatchBounds(plan);
   if (answers)
-    answers->checkPrompts(most);
+    answers->checkPrompts(plan);
   checkExamplesFit(data.train, bounds);
   if (data.eval)
     checkExamplesFit(*data.eval, bounds);
@@ -198,14 +199,14 @@ Counts TextTask::loadMicroBatch(Device &device, size_t index) {
   return loadPackedMicroBatch(device, packed);
 }
 
-std::string TextTask::describeEntry(size_t microBatch, int64_t Counts::*count,
+std::string TextTask::describeEntry(size_t microBatch, std::string_view count,
                                     int64_t index) const {
   const MicroBatch &examples = microBatches[microBatch];
-  if (count == &Counts::examples)
+  if (count == "examples")
     return current->placeOf(examples[index]);
-  size_t token = count == &Counts::rows   ? packed.rows[index]
-                 : count == &Counts::keys ? packed.keys[index]
-                                          : index;
+  size_t token = count == "rows"   ? packed.rows[index]
+                 : count == "keys" ? packed.keys[index]
+                                   : index;
   auto example = examples.begin();
   for (; token >= (*current)[*example].tokens(); ++example)
     token -= (*current)[*example].tokens();

@@ -37,7 +37,7 @@ std::optional<MicroBatchEntry>
 ArenaTensor::findEntry(std::span<const int64_t> at) const {
   for (size_t i = 0; i < axes.size(); ++i)
     if (axes[i].count)
-      return MicroBatchEntry{axes[i].count, axes[i].start + at[i]};
+      return MicroBatchEntry{*axes[i].count, axes[i].start + at[i]};
   return std::nullopt;
 }
 
@@ -66,9 +66,10 @@ ArenaTensor::Peak ArenaTensor::findPeak(const Device &device,
   if (countLiveElements(counts) == 0)
     return peak;
   // Only -O0 has a dynamic axis that is not the first.
-  bool hasGaps = axes.size() > 1 &&
-                 std::any_of(axes.begin() + 1, axes.end(),
-                             [](const Extent &axis) { return axis.count; });
+  bool hasGaps = axes.size() > 1 && std::any_of(axes.begin() + 1, axes.end(),
+                                                [](const Extent &axis) {
+                                                  return axis.count.has_value();
+                                                });
   auto isLive = [&](int64_t element) {
     for (size_t i = axes.size(); i-- > 0; element /= axes[i].limit)
       if (element % axes[i].limit >= axes[i].resolve(counts))

@@ -9,7 +9,8 @@ namespace ftc {
 
 /// One of a micro-batch's tokens, rows, examples or keys.
 struct MicroBatchEntry {
-  int64_t Counts::*count;
+  /// An index into `Plan::counts`.
+  unsigned count;
   int64_t index;
 };
 

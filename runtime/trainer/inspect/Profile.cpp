@@ -34,7 +34,7 @@ void Profile::add(std::string_view function, const Counts &counts,
 
   std::vector<int32_t> positions;
   if (const Variable *variable = device.plan.find("batch/positions")) {
-    positions.resize(counts.tokens);
+    positions.resize(device.plan.getCount(counts, CountKind::Elements));
     device.download(*variable, 0, positions.size(), DType::I32,
                     positions.data());
   }

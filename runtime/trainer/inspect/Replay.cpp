@@ -294,10 +294,12 @@ std::string Replay::describe(const Fault &fault) const {
   if (ranks.count > 1)
     addRow("rank", std::to_string(ranks.index));
   addRow("near", findLastWeight(fault.launch));
-  addRow("example", culprit.entry
-                        ? task.describeEntry(microBatch, culprit.entry->count,
-                                             culprit.entry->index)
-                        : "no single one");
+  addRow("example",
+         culprit.entry
+             ? task.describeEntry(microBatch,
+                                  device.plan.counts[culprit.entry->count].name,
+                                  culprit.entry->index)
+             : "no single one");
   return text;
 }
 

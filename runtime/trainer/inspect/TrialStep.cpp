@@ -144,7 +144,8 @@ static double measureLeak(SyntheticStep &step, int64_t size) {
     together[i] = device.getScalar(metrics[i]);
 
   device.zeroAll(Role::Metric);
-  for (int32_t example = 0; example < all.examples; ++example)
+  for (int32_t example = 0; example < all[device.plan.findCount("examples")];
+       ++example)
     device.run("evaluate", step.loadMicroBatch(size, example));
   double most = 0;
   for (size_t i = 0; i < metrics.size(); ++i)

@@ -116,8 +116,8 @@ void Reporter::reportStart(std::string_view origin,
       formatCount(totalEpochs, "epoch"), formatCount(stepsPerEpoch, "step"),
       formatCount(countOwnMicroBatches(firstStep), "micro-batch"),
       firstStep.sizes.contains("tokens")
-          ? formatCount(plan.bounds.tokens, "token")
-          : formatCount(plan.bounds.examples, "example"));
+          ? formatCount(plan.getBound(CountKind::Elements), "token")
+          : formatCount(plan.getBound(CountKind::Examples), "example"));
   say("rate    {}{}, with {}", session.settings.get("optimizer.lr").str(),
       session.settings.isSetByUser("optimizer.lr") ? "" : " by default",
       session.settings.getString("optimizer.kind"));

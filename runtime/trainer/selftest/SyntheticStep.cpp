@@ -81,7 +81,8 @@ void SyntheticStep::reset() {
 int64_t SyntheticStep::getRaggedSize() const {
   if (images)
     return std::max<int64_t>(getFullSize() - 1, 1);
-  return std::min<int64_t>(device.plan.bounds.tokens * 7 / 8, 150) | 1;
+  int64_t most = device.plan.getBound(CountKind::Elements);
+  return std::min<int64_t>(most * 7 / 8, 150) | 1;
 }
 
 Counts SyntheticStep::loadImages(int64_t count) {
@@ -106,14 +107,14 @@ Counts SyntheticStep::loadImages(int64_t count) {
   device.setInput("total/examples", double(count));
   device.setInput("total/class_pixels", classes);
   device.setInput("total/pixels", std::reduce(classes.begin(), classes.end()));
-  return {.examples = count};
+  return device.plan.makeCounts({{"examples", count}});
 }
 
 Counts SyntheticStep::loadMicroBatch(int64_t tokens,
                                      std::optional<int32_t> only) {
   if (images)
     return loadImages(std::max<int64_t>(tokens, 1));
-  const Counts &bounds = device.plan.bounds;
+  const Plan &plan = device.plan;
   std::vector<int32_t> ids, positions, seeds, rows, targets, examples;
   std::vector<double> weights, rejected;
   auto drawId = [&](size_t token) {
@@ -121,8 +122,10 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
   };
   int64_t longest = std::clamp<int64_t>(tokens * 3 / 5, 2,
                                         std::max<int64_t>(longestExample, 2));
-  Counts total;
-  for (; total.tokens < tokens && total.examples < bounds.examples;
+  struct {
+    int64_t tokens = 0, rows = 0, examples = 0;
+  } total;
+  for (; total.tokens < tokens && total.examples < plan.getBound("examples");
        ++total.examples) {
     auto example = int32_t(total.examples);
     int64_t length =
@@ -132,7 +135,7 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
       size_t token = total.tokens++;
       // Every other example starts with a prompt, which isn't trained.
       bool isTrained = position >= example % 2 * length / 4 &&
-                       position + 1 < length && total.rows < bounds.rows;
+                       position + 1 < length && total.rows < plan.getBound("rows");
       total.rows += isTrained;
       if (only && only != example)
         continue;
@@ -160,8 +163,6 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
   for (const Variable &input : device.plan.withRole(Role::Input))
     if (input.name.starts_with("column/"))
       device.setInput(input.name, weights);
-  Counts counts{std::ssize(ids), std::ssize(rows), only ? 1 : total.examples,
-                std::ssize(ids)};
   // For pairs: each key stays at its token, and every other row is rejected.
   std::vector<int32_t> places(ids.size());
   std::iota(places.begin(), places.end(), 0);
@@ -174,7 +175,7 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
   device.setInput("total/tokens", double(total.tokens));
   device.setInput("total/rows", double(total.rows));
   device.setInput("total/examples", double(total.examples));
-  return counts;
+  return plan.makeCounts({{"tokens", ids.size()}, {"rows", rows.size()}, {"examples", only ? 1 : total.examples}, {"keys", ids.size()}});
 }
 
 SyntheticStep::Result SyntheticStep::measure(int64_t tokens) {

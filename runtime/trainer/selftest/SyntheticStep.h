@@ -26,7 +26,8 @@ public:
   /// exactly.
   int64_t getRaggedSize() const;
   int64_t getFullSize() const {
-    return images ? device.plan.bounds.examples : device.plan.bounds.tokens;
+    return images ? device.plan.getBound(CountKind::Examples)
+                  : device.plan.getBound(CountKind::Elements);
   }
 
   /// Some elements of a trained parameter. A model's may not all fit the host.

@@ -35,7 +35,7 @@ void ftc::setSettingVariables(Device &device, const Settings &settings,
 Engine::Engine(Device &device, Task &task, const Settings &settings,
                int64_t totalSteps)
     : device(device), task(task), choice(settings, device.plan, task) {
-  task.setBounds(device.plan.bounds);
+  task.setBounds(device.plan);
   setSettingVariables(device, settings, totalSteps);
 }
 

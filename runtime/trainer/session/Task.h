@@ -54,7 +54,7 @@ public:
   virtual std::unique_ptr<TaskFormat> createFormat() const = 0;
 
   /// Refuses data that micro-batches of this size can't hold.
-  virtual void setBounds(const Counts &bounds) = 0;
+  virtual void setBounds(const Plan &plan) = 0;
 
   /// What a later run or command must know of how data met the model, or
   /// null. It is kept as `task` in run.json and in checkpoints.
@@ -86,7 +86,7 @@ public:
   virtual Counts loadMicroBatch(Device &device, size_t index) = 0;
   /// The example that holds a token, row or the like of a step's micro-batch,
   /// which was the last one loaded.
-  virtual std::string describeEntry(size_t microBatch, int64_t Counts::*count,
+  virtual std::string describeEntry(size_t microBatch, std::string_view count,
                                     int64_t index) const = 0;
 
   /// The scores that it adds to an evaluation. One of a single class is named

@@ -43,7 +43,8 @@ CudnnAttention::CudnnAttention(const Plan &plan, const GpuInfo &gpu,
     : plan(plan), arch(gpu.arch), stream(stream), deterministic(deterministic) {
   for (const KernelInfo &kernel : plan.kernels)
     if (const auto &info = kernel.attention; info && !kinds.contains(*info)) {
-      CallSplitter splitter(*info, arch, deterministic, plan.bounds.tokens,
+      CallSplitter splitter(*info, arch, deterministic,
+                            plan.getBound(CountKind::Elements),
                             plan.workspaceBytes);
       consider(*info, kinds.emplace(*info, Kind{splitter}).first->second);
     }
@@ -127,7 +128,7 @@ void CudnnAttention::requirePlan(const AttentionInfo &info, Kind &kind,
 
 size_t CudnnAttention::getTableSize() const {
   // At worst each token is a call, with a length and three pairs of offsets.
-  size_t wordsPerKind = 4 * alignedWords * plan.bounds.tokens;
+  size_t wordsPerKind = 4 * alignedWords * plan.getBound(CountKind::Elements);
   return wordsPerKind * std::ranges::count_if(kinds, [](const auto &entry) {
            return !entry.second.declined;
          });

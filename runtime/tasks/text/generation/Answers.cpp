@@ -61,9 +61,9 @@ AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,
         formatCount(unscored, "response"));
 }
 
-void AnswerCheck::checkPrompts(const Counts &bounds) const {
+void AnswerCheck::checkPrompts(const Plan &plan) const {
   for (size_t i = 0; i < prompts.size(); ++i)
-    generator.checkPrompt(prompts[i].size(), bounds, set.placeOf(i));
+    generator.checkPrompt(prompts[i].size(), plan, set.placeOf(i));
 }
 
 /// A spreadsheet would run a cell that starts like a formula.

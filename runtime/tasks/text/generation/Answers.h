@@ -22,7 +22,7 @@ public:
               const TrainingData &data);
 
   /// Refuses a prompt that the trainer has no room to answer.
-  void checkPrompts(const Counts &bounds) const;
+  void checkPrompts(const Plan &plan) const;
 
   static std::vector<std::string> getScoreNames(const Settings &settings);
 

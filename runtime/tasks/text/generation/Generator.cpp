@@ -47,7 +47,7 @@ Generator::Generator(const Settings &settings, const Json &recipe,
                     "top_p needs a temperature above 0, which is greedy");
 }
 
-void Generator::checkPrompt(size_t tokens, const Counts &bounds,
+void Generator::checkPrompt(size_t tokens, const Plan &plan,
                             std::string_view place) const {
   if (tokens == 0)
     refuse("{}: the prompt has no token to continue from", place);
@@ -55,12 +55,12 @@ void Generator::checkPrompt(size_t tokens, const Counts &bounds,
     refuse("{}: the prompt has {} tokens, and the model only {} positions; "
            "shorten it",
            place, tokens, mostPositions);
-  if (countRoom(tokens) > bounds.keys)
+  if (countRoom(tokens) > plan.getBound("keys"))
     refuse(
         "{}: the prompt and its answer may take {} tokens, and the key-value "
         "cache holds {}; lower eval.max_new_tokens, or recompile with a "
         "larger train.micro_tokens",
-        place, countRoom(tokens), bounds.keys);
+        place, countRoom(tokens), plan.getBound("keys"));
 }
 
 std::string Generator::decode(std::span<const TokenId> ids) const {
@@ -101,7 +101,7 @@ void Generator::advance(Device &device, std::span<Sequence> group) const {
     if (sequence.isDone())
       continue;
     for (; sequence.seen < sequence.ids.size() &&
-           std::ssize(ids) < device.plan.bounds.tokens;
+           std::ssize(ids) < device.plan.getBound("tokens");
          ++sequence.seen) {
       ids.push_back(sequence.ids[sequence.seen]);
       positions.push_back(int32_t(sequence.seen));
@@ -116,9 +116,11 @@ void Generator::advance(Device &device, std::span<Sequence> group) const {
   device.setInput("batch/positions", positions);
   device.setInput("batch/places", places);
   device.setInput("batch/lasts", lasts);
-  device.run("generate", {.tokens = std::ssize(ids),
-                          .rows = std::ssize(lasts),
-                          .keys = group.back().firstPlace + group.back().room});
+  device.run("generate",
+             device.plan.makeCounts(
+                 {{"tokens", ids.size()},
+                  {"rows", lasts.size()},
+                  {"keys", group.back().firstPlace + group.back().room}}));
   if (!ready.empty())
     extend(device, ready);
 }
@@ -127,13 +129,13 @@ std::vector<Generator::Sequence>
 Generator::takeGroup(const Plan &plan, std::span<const TokenIds> prompts,
                      size_t &next) const {
   int64_t mostPrompts =
-      std::min(plan.find("batch/lasts")->shape[0], plan.bounds.rows);
+      std::min(plan.find("batch/lasts")->shape[0], plan.getBound("rows"));
   std::vector<Sequence> group;
   for (int64_t place = 0;
        std::ssize(group) < mostPrompts && next < prompts.size();
        next += plan.ranks) {
     int64_t room = countRoom(prompts[next].size());
-    if (place + room > plan.bounds.keys)
+    if (place + room > plan.getBound("keys"))
       break;
     group.push_back({next, prompts[next], place, room});
     place += room;

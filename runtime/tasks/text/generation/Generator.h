@@ -28,7 +28,7 @@ public:
             const Tokenization &tokenization);
 
   /// Refuses a prompt that can't be continued. `place` is where it came from.
-  void checkPrompt(size_t tokens, const Counts &bounds,
+  void checkPrompt(size_t tokens, const Plan &plan,
                    std::string_view place) const;
 
   /// Gives nothing if `shouldStop`, which is asked before each micro-batch,

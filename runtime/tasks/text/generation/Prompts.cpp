@@ -50,7 +50,7 @@ void ftc::answerPrompts(
     if (isSkipped(prompts[i]))
       continue;
     encoded.push_back(encode(prompts[i], i + 1));
-    generator.checkPrompt(encoded.back().size(), device.plan.bounds, place);
+    generator.checkPrompt(encoded.back().size(), device.plan, place);
   }
 
   std::vector<Completion> answers =

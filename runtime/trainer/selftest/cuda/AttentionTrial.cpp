@@ -24,8 +24,9 @@ AttentionTrial::AttentionTrial(CudaDevice &device, const KernelLaunch &launch,
   for (size_t token = 0; token < microBatch.positions.size(); ++token)
     seeds.push_back(int32_t(mix({token})));
 
-  Counts live{.tokens = std::ssize(microBatch.positions),
-              .keys = microBatch.places.back() + 1};
+  Counts live =
+      device.plan.makeCounts({{"tokens", microBatch.positions.size()},
+                              {"keys", microBatch.places.back() + 1}});
   device.setInput("batch/positions", microBatch.positions);
   bucket = device.beginMicroBatch(live);
   auto follow = [&](const Extent &extent, int64_t heads) {

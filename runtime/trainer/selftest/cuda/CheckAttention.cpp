@@ -96,18 +96,21 @@ static std::vector<std::vector<int32_t>>
 listTestPositions(SyntheticStep &step) {
   const Plan &plan = step.device.plan;
   std::vector<std::vector<int32_t>> microBatches;
-  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
-    std::vector<int32_t> &positions =
-        microBatches.emplace_back(step.loadMicroBatch(tokens).tokens);
+  for (int64_t tokens :
+       {plan.getBound(CountKind::Elements), step.getRaggedSize()}) {
+    std::vector<int32_t> &positions = microBatches.emplace_back(
+        plan.getCount(step.loadMicroBatch(tokens), CountKind::Elements));
     step.device.download(*plan.find("batch/positions"), 0, positions.size(),
                          DType::I32, positions.data());
   }
   std::vector<int32_t> &many = microBatches.emplace_back();
-  for (uint64_t i = 0; std::ssize(many) < plan.bounds.tokens * 7 / 8; ++i)
+  for (uint64_t i = 0;
+       std::ssize(many) < plan.getBound(CountKind::Elements) * 7 / 8; ++i)
     for (int32_t position = 0, length = int32_t(1 + mix({i}) % 45);
          position < length; ++position)
       many.push_back(position);
-  if (constexpr int64_t longExample = 8100; plan.bounds.tokens >= longExample) {
+  if (constexpr int64_t longExample = 8100;
+      plan.getBound(CountKind::Elements) >= longExample) {
     std::vector<int32_t> &one = microBatches.emplace_back(longExample);
     std::iota(one.begin(), one.end(), 0);
   }
@@ -145,7 +148,7 @@ static std::vector<int32_t> listShortPositions(const Plan &plan) {
   for (int32_t length : {9, 1, 3, 2, 1, 4, 107})
     for (int32_t position = 0; position < length; ++position)
       positions.push_back(position);
-  int64_t most = plan.bounds.tokens / 3 + 1;
+  int64_t most = plan.getBound(CountKind::Elements) / 3 + 1;
   if (most < std::ssize(positions))
     positions.resize(std::min<int64_t>(most, 63));
   return positions;

@@ -125,5 +125,7 @@ void cuda::vetConvolutions(CudaDevice &device, std::vector<Finding> &findings) {
           call && seen.insert(call->fallback).second &&
           device.getLauncher().getLibraries().isLeftToFallback(*call))
         findings.push_back(
-            ConvolutionTrial(device, *call, {.examples = 1}).tryFallback());
+            ConvolutionTrial(device, *call,
+                             device.plan.makeCounts({{"examples", 1}}))
+                .tryFallback());
 }

@@ -151,9 +151,10 @@ void cuda::checkProducts(SyntheticStep &step, Scorecard &card) {
   auto &device = static_cast<CudaDevice &>(step.device.unwrap());
   const Plan &plan = device.plan;
   std::set<std::pair<ProductProblem, bool>> seen;
-  for (int64_t tokens : {plan.bounds.tokens, step.getRaggedSize()}) {
+  for (int64_t tokens :
+       {plan.getBound(CountKind::Elements), step.getRaggedSize()}) {
     Counts counts = step.loadMicroBatch(tokens),
-           padded = padCounts(counts, plan.bounds);
+           padded = padCounts(counts, plan);
     for (const auto &[name, launches] : plan.functions)
       for (const Launch &launch : launches)
         if (const auto *product = std::get_if<ProductLaunch>(&launch);
@@ -173,13 +174,13 @@ void cuda::vetProducts(CudaDevice &device, std::vector<Finding> &findings) {
   for (const auto &[name, launches] : plan.functions)
     for (const Launch &launch : launches) {
       const auto *product = std::get_if<ProductLaunch>(&launch);
-      if (!product || ProductProblem(*product, plan.bounds).isEmpty())
+      if (!product || ProductProblem(*product, plan.getBounds()).isEmpty())
         continue;
       ProductLaunch corner = *product;
       for (Extent *extent : {&corner.m, &corner.n, &corner.k})
-        *extent = {.limit = std::min(extent->resolve(plan.bounds), side)};
-      corner.batch = {.limit =
-                          std::min(corner.batch.resolve(plan.bounds), entries)};
+        *extent = {.limit = std::min(extent->resolve(plan.getBounds()), side)};
+      corner.batch = {
+          .limit = std::min(corner.batch.resolve(plan.getBounds()), entries)};
       if (seen.emplace(corner.fallback, corner.accumulate, corner.m.limit,
                        corner.n.limit, corner.k.limit)
               .second)

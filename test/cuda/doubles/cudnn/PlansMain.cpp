@@ -12,6 +12,7 @@
 #include "runtime/core/cuda/cudnn/Attention.h"
 #include "runtime/core/cuda/cudnn/Convolutions.h"
 #include "runtime/core/plan/Encoding.h"
+#include "support/Json.h"
 
 #include <fstream>
 #include <iostream>

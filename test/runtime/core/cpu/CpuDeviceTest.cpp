@@ -40,10 +40,11 @@ TEST(CpuDevice, RunsEachItemOnce) {
 }
 
 TEST(CpuDevice, ClampsAndScalesLiveCounts) {
-  Extent extent{findCount("rows"), /*start=*/4, /*limit=*/2, /*scale=*/2};
+  Extent extent{PlanBuilder().plan.findCount("rows"), /*start=*/4, /*limit=*/2,
+                /*scale=*/2};
   TestDevice test(planKernel(0, 6, extent), testKernels);
   for (int64_t rows : {3, 5, 8})
-    test.device->run("f", {.tokens = 8, .rows = rows});
+    test.device->run("f", {/*tokens=*/8, /*rows=*/rows});
   EXPECT_EQ(test.get("x"), (std::vector<double>{2, 4, 3, 4, 0, 0}));
 }
 
@@ -62,24 +63,25 @@ TEST(CpuDevice, MultipliesLiveRowsAndCopies) {
          b = builder.add("b", "input", {2, 2});
   size_t c = builder.add("c", "input", {2, 2}),
          d = builder.add("d", "input", {2});
-  builder.plan.functions["f"] = {ProductLaunch{.m = {findCount("tokens"), 0, 2},
-                                               .n = {.limit = 2},
-                                               .k = {.limit = 2},
-                                               .a = a,
-                                               .b = b,
-                                               .c = c,
-                                               .lda = 2,
-                                               .ldb = 2,
-                                               .ldc = 2,
-                                               .transposeB = true,
-                                               .accumulate = true},
-                                 CopyLaunch{c, d, 4}};
+  builder.plan.functions["f"] = {
+      ProductLaunch{.m = {PlanBuilder().plan.findCount("tokens"), 0, 2},
+                    .n = {.limit = 2},
+                    .k = {.limit = 2},
+                    .a = a,
+                    .b = b,
+                    .c = c,
+                    .lda = 2,
+                    .ldb = 2,
+                    .ldc = 2,
+                    .transposeB = true,
+                    .accumulate = true},
+      CopyLaunch{c, d, 4}};
 
   TestDevice test(builder);
   test.set("a", {1, 2, 3, 4});
   test.set("b", {5, 6, 7, 8});
   test.set("c", {100, 100, 100, 100});
-  test.device->run("f", {.tokens = 1});
+  test.device->run("f", {/*tokens=*/1});
   EXPECT_EQ(test.get("c"), (std::vector<double>{117, 123, 100, 100}));
   EXPECT_EQ(test.get("d"), (std::vector<double>{117, 0}));
 }

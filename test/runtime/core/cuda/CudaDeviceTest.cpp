@@ -51,16 +51,17 @@ protected:
 } // namespace
 
 TEST(Bucket, WastesLittleInFewBuckets) {
-  Counts bounds{16000, 16000, 16000};
+  constexpr int64_t bound = 16000;
+  Plan plan = TestPlan(bound).plan;
   std::set<int64_t> buckets;
-  for (int64_t tokens = 0; tokens <= bounds.tokens; ++tokens) {
-    Counts padded = padCounts({tokens, tokens / 3, 1}, bounds);
+  for (int64_t tokens = 0; tokens <= bound; ++tokens) {
+    Counts padded = padCounts({tokens, tokens / 3, 1}, plan);
     int64_t most = std::max<int64_t>(64, tokens / (tokens < 8192 ? 8 : 32));
-    ASSERT_TRUE(padded.tokens >= tokens && padded.tokens < tokens + most &&
-                padded.tokens <= bounds.tokens);
-    ASSERT_TRUE(padded.rows >= tokens / 3 && padded.rows < tokens / 3 + most);
-    if (tokens > bounds.tokens * 9 / 10)
-      buckets.insert(padded.tokens);
+    ASSERT_TRUE(padded[0] >= tokens && padded[0] < tokens + most &&
+                padded[0] <= bound);
+    ASSERT_TRUE(padded[1] >= tokens / 3 && padded[1] < tokens / 3 + most);
+    if (tokens > bound * 9 / 10)
+      buckets.insert(padded[0]);
   }
   EXPECT_LE(buckets.size(), 7U);
 }
@@ -90,7 +91,7 @@ TEST_F(CudaDeviceTest, ReplaysOneGraphForABucketAndWaitsOnlyForMetrics) {
       set("scalar", {1});
       set("x", std::vector<double>(tokens, 1));
       // No launch follows the rows, so they make no other bucket.
-      device->run("f", {.tokens = tokens, .rows = tokens / 2});
+      device->run("f", {/*tokens=*/tokens, /*rows=*/tokens / 2});
     }
   });
   EXPECT_EQ(events["capture"], 1);
@@ -149,7 +150,7 @@ TEST_F(CudaDeviceTest, UsesTheFallbackWhereTheLibraryDeclines) {
     set("a", {1, 2});
     set("b", {3, 4, 5});
     auto events = countEvents(
-        [&] { device->run("accumulate", {.tokens = 1, .rows = 1}); });
+        [&] { device->run("accumulate", {/*tokens=*/1, /*rows=*/1}); });
     EXPECT_EQ(get("c", 6), (std::vector<double>{3, 4, 5, 6, 8, 10}));
     return events["launch"];
   };

@@ -71,11 +71,11 @@ TEST_P(Conformance, GivesEachMicroBatchItsOwnInputsAndCounts) {
   double expected = 0;
   for (int64_t tokens : {5, 7, 200, 64, 0, 65, 6, 199}) {
     set("x", Doubles(tokens, double(tokens)));
-    device->run("f", {.tokens = tokens});
+    device->run("f", {/*tokens=*/tokens});
     expected += double(tokens * tokens);
   }
   EXPECT_EQ(get("total", 1)[0], expected);
-  device->run("f", {.tokens = 1});
+  device->run("f", {/*tokens=*/1});
   EXPECT_EQ(get("total", 1)[0], expected + 199);
 }
 
@@ -93,6 +93,19 @@ TEST_P(Conformance, RefusesToReadAnInputThatWasNeverSet) {
   EXPECT_EQ(get("total", 1)[0], 3);
 }
 
+TEST_P(Conformance, FollowsAnyCountThatThePlanDeclares) {
+  builder.plan.counts.push_back({"frames", CountKind::Elements, 200});
+  size_t x = builder.add("x", "input", 200);
+  builder.call("f", TestPlan::Sum, {builder.plan.findCount("frames"), 0, 200},
+               x, builder.add("total", "metric", 1, "f64"));
+  start();
+  set("x", Doubles(200, 1));
+  device->run("f", plan->makeCounts({{"tokens", 5}, {"frames", 70}}));
+  EXPECT_EQ(get("total", 1)[0], 70);
+  EXPECT_TRUE(throwsWith<std::runtime_error>(
+      "no count 'frame'", [&] { plan->makeCounts({{"frame", 1}}); }));
+}
+
 TEST_P(Conformance, ResolvesChunksAndFixedExtents) {
   size_t x = builder.add("x", "input", 200);
   builder.call("f", TestPlan::Sum, TestPlan::follow("rows", 70, 10), x,
@@ -105,7 +118,7 @@ TEST_P(Conformance, ResolvesChunksAndFixedExtents) {
   EXPECT_EQ(get("fixed", 1)[0], 150);
   for (auto [rows, live] : {std::pair(3, 0), {70, 0}, {73, 3}, {190, 10}}) {
     device->zeroAll(Role::Metric);
-    device->run("f", {.tokens = 200, .rows = rows});
+    device->run("f", {/*tokens=*/200, /*rows=*/rows});
     EXPECT_EQ(get("chunk", 1)[0], live) << rows;
   }
 }
@@ -118,16 +131,16 @@ TEST_P(Conformance, MultipliesOverLiveRowsOnly) {
   start();
   set("a", Doubles(400, 1));
   set("b", Doubles(600, 2));
-  device->run("assign", {.tokens = 200, .rows = 200});
+  device->run("assign", {/*tokens=*/200, /*rows=*/200});
   EXPECT_EQ(get("c", 6), Doubles(6, 400));
 
   set("a", {1, 2, 3, 4});
   set("b", {1, 10, 100, 2, 20, 200});
-  device->run("assign", {.tokens = 9, .rows = 2});
-  device->run("add", {.tokens = 9, .rows = 2});
-  device->run("add", {.tokens = 9, .rows = 0});
+  device->run("assign", {/*tokens=*/9, /*rows=*/2});
+  device->run("add", {/*tokens=*/9, /*rows=*/2});
+  device->run("add", {/*tokens=*/9, /*rows=*/0});
   EXPECT_EQ(get("c", 6), (Doubles{14, 140, 1400, 20, 200, 2000}));
-  device->run("assign", {.tokens = 9, .rows = 0});
+  device->run("assign", {/*tokens=*/9, /*rows=*/0});
   EXPECT_EQ(get("c", 6), Doubles(6));
 }
 
@@ -155,7 +168,7 @@ TEST_P(Conformance, MultipliesMoreEntriesThanAGridHolds) {
     expected[i] = 2 * (a[i] = double(i));
   set("a", a);
   set("b", Doubles(a.size(), 2));
-  device->run("f", {.tokens = entries, .rows = std::ssize(a)});
+  device->run("f", {/*tokens=*/entries, /*rows=*/std::ssize(a)});
   EXPECT_TRUE(get("c", entries) == expected);
 }
 
@@ -180,7 +193,7 @@ TEST_P(Conformance, RunsAndTimesSomeLaunches) {
   start();
   set("x", {1, 2});
   std::span<const Launch> launches = plan->getFunction("f");
-  EXPECT_EQ(device->runTimed(launches.last(1), {.tokens = 2}).size(), 1U);
+  EXPECT_EQ(device->runTimed(launches.last(1), {/*tokens=*/2}).size(), 1U);
   EXPECT_EQ(get("total", 1)[0], 3);
 
   size_t timed = 0;
@@ -188,7 +201,7 @@ TEST_P(Conformance, RunsAndTimesSomeLaunches) {
                               std::span<const double> seconds) {
     timed += seconds.size();
   };
-  device->run("f", {.tokens = 2});
+  device->run("f", {/*tokens=*/2});
   EXPECT_EQ(get("total", 1)[0], 7);
   EXPECT_EQ(timed, 2U);
 }

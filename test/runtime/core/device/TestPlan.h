@@ -18,7 +18,8 @@ public:
   enum Kernel { Add, Sum, Fallback };
 
   explicit TestPlan(int64_t bound = 200) {
-    plan.bounds = {bound, bound, bound};
+    for (CountInfo &count : plan.counts)
+      count.bound = bound;
     plan.images = {{.isPtx = true, .arch = 80}};
     for (const char *name : {"add", "sum", "fallback"})
       plan.kernels.push_back({.name = name,
@@ -37,7 +38,7 @@ public:
   static Extent fixed(int64_t size) { return {.limit = size}; }
   static Extent follow(const char *count, int64_t start = 0,
                        int64_t limit = 200) {
-    return {findCount(count), start, limit};
+    return {PlanBuilder().plan.findCount(count), start, limit};
   }
 
   void call(const char *function, Kernel kernel, Extent extent, size_t from,
