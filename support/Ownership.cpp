@@ -128,6 +128,7 @@ bool isCompilerOutput(const fs::path &path) {
     return false;
   MappedFile file(path);
   std::string_view bytes = file.bytes();
+  // A trainer's plan begins so, though releases spell the rest differently.
   if (bytes.starts_with("\177ELF"))
     return bytes.find(R"({"arena)") != bytes.npos;
   return bytes.empty() || bytes.find(R"(ftc.after = ")") != bytes.npos;

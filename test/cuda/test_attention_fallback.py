@@ -7,8 +7,8 @@ import numpy
 import pytest
 import torch
 
-from harness.simt import Count, needs_toolkit
 from harness.fallbacks import DTYPES, build_fallbacks, write_fallbacks
+from harness.simt import Count, needs_toolkit
 
 pytestmark = needs_toolkit
 

@@ -5,8 +5,8 @@ import math
 import pytest
 import torch
 
-from harness.simt import needs_toolkit
 from harness.fallbacks import DTYPES, build_fallbacks
+from harness.simt import needs_toolkit
 
 pytestmark = needs_toolkit
 

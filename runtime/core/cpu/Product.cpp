@@ -1,6 +1,6 @@
 //===- Product.cpp - Matrix products on oneDNN ----------------------------===//
 //
-// They go to sgemm, or in bf16 to a matmul of any size, so no token count needs
+// They go to sgemm, or in bf16 to a matmul of any size, so no live count needs
 // code of its own. The AVX-512 f32 kernels read operands in place, and lose a
 // fifth of their speed on a transposed one, so there each thread takes tiles of
 // C and first transposes that operand, one cache-sized panel at a time. Where

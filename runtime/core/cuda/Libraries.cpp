@@ -100,8 +100,8 @@ Account Libraries::countMicroBatch(std::span<const Launch> function,
 Account Libraries::countUsualMicroBatch(std::span<const Launch> function) {
   constexpr int32_t usualLength = 1024;
   std::vector<int32_t> positions(plan.getBound(CountKind::Elements));
-  for (int32_t token = 0; int32_t &position : positions)
-    position = token++ % usualLength;
+  for (int32_t index = 0; int32_t &position : positions)
+    position = index++ % usualLength;
   return count(function, {plan.getBounds(), plan.getBounds()}, positions,
                [&](size_t kernel) { return attention->whyDeclined(kernel); });
 }

@@ -36,8 +36,8 @@ public:
   /// Such as `13.1.0`.
   std::string getVersion() const;
 
-  /// Whether the library has an algorithm. The first answer for a problem must
-  /// be sought outside a capture. It has none for an empty one.
+  /// Whether the library has an algorithm, which it never has for an empty
+  /// problem. The first answer must be sought outside a capture.
   bool accepts(const ProductProblem &problem);
 
   /// The product itself, unless the library declines it and accepts some part.
