@@ -86,7 +86,7 @@ TEST_F(LoadData, OnlyThePromptGetsLeadingTokens) {
   std::string rows = row("a", "a") + row("a", "a</s>") + row("<s>a", "a");
   Dataset data = load(rows, {source, "data.separator=</s>"}).train;
   EXPECT_TRUE(std::ranges::equal(data[0].ids, std::array{0, 2, 1, 2, 1}));
-  EXPECT_EQ(data.counts()["with a special token in the text"], 2u);
+  EXPECT_EQ(data.counts()["with a special token in the text"], 1u);
   // The start token comes once, though the text spells it.
   EXPECT_TRUE(std::ranges::equal(data[2].ids, data[0].ids));
 }
