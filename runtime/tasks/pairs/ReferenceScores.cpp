@@ -22,11 +22,12 @@ static std::string_view viewBytes(std::span<const T> values) {
   return {reinterpret_cast<const char *>(values.data()), values.size_bytes()};
 }
 
-/// Takes the next piece off `rest`, a part of the spool's bytes.
+/// Takes the next piece off `rest`, a part of the spool's bytes. No plan has
+/// room for the pages of earlier ones.
 static std::string_view takePiece(Spool &spool, std::string_view &rest) {
   std::string_view piece = rest.substr(0, 1 << 20);
   rest.remove_prefix(piece.size());
-  spool.noteRead(piece);
+  spool.release();
   return piece;
 }
 
@@ -135,7 +136,7 @@ void ReferenceScores::load(Device &device, const Dataset &data,
                       starts[index],
                   data[index].rows());
     values.insert(values.end(), own.begin(), own.end());
-    scores->noteRead(viewBytes(own));
   }
+  scores->release();
   device.setInput("batch/reference", values);
 }

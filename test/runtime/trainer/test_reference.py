@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import write_jsonl
-from harness.memory import MIB, plan, train_measured
+from harness.memory import MIB, assert_near_plan, plan, train_measured
 from harness.trainer import outcome
 
 RECIPE = """
@@ -54,12 +54,16 @@ def test_a_signal_loses_no_score(compiler, tmp_path, ranks):
 
 
 @pytest.mark.long
-def test_scores_stay_within_the_plan(compiler, tmp_path):
+def test_scores_stay_within_the_plan(compiler, tmp_path, monkeypatch):
     """Those of 24 million tokens take 92 MiB."""
     recipe = tmp_path / "recipe.ftc"
     recipe.write_text(RECIPE.replace("width = 16", "width = 4"))
     rows = {"data.train": write_pairs(tmp_path / "pairs.jsonl", 120_000)}
     _, peak = train_measured(compiler.compile(recipe), tmp_path / "run", rows)
-    report = plan(recipe)
-    print(peak / MIB, (report["device_bytes"] + report["host_bytes"]) / MIB)
-    assert peak < report["device_bytes"] + report["host_bytes"] + 32 * MIB
+    assert_near_plan(peak, plan(recipe))
+    # It too must tokenize the rows.
+    monkeypatch.setenv("FTC_CACHE_GB", "0")
+    simpo = compiler.compile(recipe, {"loss.kind": "simpo"})
+    _, unscored = train_measured(simpo, tmp_path / "simpo", rows | {"train.steps": 3})
+    print(f"without a reference {unscored / MIB:.0f} MiB")
+    assert peak < unscored + 92 * MIB / 2
