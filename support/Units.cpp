@@ -37,3 +37,11 @@ std::string ftc::groupDigits(std::string digits, char separator, size_t size) {
     digits.insert(end - size, 1, separator);
   return digits;
 }
+
+std::string ftc::formatToday() {
+  std::time_t seconds = std::time(nullptr);
+  std::tm local;
+  localtime_r(&seconds, &local);
+  return std::format("{}-{:02}-{:02}", 1900 + local.tm_year, 1 + local.tm_mon,
+                     local.tm_mday);
+}

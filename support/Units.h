@@ -33,6 +33,9 @@ std::string formatCount(uint64_t count, std::string_view noun);
 std::string groupDigits(std::string digits, char separator = ',',
                         size_t size = 3);
 
+/// The local date, as `2026-03-01`.
+std::string formatToday();
+
 } // namespace ftc
 
 #endif // FTC_SUPPORT_UNITS_H

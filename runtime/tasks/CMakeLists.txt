@@ -1,5 +1,4 @@
 ftc_library(ftc_tasks FOLDERS . LINK ftc_trainer ftc_jinja ftc_tokenizer)
-target_link_libraries(ftc_trainer PUBLIC ftc_tasks)
 
 # The caches of tokens and of checked images are keyed by the code that may have filled them.
 set(patterns runtime/tasks formats support)

@@ -7,10 +7,6 @@
 #include "runtime/core/distributed/Signals.h"
 #include "runtime/core/distributed/Starter.h"
 #include "runtime/core/plan/Encoding.h"
-#include "runtime/tasks/images/ImageSettings.h"
-#include "runtime/tasks/images/Pairs.h"
-#include "runtime/tasks/images/Predict.h"
-#include "runtime/tasks/text/DataFiles.h"
 #include "runtime/trainer/inspect/Profile.h"
 #include "runtime/trainer/inspect/TrialStep.h"
 #include "runtime/trainer/loop/Reference.h"
@@ -133,11 +129,13 @@ static int orAbandon(const std::function<int()> &work) {
 }
 
 /// Needs no device and no weights.
-static int showData(const Json &recipe, const Options &options) {
+static int showData(const TrainerParts &parts, const Json &recipe,
+                    const Options &options) {
   Settings settings = readRunSettings(recipe, options);
   requireNewFolder(options.to);
-  std::unique_ptr<Task> task =
-      createTask(settings, recipe, findEarlierTask(settings, options));
+  const TaskType &type = parts.getTaskType(settings);
+  std::unique_ptr<Task> task = type.createTask(
+      settings, recipe, findEarlierTask(type, settings, options), std::nullopt);
   if (options.to)
     task->writeExamples(*options.to);
   task->printExamples(options.json);
@@ -146,14 +144,14 @@ static int showData(const Json &recipe, const Options &options) {
 }
 
 /// Needs no data and no weights.
-static int testSelf(const FtcProgram &program, const Backend &backend,
-                    const Json &recipe, const Settings &settings,
-                    const Options &options) {
-  Plan plan = decodePlan(program.plan);
-  std::unique_ptr<Device> device =
-      openDevice(program, backend, plan, options.requestDevice(settings));
-  return orAbandon(
-      [&] { return runSelfTest(*device, backend, settings, recipe); });
+static int testSelf(const TrainerParts &parts, const Json &recipe,
+                    const Settings &settings, const Options &options) {
+  Plan plan = decodePlan(parts.program.plan);
+  std::unique_ptr<Device> device = openDevice(
+      parts.program, parts.backend, plan, options.requestDevice(settings));
+  return orAbandon([&] {
+    return runSelfTest(*device, parts.checkDevice, settings, recipe);
+  });
 }
 
 static int runSession(Session &session) {
@@ -165,7 +163,7 @@ static int runSession(Session &session) {
   int status = command == Train      ? train(session)
                : command == Evaluate ? evaluate(session)
                : command == Generate ? generate(session)
-               : command == Predict  ? predictMasks(session)
+               : command == Predict  ? session.type.predict(session)
                                      : exportModel(session);
   if (profile)
     profile->report(session.folder.path);
@@ -189,45 +187,37 @@ static Json describeCommand(const Options &options) {
           {"the list of images", options.images}};
 }
 
-/// A model may take minutes to fetch, and these mistakes show at once.
-static void checkBeforeDownloads(const Settings &settings, const Json &recipe) {
-  if (settings.getString("data.kind") != "images")
-    return checkLocalDataFiles(settings);
-  checkImageSettings(settings, recipe.at("images"));
-  findPairs(settings);
-}
-
-static int runAsRank(const FtcProgram &program, const Backend &backend,
-                     const Json &recipe, const Settings &settings,
-                     Options &options) {
-  requireSameTrainer(program.plan);
+static int runAsRank(const TrainerParts &parts, const Json &recipe,
+                     const Settings &settings, Options &options) {
+  requireSameTrainer(parts.program.plan);
   requireSameCommand(describeCommand(options));
   if (options.command == Options::Command::SelfTest)
-    return testSelf(program, backend, recipe, settings, options);
+    return testSelf(parts, recipe, settings, options);
+  const TaskType &type = parts.getTaskType(settings);
   if (options.needsData())
-    checkBeforeDownloads(settings, recipe);
+    type.checkBeforeDownloads(settings, recipe);
   if (options.smoke)
     prepareSmokeTest(recipe, options);
-  Session session(program, backend, recipe, options);
+  Session session(parts.program, parts.backend, type, recipe, options);
   return orAbandon([&] { return runSession(session); });
 }
 
-static int runCommand(const FtcProgram &program, const Backend &backend,
-                      int argc, const char *const *argv) {
-  if (program.abiVersion != FTC_ABI_VERSION)
+static int runCommand(const TrainerParts &parts, int argc,
+                      const char *const *argv) {
+  if (parts.program.abiVersion != FTC_ABI_VERSION)
     fail("the compiler and the runtime are from different builds of ftc");
   if (argc == 3 && argv[1] == trialFlag)
-    return runTrial(program, backend, argv[2]);
-  Json recipe = restoreBytes(Json::parse(program.recipe));
+    return runTrial(parts.program, parts.backend, argv[2]);
+  Json recipe = restoreBytes(Json::parse(parts.program.recipe));
   anchorBundledPaths(recipe);
   std::vector<const char *> arguments =
       unescapeArguments(std::span(argv, argc));
-  std::optional<Options> options =
-      parseOptions(argc, arguments.data(), recipe.at("name"), backend.target);
+  std::optional<Options> options = parseOptions(
+      argc, arguments.data(), recipe.at("name"), parts.backend.target);
   if (!options)
     return 0;
   if (options->command == Options::Command::Data)
-    return showData(recipe, *options);
+    return showData(parts, recipe, *options);
 
   // This refuses another sharding.ranks, before any rank could.
   Settings settings =
@@ -238,18 +228,18 @@ static int runCommand(const FtcProgram &program, const Backend &backend,
     return runLocalRanks(ranks, std::span(argv, argc).subspan(1));
   int status = orAbandon([&] {
     Ranks::join(ranks);
-    return runAsRank(program, backend, recipe, settings, *options);
+    return runAsRank(parts, recipe, settings, *options);
   });
   Ranks::get().leave();
   return status;
 }
 
-int ftc::runTrainer(const FtcProgram &program, const Backend &backend, int argc,
+int ftc::runTrainer(const TrainerParts &parts, int argc,
                     const char *const *argv) {
   protectStandardStreams();
   exitOnSignals();
   try {
-    return runCommand(program, backend, argc, argv);
+    return runCommand(parts, argc, argv);
   } catch (const std::exception &error) {
     return reportError(error);
   }

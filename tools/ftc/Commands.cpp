@@ -2,8 +2,7 @@
 
 #include "tools/ftc/Commands.h"
 
-#include "runtime/tasks/images/ImageSettings.h"
-#include "runtime/tasks/text/generation/Answers.h"
+#include "runtime/tasks/TaskTypes.h"
 #include "runtime/trainer/session/Monitor.h"
 #include "runtime/trainer/session/RunSettings.h"
 #include "support/Error.h"
@@ -72,9 +71,7 @@ void ftc::checkCommand(const CompileOptions &options, bool listKeys) {
   const Settings &settings = compilation.getRecipe().settings;
   const Json &document = compilation.getRecipe().document;
   std::vector<std::string> scores =
-      document.contains("images")
-          ? checkImageSettings(settings, document["images"])
-          : AnswerCheck::getScoreNames(settings);
+      getTaskType(settings).checkSettings(settings, document);
   MetricChoice(settings, compilation.listMetrics(), scores)
       .checkMonitor(settings);
   if (listKeys)

@@ -2,6 +2,7 @@
 
 #include "runtime/core/cpu/CpuDevice.h"
 
+#include "runtime/tasks/TaskTypes.h"
 #include "runtime/trainer/Trainer.h"
 
 using namespace ftc;
@@ -10,5 +11,5 @@ int main(int argc, char **argv) {
   auto create = [](const Plan &plan, const DeviceRequest &request) {
     return createCpuDevice(plan, ftcProgram.kernels, request.countThreads());
   };
-  return runTrainer(ftcProgram, {"cpu", create}, argc, argv);
+  return runTrainer({ftcProgram, {"cpu", create}, getTaskType}, argc, argv);
 }

@@ -3,6 +3,7 @@
 #include "runtime/core/cuda/CudaDevice.h"
 #include "runtime/core/cuda/Isolation.h"
 #include "runtime/core/distributed/Ranks.h"
+#include "runtime/tasks/TaskTypes.h"
 #include "runtime/trainer/Trainer.h"
 #include "runtime/trainer/selftest/cuda/Checks.h"
 #include "support/Console.h"
@@ -35,6 +36,7 @@ int main(int argc, char **argv) {
     cuda::vetKernels(*device);
     return device;
   };
-  return runTrainer(ftcProgram, {"cuda", create, cuda::checkCudaDevice}, argc,
-                    argv);
+  return runTrainer(
+      {ftcProgram, {"cuda", create}, getTaskType, cuda::checkCudaDevice}, argc,
+      argv);
 }

@@ -3,7 +3,6 @@
 #ifndef FTC_RUNTIME_CORE_DEVICE_ARENA_H
 #define FTC_RUNTIME_CORE_DEVICE_ARENA_H
 
-#include "runtime/core/cpu/Threads.h"
 #include "support/Error.h"
 #include "support/Units.h"
 
@@ -41,7 +40,7 @@ public:
 
   /// Makes all of it resident, so that a lack of memory shows at the first step
   /// and not at the one with the longest examples.
-  void commit(const Threads &threads) {
+  void commit(const auto &threads) {
     if (std::exchange(isCommitted, true))
       return;
     // What loading the tokenizer and the data has freed is no part of the plan.

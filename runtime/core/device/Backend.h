@@ -10,9 +10,6 @@
 
 namespace ftc {
 
-class Scorecard;
-class SyntheticStep;
-
 /// What the command line and the recipe ask of a device.
 struct DeviceRequest {
   std::optional<int> threads;
@@ -29,8 +26,6 @@ struct Backend {
   std::string_view target;
   std::function<std::unique_ptr<Device>(const Plan &, const DeviceRequest &)>
       createDevice;
-  /// Its own part of `self-test`, if any.
-  void (*checkDevice)(SyntheticStep &, Scorecard &) = nullptr;
 };
 
 /// The back end's device, with the plan's offloading and sharding around it.

@@ -154,8 +154,6 @@ std::vector<std::string> Predictor::predict(std::span<const Request> requests) {
 }
 
 int ftc::predictMasks(const Session &session) {
-  if (session.settings.getString("data.kind") != "images")
-    refuse("`predict` writes masks, and this recipe's data are not images");
   fs::path folder =
       session.options.to.value_or(session.folder.path / "predictions");
   if (fs::exists(folder) && !fs::is_directory(folder))

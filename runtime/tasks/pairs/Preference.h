@@ -25,6 +25,12 @@ public:
   std::vector<TokenId> encodeRequest(const Row &row,
                                      std::string_view system) const override;
   bool usesChatTemplate() const override { return rendersText; }
+  /// Each pair chooses its own framing.
+  bool mostlyUsedChatTemplate(const std::map<std::string, size_t> &counts,
+                              size_t examples) const override {
+    auto found = counts.find(pairOfConversations);
+    return found != counts.end() && 2 * found->second > examples;
+  }
   std::vector<TokenId> getStopIds() const override;
   Json identify() const override;
   std::map<std::string, std::string> getExportedFiles() const override;

@@ -15,6 +15,8 @@ class ChatEncoder final : public RowEncoder {
 public:
   ChatEncoder(const Settings &settings, const Tokenizer &tokenizer,
               Columns columns);
+  ChatEncoder(const Settings &settings, const Tokenizer &tokenizer)
+      : ChatEncoder(settings, tokenizer, Columns(settings)) {}
 
   EncodedRow encode(const Row &row) const override;
   /// As one example. What the template refuses or loses makes `row` a bad row.

@@ -230,15 +230,17 @@ static void checkReferenceTokenizer(const Settings &settings,
   }
 }
 
-Tokenization loadTokenization(const Settings &settings) {
+Tokenization loadTokenization(const Settings &settings,
+                              EncoderFactory createEncoder) {
   Tokenizer tokenizer = loadTokenizerOf(settings);
-  return {tokenizer, createRowEncoder(settings, tokenizer)};
+  return {tokenizer, createEncoder(settings, tokenizer), createEncoder};
 }
 
-TrainingData loadData(const Settings &settings, const Json &limits,
+TrainingData loadData(const Settings &settings, EncoderFactory createEncoder,
+                      const Json &limits,
                       std::optional<uint64_t> plannedBytes) {
   checkSettings(settings);
-  TrainingData result{loadTokenization(settings)};
+  TrainingData result{loadTokenization(settings, createEncoder)};
   checkReferenceTokenizer(settings, result.tokenizer);
   ExampleLoader loader(settings, limits, *result.encoder, plannedBytes);
   TokenCache cache(settings, result.tokenizer, *result.encoder, loader);

@@ -12,9 +12,12 @@ namespace ftc {
 struct Tokenization {
   Tokenizer tokenizer;
   std::shared_ptr<const RowEncoder> encoder;
+  /// What made `encoder`.
+  EncoderFactory createEncoder;
 };
 
-Tokenization loadTokenization(const Settings &settings);
+Tokenization loadTokenization(const Settings &settings,
+                              EncoderFactory createEncoder);
 
 struct TrainingData : Tokenization {
   /// Never empty.
@@ -28,7 +31,8 @@ struct TrainingData : Tokenization {
 /// Reads, checks and encodes every row that the run will use. `limits` is the
 /// recipe document's field of that name, and `plannedBytes` is for
 /// `ScratchMemory`.
-TrainingData loadData(const Settings &settings, const Json &limits,
+TrainingData loadData(const Settings &settings, EncoderFactory createEncoder,
+                      const Json &limits,
                       std::optional<uint64_t> plannedBytes = {});
 
 } // namespace ftc

@@ -76,6 +76,13 @@ public:
   /// Whether `encodePrompt` goes through the chat template.
   virtual bool usesChatTemplate() const { return false; }
 
+  /// Whether most of a set went through the template, by its notes' counts.
+  virtual bool
+  mostlyUsedChatTemplate(const std::map<std::string, size_t> &counts,
+                         size_t examples) const {
+    return usesChatTemplate();
+  }
+
   /// The ids that end an answer.
   virtual std::vector<TokenId> getStopIds() const = 0;
 
@@ -90,9 +97,14 @@ public:
   }
 };
 
-/// The encoder of `data.kind`.
-std::unique_ptr<RowEncoder> createRowEncoder(const Settings &settings,
-                                             const Tokenizer &tokenizer);
+using EncoderFactory = std::unique_ptr<RowEncoder> (*)(const Settings &,
+                                                       const Tokenizer &);
+
+template <typename Encoder>
+std::unique_ptr<RowEncoder> createEncoder(const Settings &settings,
+                                          const Tokenizer &tokenizer) {
+  return std::make_unique<Encoder>(settings, tokenizer);
+}
 
 } // namespace ftc
 

@@ -46,7 +46,7 @@ void TextFormat::generate(Device &device, const PromptOptions &options) const {
   if (framing.contains("data.as_chat"))
     framing.set(std::format("data.as_chat={}", prompting.usesTemplate));
   std::unique_ptr<RowEncoder> encoder =
-      createRowEncoder(framing, tokenization.tokenizer);
+      tokenization.createEncoder(framing, tokenization.tokenizer);
   Columns columns(framing);
 
   std::string system = options.system.value_or("");

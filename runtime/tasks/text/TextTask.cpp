@@ -4,10 +4,9 @@
 
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/core/distributed/Signals.h"
-#include "runtime/tasks/pairs/Preference.h"
-#include "runtime/tasks/pairs/ReferenceScores.h"
 #include "runtime/tasks/text/LoadMicroBatch.h"
 #include "runtime/tasks/text/PrintExamples.h"
+#include "runtime/tasks/text/ReferenceScores.h"
 #include "runtime/tasks/text/TextFormat.h"
 #include "runtime/tasks/text/generation/Answers.h"
 #include "support/Console.h"
@@ -22,10 +21,8 @@ using namespace ftc;
 namespace {
 class TextTask final : public Task {
 public:
-  TextTask(const Settings &settings, const Json &recipe,
-           std::optional<uint64_t> plannedBytes)
-      : settings(settings), recipe(recipe),
-        data(loadData(settings, recipe.at("limits"), plannedBytes)),
+  TextTask(const Settings &settings, const Json &recipe, TrainingData given)
+      : settings(settings), recipe(recipe), data(std::move(given)),
         seed(settings.getInteger("train.seed")),
         leastMicroBatches(
             settings.findInteger("train.accumulate").value_or(1)) {
@@ -118,11 +115,9 @@ public:
   void printExamples(bool asJson) const override;
 
 private:
-  /// Each pair chooses its own framing, so a prompt follows most of them.
   Prompting getPrompting() const {
-    return {settings.getString("data.kind") == "chat" ||
-                2 * data.train.counts()[pairOfConversations] >
-                    data.train.size(),
+    return {data.encoder->mostlyUsedChatTemplate(data.train.counts(),
+                                                 data.train.size()),
             data.systemPrompt};
   }
   Work begin(Device &device, const Dataset &set,
@@ -223,8 +218,8 @@ void TextTask::printExamples(bool asJson) const {
     fail("cannot write to standard output: {}", std::strerror(errno));
 }
 
-std::unique_ptr<Task>
-ftc::createTextTask(const Settings &settings, const Json &recipe,
-                    std::optional<uint64_t> plannedBytes) {
-  return std::make_unique<TextTask>(settings, recipe, plannedBytes);
+std::unique_ptr<Task> ftc::createTextTask(const Settings &settings,
+                                          const Json &recipe,
+                                          TrainingData data) {
+  return std::make_unique<TextTask>(settings, recipe, std::move(data));
 }

@@ -3,15 +3,14 @@
 #ifndef FTC_RUNTIME_TASKS_TEXT_TEXTTASK_H
 #define FTC_RUNTIME_TASKS_TEXT_TEXTTASK_H
 
+#include "runtime/tasks/text/LoadData.h"
 #include "runtime/trainer/session/Task.h"
-#include "support/settings/Settings.h"
 
 namespace ftc {
 
-/// Reads and checks all the data. `recipe` is the recipe document.
+/// `recipe` is the recipe document.
 std::unique_ptr<Task> createTextTask(const Settings &settings,
-                                     const Json &recipe,
-                                     std::optional<uint64_t> plannedBytes);
+                                     const Json &recipe, TrainingData data);
 
 } // namespace ftc
 

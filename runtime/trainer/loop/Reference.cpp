@@ -2,7 +2,6 @@
 
 #include "runtime/trainer/loop/Reference.h"
 
-#include "runtime/tasks/pairs/ReferenceScores.h"
 #include "support/Console.h"
 #include "support/Error.h"
 #include "support/StrayBytes.h"

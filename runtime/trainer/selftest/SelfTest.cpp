@@ -89,15 +89,15 @@ static void checkStep(SyntheticStep &step, Scorecard &card) {
               std::isfinite(step.getMetric("loss")));
 }
 
-int ftc::runSelfTest(Device &device, const Backend &backend,
+int ftc::runSelfTest(Device &device, DeviceCheck checkDevice,
                      const Settings &settings, const Json &recipe) {
   say("device  {}", device.describe());
   if (std::string kernels = device.describeKernels(); !kernels.empty())
     printMessage(kernels);
   Scorecard card;
   SyntheticStep step(device, settings, recipe);
-  if (backend.checkDevice)
-    backend.checkDevice(step, card);
+  if (checkDevice)
+    checkDevice(step, card);
   step.reset();
   checkStep(step, card);
   return card.finish();

@@ -3,14 +3,20 @@
 #ifndef FTC_RUNTIME_TRAINER_SELFTEST_SELFTEST_H
 #define FTC_RUNTIME_TRAINER_SELFTEST_SELFTEST_H
 
-#include "runtime/core/device/Backend.h"
+#include "runtime/core/device/Device.h"
 #include "support/settings/Settings.h"
 
 namespace ftc {
 
+class Scorecard;
+class SyntheticStep;
+
+/// A back end's own part of `self-test`, or null.
+using DeviceCheck = void (*)(SyntheticStep &, Scorecard &);
+
 /// Prints a table of the back end's own checks, and then of those that every
 /// device passes. Returns the exit status.
-int runSelfTest(Device &device, const Backend &backend,
+int runSelfTest(Device &device, DeviceCheck checkDevice,
                 const Settings &settings, const Json &recipe);
 
 } // namespace ftc

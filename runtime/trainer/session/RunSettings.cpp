@@ -3,9 +3,9 @@
 #include "runtime/trainer/session/RunSettings.h"
 
 #include "runtime/core/distributed/Ranks.h"
-#include "runtime/tasks/text/chat/ChatTemplate.h"
 #include "runtime/trainer/session/RunFolder.h"
 #include "support/Console.h"
+#include "support/Units.h"
 #include "support/settings/DefaultRate.h"
 
 using namespace ftc;

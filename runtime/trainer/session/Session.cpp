@@ -3,10 +3,6 @@
 #include "runtime/trainer/session/Session.h"
 
 #include "runtime/core/plan/Encoding.h"
-#include "runtime/tasks/images/ImageFormat.h"
-#include "runtime/tasks/images/ImageTask.h"
-#include "runtime/tasks/text/TextFormat.h"
-#include "runtime/tasks/text/TextTask.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "runtime/trainer/session/RunSettings.h"
 #include "support/Console.h"
@@ -30,52 +26,29 @@ static Json identifyAllInputs(const Session &session) {
 }
 
 /// From a checkpoint or a model, or from a file of either.
-static Json readTaskRecord(std::filesystem::path path) {
+static Json readTaskRecord(const TaskType &type, std::filesystem::path path) {
   if (std::filesystem::is_regular_file(path))
     path = path.parent_path();
-  if (std::filesystem::exists(path / ImageFormat::fileName))
-    return ImageFormat::readRecord(path / ImageFormat::fileName);
-  if (std::filesystem::exists(path / Prompting::fileName))
-    return {
-        {Prompting::recordField, readJsonObject(path / Prompting::fileName)}};
-  return Checkpoint(path).manifest["task"];
+  Json record = type.readExportedRecord(path);
+  return record.is_null() ? Checkpoint(path).manifest["task"] : record;
 }
 
-Json ftc::findEarlierTask(const Settings &settings, const Options &options) {
+Json ftc::findEarlierTask(const TaskType &type, const Settings &settings,
+                          const Options &options) {
   Json record;
   if (auto path = options.resume ? options.resume : options.initFrom)
-    record = readTaskRecord(*path);
+    record = readTaskRecord(type, *path);
   bool trains = options.command == Options::Command::Train;
   if (RunFolder run(options.out);
       record.is_null() && (!trains || run.holdsRun()))
     record = run.readRecord()["task"];
-  if (record.is_null() && settings.getString("data.kind") == "images" &&
-      settings.hasValue("model.from") &&
-      settings.getString("model.init") != "random")
-    if (auto path = ModelSource(settings.getString("model.from"))
-                        .find(ImageFormat::fileName))
-      record = ImageFormat::readRecord(*path);
-  // Training moves the weights that an earlier threshold was chosen for.
-  if (trains && record.is_object())
-    record.erase("threshold");
-  return record;
-}
-
-std::unique_ptr<Task> ftc::createTask(const Settings &settings,
-                                      const Json &recipe,
-                                      const Json &earlierTask,
-                                      std::optional<uint64_t> plannedBytes) {
-  if (settings.getString("data.kind") == "images")
-    return createImageTask(settings, recipe.at("images"), earlierTask,
-                           plannedBytes);
-  return createTextTask(settings, recipe, plannedBytes);
+  return type.settleRecord(std::move(record), settings, trains);
 }
 
 /// Whether the command goes by what training recorded, and not by the data.
 static bool followsRecord(const Session &session) {
-  const Json &record = session.earlierTask;
   return !session.options.needsData() &&
-         (record.contains(Prompting::recordField) || record.contains("labels"));
+         session.type.recordsFormat(session.earlierTask);
 }
 
 /// `generate` and `export` use data that is at hand for what no record tells:
@@ -90,8 +63,9 @@ static std::unique_ptr<Task> openTask(const Session &session) {
       (followsRecord(session) && !mayRound))
     return nullptr;
   try {
-    return createTask(session.settings, session.recipe, session.earlierTask,
-                      session.findPlannedHostBytes());
+    return session.type.createTask(session.settings, session.recipe,
+                                   session.earlierTask,
+                                   session.findPlannedHostBytes());
   } catch (const InputError &error) {
     if (options.needsData())
       throw;
@@ -101,24 +75,18 @@ static std::unique_ptr<Task> openTask(const Session &session) {
 }
 
 static std::unique_ptr<TaskFormat> openFormat(const Session &session) {
-  const Settings &settings = session.settings;
-  const Json &record = session.earlierTask;
   if (session.options.command == Options::Command::Predict)
     return nullptr;
   if (session.task && !followsRecord(session))
     return session.task->createFormat();
-  if (settings.getString("data.kind") == "images")
-    return createImageFormat(settings, session.recipe.at("images"), record);
-  std::optional<Prompting> prompting;
-  if (record.contains(Prompting::recordField))
-    prompting = Prompting::fromJson(record[Prompting::recordField]);
-  return std::make_unique<TextFormat>(settings, session.recipe,
-                                      loadTokenization(settings), prompting);
+  return session.type.createFormat(session.settings, session.recipe,
+                                   session.earlierTask);
 }
 
 Session::Session(const FtcProgram &program, const Backend &backend,
-                 const Json &recipe, const Options &options)
-    : recipe(recipe), options(options),
+                 const TaskType &type, const Json &recipe,
+                 const Options &options)
+    : type(type), recipe(recipe), options(options),
       settings(readRunSettings(recipe, options)),
       keptDefaults(findKeptDefaults(options)), plan(decodePlan(program.plan)),
       planHash(hashBytes(program.plan)),
@@ -131,8 +99,8 @@ Session::Session(const FtcProgram &program, const Backend &backend,
               : std::nullopt),
       given(options.initFrom ? std::optional(GivenWeights(options))
                              : std::nullopt),
-      earlierTask(findEarlierTask(settings, options)), task(openTask(*this)),
-      format(openFormat(*this)),
+      earlierTask(findEarlierTask(type, settings, options)),
+      task(openTask(*this)), format(openFormat(*this)),
       identity(settings, identifyAllInputs(*this), options.allowedChanges),
       folder(options.out) {
   requireSameSettings(settings);

@@ -9,24 +9,20 @@
 #include "runtime/trainer/session/Identity.h"
 #include "runtime/trainer/session/Options.h"
 #include "runtime/trainer/session/RunFolder.h"
-#include "runtime/trainer/session/Task.h"
+#include "runtime/trainer/session/TaskType.h"
 
 namespace ftc {
 
 /// The `Task::getRecord` that came with the weights a command starts from, or
 /// null.
-Json findEarlierTask(const Settings &settings, const Options &options);
-
-/// Reads and checks all the data.
-std::unique_ptr<Task> createTask(const Settings &settings, const Json &recipe,
-                                 const Json &earlierTask,
-                                 std::optional<uint64_t> plannedBytes = {});
+Json findEarlierTask(const TaskType &type, const Settings &settings,
+                     const Options &options);
 
 /// A compiled recipe with its inputs checked, and a device with no weights yet.
 /// The members are in the order that finds cheap mistakes first.
 struct Session {
-  Session(const FtcProgram &program, const Backend &backend, const Json &recipe,
-          const Options &options);
+  Session(const FtcProgram &program, const Backend &backend,
+          const TaskType &type, const Json &recipe, const Options &options);
 
   Exporter createExporter() const;
 
@@ -40,6 +36,7 @@ struct Session {
   /// Loads a folder that the exporter wrote.
   void loadExported(const std::filesystem::path &model) const;
 
+  const TaskType &type;
   const Json &recipe;
   const Options &options;
   const Settings settings;

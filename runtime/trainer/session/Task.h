@@ -16,7 +16,12 @@ struct Work {
   Json sizes;
 };
 
-struct ReferenceModel;
+struct ReferenceModel {
+  /// All that decides its scores besides the tokens: weights and arithmetic.
+  std::string identity;
+  /// Called only if the cache doesn't have them.
+  std::function<void()> load;
+};
 
 /// How examples enter and leave a model. It needs none of the training data.
 class TaskFormat {

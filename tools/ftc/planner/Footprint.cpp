@@ -10,6 +10,7 @@
 #include "dialects/exec/ExecOps.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "runtime/core/cuda/Probe.h"
+#include "runtime/tasks/TaskTypes.h"
 #include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
@@ -53,37 +54,6 @@ static MemoryUse measureArena(ModuleOp module, bool onHost) {
   return use;
 }
 
-static bool readsParquet(const Settings &settings) {
-  return llvm::any_of(settings.getStrings("data.train"), [](StringRef path) {
-    return path.ends_with_insensitive(".parquet");
-  });
-}
-
-/// The tables of a tokenizer that fills the model's vocabulary, the pages of
-/// tokens that are mapped at once, and Arrow's libraries.
-static int64_t estimateTextBytes(const ImportedRecipe &recipe) {
-  constexpr int64_t bytesPerId = 256, tokenPages = 32 << 20, arrow = 32 << 20;
-  int64_t ids = recipe.settings.findString("model.tokenizer") == "bytes"
-                    ? 0
-                    : recipe.document["limits"].value("ids", int64_t(0));
-  return bytesPerId * ids + tokenPages +
-         (readsParquet(recipe.settings) ? arrow : 0);
-}
-
-/// The samples of this step and those made ahead, and the micro-batch being
-/// filled.
-static int64_t estimateImageBytes(const ImportedRecipe &recipe, int64_t batch,
-                                  int64_t perMicroBatch) {
-  const Json &images = recipe.document["images"];
-  auto get = [&](const char *name) { return images.at(name).get<int64_t>(); };
-  constexpr int64_t mostSteps = 1 << 10;
-  int64_t steps =
-      std::min(recipe.settings.getInteger("data.prefetch"), mostSteps) + 2;
-  int64_t samples =
-      steps * countExamplesPerRank(recipe.settings, batch) + perMicroBatch;
-  return samples * get("height") * get("width") * 4 * (get("channels") + 1);
-}
-
 /// The program with its libraries, and the plan as the runtime holds it.
 static int64_t estimateProgramBytes(ModuleOp module) {
   constexpr int64_t bytesPerLaunch = 512;
@@ -103,9 +73,10 @@ Footprint measureFootprint(ModuleOp module, const PipelineOptions &shape,
   device.runtime = target.getContextBytes();
   (shape.isCuda() ? host : device).runtime +=
       estimateProgramBytes(module) +
-      (recipe.document.contains("images")
-           ? estimateImageBytes(recipe, batch, shape.tokens)
-           : estimateTextBytes(recipe));
+      getTaskType(recipe.settings)
+          .estimateBytes(recipe.settings, recipe.document,
+                         countExamplesPerRank(recipe.settings, batch),
+                         shape.tokens);
 
   if (countRanks(recipe.settings) > 1) {
     // MPI with its mailboxes.

@@ -8,6 +8,7 @@
 #include "support/Error.h"
 #include "support/Hash.h"
 #include "support/Regex.h"
+#include "support/Units.h"
 
 #include <strings.h>
 
@@ -126,12 +127,6 @@ parseVariant(const ChatTemplate::Found &found, std::string_view name) {
 static std::string formatDate(const std::tm &time) {
   return std::format("{:04}-{:02}-{:02}", time.tm_year + 1900, time.tm_mon + 1,
                      time.tm_mday);
-}
-
-std::string formatToday() {
-  std::time_t seconds = std::time(nullptr);
-  std::tm local;
-  return formatDate(*localtime_r(&seconds, &local));
 }
 
 static std::tm parseDate(const Settings &settings, const std::string &date) {

@@ -94,9 +94,6 @@ private:
 /// one.
 std::set<std::filesystem::path> findNamedTemplates(const ModelSource &source);
 
-/// As `data.template_date` is written.
-std::string formatToday();
-
 } // namespace ftc
 
 #endif // FTC_RUNTIME_TASKS_TEXT_CHAT_CHATTEMPLATE_H

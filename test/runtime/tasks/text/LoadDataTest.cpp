@@ -1,6 +1,7 @@
 //===- LoadDataTest.cpp - From files and settings to examples -------------===//
 
 #include "runtime/tasks/text/LoadData.h"
+#include "runtime/tasks/text/PromptResponse.h"
 
 #include "runtime/tasks/text/PrintExamples.h"
 #include "support/settings/Settings.h"
@@ -24,7 +25,7 @@ protected:
     settings.set("model.tokenizer=bytes");
     for (const std::string &assignment : assignments)
       settings.set(assignment);
-    return loadData(settings, limits);
+    return loadData(settings, createEncoder<PromptResponseEncoder>, limits);
   }
 
   static std::string row(std::string_view prompt, std::string_view response) {

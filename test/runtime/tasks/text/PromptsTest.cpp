@@ -1,5 +1,6 @@
 //===- PromptsTest.cpp - Where generation starts and stops ----------------===//
 
+#include "runtime/tasks/pairs/Preference.h"
 #include "runtime/tasks/text/RowEncoder.h"
 #include "support/settings/Settings.h"
 #include "test/support/Scratch.h"
@@ -25,7 +26,10 @@ protected:
     settings.set("model.from=" + scratch.folder.string());
     if (!assignment.empty())
       settings.set(assignment);
-    return createRowEncoder(settings, tokenizer);
+    return (kind == "chat" ? createEncoder<ChatEncoder>
+            : kind == "preference"
+                ? createEncoder<PreferenceEncoder>
+                : createEncoder<PromptResponseEncoder>)(settings, tokenizer);
   }
 
   std::string prompt(const std::string &kind,

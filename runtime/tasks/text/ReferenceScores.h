@@ -6,22 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
-#define FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
+#ifndef FTC_RUNTIME_TASKS_TEXT_REFERENCESCORES_H
+#define FTC_RUNTIME_TASKS_TEXT_REFERENCESCORES_H
 
-#include "runtime/core/device/Device.h"
 #include "runtime/tasks/text/MicroBatches.h"
+#include "runtime/trainer/session/Task.h"
 
 #include <functional>
 
 namespace ftc {
-
-struct ReferenceModel {
-  /// All that decides its scores besides the tokens: weights and arithmetic.
-  std::string identity;
-  /// Called only if the cache doesn't have them.
-  std::function<void()> load;
-};
 
 class ReferenceScores {
 public:
@@ -50,4 +43,4 @@ private:
 
 } // namespace ftc
 
-#endif // FTC_RUNTIME_TASKS_PAIRS_REFERENCESCORES_H
+#endif // FTC_RUNTIME_TASKS_TEXT_REFERENCESCORES_H

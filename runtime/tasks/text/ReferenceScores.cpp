@@ -1,6 +1,6 @@
 //===- ReferenceScores.cpp - What the reference model makes of a set ------===//
 
-#include "runtime/tasks/pairs/ReferenceScores.h"
+#include "runtime/tasks/text/ReferenceScores.h"
 
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/core/distributed/Signals.h"
