@@ -2,8 +2,10 @@
 
 #include "support/Ownership.h"
 
+#include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"
+#include "support/Hash.h"
 
 #include <cstring>
 #include <fcntl.h>
@@ -18,7 +20,7 @@ namespace fs = std::filesystem;
 
 namespace ftc {
 
-constexpr const char *lockName = ".lock";
+constexpr const char *lockName = ".lock", *listName = ".written";
 
 /// From the descriptor of each lock to its folder. Checkpoints and dashboards
 /// are written by threads of their own.
@@ -76,9 +78,7 @@ void requireClaim(const fs::path &path) {
          path.string());
 }
 
-/// Going by name also serves the folders of earlier releases, and adds no list
-/// to a model that is to be published.
-static bool isOwnName(const std::string &name) {
+bool isModelFileName(const fs::path &path) {
   static const std::set<std::string> names = {"adapter_base.json",
                                               "adapter_config.json",
                                               "adapter_model.safetensors",
@@ -101,17 +101,96 @@ static bool isOwnName(const std::string &name) {
                                               "tokenizer.model",
                                               "tokenizer_config.json",
                                               "vocab.json"};
-  return names.contains(name);
+  return names.contains(path.filename());
+}
+
+/// That of the nearest folder above `path` which has one, or empty.
+static fs::path findWrittenList(const fs::path &path) {
+  std::error_code unreadable;
+  for (fs::path folder = fs::absolute(path).lexically_normal();
+       folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (fs::exists(folder / listName, unreadable))
+      return folder / listName;
+  }
+  return {};
+}
+
+bool startWrittenList(const fs::path &folder) {
+  if (fs::exists(folder / listName))
+    return false;
+  writeFile(folder / listName, "");
+  return true;
+}
+
+/// Only the last name counts, since folders are written under another.
+static std::string getListEntry(const fs::path &file) {
+  return hashBytes(file.filename().native() + sampleFile(file)) + '\n';
+}
+
+static std::vector<std::string> getListEntries(const fs::path &path) {
+  if (!fs::is_directory(path))
+    return {getListEntry(path)};
+  std::vector<std::string> entries;
+  for (const fs::directory_entry &file : fs::recursive_directory_iterator(path))
+    if (!file.is_directory())
+      entries.push_back(getListEntry(file));
+  return entries;
+}
+
+void recordWritten(const fs::path &path) {
+  fs::path list = findWrittenList(path);
+  if (list.empty())
+    return;
+  std::string lines;
+  for (const std::string &entry : getListEntries(path))
+    lines += entry;
+  OutputFile file(list, OutputFile::Mode::Append);
+  file.write(lines);
+  file.close();
+}
+
+bool wasWritten(const fs::path &path) {
+  fs::path list = findWrittenList(path);
+  fs::file_status status = fs::symlink_status(path);
+  if (list.empty() || !(fs::is_regular_file(status) ||
+                        (fs::is_directory(status) && isModelFileName(path))))
+    return false;
+  MappedFile known(list);
+  return std::ranges::all_of(
+      getListEntries(path), [&](const std::string &entry) {
+        return known.bytes().rfind(entry) != std::string_view::npos;
+      });
+}
+
+static void keepAs(const fs::path &path, const fs::path &kept) {
+  renameDurably(path, kept);
+  say("note: ftc didn't write {} as it was, so it is kept as {}",
+      path.filename().string(), kept.string());
+}
+
+void replaceOwnFile(const fs::path &path, std::string_view bytes) {
+  if (findWrittenList(path).empty())
+    startWrittenList(path.parent_path());
+  if (fs::exists(fs::symlink_status(path)) && !wasWritten(path))
+    keepAs(path, findUnusedName(path.string() + ".kept"));
+  replaceFile(path, bytes);
+  recordWritten(path);
 }
 
 void removeOwnFolder(const fs::path &folder, const fs::path &home) {
   requireClaim(folder);
   if (fs::is_directory(fs::symlink_status(folder))) {
+    fs::path aside =
+        fs::exists(home) ? findUnusedName(home.string() + ".kept") : home;
     for (const fs::path &path :
          std::vector<fs::path>(fs::directory_iterator(folder), {})) {
       fs::path name = path.filename();
-      if (isOwnName(name) || fs::exists(home / name)) {
+      if (wasWritten(path)) {
         fs::remove_all(path);
+      } else if (isModelFileName(path) || fs::exists(home / name)) {
+        createFolders(aside);
+        keepAs(path, aside / name);
       } else {
         createFolders(home);
         renameDurably(path, home / name);

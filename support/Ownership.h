@@ -8,8 +8,8 @@
 namespace ftc {
 
 // ftc replaces or removes only what it wrote. Every function of Files.h that
-// changes the disk asks `requireClaim` first, and folders are removed only by
-// `removeOwnFolder`.
+// changes the disk asks `requireClaim` first. What may be replaced or removed
+// later is entered in a hidden list in the run's folder, by name and contents.
 
 /// An exclusive lock on a folder that this process writes to.
 class FolderClaim {
@@ -30,8 +30,24 @@ bool hasLostClaim(const std::filesystem::path &path);
 /// Fails if the claim is lost.
 void requireClaim(const std::filesystem::path &path);
 
-/// Removes a checkpoint or a model. What a user has put there is moved to
-/// `home` instead, unless `home` has a newer file of that name.
+/// Starts the list of a run's folder, unless it has one. Returns whether it
+/// did.
+bool startWrittenList(const std::filesystem::path &folder);
+
+/// Enters a file, or all under a folder, in the list of the run that holds it.
+void recordWritten(const std::filesystem::path &path);
+
+/// Whether a run's list has the file as it is now.
+bool wasWritten(const std::filesystem::path &file);
+
+/// Whether a model or a checkpoint of ftc's may hold something of this name.
+bool isModelFileName(const std::filesystem::path &path);
+
+/// Writes a file of a run's. One there that ftc didn't write is moved aside.
+void replaceOwnFile(const std::filesystem::path &path, std::string_view bytes);
+
+/// Removes what ftc wrote of a checkpoint or a model. The rest goes to `home`,
+/// or to a folder beside it if it would change the model that is there.
 void removeOwnFolder(const std::filesystem::path &folder,
                      const std::filesystem::path &home);
 

@@ -11,6 +11,8 @@ namespace fs = std::filesystem;
 
 namespace ftc {
 
+constexpr const char *indexName = "0-index.md";
+
 constexpr std::string_view indexHead = R"(# The compiler's phases
 
 | File | Lines | Holds |
@@ -47,6 +49,10 @@ static std::string_view describeDump(const std::string &name) {
 DumpFolder::DumpFolder(fs::path path) : path(std::move(path)) {
   if (fs::exists(this->path) && !fs::is_directory(this->path))
     refuse("--dump-ir {}: this is a file. Name a folder", this->path.string());
+  if (fs::path index = this->path / indexName;
+      fs::exists(index) && !readBytes(index).starts_with(indexHead))
+    refuse("--dump-ir would replace {}; move it, or name another folder",
+           index.string());
 }
 
 void DumpFolder::write(size_t number, const std::string &name,
@@ -59,7 +65,7 @@ void DumpFolder::write(size_t number, const std::string &name,
   std::string index(indexHead);
   for (const auto &[other, row] : rows)
     index += row;
-  writeFile(path / "0-index.md", index.append(indexFoot));
+  writeFile(path / indexName, index.append(indexFoot));
 }
 
 } // namespace ftc

@@ -3,6 +3,7 @@
 #include "runtime/tasks/images/Picture.h"
 
 #include "support/Files.h"
+#include "support/Ownership.h"
 
 using namespace ftc;
 
@@ -64,5 +65,5 @@ void Picture::write(const std::filesystem::path &path) const {
     }
   }
   createFolders(path.parent_path());
-  replaceFile(path, encodePng(sheet));
+  replaceOwnFile(path, encodePng(sheet));
 }

@@ -14,6 +14,8 @@ using namespace ftc;
 namespace fs = std::filesystem;
 
 constexpr std::string_view leftoverPrefix = ".ftc-";
+/// Such a folder has never had another name, so nobody else has written there.
+constexpr std::string_view partialPurpose = "partial";
 constexpr std::string_view replacedPurpose = "replaced";
 constexpr std::string_view discardedPurpose = "old";
 
@@ -22,6 +24,11 @@ constexpr std::string_view discardedPurpose = "old";
 static void removeLeftover(const fs::path &path) {
   std::string name = path.filename().string().substr(leftoverPrefix.size());
   size_t dash = name.find('-');
+  if (name.substr(0, dash) == partialPurpose) {
+    requireClaim(path);
+    fs::remove_all(path);
+    return;
+  }
   fs::path home = path.parent_path() / name.substr(dash + 1);
   if (name.substr(0, dash) == discardedPurpose || !fs::exists(home))
     home = findUnusedName(home.string() + ".kept");
@@ -50,7 +57,7 @@ StagedFolder::StagedFolder(const fs::path &folder)
     : target(fs::absolute(folder).lexically_normal()) {
   if (!target.has_filename())
     target = target.parent_path();
-  staging = makeRoomBeside(target, "staging");
+  staging = makeRoomBeside(target, partialPurpose);
   createFolders(staging);
 }
 
@@ -59,8 +66,13 @@ StagedFolder::~StagedFolder() { tryToRemoveLeftover(staging); }
 void StagedFolder::commit() {
   requireClaim(target);
   syncPath(staging);
+  recordWritten(staging);
   if (!fs::exists(target))
     return renameDurably(staging, target);
+  // What is exchanged for it may hold a user's files.
+  fs::path whole = makeRoomBeside(target, "staging");
+  fs::rename(staging, whole);
+  staging = whole;
   if (renameat2(AT_FDCWD, staging.c_str(), AT_FDCWD, target.c_str(),
                 RENAME_EXCHANGE) == 0)
     return syncPath(target.parent_path());

@@ -4,6 +4,7 @@
 
 #include "support/Console.h"
 #include "support/Files.h"
+#include "support/Ownership.h"
 
 #include <numeric>
 
@@ -133,7 +134,7 @@ void Profile::writeTrace(const std::filesystem::path &path) const {
                        {"bytes", int64_t(slice.work.bytes)}};
     text += ",\n" + event.dump();
   }
-  replaceFile(path, text + "\n]}\n");
+  replaceOwnFile(path, text + "\n]}\n");
 }
 
 void Profile::report(const std::filesystem::path &folder) const {

@@ -16,8 +16,26 @@ using namespace ftc;
 
 namespace fs = std::filesystem;
 
+/// A run of the first release kept no list, so its files go by their names.
+void RunFolder::listEarlierFiles() const {
+  std::vector<fs::path> folders{getFinalPath(), getBestPath(),
+                                getEvaluationStem(0).parent_path()};
+  for (const Checkpoint &checkpoint : checkpoints.list())
+    folders.push_back(checkpoint.folder);
+  std::error_code absent;
+  for (const fs::path &folder : folders)
+    for (const fs::path &file : fs::directory_iterator(folder, absent))
+      if (isModelFileName(file) ||
+          (findEvaluatedStep(file) &&
+           (file.extension() == ".csv" || file.extension() == ".png")))
+        recordWritten(file);
+}
+
 void RunFolder::claim() {
   lock.emplace(path);
+  if (startWrittenList(path) &&
+      (!readRecord().is_null() || !checkpoints.list().empty()))
+    listEarlierFiles();
   for (const fs::path &folder : {path, checkpoints.folder, path / "eval"})
     recoverFolder(folder);
   if (readRecord().is_null() && checkpoints.list().empty())
@@ -62,12 +80,18 @@ void RunFolder::setAsideBest() const {
 void RunFolder::removeEvaluationsAfter(int64_t step) const {
   std::error_code absent;
   fs::directory_iterator files(getEvaluationStem(0).parent_path(), absent);
-  for (const fs::path &file : std::vector<fs::path>(files, {})) {
-    std::string name = file.filename();
-    int64_t number = std::atoll(name.c_str() + name.find('-') + 1);
-    if (number > step && file.stem() == getEvaluationStem(number).filename())
+  for (const fs::path &file : std::vector<fs::path>(files, {}))
+    if (findEvaluatedStep(file) > step && wasWritten(file))
       removeFile(file);
-  }
+}
+
+std::optional<int64_t>
+RunFolder::findEvaluatedStep(const fs::path &file) const {
+  std::string name = file.filename();
+  int64_t step = std::atoll(name.c_str() + name.find('-') + 1);
+  return file.parent_path() / file.stem() == getEvaluationStem(step)
+             ? std::optional(step)
+             : std::nullopt;
 }
 
 Json RunFolder::readRecord() const {

@@ -56,6 +56,11 @@ public:
   const CheckpointStore checkpoints;
 
 private:
+  void listEarlierFiles() const;
+  /// If the file is named as those of an evaluation are.
+  std::optional<int64_t>
+  findEvaluatedStep(const std::filesystem::path &file) const;
+
   std::filesystem::path getRecordPath() const { return path / "run.json"; }
 
   std::optional<FolderClaim> lock;

@@ -58,6 +58,46 @@ def test_a_users_files_outlast_the_folders_that_hold_them(trainer, out):
     assert not (kept / "model.safetensors").exists()
 
 
+def test_a_users_files_are_told_by_their_contents(trainer, out):
+    trainer.train(out)
+    mine = {"config.json": "{}", "chat_template.jinja": "{{ messages }}"}
+    for name, text in mine.items():
+        (out / "final" / name).write_text(text)
+    assert "final.kept-1" in extend(trainer, out).stderr
+    kept = {path.name: path.read_text() for path in (out / "final.kept-1").iterdir()}
+    assert kept == mine
+    assert "model_type" in (out / "final" / "config.json").read_text()
+    assert not (out / "final" / "chat_template.jinja").exists()
+    assert [path.name for path in out.glob("*kept*")] == ["final.kept-1"]
+
+
+def test_a_run_with_no_list_of_its_files_still_replaces_them(trainer, out):
+    trainer.train(out, {"eval.samples": 1, "eval.max_new_tokens": 2})
+    (out / ".written").unlink()
+    extend(trainer, out, {"checkpoint.every": 1, "checkpoint.keep": 1})
+    assert not list(out.rglob("*kept*"))
+
+
+def test_files_that_are_named_like_a_runs_outlast_it(trainer, inputs, out):
+    (out / "eval").mkdir(parents=True)
+    data = shutil.copy(inputs / "eval.jsonl", out / "eval" / "step-1.jsonl")
+    for name in ("eval/step-1.csv", "trace.json"):
+        (out / name).write_text("mine")
+    settings = {"data.eval": data, "train.steps": 1, "eval.samples": 1}
+    trainer.train(out, settings | {"eval.max_new_tokens": 2}, ["--profile"])
+    assert data.read_bytes() == (inputs / "eval.jsonl").read_bytes()
+    for name in ("eval/step-1.csv", "trace.json"):
+        assert (out / f"{name}.kept-1").read_text() == "mine"
+
+
+def test_a_dump_leaves_another_index_alone(recipe, tmp_path):
+    (tmp_path / "recipe.ftc").write_text(recipe)
+    (tmp_path / "0-index.md").write_text("mine")
+    said = ftc("compile", "recipe.ftc", "--dump-ir", ".", cwd=tmp_path, status=2).stderr
+    assert "would replace" in said
+    assert (tmp_path / "0-index.md").read_text() == "mine"
+
+
 def test_a_users_files_outlast_a_crash_while_a_model_is_replaced(trainer, out):
     trainer.train(out)
     add_own_files(out / "final")

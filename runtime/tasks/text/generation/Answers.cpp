@@ -5,6 +5,7 @@
 #include "runtime/tasks/text/generation/Judging.h"
 #include "support/Console.h"
 #include "support/Files.h"
+#include "support/Ownership.h"
 #include "support/Units.h"
 
 using namespace ftc;
@@ -121,5 +122,5 @@ Json AnswerCheck::run(Device &device, const std::function<bool()> &shouldStop) {
 
 void AnswerCheck::saveCsv(const std::filesystem::path &path) const {
   createFolders(path.parent_path());
-  replaceFile(path, table);
+  replaceOwnFile(path, table);
 }
