@@ -111,6 +111,9 @@ DecodedPair ImageData::decode(const Set &set, const Item &item,
         selectChannels(std::move(raster), format.channels, pair.image);
     facts.height = image.height;
     facts.width = image.width;
+    facts.pixelHash =
+        hashBytes({reinterpret_cast<const char *>(image.values.data()),
+                   std::span(image.values).size_bytes()});
     if (!turn.isUpright())
       thumbnail = MaskFit::makeThumbnail(image);
     auto [height, width] = getKeptSize(set, facts);
@@ -206,8 +209,10 @@ void ImageData::scan(const PairSet &pairs, size_t limit, Set &set) {
   ProgressBar bar("checking images", 0, int64_t(count));
   for (size_t index = 0; index < count; ++index) {
     jobs[index].get();
-    if (const Item &item = *set.items[index]; item.pair.problem.empty())
+    if (const Item &item = *set.items[index]; item.pair.problem.empty()) {
       addHashes(item.imageHash, item.maskHash);
+      set.imageHashes.insert(item.pixelHash);
+    }
     bar.update(int64_t(index + 1), "");
   }
   for (const Pair &pair : std::span(pairs.pairs).subspan(count))
@@ -334,14 +339,20 @@ void ImageData::checkLabels() {
 void ImageData::holdOut(double fraction) {
   bool groupsByName = settings.hasValue("data.group_by") ||
                       std::ranges::all_of(train.items, [&](const auto &item) {
-                        return item->imageHash == train.items[0]->imageHash;
+                        return item->pixelHash == train.items[0]->pixelHash;
                       });
   auto seed = uint64_t(settings.getInteger("data.split_seed"));
   std::vector<SplitMember> members;
+  // One picture that was saved in two ways stays on one side.
+  std::map<std::string, std::string> firstCopies;
   for (const auto &item : train.items) {
-    members.push_back({groupsByName
-                           ? item->pair.group
-                           : mix({seed, hashToInteger(item->imageHash)})});
+    members.push_back(
+        {groupsByName
+             ? item->pair.group
+             : mix({seed, hashToInteger(
+                              firstCopies
+                                  .try_emplace(item->pixelHash, item->imageHash)
+                                  .first->second)})});
     for (const auto &[value, found] : item->census.entries)
       if (int32_t label = labels.getClass(value); label != Sample::ignored)
         members.back().classes.insert(label);
@@ -371,21 +382,25 @@ void ImageData::holdOut(double fraction) {
 }
 
 void ImageData::separateSets() {
+  bool sparesTrained = settings.getString("data.overlap") == "eval";
   auto dropShared = [&](Set &set, const Set &other) {
     auto isShared = [&](const std::unique_ptr<Item> &item) {
-      return other.imageHashes.contains(item->imageHash);
+      return other.imageHashes.contains(item->imageHash) ||
+             other.imageHashes.contains(item->pixelHash);
     };
     set.shared = std::ranges::count_if(set.items, isShared);
     if (set.shared == set.items.size() ||
-        settings.getString("data.split") == "name")
+        (!sparesTrained && settings.getString("data.split") == "name"))
       return false;
     set.leaked = std::erase_if(set.items, isShared);
     set.shared = 0;
     return true;
   };
   // Whoever evaluates on nothing but the training set means to.
-  if (!dropShared(train, *eval) && train.shared == train.items.size() &&
-      dropShared(*eval, train))
+  if (sparesTrained)
+    dropShared(*eval, train);
+  else if (!dropShared(train, *eval) && train.shared == train.items.size() &&
+           dropShared(*eval, train))
     train.shared = 0;
 }
 

@@ -36,7 +36,8 @@ public:
     /// How many pairs left it, and how many stay, whose images the other set
     /// has.
     size_t leaked = 0, shared = 0;
-    /// Of the images of all its pairs, whatever `eval.limit` is.
+    /// Of the image files of all its pairs, whatever `eval.limit` is, and of
+    /// the pixels of those that were decoded.
     std::set<std::string> imageHashes;
     /// Of the files of all its pairs, whatever `eval.limit` is.
     std::string hash;

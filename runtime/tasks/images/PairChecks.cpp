@@ -32,6 +32,7 @@ std::optional<PairFacts> PairChecks::find(const std::string &key,
   const Json &alpha = json["alpha"], &turn = json["turn"];
   PairFacts facts{.height = json["height"],
                   .width = json["width"],
+                  .pixelHash = json["pixels"],
                   .alpha = {alpha[0], alpha[1]},
                   .maskTurn = {turn[0], turn[1], turn[2]}};
   for (const Json &entry : json["census"])
@@ -47,6 +48,7 @@ void PairChecks::add(const std::string &key, const PairFacts &facts) {
   auto [transposes, flipsRows, flipsColumns] = facts.maskTurn;
   Json json = {{"height", facts.height},
                {"width", facts.width},
+               {"pixels", facts.pixelHash},
                {"alpha", {facts.alpha.kind, facts.alpha.ink}},
                {"turn", {transposes, flipsRows, flipsColumns}}};
   for (const auto &[value, found] : facts.census.entries) {

@@ -17,6 +17,7 @@ namespace ftc {
 struct PairFacts {
   /// Of the upright image.
   int height = 0, width = 0;
+  std::string pixelHash;
   /// Of the mask at that size.
   Census census;
   AlphaUse alpha;

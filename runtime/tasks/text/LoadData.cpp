@@ -35,14 +35,17 @@ static void checkSomethingToLearn(const Dataset &data, size_t maxLength) {
   refuse("{}: there is nothing to learn, as the file has no rows", data.source);
 }
 
-/// Refuses a training set that is no longer the one that the user has in mind.
-static void checkLosses(const Settings &settings, const Dataset &data,
-                        size_t maxLength) {
+static void checkPrompts(const Dataset &data) {
   if (data.counts()[withBlankPrompt] == data.size())
     refuse("{}: every prompt is blank; name their column in data.prompt or, "
            "for plain text, set data.prompt_template and data.separator to "
            "\"\"",
            data.placeOf(0));
+}
+
+/// Refuses a set that is no longer the one that the user has in mind.
+static void checkCuts(const Settings &settings, const Dataset &data,
+                      size_t maxLength) {
   if (usesFirstDataVersion(settings) || settings.isSetByUser("data.overflow"))
     return;
   // A few rows say little, and their summary is read at a glance.
@@ -118,16 +121,18 @@ static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
   checkSomethingToLearn(result.train, 0);
 }
 
-/// The evaluation files past `eval.limit` too, since that key must not change
-/// what is trained. A pipe can't be read again, and later rows may be bad.
-static Dataset readAllEvaluated(const TokenCache &cache, const Dataset &eval,
-                                size_t limit) {
-  if (eval.size() < limit || combineHashes(eval.files).empty())
-    return eval;
+/// The set's files past its limit too. A pipe can't be read again, and later
+/// rows may be bad.
+static Dataset readPastLimit(const TokenCache &cache, const Dataset &set,
+                             size_t limit) {
+  if (set.size() < limit || combineHashes(set.files).empty())
+    return set;
   try {
-    return cache.read(eval.files, INT64_MAX);
+    Dataset all = cache.read(set.files, INT64_MAX);
+    all.source = set.source;
+    return all;
   } catch (const InputError &) {
-    return eval;
+    return set;
   }
 }
 
@@ -158,12 +163,29 @@ static bool dropShared(Dataset &set, const Dataset &other, const char *reason) {
   return true;
 }
 
-/// `evaluated` is all of the files that `data.eval` names.
-static void separateSets(const Dataset &evaluated, TrainingData &data) {
-  // Whoever evaluates on nothing but the training set means to.
-  if (!dropShared(data.train, evaluated, "dropped as also evaluated") &&
-      !dropShared(*data.eval, data.train, "dropped as also trained"))
-    data.train.noteAll("also evaluated");
+static void separateSets(const Settings &settings, const TokenCache &cache,
+                         TrainingData &data) {
+  auto spareTrained = [&] {
+    // Whoever evaluates on nothing but the training set means to.
+    if (!dropShared(*data.eval, data.train, "dropped as also trained"))
+      data.train.noteAll("also evaluated");
+  };
+  if (settings.getString("data.overlap") == "eval")
+    return spareTrained();
+  if (usesFirstDataVersion(settings))
+    return;
+  // eval.limit must not change what is trained.
+  Dataset evaluated =
+      readPastLimit(cache, *data.eval, exampleLimit(settings, "eval.limit"));
+  if (!std::ranges::count(findOwnExamples(data.train, evaluated), false))
+    return;
+  // Later examples take the places of those that leave.
+  size_t limit = exampleLimit(settings, "data.limit");
+  Dataset train = readPastLimit(cache, data.train, limit);
+  if (!dropShared(train, evaluated, "dropped as also evaluated"))
+    return spareTrained();
+  keepExamples([&](size_t index) { return index < limit; }, train);
+  data.train = std::move(train);
 }
 
 static void checkSettings(const Settings &settings) {
@@ -247,7 +269,8 @@ TrainingData loadData(const Settings &settings, EncoderFactory createEncoder,
 
   result.train = readSet(settings, cache, "data.train", "data.limit");
   checkSomethingToLearn(result.train, loader.getMaxLength());
-  checkLosses(settings, result.train, loader.getMaxLength());
+  checkPrompts(result.train);
+  checkCuts(settings, result.train, loader.getMaxLength());
   for (const auto &[text, count] : result.train.systemPrompts)
     if (2 * count > result.train.size())
       result.systemPrompt = text;
@@ -256,10 +279,8 @@ TrainingData loadData(const Settings &settings, EncoderFactory createEncoder,
   } else if (settings.hasValue("data.eval")) {
     result.eval = readSet(settings, cache, "data.eval", "eval.limit");
     checkSomethingToLearn(*result.eval, loader.getMaxLength());
-    if (!usesFirstDataVersion(settings))
-      separateSets(readAllEvaluated(cache, *result.eval,
-                                    exampleLimit(settings, "eval.limit")),
-                   result);
+    checkCuts(settings, *result.eval, loader.getMaxLength());
+    separateSets(settings, cache, result);
   }
   return result;
 }

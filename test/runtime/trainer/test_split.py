@@ -1,0 +1,56 @@
+"""What a run has trained on is never scored as if it were held out."""
+
+import json
+
+import pytest
+
+from harness import read_jsonl, write_jsonl
+from harness.trainer import execute
+
+
+def evaluate(trainer, out, settings, **options):
+    return execute(*trainer.command("eval", "--out", out, settings=settings), **options)
+
+
+@pytest.fixture
+def mixed(inputs, tmp_path):
+    """Ten trained rows, and four others."""
+    trained, others = (read_jsonl(inputs / f"{n}.jsonl") for n in ("train", "eval"))
+    return write_jsonl(tmp_path / "mixed.jsonl", trained[:10] + others[:4])
+
+
+def test_a_new_file_is_scored_without_its_trained_rows(trainer, reference, mixed):
+    scores = json.loads(evaluate(trainer, reference.out, {"data.eval": mixed}).stdout)
+    assert scores["examples"] == 4
+
+
+def test_a_resumed_run_keeps_them_out_for_good(trainer, out, mixed):
+    trainer.train(out, {"train.epochs": 1})
+    for epochs, allowed in [(2, ["--allow-change", "data.eval"]), (3, [])]:
+        flags = ["--allow-change", "train.epochs", *allowed]
+        run = trainer.train(out, {"data.eval": mixed, "train.epochs": epochs}, flags)
+        assert run.column("examples", "eval")[-1] == 4
+        assert len(run.events("step")) == 5 * epochs
+
+
+def test_another_fraction_is_refused(trainer, out):
+    trainer.train(out, {"data.eval": 0.1, "train.epochs": 1})
+    error = evaluate(trainer, out, {"data.eval": 0.5}, status=2).stderr
+    assert "trained with data.eval = 0.1" in error
+    evaluate(trainer, out, {"data.eval": 0.5, "data.overlap": "train"})
+
+
+def test_a_limit_counts_what_is_left_to_train(trainer, inputs):
+    both = [str(inputs / "eval.jsonl"), str(inputs / "train.jsonl")]
+    limited = trainer.examples({"data.train": both, "data.limit": 9})
+    assert limited == trainer.examples({"data.limit": 9})
+
+
+def test_an_evaluation_set_that_is_mostly_cut_stops_the_run(trainer, out, tmp_path):
+    rows = [
+        {"prompt": f"{i}" * (60 if i else 1), "response": "a", "weight": 1}
+        for i in range(12)
+    ]
+    long = write_jsonl(tmp_path / "long.jsonl", rows)
+    error = trainer.train(out, {"data.eval": long}, status=2).stderr
+    assert "long.jsonl: data.max_length" in error
