@@ -318,6 +318,16 @@ void ImageData::checkLabels() {
   std::vector<const Census *> each;
   for (const Item *item : listItems())
     all.add(*each.emplace_back(&item->census));
+  for (const Item *item : listItems())
+    if (item->alpha.kind == AlphaUse::Contrary &&
+        !settings.hasValue("data.labels"))
+      refuse(
+          "{0} is black where it shows and {1} where it is transparent, so "
+          "either may be the object. Put one of these in the data section:\n  "
+          "labels = {{ background = {1}, object = 0 }}  # what shows\n  labels "
+          "= {{ background = 0, object = {1} }}  # what is transparent",
+          item->pair.mask,
+          formatMaskValue(item->census.entries.rbegin()->first));
   if (!readsMasksPlainly)
     labels.requireOneReading(each);
   labels.settle(all);

@@ -18,12 +18,19 @@ static uint16_t getAlpha(const Raster &mask, size_t pixel) {
   return mask.pixels.at(pixel)[mask.pixels.channels - 1];
 }
 
+static bool isContrary(const Raster &mask) {
+  for (size_t pixel = 0; pixel < mask.pixels.countPixels(); ++pixel)
+    if ((getAlpha(mask, pixel) == 0) == (getInk(mask, pixel) == 0))
+      return false;
+  return true;
+}
+
 static AlphaUse findAlphaUse(const Raster &mask) {
   AlphaUse use{getAlpha(mask, 0) ? AlphaUse::Opaque : AlphaUse::Transparent,
                getInk(mask, 0)};
   for (size_t pixel = 1; pixel < mask.pixels.countPixels(); ++pixel) {
     if (getInk(mask, pixel) != use.ink)
-      return {};
+      return {isContrary(mask) ? AlphaUse::Contrary : AlphaUse::Unused};
     if (getAlpha(mask, pixel) != getAlpha(mask, 0))
       use.kind = AlphaUse::Drawn;
   }

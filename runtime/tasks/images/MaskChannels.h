@@ -9,7 +9,14 @@ namespace ftc {
 
 /// What a mask's alpha channel holds, if the mask is all of one colour.
 struct AlphaUse {
-  enum Kind { Unused, Drawn, Transparent, Opaque };
+  enum Kind {
+    Unused,
+    Drawn,
+    Transparent,
+    Opaque,
+    /// Of two colours: all that shows is black, and what is transparent is not.
+    Contrary
+  };
 
   Kind kind = Unused;
   /// That colour, with 16 bits for each channel.

@@ -52,6 +52,15 @@ def test_declared_binary_labels(binary, labels):
     assert ("255 is 'cell'" in binary.said) == ("= 1" in labels)
 
 
+@pytest.mark.parametrize("channels", [2, 4])
+def test_black_on_a_transparent_white_canvas_is_asked_about(binary, channels):
+    colors = [255 * (1 - BLOB)] * (channels - 1)
+    binary.add("a", np.stack([*colors, 255 * BLOB], axis=-1))
+    shown, transparent = re.findall(r"labels = (.*)  #", binary.refusal())
+    assert np.array_equal(binary.labels(labels=shown), BLOB)
+    assert np.array_equal(binary.labels(labels=transparent), 1 - BLOB)
+
+
 def test_background_may_be_white(binary):
     binary.add("a", HALF * 255)
     assert np.array_equal(
