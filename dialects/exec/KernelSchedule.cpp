@@ -2,6 +2,8 @@
 
 #include "dialects/exec/KernelSchedule.h"
 
+#include "dialects/model/Declarations.h"
+
 using namespace mlir;
 using namespace ftc::model;
 
@@ -44,7 +46,7 @@ bool startsWith(NamedTensorType type, ArrayRef<Axis> axes) {
 ArrayRef<Axis> rowAxesOf(NamedTensorType type) {
   ArrayRef<Axis> axes = type.getAxes();
   bool holdsImages =
-      axes.size() > 2 && axes[0].name == "examples" && !axes[1].isDynamic();
+      axes.size() > 2 && axes[0].name == exampleCount && !axes[1].isDynamic();
   return axes.take_front(holdsImages ? 2 : 1);
 }
 

@@ -17,6 +17,7 @@ def Model_Dialect : Dialect {
   }];
   let useDefaultTypePrinterParser = 1;
   let hasCanonicalizer = 1;
+  let hasOperationAttrVerify = 1;
   let extraClassDeclaration = [{
   private:
     void registerTypes();

@@ -3,6 +3,7 @@
 #include "frontends/recipe/Step.h"
 
 #include "dialects/loss/LossOps.h"
+#include "dialects/model/Declarations.h"
 #include "dialects/optimizer/OptimizerOps.h"
 #include "frontends/recipe/Freezing.h"
 #include "frontends/recipe/Generation.h"
@@ -23,6 +24,8 @@ public:
         tracer(program, settings, module), b(tracer.b) {}
 
   Findings build() {
+    for (const CountedAxis &axis : tracer.data.axes)
+      declareCount(module, axis.name, axis.kind);
     traceMicroBatch("accumulate", Tracer::Phase::Training);
     traceMicroBatch("evaluate", Tracer::Phase::Evaluation);
     checkPairsAreToldApart();
@@ -120,7 +123,9 @@ Object StepBuilder::invoke(Kind section, Map supplied) {
 }
 
 void StepBuilder::traceMicroBatch(StringRef name, Tracer::Phase phase) {
-  beginFunction(name, phase, Kind::Loss);
+  declareEntry(beginFunction(name, phase, Kind::Loss),
+               phase == Tracer::Phase::Training ? EntryKind::MicroBatch
+                                                : EntryKind::Inference);
   const Choice &choice = sections.choices.at(Kind::Model);
   Layer network{.definition = choice.definition,
                 .arguments = readKeys(Kind::Model),
@@ -175,7 +180,8 @@ void StepBuilder::traceScore() {
       settings.reject("loss.reference", "this loss uses no reference model");
     return;
   }
-  beginFunction("score", Tracer::Phase::Scoring, Kind::Loss);
+  declareEntry(beginFunction("score", Tracer::Phase::Scoring, Kind::Loss),
+               EntryKind::Inference);
   Value scores =
       tracer
           .invokeLibrary(
@@ -195,11 +201,13 @@ void StepBuilder::traceGenerate() {
   size_t parameters = tracer.parameters.size();
   const Span &site = sections.choices.at(Kind::Model).span;
   try {
-    beginFunction("generate", Tracer::Phase::Generation, Kind::Model);
+    func::FuncOp function =
+        beginFunction("generate", Tracer::Phase::Generation, Kind::Model);
     Object logits = invoke(Kind::Model, {{"batch", {Batch{}}}});
     if (tracer.parameters.size() != parameters)
       tracer.refuseAt(site, "the loss runs another model than this section's");
     finishGeneration(tracer, logits, site);
+    declareEntry(function, EntryKind::Inference);
   } catch (const InputError &error) {
     tracer.findings.generationObstacle = error.what();
     tracer.parameters.resize(parameters);
@@ -223,7 +231,8 @@ Value StepBuilder::traceRate(const std::string &key) {
 }
 
 void StepBuilder::traceMeasure() {
-  beginFunction("measure", Tracer::Phase::Update, Kind::Schedule);
+  declareEntry(beginFunction("measure", Tracer::Phase::Update, Kind::Schedule),
+               EntryKind::Step);
   b.write(tracer.getScalar(Role::Metric, "metric/grad_norm"),
           optimizer::GradientNormOp::create(
               b, settings.getNumber("optimizer.norm_type")));
@@ -281,7 +290,8 @@ void StepBuilder::traceUpdate() {
   };
   llvm::for_each(trainable, getRule);
 
-  beginFunction("update", Tracer::Phase::Update, Kind::Optimizer);
+  declareEntry(beginFunction("update", Tracer::Phase::Update, Kind::Optimizer),
+               EntryKind::Step);
   Object scale = tracer.invokeLibrary(
       "clip_factor",
       {{"norm", readScalar(Role::Metric, "metric/grad_norm")},

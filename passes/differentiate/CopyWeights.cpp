@@ -1,5 +1,6 @@
 //===- CopyWeights.cpp - Narrows a weight once a step ---------------------===//
 
+#include "dialects/model/Declarations.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 #include "passes/differentiate/Tape.h"
@@ -113,6 +114,7 @@ struct ModelCopyWeightsPass
     func::FuncOp prepare =
         addFunction(symbols, &module.getBody()->back(), "prepare", {});
     prepare.setPublic();
+    declareEntry(prepare, EntryKind::Setup);
     model::Builder b(module.getLoc(), &prepare.front(), prepare.front().end());
     for (auto [parameter, copy] : copies) {
       b.setLoc(parameter.getLoc());

@@ -3,6 +3,7 @@
 #include "passes/emit/PlanDocument.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/model/Declarations.h"
 #include "dialects/model/Locations.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Utilities.h"
@@ -191,6 +192,8 @@ Plan describePlan(ModuleOp module, std::vector<CountInfo> counts) {
     std::vector<Launch> &launches = plan.functions[name];
     for (Operation &op : *program.getBody())
       launches.push_back(describeStep(&op, kernelNumbers, plan));
+    if (model::takesMicroBatch(program))
+      plan.microBatchFunctions.push_back(name);
     plan.inputs[name] = findInputs(program, plan);
   }
   return plan;

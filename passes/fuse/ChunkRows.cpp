@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/model/Declarations.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
@@ -257,13 +258,19 @@ struct ExecChunkRowsPass : impl::ExecChunkRowsPassBase<ExecChunkRowsPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    // A selection comes first, since its tensors are the widest.
+    SmallVector<std::pair<StringRef, CountKind>> axes;
+    for (CountKind kind : {CountKind::Selection, CountKind::Elements})
+      llvm::copy_if(getCounts(getOperation()), std::back_inserter(axes),
+                    [&](auto count) { return count.second == kind; });
     for (auto function : getOperation().getOps<func::FuncOp>())
-      for (StringRef axis : {"rows", "tokens"}) {
+      for (auto [axis, kind] : axes) {
         Value widest = findWidest(function.front(), axis);
         if (!widest || function.isPrivate())
           continue;
-        int64_t chunkRows =
-            axis == "rows" && rows > 0 ? rows : chooseChunkRows(widest, bytes);
+        int64_t chunkRows = kind == CountKind::Selection && rows > 0
+                                ? rows
+                                : chooseChunkRows(widest, bytes);
         if (chunkRows < axesOf(widest).front().size)
           RowChunker(function.front(), widest, chunkRows).run();
       }

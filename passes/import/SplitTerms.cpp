@@ -1,5 +1,6 @@
 //===- SplitTerms.cpp - Makes a loss add up over a step's micro-batches ---===//
 
+#include "dialects/model/Declarations.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
@@ -67,10 +68,10 @@ void TermSplitter::scaleToShare(OpOperand &operand) {
   if (isPartial(operand.get()) || constantValue(operand.get()) == 0.0)
     return;
   model::Builder b(operand.getOwner());
-  Axis examples = Axis::dynamic(b.getContext(), "examples");
+  Axis examples = Axis::dynamic(b.getContext(), exampleCount);
   Value here =
       b.sum(b.broadcast(b.constant(1, b.getF64Type()), examples), examples);
-  Value share = b.div(here, loss::TotalOp::create(b, "examples"));
+  Value share = b.div(here, loss::TotalOp::create(b, exampleCount));
   operand.set(b.mul(operand.get(),
                     b.cast(share, typeOf(operand.get()).getElementType())));
 }

@@ -2,6 +2,7 @@
 
 #include "passes/inspect/FusionReport.h"
 
+#include "dialects/model/Declarations.h"
 #include "dialects/model/Locations.h"
 #include "passes/fuse/Boundaries.h"
 #include "passes/inspect/DumpText.h"
@@ -113,9 +114,7 @@ std::string explainFusion(ModuleOp fused) {
   OwningOpRef<ModuleOp> module = nameKernels(fused);
   FusionReporter reporter(*module);
   for (auto function : module->getOps<func::FuncOp>())
-    if (function.isPublic() &&
-        !llvm::is_contained({"evaluate", "generate", "score", "prepare"},
-                            function.getName()))
+    if (model::isPartOfStep(function))
       reporter.countCalls(function, 1);
   std::string text;
   for (auto [function, times] : reporter.calls)

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/model/Declarations.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
@@ -35,7 +36,7 @@ private:
   VariableOp variableOf(OpT op) const {
     return symbols.lookup<VariableOp>(op.getVariable());
   }
-  func::FuncOp addHostFunction(StringRef name);
+  func::FuncOp addHostFunction(StringRef name, EntryKind kind);
   VariableOp mirrorOnHost(VariableOp variable, StringRef direction);
   void moveToHost(func::FuncOp from, func::FuncOp to,
                   function_ref<bool(Operation *)> isMoved);
@@ -47,10 +48,11 @@ private:
 };
 } // namespace
 
-func::FuncOp Offloader::addHostFunction(StringRef name) {
+func::FuncOp Offloader::addHostFunction(StringRef name, EntryKind kind) {
   func::FuncOp function =
       addFunction(symbols, symbols.lookup("update"), name, {});
   function.setPublic();
+  declareEntry(function, kind);
   finishFunction(function, {});
   function->setAttr(sharding::hostAttrName, UnitAttr::get(module.getContext()));
   return function;
@@ -137,7 +139,7 @@ void Offloader::run() {
   if (moved.empty())
     return;
 
-  func::FuncOp hostUpdate = addHostFunction("update.host");
+  func::FuncOp hostUpdate = addHostFunction("update.host", EntryKind::Step);
   moveToHost(update, hostUpdate,
              [&](Operation *op) { return moved.contains(op); });
   model::Builder b(update.front().getTerminator());
@@ -145,9 +147,10 @@ void Offloader::run() {
     b.write(gradient, b.zeros(gradient.getType()));
 
   // Even with no copy to derive, it sends the GPU its first weights.
-  func::FuncOp hostPrepare = addHostFunction("prepare.host");
+  func::FuncOp hostPrepare = addHostFunction("prepare.host", EntryKind::Setup);
   if (!symbols.lookup("prepare"))
-    addHostFunction("prepare")->removeAttr(sharding::hostAttrName);
+    addHostFunction("prepare", EntryKind::Setup)
+        ->removeAttr(sharding::hostAttrName);
   moveToHost(symbols.lookup<func::FuncOp>("prepare"), hostPrepare,
              [&](Operation *op) {
                auto write = dyn_cast<WriteOp>(op);

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "dialects/model/Declarations.h"
 #include "dialects/optimizer/OptimizerOps.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
@@ -64,7 +65,7 @@ private:
   void readWhole(ReadOp read);
   void reduceGradient(WriteOp write, func::FuncOp update);
   void shareLayerState(func::FuncOp update);
-  model::Builder addEntry(StringRef name);
+  model::Builder addEntry(StringRef name, EntryKind kind = EntryKind::Step);
   void buildGather();
   void buildCombine(ArrayRef<VariableOp> metrics);
 
@@ -214,10 +215,11 @@ void Partitioner::shareLayerState(func::FuncOp update) {
 }
 
 /// A builder at the end of a new entry function.
-model::Builder Partitioner::addEntry(StringRef name) {
+model::Builder Partitioner::addEntry(StringRef name, EntryKind kind) {
   func::FuncOp function =
       addFunction(symbols, symbols.lookup("update"), name, {});
   function.setPublic();
+  declareEntry(function, kind);
   finishFunction(function, {});
   return model::Builder(function.front().getTerminator());
 }
@@ -226,7 +228,7 @@ void Partitioner::buildGather() {
   if (gathered.empty())
     return;
   if (!symbols.lookup("prepare"))
-    addEntry("prepare");
+    addEntry("prepare", EntryKind::Setup);
   model::Builder b = addEntry("gather");
   for (auto [shard, whole] : gathered)
     b.write(whole, sharding::convert<sharding::AllGatherOp>(b, b.read(shard),

@@ -1,5 +1,6 @@
 //===- Plan.cpp - Entry functions as launches on one arena ----------------===//
 
+#include "dialects/model/Declarations.h"
 #include "dialects/sharding/ShardingOps.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
@@ -201,8 +202,7 @@ LogicalResult ProgramWriter::write(Operation *op) {
 /// variables, which end at `end`.
 static LogicalResult checkIdleRanks(func::FuncOp function, Placement &placement,
                                     int64_t end) {
-  if (!llvm::is_contained({"accumulate", "evaluate", "score", "generate"},
-                          function.getName()))
+  if (!takesMicroBatch(function))
     return success();
   for (Operation &op : function.front()) {
     if (!sharding::isCollective(&op))

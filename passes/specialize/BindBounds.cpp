@@ -1,5 +1,6 @@
 //===- BindBounds.cpp - Gives every dynamic axis its bound ----------------===//
 
+#include "dialects/model/Declarations.h"
 #include "passes/Passes.h"
 
 using namespace mlir;
@@ -21,7 +22,10 @@ struct ModelBindBoundsPass
       Axes axes(type.getAxes());
       for (Axis &axis : axes)
         if (axis.isDynamic() && axis.size == 0)
-          axis.size = axis.count == "keys" ? keys : tokens;
+          axis.size =
+              findCountKind(getOperation(), axis.count) == CountKind::Repetition
+                  ? keys
+                  : tokens;
       return std::pair(Type(type.with(axes)), WalkResult::skip());
     });
     replacer.recursivelyReplaceElementsIn(getOperation(), /*replaceAttrs=*/true,

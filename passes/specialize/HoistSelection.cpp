@@ -1,5 +1,6 @@
 //===- HoistSelection.cpp - Selects trained rows early --------------------===//
 
+#include "dialects/model/Declarations.h"
 #include "passes/Passes.h"
 #include "passes/Utilities.h"
 
@@ -35,7 +36,9 @@ static void hoistSelection(Operation *op) {
   Axis axis = typeOf(take.getX()).getAxis(take.getAxis());
   Axis selected = axesOf(take.getIndices()).front();
   // Keys repeat tokens, so taking them early would add work.
-  if (selected.isDynamic() && selected.count == "keys")
+  if (selected.isDynamic() &&
+      findCountKind(op->getParentOfType<ModuleOp>(), selected.count) ==
+          CountKind::Repetition)
     return;
   if (!axis.isDynamic() || !isRowWise(op, axis) ||
       llvm::any_of(op->getOperands(),

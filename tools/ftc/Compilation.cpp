@@ -2,6 +2,7 @@
 
 #include "tools/ftc/Compilation.h"
 
+#include "dialects/model/Declarations.h"
 #include "passes/Utilities.h"
 #include "passes/emit/PlanDocument.h"
 #include "passes/fuse/Boundaries.h"
@@ -236,7 +237,7 @@ std::string Compilation::buildObject(const Json &recipeDocument) {
   reproducer.stage = "code generation";
   reproducer.blame = blameFailure();
   std::vector<CountInfo> counts;
-  for (auto [name, kind] : recipe.settings.getDataKind().axes)
+  for (auto [name, kind] : model::getCounts(*module))
     counts.push_back(
         {std::string(name), kind,
          kind == CountKind::Repetition ? shape.getKeys() : shape.tokens});

@@ -165,8 +165,8 @@ FTC_STRUCT(DenseKernels, padRows, padStatistics, packRows)
 FTC_STRUCT(ImageInfo, isPtx, arch)
 FTC_STRUCT(Plan, target, arenaBytes, workspaceBytes, hostArenaBytes, ranks,
            cpuFeatures, images, cudaVersion, sourceHash, counts, recompute,
-           optimized, variables, kernels, denseKernels, functions, inputs,
-           origins)
+           optimized, variables, kernels, denseKernels, functions,
+           microBatchFunctions, inputs, origins)
 
 // There are thousands of steps, so each is a list. JSON has no infinity.
 static void to_json(SortedJson &json, const Formula::Step &step) {

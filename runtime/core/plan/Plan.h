@@ -257,6 +257,8 @@ struct Plan {
   std::vector<KernelInfo> kernels;
   std::optional<DenseKernels> denseKernels;
   std::map<std::string, std::vector<Launch>, std::less<>> functions;
+  /// Those that take a micro-batch, which a rank may lack.
+  std::vector<std::string> microBatchFunctions;
   /// The inputs that each function reads.
   std::map<std::string, std::set<std::string>, std::less<>> inputs;
   /// `PlanOrigins`, left encoded since few runs need them.

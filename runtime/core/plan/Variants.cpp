@@ -40,8 +40,7 @@ keepCollectives(const std::vector<Launch> &launches) {
 void ftc::addVariants(Plan &plan) {
   plan.functions["accumulate.early"] =
       dropLastCollectives(plan.getFunction("accumulate"));
-  for (std::string name :
-       {"accumulate", "accumulate.early", "evaluate", "score", "generate"})
-    if (plan.functions.contains(name))
-      plan.functions[name + ".idle"] = keepCollectives(plan.getFunction(name));
+  plan.microBatchFunctions.emplace_back("accumulate.early");
+  for (const std::string &name : plan.microBatchFunctions)
+    plan.functions[name + ".idle"] = keepCollectives(plan.getFunction(name));
 }

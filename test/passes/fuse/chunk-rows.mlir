@@ -10,6 +10,7 @@
 !rows = !model.tensor<[rows=?64], f32>
 !rows_vocab = !model.tensor<[rows=?64, vocab=100], f32>
 
+module attributes {model.counts = {examples = "examples", rows = "selection"}} {
 // The logits of 64 rows never exist at once.
 // CHECK-LABEL: func @logits_are_cut_into_chunks
 // CHECK: model.dot {{.*}} -> !model.tensor<[rows=?48, vocab=100]
@@ -20,6 +21,7 @@ func.func @logits_are_cut_into_chunks(%x: !rows_embed, %w: !vocab_embed) -> !row
   %sums = model.sum %logits : (!rows_vocab) -> !rows
   return %sums : !rows
 }
+}
 
 // -----
 
@@ -28,6 +30,7 @@ func.func @logits_are_cut_into_chunks(%x: !rows_embed, %w: !vocab_embed) -> !row
 !rows = !model.tensor<[rows=?64], f32>
 !rows_vocab = !model.tensor<[rows=?64, vocab=100], f32>
 
+module attributes {model.counts = {examples = "examples", rows = "selection"}} {
 model.variable gradient @gradient : !vocab_embed
 
 // Each chunk adds its share straight to the gradient.
@@ -52,6 +55,7 @@ func.func @the_gradient_joins_the_sweep(%x: !rows_embed, %w: !vocab_embed) -> !r
   model.write @gradient = %total : !vocab_embed
   return %sums : !rows
 }
+}
 
 // -----
 
@@ -62,6 +66,7 @@ func.func @the_gradient_joins_the_sweep(%x: !rows_embed, %w: !vocab_embed) -> !r
 !rows_vocab = !model.tensor<[rows=?64, vocab=100], f32>
 !rows = !model.tensor<[rows=?64], f32>
 
+module attributes {model.counts = {examples = "examples", rows = "selection"}} {
 // A row needs another row's sum, so the logits are computed twice.
 // CHECK-LABEL: func @a_result_from_across_rows_needs_two_sweeps
 // CHECK: model.dot {{.*}} -> !model.tensor<[rows=?48, vocab=100]
@@ -78,11 +83,13 @@ func.func @a_result_from_across_rows_needs_two_sweeps(%x: !rows_embed, %w: !voca
   %total = model.sum %shares : (!rows_vocab) -> !scalar
   return %total : !scalar
 }
+}
 
 // -----
 
 !rows_embed = !model.tensor<[rows=?64, embed=8], f32>
 
+module attributes {model.counts = {examples = "examples", rows = "selection"}} {
 // CHECK-LABEL: func private @a_layer_is_left_whole
 // CHECK-NOT: exec.chunk
 // CHECK: return
@@ -90,14 +97,17 @@ func.func private @a_layer_is_left_whole(%x: !rows_embed) -> !rows_embed {
   %y = model.exp %x : !rows_embed
   return %y : !rows_embed
 }
+}
 
 // -----
 
 !few = !model.tensor<[rows=?32, vocab=100], f32>
 
+module attributes {model.counts = {examples = "examples", rows = "selection"}} {
 // CHECK-LABEL: func @one_chunk_is_enough
 // CHECK-NOT: exec.chunk
 func.func @one_chunk_is_enough(%x: !few) -> !few {
   %y = model.exp %x : !few
   return %y : !few
+}
 }

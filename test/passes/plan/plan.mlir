@@ -176,6 +176,7 @@ func.func @an_op_outside_a_kernel() {
 !shard = !model.tensor<[a=4], f32>
 !whole = !model.tensor<[a=8], f32>
 
+module attributes {model.entries = {evaluate = "inference"}} {
 sharding.mesh ranks 2 zero 3 bucket 1024
 model.variable state @x : !shard
 model.variable state @y : !whole
@@ -193,4 +194,5 @@ func.func @evaluate() {
   %y = sharding.all_gather %temporary : (!shard) -> !whole
   model.write @y = %y : !whole
   return
+}
 }

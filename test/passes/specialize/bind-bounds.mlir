@@ -17,8 +17,10 @@ func.func @variables_arguments_and_results(%logits: !logits) -> !logits {
 
 // -----
 
+module attributes {model.counts = {examples = "examples", keys = "repetition"}} {
 // CHECK: func private @keys_have_their_own_bound(!model.tensor<[keys=?96], f32>)
 func.func private @keys_have_their_own_bound(!model.tensor<[keys=?], f32>)
+}
 
 // -----
 

@@ -88,10 +88,12 @@ func.func @two_selections_differ(%x: !tokens_embed, %first: !rows_int, %second: 
 !keys_int = !model.tensor<[keys=?256], i32>
 !keys_embed = !model.tensor<[keys=?256, embed=8], f32>
 
+module attributes {model.counts = {examples = "examples", keys = "repetition"}} {
 // CHECK-LABEL: func @keys_are_projected_before_they_repeat
 // CHECK-NEXT: model.tanh %{{.*}} : !tokens_embed
 func.func @keys_are_projected_before_they_repeat(%x: !tokens_embed, %sources: !keys_int) -> !keys_embed {
   %y = model.tanh %x : !tokens_embed
   %keys = model.take %y, %sources along "tokens" : (!tokens_embed, !keys_int) -> !keys_embed
   return %keys : !keys_embed
+}
 }

@@ -3,6 +3,8 @@
 #include "tools/ftc/planner/StepWork.h"
 
 #include "dialects/exec/ExecOps.h"
+#include "dialects/model/Declarations.h"
+#include "dialects/sharding/ShardingOps.h"
 #include "tools/ftc/planner/MicroBatchShape.h"
 
 using namespace mlir;
@@ -38,7 +40,9 @@ static double countKernelBytes(exec::ProgramOp program) {
 static int64_t findLossChunk(exec::ProgramOp program, int64_t rows) {
   for (exec::LaunchOp launch : program.getOps<exec::LaunchOp>())
     for (auto extent : launch.getExtents().getAsRange<exec::LiveAttr>())
-      if (extent.getCount() == "rows" && extent.getStart() > 0)
+      if (model::findCountKind(program->getParentOfType<ModuleOp>(),
+                               extent.getCount()) == CountKind::Selection &&
+          extent.getStart() > 0)
         rows = std::min(rows, extent.getStart());
   return rows;
 }
@@ -60,26 +64,25 @@ StepWork countStepWork(const ImportedRecipe &recipe, const MemoryPlan &plan) {
   SymbolTable symbols(module);
   double flopsIfFull = 0;
   for (auto program : module.getOps<exec::ProgramOp>()) {
-    StringRef name = program.getSymName();
-    if (llvm::is_contained(
-            {"prepare", "prepare.host", "evaluate", "score", "generate"}, name))
+    if (!model::isPartOfStep(program))
       continue;
-    bool isPass = name == "accumulate";
-    double runs = isPass ? double(work.microBatches) : 1;
+    bool isPerMicroBatch =
+        model::findEntryKind(program) == model::EntryKind::MicroBatch;
+    double runs = isPerMicroBatch ? double(work.microBatches) : 1;
     double flops = countProgramFlops(program, symbols, shape.length);
-    work.flops += flops * (isPass ? fullMicroBatches : 1);
+    work.flops += flops * (isPerMicroBatch ? fullMicroBatches : 1);
     flopsIfFull += runs * flops;
     double libraryBytes = runs * double(getTraffic(program, "library_bytes"));
     double kernelBytes = runs * countKernelBytes(program);
     work.movedBytes += libraryBytes + kernelBytes;
-    if (!name.ends_with(".host")) {
+    if (!sharding::isOnHost(program)) {
       work.libraryBytes += libraryBytes;
       work.kernelBytes += kernelBytes;
     }
     work.communicatedBytes +=
         runs * double(getProgramCount(program, "communicated")) +
         double(getProgramCount(program, "communicated_last"));
-    if (isPass)
+    if (isPerMicroBatch)
       work.lossChunk = findLossChunk(program, shape.tokens);
   }
   work.flopsPerByte = flopsIfFull / work.movedBytes;

@@ -311,3 +311,13 @@ def test_data_command(binary):
     assert row["size"] == [6, 8]
     assert row["pixels"] == {"background": 24, "cell": 12, "ignore": 12}
     assert "cell 25.0%" in binary.run("data", labels=labels).stdout
+
+
+def test_a_picture_that_was_saved_twice_is_not_both_trained_and_scored(binary):
+    pictures = [noise(seed=seed) for seed in range(3)]
+    for name, picture in zip("abc", pictures, strict=True):
+        binary.add(name, MASK, picture)
+    held = binary.folder / "held"
+    binary.add("z", MASK, pictures[0], root=held)
+    Image.fromarray(pictures[0]).save(held / "images" / "z.png", compress_level=0)
+    assert binary.names(eval=held) == ["b", "c"]
