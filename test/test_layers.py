@@ -15,7 +15,7 @@ from harness import ROOT
 # What each part may include, besides itself. docs/architecture.md gives the reasons.
 LAYERS = {
     "support": [],
-    "formats/hub": ["support"],
+    "formats/hub": ["support", "formats/safetensors"],
     "formats/jinja": ["support"],
     "formats/pictures": ["support"],
     "formats/safetensors": ["support"],

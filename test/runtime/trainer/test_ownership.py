@@ -93,7 +93,7 @@ def test_files_that_are_named_like_a_runs_outlast_it(trainer, inputs, out):
 def test_a_dump_leaves_another_index_alone(recipe, tmp_path):
     (tmp_path / "recipe.ftc").write_text(recipe)
     (tmp_path / "0-index.md").write_text("mine")
-    said = ftc("compile", "recipe.ftc", "--dump-ir", ".", cwd=tmp_path, status=2).stderr
+    said = ftc("compile", "recipe.ftc", "-o", "t", "--dump-ir", ".", cwd=tmp_path, status=2).stderr
     assert "would replace" in said
     assert (tmp_path / "0-index.md").read_text() == "mine"
 
