@@ -7,6 +7,7 @@
 #include "runtime/trainer/dashboards/Mlflow.h"
 #include "runtime/trainer/dashboards/Report.h"
 #include "runtime/trainer/dashboards/TensorBoard.h"
+#include "runtime/trainer/session/RunFolder.h"
 #include "runtime/trainer/session/Session.h"
 #include "support/Console.h"
 #include "support/Environment.h"

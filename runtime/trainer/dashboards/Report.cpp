@@ -8,6 +8,7 @@
 #include "runtime/trainer/dashboards/EventReader.h"
 #include "runtime/trainer/dashboards/ReportSamples.h"
 #include "runtime/trainer/dashboards/ReportStyle.h"
+#include "runtime/trainer/session/RunFolder.h"
 #include "support/Files.h"
 #include "support/Text.h"
 #include "support/Units.h"

@@ -7,8 +7,6 @@
 
 namespace ftc {
 
-constexpr const char *reportFileName = "report.html";
-
 /// One page with no script, which loads nothing else.
 std::unique_ptr<Dashboard> createReport(const RunFacts &facts);
 

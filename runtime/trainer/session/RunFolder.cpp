@@ -5,7 +5,6 @@
 #include "runtime/trainer/checkpoint/Export.h"
 #include "runtime/trainer/checkpoint/Migration.h"
 #include "runtime/trainer/checkpoint/StagedFolder.h"
-#include "runtime/trainer/dashboards/Report.h"
 #include "support/Console.h"
 #include "support/Error.h"
 #include "support/Files.h"

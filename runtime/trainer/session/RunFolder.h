@@ -8,6 +8,8 @@
 
 namespace ftc {
 
+constexpr const char *reportFileName = "report.html";
+
 class RunFolder {
 public:
   explicit RunFolder(const std::filesystem::path &path)

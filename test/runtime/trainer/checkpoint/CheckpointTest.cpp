@@ -3,6 +3,7 @@
 #include "runtime/trainer/checkpoint/Checkpoint.h"
 #include "formats/safetensors/Safetensors.h"
 #include "runtime/trainer/checkpoint/StagedFolder.h"
+#include "support/Ownership.h"
 #include "test/runtime/TestDevice.h"
 
 #include <cmath>
@@ -22,6 +23,8 @@ static PlanBuilder planOneWeight() {
 namespace {
 class Checkpoints : public FolderTest {
 protected:
+  Checkpoints() { startWrittenList(folder); }
+
   /// The weight equals the step.
   fs::path save(int64_t step, std::optional<int64_t> keep = std::nullopt) {
     test.set("w", {double(step)});
@@ -42,6 +45,7 @@ protected:
     Names names;
     for (const fs::path &path : fs::directory_iterator(folder))
       names.insert(path.filename());
+    names.erase(".written");
     return names;
   }
 
