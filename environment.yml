@@ -22,7 +22,9 @@ dependencies:
   - pcre2=10
   - libutf8proc=2
   - xxhash=0.8
+  - fmt=12
   - libcurl=8
+  - openssl=3
   - zlib=1
   - libparquet
   - openmpi=5

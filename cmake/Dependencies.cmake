@@ -20,12 +20,12 @@ find_path(FTC_MPI_HEADERS mpi.h PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/ope
 find_path(FTC_DEPENDENCY_HEADERS pcre2.h REQUIRED)
 cmake_path(GET FTC_PCRE2 PARENT_PATH FTC_DEPENDENCY_LIBRARIES)
 
-# Debian 12's libstdc++ has no <format>, and calls functions that it deprecates.
+# Debian 12's libstdc++ has no <format>, so all of ftc formats with {fmt}.
+find_library(FTC_FMT fmt REQUIRED)
+link_libraries(${FTC_FMT})
+# That libstdc++ also calls functions that it deprecates.
 include(CheckIncludeFileCXX)
 check_include_file_cxx(format FTC_HAS_FORMAT)
 if(NOT FTC_HAS_FORMAT)
-  find_library(FTC_FMT fmt REQUIRED)
-  include_directories(SYSTEM ${PROJECT_SOURCE_DIR}/tools/debian/include)
-  link_libraries(${FTC_FMT})
   add_compile_options(-Wno-deprecated-declarations)
 endif()

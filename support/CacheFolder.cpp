@@ -114,7 +114,7 @@ void CacheFolder::store(
   fs::path path = folder / hashBytes(key);
   // A process id would not tell machines, or containers, apart.
   fs::path staged =
-      std::format("{}.{:x}.tmp", path.string(), std::random_device()());
+      fmt::format("{}.{:x}.tmp", path.string(), std::random_device()());
   try {
     createFolders(folder);
     if (makePrivate(folder))

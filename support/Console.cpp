@@ -62,7 +62,7 @@ static bool writeToStream(int stream, std::string_view text) {
 static bool writeLine(int stream, std::string_view line) {
   if (statusIsShown)
     showStatus("");
-  return writeToStream(stream, std::format("{}\n", line));
+  return writeToStream(stream, fmt::format("{}\n", line));
 }
 
 bool ftc::printOutput(std::string_view line) {
@@ -91,6 +91,6 @@ size_t ftc::getTerminalWidth() {
 }
 
 void ftc::showStatus(std::string_view text) {
-  writeToStream(STDERR_FILENO, std::format("\r{}\x1b[K", text));
+  writeToStream(STDERR_FILENO, fmt::format("\r{}\x1b[K", text));
   statusIsShown = !text.empty();
 }

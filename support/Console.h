@@ -3,7 +3,7 @@
 #ifndef FTC_SUPPORT_CONSOLE_H
 #define FTC_SUPPORT_CONSOLE_H
 
-#include <format>
+#include <fmt/format.h>
 
 namespace ftc {
 
@@ -25,8 +25,8 @@ bool printOutput(std::string_view line);
 void printMessage(std::string_view line);
 
 template <typename... Args>
-void say(std::format_string<Args...> format, Args &&...args) {
-  printMessage(std::vformat(format.get(), std::make_format_args(args...)));
+void say(fmt::format_string<Args...> format, Args &&...args) {
+  printMessage(fmt::format(format, std::forward<Args>(args)...));
 }
 
 /// Prints what ended a program, and gives its exit status.

@@ -3,7 +3,7 @@
 #ifndef FTC_SUPPORT_ERROR_H
 #define FTC_SUPPORT_ERROR_H
 
-#include <format>
+#include <fmt/format.h>
 #include <stdexcept>
 
 namespace ftc {
@@ -16,15 +16,14 @@ public:
 };
 
 template <typename... Args>
-[[noreturn]] void refuse(std::format_string<Args...> format, Args &&...args) {
-  throw InputError(std::vformat(format.get(), std::make_format_args(args...)));
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args &&...args) {
+  throw InputError(fmt::format(format, std::forward<Args>(args)...));
 }
 
 /// For what is not the input's fault, such as a full disk.
 template <typename... Args>
-[[noreturn]] void fail(std::format_string<Args...> format, Args &&...args) {
-  throw std::runtime_error(
-      std::vformat(format.get(), std::make_format_args(args...)));
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
+  throw std::runtime_error(fmt::format(format, std::forward<Args>(args)...));
 }
 
 } // namespace ftc

@@ -4,7 +4,7 @@
 
 #include "support/Files.h"
 
-#include <format>
+#include <fmt/format.h>
 #include <fstream>
 #include <xxhash.h>
 
@@ -24,7 +24,7 @@ void Hasher::update(const void *data, size_t size) {
 
 std::string Hasher::hex() const {
   XXH128_hash_t digest = XXH3_128bits_digest(state.get());
-  return std::format("{:016x}{:016x}", digest.high64, digest.low64);
+  return fmt::format("{:016x}{:016x}", digest.high64, digest.low64);
 }
 
 std::string hashBytes(std::string_view bytes) {

@@ -8,7 +8,7 @@
 using namespace ftc;
 
 bool ftc::staysInsideFolder(std::string_view path) {
-  std::string enclosed = std::format("/{}/", path);
+  std::string enclosed = fmt::format("/{}/", path);
   return enclosed.find("//") == path.npos &&
          enclosed.find("/./") == path.npos &&
          enclosed.find("/../") == path.npos && path.find('\0') == path.npos;

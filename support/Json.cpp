@@ -35,11 +35,11 @@ static std::optional<Excess> findExcess(std::string_view text, size_t maxKeys) {
       keys[++depth] = 0;
     depth -= (c == ']' || c == '}') && depth > 0;
     if (depth > maxJsonDepth)
-      return {{i, std::format("is nested more than {} deep", maxJsonDepth)}};
+      return {{i, fmt::format("is nested more than {} deep", maxJsonDepth)}};
     if ((opens || c == ',') && ++values > maxValues)
-      return {{i, std::format("has more than {} values", maxValues)}};
+      return {{i, fmt::format("has more than {} values", maxValues)}};
     if (c == ':' && ++keys[depth] > maxKeys)
-      return {{i, std::format("has an object of more than {} keys", maxKeys)}};
+      return {{i, fmt::format("has an object of more than {} keys", maxKeys)}};
   }
   return std::nullopt;
 }
@@ -76,7 +76,7 @@ Value parseJson(std::string_view text, std::string_view origin, size_t line,
   auto place = [&](size_t offset) {
     std::string_view before = text.substr(0, offset);
     size_t lineBreak = before.rfind('\n');
-    return std::format(
+    return fmt::format(
         "{}:{}:{}", origin, line + std::ranges::count(before, '\n'),
         lineBreak == text.npos ? column + offset : offset - lineBreak);
   };

@@ -97,7 +97,7 @@ Nvrtc::Result Nvrtc::compileOrRecall(const std::string &source,
                                      bool recordsLines) const {
   // 177 and 550 warn of unused variables.
   std::vector<std::string> options{
-      std::format("--gpu-architecture=sm_{}", arch),
+      fmt::format("--gpu-architecture=sm_{}", arch),
       "--std=c++17",
       "--fmad=false",
       "-default-device",

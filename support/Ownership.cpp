@@ -215,7 +215,7 @@ bool isCompilerOutput(const fs::path &path) {
 
 fs::path findUnusedName(const fs::path &path) {
   for (int number = 1;; ++number)
-    if (fs::path name = std::format("{}-{}", path.string(), number);
+    if (fs::path name = fmt::format("{}-{}", path.string(), number);
         !fs::exists(fs::symlink_status(name)))
       return name;
 }

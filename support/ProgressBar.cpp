@@ -17,7 +17,7 @@ static std::string fitBar(const std::string &text, double fraction,
     return text.substr(0, columns - 1);
   size_t width = std::min(columns - text.size() - margin, widestBar);
   std::string filled(size_t(fraction * double(width)), '#');
-  return std::format("[{:-<{}}] {}", filled, width, text);
+  return fmt::format("[{:-<{}}] {}", filled, width, text);
 }
 
 void ProgressBar::update(int64_t done, std::string_view detail,
@@ -28,13 +28,13 @@ void ProgressBar::update(int64_t done, std::string_view detail,
     return;
   sinceShown.restart();
 
-  std::string text = std::format("{} {}/{}", label, done, total);
+  std::string text = fmt::format("{} {}/{}", label, done, total);
   if (!detail.empty())
-    text += std::format("  {}", detail);
+    text += fmt::format("  {}", detail);
   if (done > first) {
     double taken = secondsAgo + sinceStart.seconds();
     double left = taken / double(done - first) * double(total - done);
-    text += std::format("  {} left", formatDuration(left));
+    text += fmt::format("  {} left", formatDuration(left));
   }
   if (columns)
     showStatus(fitBar(text, double(done) / double(total), columns));

@@ -2,7 +2,7 @@
 
 #include "support/Shape.h"
 
-#include <format>
+#include <fmt/format.h>
 #include <numeric>
 
 using namespace ftc;
@@ -15,6 +15,6 @@ size_t ftc::countElements(const Shape &shape) {
 std::string ftc::formatShape(const Shape &shape) {
   std::string text;
   for (int64_t size : shape)
-    text += std::format("{}{}", text.empty() ? "" : ", ", size);
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
   return "[" + text + "]";
 }

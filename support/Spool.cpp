@@ -27,7 +27,7 @@ void Spool::flush() {
            std::strerror(errno));
   }
   pending.clear();
-  mapped.emplace(std::format("/proc/self/fd/{}", descriptor));
+  mapped.emplace(fmt::format("/proc/self/fd/{}", descriptor));
 }
 
 void Spool::append(std::string_view more) {

@@ -3,7 +3,7 @@
 #include "support/Suggest.h"
 
 #include <algorithm>
-#include <format>
+#include <fmt/format.h>
 #include <numeric>
 
 namespace ftc {
@@ -57,13 +57,13 @@ nearestName(std::string_view name, const std::vector<std::string> &candidates) {
 std::string didYouMean(std::string_view name,
                        const std::vector<std::string> &candidates) {
   std::optional<std::string> nearest = nearestName(name, candidates);
-  return nearest ? std::format("; did you mean '{}'?", *nearest) : "";
+  return nearest ? fmt::format("; did you mean '{}'?", *nearest) : "";
 }
 
 std::string quotedList(const std::vector<std::string> &names) {
   std::string list;
   for (const std::string &name : names)
-    list += std::format("{}'{}'", list.empty() ? "" : ", ", name);
+    list += fmt::format("{}'{}'", list.empty() ? "" : ", ", name);
   return list;
 }
 

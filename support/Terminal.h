@@ -4,7 +4,7 @@
 #define FTC_SUPPORT_TERMINAL_H
 
 #include <cstdint>
-#include <format>
+#include <fmt/format.h>
 
 namespace ftc {
 
@@ -15,9 +15,9 @@ inline std::string withVisibleControls(std::string_view text) {
     char c = text[i];
     // U+0080 to U+009F are controls too, and U+009B starts an escape.
     if (c == '\xc2' && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80)
-      visible += std::format("\\u{:04x}", static_cast<uint8_t>(text[++i]));
+      visible += fmt::format("\\u{:04x}", static_cast<uint8_t>(text[++i]));
     else if (std::iscntrl(static_cast<uint8_t>(c)) && c != '\n' && c != '\t')
-      visible += std::format("\\x{:02x}", c);
+      visible += fmt::format("\\x{:02x}", c);
     else
       visible += c;
   }

@@ -3,7 +3,7 @@
 #include "support/Units.h"
 
 #include <cmath>
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -11,24 +11,24 @@ std::string ftc::formatBytes(uint64_t bytes) {
   auto amount = double(bytes) / 1024;
   for (const char *unit : {"KiB", "MiB", "GiB"}) {
     if (amount < 1024)
-      return std::format("{:.1f} {}", amount, unit);
+      return fmt::format("{:.1f} {}", amount, unit);
     amount /= 1024;
   }
-  return std::format("{:.1f} TiB", amount);
+  return fmt::format("{:.1f} TiB", amount);
 }
 
 std::string ftc::formatDuration(double seconds) {
   int64_t whole = std::llround(seconds);
   if (whole < 3600)
-    return std::format("{}:{:02}", whole / 60, whole % 60);
-  return std::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60,
+    return fmt::format("{}:{:02}", whole / 60, whole % 60);
+  return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60,
                      whole % 60);
 }
 
 std::string ftc::formatCount(uint64_t count, std::string_view noun) {
   const char *plural =
       noun.ends_with('s') || noun.ends_with("tch") ? "es" : "s";
-  return std::format("{} {}{}", groupDigits(std::to_string(count)), noun,
+  return fmt::format("{} {}{}", groupDigits(std::to_string(count)), noun,
                      count == 1 ? "" : plural);
 }
 
@@ -42,6 +42,6 @@ std::string ftc::formatToday() {
   std::time_t seconds = std::time(nullptr);
   std::tm local;
   localtime_r(&seconds, &local);
-  return std::format("{}-{:02}-{:02}", 1900 + local.tm_year, 1 + local.tm_mon,
+  return fmt::format("{}-{:02}-{:02}", 1900 + local.tm_year, 1 + local.tm_mon,
                      local.tm_mday);
 }

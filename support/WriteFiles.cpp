@@ -85,7 +85,7 @@ void writeFile(const fs::path &path, std::string_view bytes) {
 
 void replaceFile(const fs::path &path, std::string_view bytes) {
   // A run's folder is cleared of such names, should a crash leave one.
-  fs::path staged = path.parent_path() / std::format(".ftc-{}-{}", getpid(),
+  fs::path staged = path.parent_path() / fmt::format(".ftc-{}-{}", getpid(),
                                                      path.filename().string());
   try {
     writeFile(staged, bytes);

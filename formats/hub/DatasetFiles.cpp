@@ -60,7 +60,7 @@ static DatasetAddress parseAddress(const std::string &text) {
   files.resize(std::min(count, mostShown));
   refuse("{}: names no file; the data set has {}{}", text,
          files.empty() ? "none" : quotedList(files),
-         count > mostShown ? std::format(" and {} more", count - mostShown)
+         count > mostShown ? fmt::format(" and {} more", count - mostShown)
                            : "");
 }
 

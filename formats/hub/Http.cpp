@@ -7,7 +7,7 @@
 #include "support/Text.h"
 
 #include <curl/curl.h>
-#include <format>
+#include <fmt/format.h>
 #include <memory>
 
 namespace ftc {
@@ -61,7 +61,7 @@ std::string percentEncode(std::string_view text, bool keepsSlashes) {
         c == '.' || (c == '/' && keepsSlashes))
       encoded += c;
     else
-      encoded += std::format("%{:02X}", static_cast<uint8_t>(c));
+      encoded += fmt::format("%{:02X}", static_cast<uint8_t>(c));
   }
   return encoded;
 }
@@ -89,7 +89,7 @@ static size_t takeBody(char *data, size_t, size_t size, Exchange *exchange) {
     return size;
   } catch (const ReplyTooLarge &) {
     exchange->reply.failure =
-        std::format("its reply is larger than {} MiB", maxDocumentBytes >> 20);
+        fmt::format("its reply is larger than {} MiB", maxDocumentBytes >> 20);
     return 0;
   } catch (...) {
     exchange->thrown = std::current_exception();

@@ -147,7 +147,7 @@ HubCache::addFile(const std::string &commit, const std::string &file,
     recordIfWritable(mark, "");
     createFolders(blob.parent_path());
     fs::path partial = blob;
-    partial += lock.isHeld() ? "" : std::format(".{}", getpid());
+    partial += lock.isHeld() ? "" : fmt::format(".{}", getpid());
     partial += ".incomplete";
     download(partial);
     renameDurably(partial, blob);

@@ -35,7 +35,7 @@ public:
     if (!isDue && !(onTerminal && done == total))
       return;
     shown = now;
-    std::string line = std::format("downloading {}: {:.1f} of {:.1f} MB", name,
+    std::string line = fmt::format("downloading {}: {:.1f} of {:.1f} MB", name,
                                    done / 1e6, total / 1e6);
     std::cerr << (onTerminal ? "\r" + line : line + "\n");
   }
@@ -84,7 +84,7 @@ static void waitAsAsked(const HttpReply &reply) {
   if (!seconds || (reply.status != 429 && reply.status != 503))
     return;
   seconds = std::min(*seconds, mostSeconds);
-  std::cerr << std::format("the hub asks for a pause; waiting {} s\n",
+  std::cerr << fmt::format("the hub asks for a pause; waiting {} s\n",
                            *seconds);
   std::this_thread::sleep_for(std::chrono::seconds(*seconds));
 }
@@ -110,7 +110,7 @@ static std::string readHubToken() {
 
 /// Why a reply is of no use, for a message.
 static std::string troubleWith(const HttpReply &reply) {
-  return reply.failure.empty() ? std::format("HTTP status {}", reply.status)
+  return reply.failure.empty() ? fmt::format("HTTP status {}", reply.status)
                                : reply.failure;
 }
 
@@ -166,7 +166,7 @@ std::string HubClient::printableEndpoint() const {
 
 HttpRequest HubClient::requestFor(const std::string &revision,
                                   const std::string &file) const {
-  return {std::format("{}/{}/resolve/{}/{}", endpoint, id.getPath(),
+  return {fmt::format("{}/{}/resolve/{}/{}", endpoint, id.getPath(),
                       percentEncode(revision),
                       percentEncode(file, /*keepsSlashes=*/true)),
           {"Accept-Encoding: identity"}};
@@ -198,14 +198,14 @@ void HubClient::refuseIfDenied(const HttpReply &reply,
       token.empty() ? "set HF_TOKEN to an access token"
                     : "check that HF_TOKEN is valid and may read it";
   if (code == "GatedRepo")
-    throw HubDenial(std::format(
+    throw HubDenial(fmt::format(
         "the {} '{}' is gated; accept its terms at {}/{} and {}", id.getNoun(),
         id.name, printableEndpoint(), id.getPath(), signIn));
   if (code == "RevisionNotFound")
     refuse("the {} '{}' has no branch, tag or commit '{}'", id.getNoun(),
            id.name, revision);
   if (code == "RepoNotFound" || reply.status == 401)
-    throw HubDenial(std::format(
+    throw HubDenial(fmt::format(
         "'{}' is {} on {}; check the spelling, or if it is private, {}",
         id.name,
         id.isModel() ? "neither a folder nor a model" : "not a data set",
@@ -248,7 +248,7 @@ RemoteListing HubClient::list(const std::string &revision) const {
   std::string body;
   auto makeRequest = [&] {
     return HttpRequest{.url =
-                           std::format("{}/api/{}/revision/{}", endpoint,
+                           fmt::format("{}/api/{}/revision/{}", endpoint,
                                        id.getPath(), percentEncode(revision)),
                        .receive = collectBody(body)};
   };
@@ -288,7 +288,7 @@ static std::string computeSha256(const fs::path &path) {
     fail("{}: OpenSSL can't compute its SHA-256", path.string());
   std::string digits;
   for (uint8_t byte : digest)
-    digits += std::format("{:02x}", byte);
+    digits += fmt::format("{:02x}", byte);
   return digits;
 }
 
@@ -333,7 +333,7 @@ void HubClient::downloadRest(const RemoteFile &remote, const std::string &file,
     request.patienceSeconds = patienceFrom("HF_HUB_DOWNLOAD_TIMEOUT");
     request.receive = receive;
     if (done > 0)
-      request.headers.push_back(std::format("Range: bytes={}-", done));
+      request.headers.push_back(fmt::format("Range: bytes={}-", done));
     isFirstPiece = true;
     HttpReply reply = follow(request);
     refuseIfDenied(reply, remote.commit);
@@ -342,7 +342,7 @@ void HubClient::downloadRest(const RemoteFile &remote, const std::string &file,
       furthest = done;
       attempt = 0;
     } else if (attempt + 1 == hubAttempts) {
-      throw HubUnreachable(std::format("{} stopped at {} of {} bytes: {}", file,
+      throw HubUnreachable(fmt::format("{} stopped at {} of {} bytes: {}", file,
                                        done, remote.size, troubleWith(reply)));
     }
     waitAsAsked(reply);

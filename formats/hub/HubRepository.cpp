@@ -125,7 +125,7 @@ void HubRepository::fallBackToCache(const std::string &file) {
   if (hubHasAnswered || commit.empty() || !cache.hasSnapshot(commit))
     reportMissing(file);
   isOffline = true;
-  std::cerr << std::format(
+  std::cerr << fmt::format(
       "can't reach {} ({}); using the cached files of {}\n",
       client.printableEndpoint(), trouble, id.name);
 }

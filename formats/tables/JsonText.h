@@ -3,7 +3,7 @@
 #ifndef FTC_FORMATS_TABLES_JSONTEXT_H
 #define FTC_FORMATS_TABLES_JSONTEXT_H
 
-#include <format>
+#include <fmt/format.h>
 #include <string>
 
 namespace ftc {
@@ -18,7 +18,7 @@ inline void appendJsonString(std::string &json, std::string_view text) {
     if (c == '\n')
       json += "\\n";
     else if (static_cast<uint8_t>(c) < ' ')
-      json += std::format("\\u{:04x}", static_cast<int>(c));
+      json += fmt::format("\\u{:04x}", static_cast<int>(c));
     else
       json += c;
   }

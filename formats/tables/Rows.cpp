@@ -34,7 +34,7 @@ Row::Row(const RowText &source, const std::string &file)
     reject(source.problem);
   fields = parseJson(source.text, file, source.line, source.column);
   if (!fields.is_object())
-    reject(std::format("a row must be an object with named columns, not {}",
+    reject(fmt::format("a row must be an object with named columns, not {}",
                        abbreviate(fields)));
 }
 
@@ -43,7 +43,7 @@ static std::string hintAtNestedRows(const Json &fields,
                                     const std::string &column) {
   for (const auto &[name, value] : fields.items())
     if (value.is_array() && !value.empty() && value.front().contains(column))
-      return std::format("; the rows seem to be in '{}', so save that list as "
+      return fmt::format("; the rows seem to be in '{}', so save that list as "
                          "the file",
                          name);
   return "";
@@ -89,7 +89,7 @@ const Json &Row::field(const std::string &column, std::string_view key) const {
   std::vector<std::string> columns;
   for (const auto &entry : fields.items())
     columns.push_back(entry.key());
-  reject(std::format(
+  reject(fmt::format(
       "there is no column '{}', which {} names; the row has {}{}{}", column,
       key, columns.empty() ? "no columns" : quotedList(columns),
       didYouMean(column, columns), hintAtNestedRows(fields, column)));
@@ -100,7 +100,7 @@ const std::string &Row::text(const std::string &column,
   const Json &value = field(column, key);
   if (value.is_string())
     return value.get_ref<const std::string &>();
-  reject(std::format("the column '{}' must be text, but is {}; {}", column,
+  reject(fmt::format("the column '{}' must be text, but is {}; {}", column,
                      abbreviate(value), suggestText(fields, value)));
 }
 
@@ -111,10 +111,10 @@ Json Row::list(const std::string &column, std::string_view key) const {
     size_t start = text.find_first_not_of(jsonSpace);
     if (start != text.npos && text[start] == '[')
       value = parseJson(
-          text, std::format("{}:{}: in the column '{}'", file, line, column));
+          text, fmt::format("{}:{}: in the column '{}'", file, line, column));
   }
   if (!value.is_array())
-    reject(std::format("the column '{}' must be a list, but is {}", column,
+    reject(fmt::format("the column '{}' must be a list, but is {}", column,
                        abbreviate(value)));
   return value;
 }
@@ -139,7 +139,7 @@ double Row::number(const std::string &column, std::string_view key) const {
     return *flag;
   if (std::optional<double> number = readNumber(value))
     return *number;
-  reject(std::format("the column '{}', which {} names, is {}; it must be a "
+  reject(fmt::format("the column '{}', which {} names, is {}; it must be a "
                      "finite number, such as -1.5, or true or false",
                      column, key, abbreviate(value)));
 }
@@ -148,7 +148,7 @@ double Row::weight(const std::string &column) const {
   const Json &value = field(column, "data.weight");
   std::optional<double> number = readNumber(value);
   if (!number || *number < 0)
-    reject(std::format("the weight in column '{}' is {}; it must be a finite "
+    reject(fmt::format("the weight in column '{}' is {}; it must be a finite "
                        "number, 0 or more",
                        column, abbreviate(value)));
   return *number;

@@ -175,7 +175,7 @@ bool TableRows::hidesRows(const Record &record) const {
 
 std::string TableRows::findProblem(const Record &record) const {
   if (size_t at = findInvalidUtf8(record.source); at != std::string_view::npos)
-    return std::format(
+    return fmt::format(
         "the byte 0x{:02X} is not valid UTF-8; save the file as "
         "UTF-8 (in Excel, \"CSV UTF-8\"), or name its encoding, as in "
         "data.encoding = \"windows-1252\"",
@@ -186,14 +186,14 @@ std::string TableRows::findProblem(const Record &record) const {
   if (columns.empty())
     return "";
   if (hidesRows(record))
-    return std::format(
+    return fmt::format(
         "a quoted cell runs over {} lines that each look like a row; if its "
         "quote is text, put quotes around the cell and write that one as "
         "\"\", or else save the file as JSONL",
         record.countLines());
   for (size_t index = columns.size(); index < record.cells.size(); ++index)
     if (!trimSpace(record.cells[index]).empty())
-      return std::format(
+      return fmt::format(
           "the row has {} cells, but the header has {}; put quotes "
           "around a cell that holds {}",
           record.cells.size(), columns.size(),

@@ -40,7 +40,7 @@ Bpe::Bpe(const Component &model, const Component &vocabulary)
   if (Component name = model["unk_token"]) {
     unknown = find(name.text());
     if (!unknown)
-      name.reject(std::format("'{}' is not in the vocabulary", name.text()));
+      name.reject(fmt::format("'{}' is not in the vocabulary", name.text()));
   }
 }
 
@@ -67,7 +67,7 @@ bool Bpe::appendFallbackBytes(std::string_view character,
                               std::vector<TokenId> &ids) const {
   size_t before = ids.size();
   for (uint8_t byte : character) {
-    std::optional<TokenId> id = find(std::format("<0x{:02X}>", byte));
+    std::optional<TokenId> id = find(fmt::format("<0x{:02X}>", byte));
     if (!id) {
       ids.resize(before);
       return false;

@@ -26,7 +26,7 @@ std::string Component::insertion() const {
   constexpr size_t maxBytes = 64;
   std::string inserted = text();
   if (inserted.size() > maxBytes)
-    reject(std::format("expected a string of at most {} bytes", maxBytes));
+    reject(fmt::format("expected a string of at most {} bytes", maxBytes));
   return inserted;
 }
 
@@ -38,7 +38,7 @@ bool Component::flag(bool fallback) const {
 
 int32_t Component::count() const {
   if (!isTokenId(*value))
-    reject(std::format("expected a whole number from 0 to {}", maxTokenId));
+    reject(fmt::format("expected a whole number from 0 to {}", maxTokenId));
   return value->get<int32_t>();
 }
 
@@ -47,11 +47,11 @@ std::vector<Component> Component::items() const {
     reject("expected a list");
   constexpr size_t maxItems = 1'000'000;
   if (value->size() > maxItems)
-    reject(std::format("expected at most {} items", maxItems));
+    reject(fmt::format("expected at most {} items", maxItems));
   std::vector<Component> entries;
   for (const SortedJson &entry : *value)
     entries.emplace_back(entry, file,
-                         std::format("{}[{}]", path, entries.size()));
+                         fmt::format("{}[{}]", path, entries.size()));
   return entries;
 }
 
@@ -71,7 +71,7 @@ std::vector<Component> Component::flatten(const std::string &key) const {
   for (const Component &item : (*this)[key].items()) {
     std::ranges::move(item.flatten(key), std::back_inserter(members));
     if (members.size() > maxStages)
-      reject(std::format("expected at most {} stages", maxStages));
+      reject(fmt::format("expected at most {} stages", maxStages));
   }
   return members;
 }
@@ -85,7 +85,7 @@ void Component::reject(std::string_view problem) const {
 }
 
 void Component::rejectType(std::string_view implemented) const {
-  reject(std::format("the type '{}' isn't implemented; ftc has {}", type(),
+  reject(fmt::format("the type '{}' isn't implemented; ftc has {}", type(),
                      implemented));
 }
 

@@ -151,7 +151,7 @@ static Bpe parseBpe(const Component &model) {
                : merge.is_string() &&
                      addWrittenMerge(bpe, merge.get<std::string>()))
       continue;
-    merges.reject(std::format("{} is not two tokens, as \"a b\" or [\"a\", "
+    merges.reject(fmt::format("{} is not two tokens, as \"a b\" or [\"a\", "
                               "\"b\"], that join into one of the vocabulary",
                               abbreviate(merge)));
   }

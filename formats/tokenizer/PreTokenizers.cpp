@@ -76,7 +76,7 @@ static Delimiter parseDelimiter(const Component &behavior) {
       {"Contiguous", Delimiter::Contiguous}};
   auto found = known.find(behavior ? behavior.text() : "Isolated");
   if (found == known.end())
-    behavior.reject(std::format("'{}' isn't implemented", behavior.text()));
+    behavior.reject(fmt::format("'{}' isn't implemented", behavior.text()));
   return found->second;
 }
 

@@ -46,7 +46,7 @@ private:
               const std::string &value);
   void copyNumber(const std::string &key, const std::string &setting) {
     if (std::optional<double> number = takeNumber(key))
-      assign(key, setting, std::format("{}", *number));
+      assign(key, setting, fmt::format("{}", *number));
   }
 
   /// Whether the file has the key, be it as "auto".
@@ -108,7 +108,7 @@ syntax::Expr ConfigReader::placeAt(const std::string &key,
   size_t end = 0;
   for (auto part : std::views::split(key, '.')) {
     std::string name =
-        std::format("\"{}\"", std::string(part.begin(), part.end()));
+        fmt::format("\"{}\"", std::string(part.begin(), part.end()));
     if (size_t found = text.find(name, end); found != text.npos)
       end = found + name.size();
   }
@@ -127,12 +127,12 @@ void ConfigReader::assign(const std::string &key, const std::string &setting,
   changed.assign(setting, placeAt(key, value), {});
   Json wanted = changed.resolved()[setting];
   result.fixed[setting] = {{"value", wanted},
-                           {"origin", std::format("{} of {}", key, path)}};
+                           {"origin", fmt::format("{} of {}", key, path)}};
   if (!settings.isSetByUser(setting))
     settings = std::move(changed);
   else if (settings.resolved()[setting] != wanted)
     settings.reject(setting,
-                    std::format("{} is {}, but {} of {} makes it {}; make them "
+                    fmt::format("{} is {}, but {} of {} makes it {}; make them "
                                 "agree, or write \"auto\" there",
                                 setting, settings.get(setting).str(), key, path,
                                 value));
@@ -190,10 +190,10 @@ void ConfigReader::readPrecision() {
   }
   if (std::optional<double> scale = takeNumber("fp16.loss_scale"))
     assign("fp16.loss_scale", "train.loss_scale",
-           *scale == 0 ? "dynamic" : std::format("{}", *scale));
+           *scale == 0 ? "dynamic" : fmt::format("{}", *scale));
   if (std::optional<double> power = takeNumber("fp16.initial_scale_power"))
     assign("fp16.initial_scale_power", "train.loss_scale_initial",
-           std::format("{}", std::exp2(*power)));
+           fmt::format("{}", std::exp2(*power)));
   if (!mentions("/fp16/loss_scale_window"))
     adoptDefault("train.loss_scale_window", "1000");
   copyNumber("fp16.loss_scale_window", "train.loss_scale_window");
@@ -209,7 +209,7 @@ void ConfigReader::readBatch() {
   double ranks = settings.getNumber("sharding.ranks");
   if (microBatches)
     assign("gradient_accumulation_steps", "train.accumulate",
-           std::format("{}", *microBatches));
+           fmt::format("{}", *microBatches));
   if (!micro || (isFirstVersion && !microBatches))
     return;
   // As in DeepSpeed, two of the three sizes decide the third.
@@ -217,13 +217,13 @@ void ConfigReader::readBatch() {
       !settings.hasValue("train.batch")) {
     double count = settings.findNumber("train.accumulate").value_or(1);
     return assign(microKey, "train.batch",
-                  std::format("{}", *micro * count * ranks));
+                  fmt::format("{}", *micro * count * ranks));
   }
   double count = settings.getNumber("train.batch") / (*micro * ranks);
   if (count != std::floor(count))
     refuse("{}: {} times the ranks is {}, which doesn't divide the batch of {}",
            path, microKey, *micro * ranks, settings.getInteger("train.batch"));
-  assign(microKey, "train.accumulate", std::format("{}", count));
+  assign(microKey, "train.accumulate", fmt::format("{}", count));
 }
 
 void ConfigReader::readScheduler() {
@@ -258,7 +258,7 @@ void ConfigReader::readScheduler() {
            "warmup_min_lr of 0",
            path);
   if (std::optional<double> count = takeNumber(steps))
-    assign(steps, "schedule.warmup", std::format("{:.0f}", *count));
+    assign(steps, "schedule.warmup", fmt::format("{:.0f}", *count));
 }
 
 void ConfigReader::readOptimizer() {
@@ -266,7 +266,7 @@ void ConfigReader::readOptimizer() {
     adoptDefault("optimizer.clip_norm", "1.0");
   if (std::optional<double> limit = takeNumber("gradient_clipping"))
     assign("gradient_clipping", "optimizer.clip_norm",
-           *limit == 0 ? "off" : std::format("{}", *limit));
+           *limit == 0 ? "off" : fmt::format("{}", *limit));
   if (Json type = take("optimizer.type"); !type.is_null()) {
     std::string kind = type.is_string() ? type.get<std::string>() : "";
     for (char &letter : kind)
@@ -332,7 +332,7 @@ ImportedConfig ConfigReader::read() {
     names.push_back(name);
   if (!names.empty())
     result.notes.push_back(
-        std::format("{}: ftc can't honour {}, and goes by the recipe and its "
+        fmt::format("{}: ftc can't honour {}, and goes by the recipe and its "
                     "own plan instead",
                     path, quotedList(names)));
   return result;

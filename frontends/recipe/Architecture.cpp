@@ -18,7 +18,7 @@ static bool isUsersOwn(const Definition &definition) {
 
 static std::string spellDefinition(const Definition &definition) {
   bool isPlain = definition.kind == Definition::Kind::Function;
-  return std::format("def {}{}{}\n\n", isPlain ? "" : nameOf(definition.kind),
+  return fmt::format("def {}{}{}\n\n", isPlain ? "" : nameOf(definition.kind),
                      isPlain ? "" : " ", definition.extent.text());
 }
 
@@ -82,11 +82,11 @@ void checkOwnWeights(const Sections &sections, const Findings &findings) {
   if (hasDefinitions || mark["model"] != model.name)
     settings.reject(
         "model.from",
-        std::format("'{}' was trained as the model {}, which computes "
+        fmt::format("'{}' was trained as the model {}, which computes "
                     "otherwise; {}name that model here",
                     source, mark["model"].dump(),
                     hasDefinitions
-                        ? std::format("import its {}, and ", OwnModel::fileName)
+                        ? fmt::format("import its {}, and ", OwnModel::fileName)
                         : ""));
 }
 

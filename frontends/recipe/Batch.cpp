@@ -20,14 +20,14 @@ void Tracer::declareFields() {
     if (!syntax::isName(column))
       settings.reject(
           "data.columns",
-          std::format("a loss reads a column as batch.NAME, and {} is no name; "
+          fmt::format("a loss reads a column as batch.NAME, and {} is no name; "
                       "rename the column with letters, digits and _",
                       quoteString(column)));
     if (column == "kind" ||
         std::ranges::count(fields, column, &BatchField::name))
       settings.reject(
           "data.columns",
-          std::format("the batch already has '{}'; list a column once, and "
+          fmt::format("the batch already has '{}'; list a column once, and "
                       "rename one that is called like a field of ftc's",
                       column));
     fields.push_back({column, BatchField::Type::Float, {"rows"}, "column"});
@@ -97,7 +97,7 @@ Value Tracer::placeKeys(Value keys) {
                   "tokens");
   // The runtime clears the cache, and then uses each place once.
   VariableOp cache =
-      getVariable(Role::Scratch, std::format("cache/{}", nextCache++),
+      getVariable(Role::Scratch, fmt::format("cache/{}", nextCache++),
                   typeOf(keys).replacing("tokens", placed));
   Value filled = b.scatterAdd(b.read(cache), keys, readPlaces(), placed.name);
   b.write(cache, filled);

@@ -117,9 +117,9 @@ Object Tracer::evaluateName(const Expr &expr) {
   std::string hint = didYouMean(plain, names);
   if (findCallee(expr) || findPrimitive(name))
     hint =
-        std::format("; '{}' is a definition, which can only be called", name);
+        fmt::format("; '{}' is a definition, which can only be called", name);
   else if (hint.empty())
-    hint = std::format("; if it is an axis, declare it: dim {} = SIZE", plain);
+    hint = fmt::format("; if it is an axis, declare it: dim {} = SIZE", plain);
   refuseAt(expr.span, "unknown name '{}'{}", plain, hint);
 }
 

@@ -15,18 +15,18 @@ static std::string suggestLayer(const Tracer &tracer,
                                 const std::string &pattern) {
   for (const auto &[copy, original] : tracer.findings.tiedTensors)
     if (isNamedBy(pattern, copy))
-      return std::format("; '{}' is tied to '{}'", copy, original);
+      return fmt::format("; '{}' is tied to '{}'", copy, original);
   std::vector<std::string> paths;
   for (VariableOp parameter : tracer.parameters) {
     StringRef path = parameter.getSymName();
     if (isNamedBy("*." + pattern, path.str()))
-      return std::format("; did you mean '*.{}'?", pattern);
+      return fmt::format("; did you mean '*.{}'?", pattern);
     for (; path.contains('.'); path = path.rsplit('.').first)
       paths.push_back(path.str());
     paths.push_back(path.str());
   }
   std::string hint = didYouMean(pattern, paths);
-  return hint.empty() ? std::format("; the first is '{}'", paths.front())
+  return hint.empty() ? fmt::format("; the first is '{}'", paths.front())
                       : hint;
 }
 
@@ -69,7 +69,7 @@ static void checkPatterns(const Tracer &tracer, const Settings &settings) {
   for (const std::string &pattern : settings.getStrings("adapter.train_whole"))
     if (!matchesAny(pattern, liesInLayer))
       settings.reject("adapter.train_whole",
-                      std::format("'{}' matches no layer with parameters{}",
+                      fmt::format("'{}' matches no layer with parameters{}",
                                   pattern, didYouMean(pattern, names)));
   if (!settings.hasValue("adapter.targets"))
     return;
@@ -77,13 +77,13 @@ static void checkPatterns(const Tracer &tracer, const Settings &settings) {
     if (!tracer.findings.targetsMatched.contains(pattern))
       settings.reject(
           "adapter.targets",
-          std::format(
+          fmt::format(
               "'{}' matches no linear layer{}", pattern,
               matchesAny(pattern, namesLayer)
-                  ? std::format("; to train it, move it to train_whole = [{}]",
+                  ? fmt::format("; to train it, move it to train_whole = [{}]",
                                 quoteString(pattern))
               : matchesAny(pattern, liesInLayer)
-                  ? std::format("; did you mean '{}.*'?", pattern)
+                  ? fmt::format("; did you mean '{}.*'?", pattern)
                   : didYouMean(pattern, names)));
 }
 
@@ -128,7 +128,7 @@ static void checkAdaptedLayers(const Findings &findings,
     if (isTransposed != isFirstTransposed)
       settings.reject(
           "adapter.targets",
-          std::format("of '{}' and '{}', one has a weight [in, out] and the "
+          fmt::format("of '{}' and '{}', one has a weight [in, out] and the "
                       "other [out, in]; list layers of only one sort",
                       first, layer));
 }
@@ -177,7 +177,7 @@ void freezeParameters(Tracer &tracer, const Settings &settings) {
       }
     if (!matches)
       settings.reject("model.freeze",
-                      std::format("'{}' matches no parameter{}", pattern,
+                      fmt::format("'{}' matches no parameter{}", pattern,
                                   suggestLayer(tracer, pattern)));
   }
   if (llvm::none_of(tracer.parameters,

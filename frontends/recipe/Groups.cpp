@@ -13,7 +13,7 @@ constexpr std::string_view groupsPrefix = "optimizer.groups.";
 
 static std::string nameGroupKey(std::string_view group,
                                 std::string_view argument) {
-  return std::format("{}{}.{}", groupsPrefix, group, argument);
+  return fmt::format("{}{}.{}", groupsPrefix, group, argument);
 }
 
 /// Says what is wrong, if a group can't have such a key.
@@ -36,7 +36,7 @@ static std::optional<std::string> declareGroupKey(Sections &sections,
     if (!isSupplied(optimizer.kind, argument.name))
       names.push_back(argument.name);
   if (!std::ranges::count(names, name))
-    return std::format("a group has no key '{}'; its keys are {}", name,
+    return fmt::format("a group has no key '{}'; its keys are {}", name,
                        quotedList(names));
   Key key = settings.getKey("optimizer." + name);
   key.name = nameGroupKey(group, name);
@@ -101,13 +101,13 @@ assignGroups(const Sections &sections,
         matches = true;
         if (auto entry = groups.emplace(name, group).first;
             entry->second != group)
-          settings.reject(key, std::format("'{}' is in the groups '{}' and "
+          settings.reject(key, fmt::format("'{}' is in the groups '{}' and "
                                            "'{}'; narrow the match of one",
                                            name, entry->second, group));
       }
       if (!matches)
         settings.reject(
-            key, std::format("the group '{}' is for '{}', which is no trained "
+            key, fmt::format("the group '{}' is for '{}', which is no trained "
                              "parameter; give it a match, such as \"{}\"",
                              group, pattern, parameters.front()));
     }

@@ -36,10 +36,10 @@ void addMesh(Sections &sections, ModuleOp module) {
     settings.reject("sharding.zero", "sharding.zero must be 0, 1, 2 or 3");
   if (ranks > mostRanks)
     settings.reject("sharding.ranks",
-                    std::format("sharding.ranks may be at most {}", mostRanks));
+                    fmt::format("sharding.ranks may be at most {}", mostRanks));
   if (ranks == 1 && (zero > 0 || settings.hasValue("sharding.bucket")))
     sections.notes.push_back(
-        std::format("{} has no effect, since sharding.ranks is 1",
+        fmt::format("{} has no effect, since sharding.ranks is 1",
                     zero > 0 ? "sharding.zero" : "sharding.bucket"));
   if (ranks == 1 && !offload)
     return;

@@ -81,7 +81,7 @@ bool isDataAxis(std::string_view name) {
 
 std::string describe(const Axis &axis) {
   return axis.isDynamic() ? axis.name.str()
-                          : std::format("{}={}", axis.name.str(), axis.size);
+                          : fmt::format("{}={}", axis.name.str(), axis.size);
 }
 
 std::string describe(llvm::ArrayRef<Axis> axes) {
@@ -107,7 +107,7 @@ std::string Object::describe() const {
     return arrow->ends[0].describe() + " -> " + arrow->ends[1].describe();
   if (const auto *layer = as<Layer>())
     return layer->path.empty() ? "the model"
-                               : std::format("the layer '{}'", layer->path);
+                               : fmt::format("the layer '{}'", layer->path);
   return as<Map>() ? "a map" : "the batch";
 }
 

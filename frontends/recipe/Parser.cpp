@@ -360,7 +360,7 @@ File parseFile(const std::shared_ptr<const syntax::Source> &source) {
 
 Signature parseSignature(std::string_view text) {
   return Parser(std::make_shared<syntax::Source>(
-                    syntax::Source{"", std::format("({})", text), true}))
+                    syntax::Source{"", fmt::format("({})", text), true}))
       .parseSignature();
 }
 

@@ -34,12 +34,12 @@ static void noteUnreadKeys(recipe::Sections &sections,
                            const recipe::Findings &findings) {
   for (const auto &[kind, choice] : sections.choices)
     for (const recipe::Argument &argument : choice.definition->arguments) {
-      std::string key = std::format("{}.{}", nameOf(kind), argument.name);
+      std::string key = fmt::format("{}.{}", nameOf(kind), argument.name);
       bool isForTrainer = key == "schedule.patience" ||
                           (key == "model.channels" && findings.images);
       if (sections.settings.isSetByUser(key) && !isForTrainer &&
           !findings.namesRead.contains({choice.definition, argument.name}))
-        sections.notes.push_back(std::format(
+        sections.notes.push_back(fmt::format(
             "{} has no effect, since '{}' never reads it with these settings",
             key, choice.definition->name));
     }

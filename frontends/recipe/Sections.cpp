@@ -53,7 +53,7 @@ static KeyType inferKeyType(const Constant &fallback) {
 
 static Key makeKey(const Definition &definition, const Argument &argument) {
   Key key = argument.accepts;
-  key.name = std::format("{}.{}", nameOf(definition.kind), argument.name);
+  key.name = fmt::format("{}.{}", nameOf(definition.kind), argument.name);
   if (!argument.fallback) {
     key.type = key.type == KeyType::Any ? KeyType::Number : key.type;
   } else if (key.type == KeyType::Word ||
@@ -120,7 +120,7 @@ void SectionReader::indexSections() {
     if (!std::ranges::count(names, name.text)) {
       std::string hint = didYouMean(name.text, names);
       if (auto advice = translateForeignSection(name.text))
-        hint = std::format("; {}", *advice);
+        hint = fmt::format("; {}", *advice);
       refuseAt(name.span, "unknown section '{}'{}", name.text,
                hint.empty() ? "; the sections are " + quotedList(names) : hint);
     }
@@ -150,7 +150,7 @@ void SectionReader::assignKind(const Section &section) {
 }
 
 void SectionReader::choose(Definition::Kind kind) {
-  std::string key = std::format("{}.kind", nameOf(kind));
+  std::string key = fmt::format("{}.kind", nameOf(kind));
   std::vector<std::string> names = program.namesOf({kind});
   const Section *section = findSection(nameOf(kind));
   if (section && !settings.isSetByUser(key) &&
@@ -164,7 +164,7 @@ void SectionReader::choose(Definition::Kind kind) {
     std::string hint = didYouMean(name, names);
     settings.reject(
         key,
-        std::format("unknown {} '{}'{}", nameOf(kind), name,
+        fmt::format("unknown {} '{}'{}", nameOf(kind), name,
                     hint.empty() ? "; there are " + quotedList(names) : hint));
   }
   bool isWritten = section && section->kind;
@@ -224,7 +224,7 @@ void SectionReader::assignEntries(const Section &section) {
       settings.assign(key, entry.operands.front(), folder);
     else if (belongsToReplacedKind(section, entry))
       result.notes.push_back(
-          std::format("{}: {} has no effect, since --set replaced '{}'",
+          fmt::format("{}: {} has no effect, since --set replaced '{}'",
                       entry.span.place(), key, section.kind->text));
     else
       refuseAt(entry.span, "{}", settings.explainUnknown(key));
@@ -243,7 +243,7 @@ Sections SectionReader::read() {
   indexSections();
   settings.declareCommonKeys();
   for (Definition::Kind kind : {Model, Loss, Optimizer, Schedule})
-    settings.declare({.name = std::format("{}.kind", nameOf(kind)),
+    settings.declare({.name = fmt::format("{}.kind", nameOf(kind)),
                       .type = KeyType::Word,
                       .fallback = kind == Schedule ? "constant" : "",
                       .compiledIn = true});
@@ -272,7 +272,7 @@ Sections SectionReader::read() {
   requireValue("data.train", findSection("data")->name.span);
   for (const auto &[kind, choice] : result.choices)
     for (const Argument &argument : choice.definition->arguments)
-      requireValue(std::format("{}.{}", nameOf(kind), argument.name),
+      requireValue(fmt::format("{}.{}", nameOf(kind), argument.name),
                    choice.span);
   settings.validate();
   return std::move(result);

@@ -225,7 +225,7 @@ void Tracer::executeUse(const Statement &statement) {
     int64_t count = toInteger(evaluate(statement.values[1]), 0, longestList);
     for (int64_t i = 0; i < count; ++i) {
       countWork(name.span);
-      layers.push_back({Layer{std::format("{}.{}", path, i), definition,
+      layers.push_back({Layer{fmt::format("{}.{}", path, i), definition,
                               arguments, /*isRepeated=*/true}});
     }
     frame().locals[name.text] = {std::move(layers)};

@@ -101,7 +101,7 @@ Map StepBuilder::readKeys(Kind section, const std::string &group) {
   const Choice &choice = sections.choices.at(section);
   Map arguments;
   for (const Argument &argument : choice.definition->arguments) {
-    std::string key = std::format("{}.{}", nameOf(section), argument.name);
+    std::string key = fmt::format("{}.{}", nameOf(section), argument.name);
     if (isSupplied(section, argument.name) || key == "optimizer.lr")
       continue;
     if (!group.empty())
@@ -154,7 +154,7 @@ void StepBuilder::checkPairsAreToldApart() {
       !module.lookupSymbol("batch/rejected"))
     settings.reject(
         "loss.kind",
-        std::format("'{}' never reads batch.rejected, so it would teach the "
+        fmt::format("'{}' never reads batch.rejected, so it would teach the "
                     "rejected answers too. Use a loss on pairs, such as dpo. "
                     "To learn the chosen answers alone, use data "
                     "prompt_response or chat, with response = \"chosen\"",
@@ -168,7 +168,7 @@ void StepBuilder::checkColumnsAreRead() {
     if (!module.lookupSymbol("column/" + column))
       settings.reject(
           "data.columns",
-          std::format(
+          fmt::format(
               "'{}' never reads batch.{}, so the column would change nothing; "
               "use a loss that reads it, or take it off the list",
               settings.getString("loss.kind"), column));
@@ -245,7 +245,7 @@ StepBuilder::Rule StepBuilder::traceRule(NamedTensorType type,
                                          const std::string &group,
                                          size_t number) {
   func::FuncOp function = beginFunction(
-      std::format("{}/{}", settings.getString("optimizer.kind"), number),
+      fmt::format("{}/{}", settings.getString("optimizer.kind"), number),
       Tracer::Phase::Update, Kind::Optimizer);
   function.setPrivate();
   Block &body = function.front();

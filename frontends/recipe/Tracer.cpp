@@ -75,7 +75,7 @@ void Tracer::raise(const Span &span, const std::string &message) const {
   for (auto link = chain.begin(); link != blamed; ++link)
     text += link == chain.begin()
                 ? "\n" + link->render("note", "found in the library, here")
-                : std::format("\n{}: note: called from here", link->place());
+                : fmt::format("\n{}: note: called from here", link->place());
   for (auto link = blamed + 1; link != chain.end(); ++link)
     if (isUsers(*link))
       text += "\n" + link->render("note", "called from here");

@@ -122,9 +122,9 @@ public:
   /// Refuses at the user's nearest line, with notes on the calls around it.
   template <typename... Args>
   [[noreturn]] void refuseAt(const Span &span,
-                             std::format_string<Args...> format,
+                             fmt::format_string<Args...> format,
                              Args &&...args) const {
-    raise(span, std::vformat(format.get(), std::make_format_args(args...)));
+    raise(span, fmt::format(format, std::forward<Args>(args)...));
   }
   mlir::Location locate(const Span &span);
 

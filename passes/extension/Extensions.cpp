@@ -34,17 +34,17 @@ static std::string describeFiring(const std::string &title,
                                   const Firings &firings, const char *verb,
                                   const char *unit, const char *idle) {
   if (firings.empty())
-    return std::format("warning: {} never ran, as no phase with its hook did\n",
+    return fmt::format("warning: {} never ran, as no phase with its hook did\n",
                        title);
   std::vector<std::string> counts;
   for (const std::string &hook : hookNames)
     if (auto found = firings.find(hook);
         found != firings.end() && found->second)
-      counts.push_back(std::format("{} {}{} at {}", found->second, unit,
+      counts.push_back(fmt::format("{} {}{} at {}", found->second, unit,
                                    found->second == 1 ? "" : "s", hook));
   if (counts.empty())
-    return std::format("warning: {} {}\n", title, idle);
-  return std::format("note: {} {} {}\n", title, verb, llvm::join(counts, ", "));
+    return fmt::format("warning: {} {}\n", title, idle);
+  return fmt::format("note: {} {} {}\n", title, verb, llvm::join(counts, ", "));
 }
 
 std::string Extensions::describeFirings() const {

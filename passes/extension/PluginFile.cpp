@@ -52,13 +52,13 @@ static const PluginInfo &openPlugin(const std::filesystem::path &path) {
     refusePlugin(path, "this is not a plugin for ftc. Give it an entry point "
                        "with FTC_PLUGIN, as docs/fusions.md shows");
   if (info->interfaceVersion != FTC_PLUGIN_INTERFACE_VERSION)
-    refusePlugin(path, std::format("it is for version {} of the plugin "
+    refusePlugin(path, fmt::format("it is for version {} of the plugin "
                                    "interface, and this ftc has version {}. {}",
                                    info->interfaceVersion,
                                    FTC_PLUGIN_INTERFACE_VERSION, cure));
   if (info->mlirVersion != LLVM_VERSION_MAJOR)
     refusePlugin(
-        path, std::format("it was built with MLIR {}, and this ftc with {}. {}",
+        path, fmt::format("it was built with MLIR {}, and this ftc with {}. {}",
                           info->mlirVersion, LLVM_VERSION_MAJOR, cure));
   return *info;
 }
@@ -77,15 +77,15 @@ std::vector<PluginPass> loadPlugin(const std::filesystem::path &path) {
         (pass->getArgument().empty() ? pass->getName() : pass->getArgument())
             .str();
     if (!llvm::is_contained(hookNames, added.hook))
-      refusePlugin(path, std::format("{} asks for the hook '{}', but the hooks "
+      refusePlugin(path, fmt::format("{} asks for the hook '{}', but the hooks "
                                      "are {}",
                                      name, added.hook, quotedList(hookNames)));
     llvm::StringRef anchor = pass->getOpName().value_or("builtin.module");
     if (anchor != "builtin.module" && anchor != "func.func")
-      refusePlugin(path, std::format("{} is a pass on {}. Make it one on "
+      refusePlugin(path, fmt::format("{} is a pass on {}. Make it one on "
                                      "builtin.module or func.func",
                                      name, anchor.str()));
-    added.title = std::format("{} ({})", name, path.string());
+    added.title = fmt::format("{} ({})", name, path.string());
   }
   return std::move(collector.passes);
 }

@@ -115,7 +115,7 @@ static UserPattern describePattern(pdl::PatternOp op) {
   UserPattern pattern{.title = op.getSymName().value_or("the pattern").str()};
   if (auto place = op.getLoc()->findInstanceOf<FileLineColLoc>())
     pattern.title +=
-        std::format(" ({}:{})", place.getFilename().str(), place.getLine());
+        fmt::format(" ({}:{})", place.getFilename().str(), place.getLine());
   // Two files may use one name.
   op.removeSymNameAttr();
   llvm::raw_string_ostream stream(pattern.pdl);

@@ -18,7 +18,7 @@ static std::string describeOp(Operation *op) {
   if (auto call = dyn_cast<func::CallOp>(op))
     return "the call of @" + call.getCallee().str();
   std::string place = describePlace(op->getLoc());
-  return std::format("{} ({})", op->getName().stripDialect().str(),
+  return fmt::format("{} ({})", op->getName().stripDialect().str(),
                      StringRef(place).split(" from ").first.str());
 }
 
@@ -49,10 +49,10 @@ std::string explainObstacle(Obstacle obstacle, Value value, Operation *user,
   case Obstacle::PartialSum:
     return subject + " needs the parts of every work item";
   case Obstacle::LaterInput:
-    return std::format("{} also needs {}, which is not ready in this kernel",
+    return fmt::format("{} also needs {}, which is not ready in this kernel",
                        subject, describeOp(awaited.getDefiningOp()));
   case Obstacle::OtherRows:
-    return std::format("{} {}, and this kernel {}", subject,
+    return fmt::format("{} {}, and this kernel {}", subject,
                        describeSplit(user),
                        describeSplit(value.getDefiningOp()));
   case Obstacle::Full:
@@ -73,7 +73,7 @@ std::string explainLoneUser(Operation *user) {
   if (isa<func::ReturnOp>(user))
     return "the function returns it, and no kernel spans two functions";
   if (auto call = dyn_cast<func::CallOp>(user))
-    return std::format("it is passed to @{}, and no kernel spans two functions",
+    return fmt::format("it is passed to @{}, and no kernel spans two functions",
                        call.getCallee().str());
   if (isa<exec::ChunkOp, exec::JoinOp>(user))
     return "it passes between work on whole tensors and work on chunks of rows";

@@ -42,7 +42,7 @@ static std::string listEntries(const CountedEntries &entries,
                                const char *lead) {
   std::string text;
   for (const auto &[entry, count] : entries)
-    text += lead + (count > 1 ? std::format("{} x ", count) : "") + entry;
+    text += lead + (count > 1 ? fmt::format("{} x ", count) : "") + entry;
   return text;
 }
 
@@ -54,14 +54,14 @@ void FusionReporter::countCalls(func::FuncOp function, int64_t times) {
 
 std::string FusionReporter::describeDispatch(DispatchOp dispatch) {
   auto kernel = symbols.lookup<KernelOp>(dispatch.getKernel());
-  std::string text = std::format("kernel {}: {}\n", kernel.getName().str(),
+  std::string text = fmt::format("kernel {}: {}\n", kernel.getName().str(),
                                  describePlace(dispatch.getLoc()));
   auto reasons = dispatch->getAttrOfType<ArrayAttr>(reasonsAttrName);
   if (!reasons)
     return text +
            "    alone   it has loops of its own, which no other op can join\n";
   auto [fused, separate] = countFusedBytes(kernel);
-  text += std::format("    fuses   {}\n    moves   {}, and saves {}\n",
+  text += fmt::format("    fuses   {}\n    moves   {}, and saves {}\n",
                       listFusedOps(kernel), describeBytes(fused),
                       describeBytes(separate - fused));
   CountedEntries stores;
@@ -69,17 +69,17 @@ std::string FusionReporter::describeDispatch(DispatchOp dispatch) {
        llvm::zip(dispatch.getResults(), reasons.getAsRange<ArrayAttr>())) {
     std::string name = names.lookup(result);
     std::string entry =
-        std::format("{}{}{}, since\n", name, name.empty() ? "" : " ",
+        fmt::format("{}{}{}, since\n", name, name.empty() ? "" : " ",
                     describeTensor(result));
     for (StringRef reason : why.getAsValueRange<StringAttr>())
-      entry += std::format("            - {}\n", reason.str());
+      entry += fmt::format("            - {}\n", reason.str());
     ++stores[entry];
   }
   return text + listEntries(stores, "    stores  ");
 }
 
 static std::string describeLibraryCall(Operation *op) {
-  return std::format(
+  return fmt::format(
       "library {}: {}, to {}\n", op->getName().stripDialect().str(),
       describePlace(op->getLoc()), describeTensor(op->getResult(0)));
 }
@@ -105,8 +105,8 @@ std::string FusionReporter::describeFunction(func::FuncOp function,
   }
   if (entries.empty())
     return "";
-  return std::format("@{}{}\n{}\n", function.getName().str(),
-                     times > 1 ? std::format(", called {} times", times) : "",
+  return fmt::format("@{}{}\n{}\n", function.getName().str(),
+                     times > 1 ? fmt::format(", called {} times", times) : "",
                      listEntries(entries, "  "));
 }
 
@@ -119,7 +119,7 @@ std::string explainFusion(ModuleOp fused) {
   std::string text;
   for (auto [function, times] : reporter.calls)
     text += reporter.describeFunction(function, times);
-  return std::format(
+  return fmt::format(
       "A full micro-batch and an update have {} kernels and {} library "
       "calls.\nThe "
       "fused kernels move {}, where a kernel for each op would move {}.\n\n{}",

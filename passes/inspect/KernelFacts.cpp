@@ -36,16 +36,16 @@ std::string listFusedOps(KernelOp kernel) {
       ++counts[op.getName().stripDialect()];
   SmallVector<std::string> words;
   for (auto [name, count] : counts)
-    words.push_back(name.str() + (count > 1 ? std::format(" x{}", count) : ""));
+    words.push_back(name.str() + (count > 1 ? fmt::format(" x{}", count) : ""));
   return words.empty() ? "constant" : llvm::join(words, ", ");
 }
 
 std::string describeTensor(Value value) {
   auto axes = llvm::map_to_vector(axesOf(value), [](const Axis &axis) {
-    return std::format("{}{}{}", axis.name.str(), axis.isDynamic() ? "<=" : "=",
+    return fmt::format("{}{}{}", axis.name.str(), axis.isDynamic() ? "<=" : "=",
                        axis.size);
   });
-  return std::format("[{}] {}", llvm::join(axes, ", "),
+  return fmt::format("[{}] {}", llvm::join(axes, ", "),
                      spell(typeOf(value).getElementType()));
 }
 
@@ -53,10 +53,10 @@ std::string describeBytes(int64_t bytes) {
   auto amount = double(bytes);
   for (const char *unit : {"B", "KiB", "MiB"}) {
     if (amount < 1024)
-      return std::format("{:.{}f} {}", amount, bytes < 1024 ? 0 : 1, unit);
+      return fmt::format("{:.{}f} {}", amount, bytes < 1024 ? 0 : 1, unit);
     amount /= 1024;
   }
-  return std::format("{:.1f} GiB", amount);
+  return fmt::format("{:.1f} GiB", amount);
 }
 
 /// What a kernel of its own would read for an operand. A view costs no more

@@ -74,7 +74,7 @@ private:
 } // namespace
 
 size_t LayerDrawer::addNode(const std::string &label, StringRef style) {
-  text += std::format("    n{} [label={}, {}];\n", nodes,
+  text += fmt::format("    n{} [label={}, {}];\n", nodes,
                       quoteForGraphviz(label), style.str());
   return nodes++;
 }
@@ -85,13 +85,13 @@ void LayerDrawer::addEdge(Value value, size_t to) {
   std::string name = names.lookup(value), type = describeTensor(value);
   auto found = nodeOf.find(value);
   if (found != nodeOf.end()) {
-    text += std::format("    n{} -> n{} [label={}];\n", found->second, to,
+    text += fmt::format("    n{} -> n{} [label={}];\n", found->second, to,
                         quoteForGraphviz(" " + type));
     return;
   }
   // An input is drawn beside each of its users, which keeps the edges short.
   size_t input = addNode(name.empty() ? type : name, "shape=plaintext");
-  text += std::format("    n{} -> n{} [color=gray];\n", input, to);
+  text += fmt::format("    n{} -> n{} [color=gray];\n", input, to);
 }
 
 std::string LayerDrawer::labelLaunch(Operation *op) {
@@ -100,12 +100,12 @@ std::string LayerDrawer::labelLaunch(Operation *op) {
   if (!dispatch)
     return op->getName().stripDialect().str() + "\n" + place;
   auto kernel = symbols.lookup<KernelOp>(dispatch.getKernel());
-  return std::format("{}\n{}\n{}", kernel.getName().str(), listFusedOps(kernel),
+  return fmt::format("{}\n{}\n{}", kernel.getName().str(), listFusedOps(kernel),
                      place);
 }
 
 void LayerDrawer::drawFunction(func::FuncOp function) {
-  text += std::format("  subgraph cluster_{} {{\n    label={};\n", nodes,
+  text += fmt::format("  subgraph cluster_{} {{\n    label={};\n", nodes,
                       quoteForGraphviz(function.getName()));
   for (Operation &op : function.front()) {
     if (isa<ReadOp, WriteOp, ReshapeOp, ChunkOp, func::ReturnOp>(op))
@@ -115,7 +115,7 @@ void LayerDrawer::drawFunction(func::FuncOp function) {
         llvm::any_of(op.getUsers(), llvm::IsaPred<func::ReturnOp, WriteOp>);
     size_t node =
         addNode(labelLaunch(&op),
-                std::format("style=filled, fillcolor={}, penwidth={}",
+                fmt::format("style=filled, fillcolor={}, penwidth={}",
                             isa<DispatchOp>(op) ? "lightblue" : "wheat",
                             leaves ? 3 : 1));
     for (Value operand : op.getOperands())

@@ -135,7 +135,7 @@ static std::string formatSeries(ArrayRef<int64_t> numbers) {
 static void writeRepeat(ArrayRef<SplitLine> lines, Repeat repeat,
                         std::string &text) {
   std::string indent(lines[0].indent, ' ');
-  text += std::format("{}repeat {} {{\n", indent, repeat.copies);
+  text += fmt::format("{}repeat {} {{\n", indent, repeat.copies);
   for (size_t i = 0; i < repeat.period; ++i) {
     text += "  ";
     for (size_t place = 0; place < lines[i].numbers.size(); ++place) {
@@ -221,7 +221,7 @@ std::string expandRepeats(StringRef text, StringRef origin) {
   std::vector<std::string> copies;
   size_t number = 0, repeatedBytes = 0;
   for (StringRef line : llvm::split(text, '\n')) {
-    auto getPlace = [&] { return std::format("{}:{}", origin.str(), number); };
+    auto getPlace = [&] { return fmt::format("{}:{}", origin.str(), number); };
     ++number;
     StringRef code = line.take_front(findComment(line)).trim();
     if (code.consume_front("repeat ")) {

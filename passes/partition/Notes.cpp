@@ -4,7 +4,7 @@
 
 #include "dialects/sharding/ShardingOps.h"
 
-#include <format>
+#include <fmt/format.h>
 
 using namespace mlir;
 using namespace ftc::model;
@@ -22,7 +22,7 @@ std::vector<std::string> ftc::listShardingNotes(ModuleOp module, bool isCuda) {
                  !isDone(weight);
         });
     if (!left.empty())
-      notes.push_back(std::format(
+      notes.push_back(fmt::format(
           "{} has no effect on {} of the weights, such as '{}', since {}", key,
           left.size(), left.front().getSymName().str(), reason));
   };

@@ -3,12 +3,12 @@
 #include "support/settings/DataKind.h"
 
 #include <algorithm>
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
 std::string BatchField::getInputName() const {
-  return std::format("{}/{}", type == Type::Total ? "total" : prefix, name);
+  return fmt::format("{}/{}", type == Type::Total ? "total" : prefix, name);
 }
 
 bool DataKind::has(CountKind kind) const {

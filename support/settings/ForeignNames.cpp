@@ -2,7 +2,7 @@
 
 #include "support/settings/ForeignNames.h"
 
-#include <format>
+#include <fmt/format.h>
 #include <span>
 
 namespace ftc {
@@ -118,7 +118,7 @@ static constexpr Habit foreignSections[] = {
 static std::optional<std::string_view> findAdvice(std::span<const Habit> habits,
                                                   std::string_view name) {
   for (const Habit &habit : habits)
-    if (std::format(" {} ", habit.names).find(std::format(" {} ", name)) !=
+    if (fmt::format(" {} ", habit.names).find(fmt::format(" {} ", name)) !=
         std::string::npos)
       return habit.advice;
   return std::nullopt;

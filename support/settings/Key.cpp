@@ -170,10 +170,10 @@ static std::optional<std::string> findMlflowProblem(const Constant &value) {
     return R"(must be true, false, or a map such as { uri = "http://HOST:PORT" })";
   for (const auto &[name, entry] : *entries) {
     if (!std::ranges::count(names, name))
-      return std::format("has no entry '{}'; there are {}{}", name,
+      return fmt::format("has no entry '{}'; there are {}{}", name,
                          quotedList(names), didYouMean(name, names));
     if (!entry.text())
-      return std::format("needs a string for '{}', not {}", name, entry.str());
+      return fmt::format("needs a string for '{}', not {}", name, entry.str());
   }
   return std::nullopt;
 }
@@ -204,7 +204,7 @@ std::optional<std::string> Key::findProblem(const Constant &value) const {
   if (text && std::ranges::count(words, *text))
     return std::nullopt;
   if (std::optional<std::string_view> spelling = respell(value))
-    return std::format("can't be {}; a recipe writes {}", value.str(),
+    return fmt::format("can't be {}; a recipe writes {}", value.str(),
                        *spelling);
   if (name == "log.mlflow")
     return findMlflowProblem(value);
@@ -214,8 +214,8 @@ std::optional<std::string> Key::findProblem(const Constant &value) const {
   if (!words.empty())
     expected = type == KeyType::Word
                    ? "one of " + quotedList(words)
-                   : std::format("{}, or {}", expected, words.front());
-  return std::format("must be {}, not {}{}", expected, value.str(),
+                   : fmt::format("{}, or {}", expected, words.front());
+  return fmt::format("must be {}, not {}{}", expected, value.str(),
                      isNeedlesslyQuoted(*this, value) ? "; drop the quotes"
                      : text                           ? didYouMean(*text, words)
                                                       : "");

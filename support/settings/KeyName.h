@@ -6,7 +6,6 @@
 #include "support/settings/DataKinds.h"
 
 #include <algorithm>
-#include <format>
 
 namespace ftc {
 
@@ -60,9 +59,5 @@ using TextsKey =
     KeyNameOf<KeyType::Strings, KeyType::Paths, KeyType::PathsOrFraction>;
 
 } // namespace ftc
-
-template <ftc::KeyType... Types>
-struct std::formatter<ftc::KeyNameOf<Types...>>
-    : std::formatter<std::string_view> {};
 
 #endif // FTC_SUPPORT_SETTINGS_KEYNAME_H

@@ -79,7 +79,7 @@ std::string Settings::explainUnknown(std::string_view key) const {
   std::vector<std::string> all, siblings, namesakes;
   for (const auto &[other, entry] : entries) {
     all.push_back(other);
-    if (other.ends_with(std::format(".{}", name)))
+    if (other.ends_with(fmt::format(".{}", name)))
       namesakes.push_back(other);
     if (!section.empty() && other.starts_with(section) &&
         !other.ends_with(".kind"))
@@ -87,16 +87,16 @@ std::string Settings::explainUnknown(std::string_view key) const {
   }
   std::string hint;
   if (auto advice = translateForeignKey(name))
-    hint = std::format("; {}", *advice);
+    hint = fmt::format("; {}", *advice);
   else if (auto nearest = nearestName(name, siblings))
-    hint = std::format("; did you mean '{}{}'?", section, *nearest);
+    hint = fmt::format("; did you mean '{}{}'?", section, *nearest);
   else if (!namesakes.empty())
-    hint = std::format("; did you mean '{}'?", namesakes.front());
+    hint = fmt::format("; did you mean '{}'?", namesakes.front());
   else if (!siblings.empty())
     hint = "; the section's keys are " + quotedList(siblings);
   else
     hint = didYouMean(key, all);
-  return std::format("unknown key '{}'{}", key, hint);
+  return fmt::format("unknown key '{}'{}", key, hint);
 }
 
 void Settings::assign(KeyName key, const syntax::Expr &value,
@@ -170,13 +170,13 @@ static std::string setInMap(const syntax::Expr &map, std::string_view path,
     for (const syntax::Expr &entry : map.operands) {
       const syntax::Expr &old = entry.operands.front();
       isNew &= entry.text != name;
-      entries += std::format("{} = {}, ", entry.text,
+      entries += fmt::format("{} = {}, ", entry.text,
                              entry.text == name ? replace(old)
                                                 : std::string(old.span.text()));
     }
   }
   if (isNew)
-    entries += std::format("{} = {}", name, replace({}));
+    entries += fmt::format("{} = {}", name, replace({}));
   return "{" + entries + "}";
 }
 
@@ -193,7 +193,7 @@ std::vector<std::string> Settings::spellOut(std::string_view assignment) {
            assignment);
   std::vector<std::string> assignments;
   for (const syntax::Expr &entry : map.operands)
-    std::ranges::move(spellOut(std::format("{}.{}={}", key, entry.text,
+    std::ranges::move(spellOut(fmt::format("{}.{}={}", key, entry.text,
                                            entry.operands[0].span.text())),
                       std::back_inserter(assignments));
   return assignments;
@@ -225,7 +225,7 @@ void Settings::set(std::string_view assignment) {
   // A word means the same anywhere, and so leaves a cached trainer valid.
   if (entry.key.type != KeyType::Word)
     entry.folder = fs::current_path();
-  entry.place = std::format("--set {}", assignment);
+  entry.place = fmt::format("--set {}", assignment);
   entry.excerpt.clear();
 }
 
@@ -289,8 +289,8 @@ bool Settings::affectsResult(std::string_view key) const {
 std::string Settings::listing() const {
   std::string lines;
   for (const auto &[key, entry] : entries) {
-    std::string line = std::format("{} = {}", key, get(key).str());
-    lines += entry.key.compiledIn ? std::format("{:<47} # compiled in\n", line)
+    std::string line = fmt::format("{} = {}", key, get(key).str());
+    lines += entry.key.compiledIn ? fmt::format("{:<47} # compiled in\n", line)
                                   : line + "\n";
   }
   return lines;
@@ -317,7 +317,7 @@ void Settings::requireUnchanged(std::string_view key,
                                 const Json &compiled) const {
   Json current = convertToJson(get(key));
   if (current != compiled)
-    reject(key, std::format("{} is compiled in as {}; recompile to make it {}",
+    reject(key, fmt::format("{} is compiled in as {}; recompile to make it {}",
                             key, compiled.dump(), current.dump()));
 }
 

@@ -86,7 +86,7 @@ findShortNameProblem(const Key &key, const std::string &location) {
   if (names.empty() || isShortName(key, location) ||
       location.find('/') != location.npos)
     return std::nullopt;
-  return std::format("{} must be one of {}, a folder, or a hub id such as "
+  return fmt::format("{} must be one of {}, a folder, or a hub id such as "
                      "\"owner/model\", not '{}'",
                      key.name, quotedList(names), location);
 }
@@ -104,7 +104,7 @@ Constant Settings::get(KeyName name) const {
   } catch (const InputError &error) {
     bool isBare =
         key.takesText() && entry.expression.find('"') == std::string::npos;
-    reject(name, isBare ? std::format("put this text between double quotes: {}",
+    reject(name, isBare ? fmt::format("put this text between double quotes: {}",
                                       quoteString(entry.expression))
                         : error.what());
   }
@@ -115,7 +115,7 @@ Constant Settings::get(KeyName name) const {
   if (problem) {
     std::vector<std::string> variables = findVariablesSet(expr);
     reject(name,
-           std::format("{} {}{}", name, *problem,
+           fmt::format("{} {}{}", name, *problem,
                        variables.empty() ? ""
                                          : " (the environment sets " +
                                                quotedList(variables) + ")"));

@@ -50,7 +50,7 @@ std::string quoteString(std::string_view text) {
 
 static std::string printQuantity(const Quantity &quantity) {
   constexpr std::array units = {" B", " s", " epoch", "%"};
-  return std::format("{:.15g}{}", quantity.amount,
+  return fmt::format("{:.15g}{}", quantity.amount,
                      units[static_cast<size_t>(quantity.unit)]);
 }
 
@@ -60,7 +60,7 @@ std::string Constant::str() const {
   if (const auto *whole = as<int64_t>())
     return std::to_string(*whole);
   if (const auto *decimal = as<double>()) {
-    std::string digits = std::format("{}", *decimal);
+    std::string digits = fmt::format("{}", *decimal);
     return digits.find_first_of(".en") == std::string::npos ? digits + ".0"
                                                             : digits;
   }
@@ -74,7 +74,7 @@ std::string Constant::str() const {
   if (const auto *map = as<Map>()) {
     for (const auto &[name, item] : *map)
       items +=
-          std::format("{} {} = {}", items.empty() ? "" : ",", name, item.str());
+          fmt::format("{} {} = {}", items.empty() ? "" : ",", name, item.str());
     return "{" + items + " }";
   }
   for (const Constant &item : std::get<List>(value))

@@ -62,7 +62,7 @@ bool ExprParser::accept(std::string_view text) {
 
 void ExprParser::expect(std::string_view text) {
   if (!accept(text))
-    refuseToken(std::format("'{}'", text));
+    refuseToken(fmt::format("'{}'", text));
 }
 
 const Token &ExprParser::expect(Token::Kind kind, std::string_view what) {

@@ -186,7 +186,7 @@ static std::string nameCharacter(std::string_view character) {
   bool isBlank = utf8proc_charwidth(codePoint) == 0 ||
                  utf8proc_category(codePoint) == UTF8PROC_CATEGORY_ZS;
   return isBlank
-             ? std::format("U+{:04X}, which is invisible; delete it", codePoint)
+             ? fmt::format("U+{:04X}, which is invisible; delete it", codePoint)
              : std::string(character);
 }
 

@@ -36,7 +36,7 @@ unsigned Span::column() const {
 }
 
 std::string Span::place() const {
-  return std::format("{}:{}:{}", source->name, line(), column());
+  return fmt::format("{}:{}:{}", source->name, line(), column());
 }
 
 std::string Span::excerpt() const {
@@ -51,14 +51,14 @@ std::string Span::excerpt() const {
   auto width =
       std::ranges::count_if(rest.substr(0, end - begin), startsCharacter);
   marker += '^' + std::string(std::max<ptrdiff_t>(width - 1, 0), '~');
-  return std::format("  {}{}\n  {}", prefix, rest, marker);
+  return fmt::format("  {}{}\n  {}", prefix, rest, marker);
 }
 
 std::string Span::render(std::string_view severity,
                          std::string_view message) const {
   if (source->name.empty())
     return std::string(message);
-  return std::format("{}: {}: {}\n{}", place(), severity, message, excerpt());
+  return fmt::format("{}: {}: {}\n{}", place(), severity, message, excerpt());
 }
 
 } // namespace ftc::syntax

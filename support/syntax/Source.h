@@ -40,10 +40,10 @@ struct Span {
 };
 
 template <typename... Args>
-[[noreturn]] void refuseAt(const Span &span, std::format_string<Args...> format,
+[[noreturn]] void refuseAt(const Span &span, fmt::format_string<Args...> format,
                            Args &&...args) {
-  throw InputError(span.render(
-      "error", std::vformat(format.get(), std::make_format_args(args...))));
+  throw InputError(
+      span.render("error", fmt::format(format, std::forward<Args>(args)...)));
 }
 
 } // namespace ftc::syntax

@@ -113,7 +113,7 @@ collectComplaints(MLIRContext &context, function_ref<LogicalResult()> work) {
 
 std::string Compilation::blameFailure() const {
   if (resumed && !isTrial)
-    return std::format("An edit to {} may be the cause",
+    return fmt::format("An edit to {} may be the cause",
                        options.compileFrom.string());
   if (!options.patterns.empty() || !options.plugins.empty())
     return "This is a bug in a pattern, a plugin or ftc, not in the recipe";
@@ -159,7 +159,7 @@ void Compilation::runPhases(ModuleOp input, ArrayRef<Phase> phases) {
 }
 
 std::string Compilation::describeShape() const {
-  return std::format(
+  return fmt::format(
       "{}, {}, -O{:d}, {}, {} to a pass, {} keys", shape.target,
       shape.precision, shape.optimized,
       formatCount(recipe.settings.getInteger("sharding.ranks"), "rank"),

@@ -108,7 +108,7 @@ std::string CudaTarget::buildObject(mlir::ModuleOp module, const Json &recipe,
   for (auto [arch, job] : llvm::zip(arches, jobs)) {
     cuda::Nvrtc::Result result = job.get();
     if (dump)
-      dump(std::format("registers-sm_{}.txt", arch), result.log);
+      dump(fmt::format("registers-sm_{}.txt", arch), result.log);
     addImage({.arch = arch}, std::move(result.cubin));
     // A driver compiles this for a GPU that is newer than them all.
     if (arch == arches.back())

@@ -57,10 +57,10 @@ DumpFolder::DumpFolder(fs::path path) : path(std::move(path)) {
 
 void DumpFolder::write(size_t number, const std::string &name,
                        const std::string &text) {
-  std::string file = std::format("{}-{}", number, name);
+  std::string file = fmt::format("{}-{}", number, name);
   createFolders(path);
   writeFile(path / file, text);
-  rows[file] = std::format("| [{0}]({0}) | {1} | {2} |\n", file,
+  rows[file] = fmt::format("| [{0}]({0}) | {1} | {2} |\n", file,
                            std::ranges::count(text, '\n'), describeDump(name));
   std::string index(indexHead);
   for (const auto &[other, row] : rows)

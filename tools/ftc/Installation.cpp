@@ -4,7 +4,7 @@
 
 #include "support/Files.h"
 
-#include <format>
+#include <fmt/format.h>
 
 const ftc::Installation &ftc::Installation::get() {
   static const Installation installation = [] {
@@ -31,5 +31,5 @@ ftc::Installation::listLibraryFolders() const {
 
 std::filesystem::path
 ftc::Installation::getLinkArguments(std::string_view target) const {
-  return linker.parent_path() / std::format("trainer-{}.rsp", target);
+  return linker.parent_path() / fmt::format("trainer-{}.rsp", target);
 }

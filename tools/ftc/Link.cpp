@@ -17,7 +17,7 @@ void ftc::linkTrainer(std::string_view object, std::string_view target,
                       const fs::path &trainer,
                       const std::vector<fs::path> &libraryFolders) {
   std::string staged =
-      std::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
+      fmt::format("{}.{}.partial", fs::absolute(trainer).string(), getpid());
   std::string objectPath = staged + ".o";
   TemporaryPath objectFile(objectPath), stagedFile(staged);
   createFolders(fs::path(staged).parent_path());

@@ -91,7 +91,7 @@ void PhaseFile::requireSameSettings(const Settings &settings) const {
     if (theirs != own.getValue())
       settings.reject(
           own.getName().strref(),
-          std::format("{} was written with {} = {}, which is compiled in. Use "
+          fmt::format("{} was written with {} = {}, which is compiled in. Use "
                       "that value, or write the file again",
                       path.string(), own.getName().str(),
                       theirs ? theirs.str() : "nothing"));

@@ -83,12 +83,12 @@ std::string Reproducer::write() const {
     file.clear_error();
   }
   if (error)
-    return std::format("No reproducer could be written: {}. Set TMPDIR",
+    return fmt::format("No reproducer could be written: {}. Set TMPDIR",
                        error.message());
   bool isExtended =
       options.extensions && !(options.extensions->patterns.empty() &&
                               options.extensions->passes.empty());
-  return std::format("The reproducer holds the model's IR, and no weights or "
+  return fmt::format("The reproducer holds the model's IR, and no weights or "
                      "data. To run its passes again{}:\n  ftc-opt "
                      "--run-reproducer {}",
                      isExtended ? ", add your patterns and plugins to" : "",

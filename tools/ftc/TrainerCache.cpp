@@ -35,7 +35,7 @@ static fs::path openCache() {
     return cache;
 
   // Others can write to the temporary folder, and what lies here gets run.
-  cache = fs::temp_directory_path() / std::format("ftc-trainers-{}", getuid());
+  cache = fs::temp_directory_path() / fmt::format("ftc-trainers-{}", getuid());
   mkdir(cache.c_str(), S_IRWXU);
   struct stat status{};
   if (lstat(cache.c_str(), &status) != 0 || status.st_uid != getuid() ||

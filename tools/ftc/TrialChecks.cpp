@@ -3,7 +3,7 @@
 #include "tools/ftc/TrialChecks.h"
 
 #include <cmath>
-#include <format>
+#include <fmt/format.h>
 
 namespace ftc {
 
@@ -48,9 +48,9 @@ static void addWorstChecks(std::vector<TrialCheck> each, const char *noun,
   size_t total = each.size();
   each.resize(std::clamp<ptrdiff_t>(failures, !each.empty(), mostFailures));
   for (TrialCheck &check : each)
-    check.what = failures ? std::format("the {} of {} ({} of {} differ)", noun,
+    check.what = failures ? fmt::format("the {} of {} ({} of {} differ)", noun,
                                         check.what, failures, total)
-                          : std::format("the {} of {} (the worst of {})", noun,
+                          : fmt::format("the {} of {} (the worst of {})", noun,
                                         check.what, total);
   checks.insert(checks.end(), each.begin(), each.end());
 }
@@ -105,7 +105,7 @@ std::vector<TrialCheck> compareTrials(const Json &actual, const Json &expected,
 TrialCheck readDifferences(const Json &trial) {
   const Json &result = trial.at("differences");
   return {result.contains("parameter")
-              ? std::format("the -O0 gradient of {} against finite differences",
+              ? fmt::format("the -O0 gradient of {} against finite differences",
                             result["parameter"].get<std::string>())
               : "the -O0 gradients against finite differences",
           toTrialNumber(result.at("error")), result.at("limit")};

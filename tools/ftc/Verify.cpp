@@ -51,7 +51,7 @@ static CompileOptions getReferenceOptions(const CompileOptions &options,
       reference.overrides.end(),
       {"train.precision=f64", "train.memory=auto", "train.recompute=none",
        "train.loss_chunk=auto", "train.accumulate=auto",
-       std::format("train.{}={}", isPacked ? "micro_tokens" : "batch", size)});
+       fmt::format("train.{}={}", isPacked ? "micro_tokens" : "batch", size)});
   return reference;
 }
 
@@ -100,7 +100,7 @@ static CompileOptions withoutSharding(CompileOptions options) {
     for (const auto &[key, fixed] : recipe.document["deepspeed"].items())
       if (!key.starts_with("sharding."))
         options.overrides.push_back(
-            std::format("{}={}", key, settings.get(key).str()));
+            fmt::format("{}={}", key, settings.get(key).str()));
     options.overrides.emplace_back("sharding.deepspeed=none");
   }
   if (settings.getInteger("sharding.ranks") == 1 &&

@@ -33,6 +33,7 @@ requirements:
     - libutf8proc ~=${{ libutf8proc }}
     - xxhash ~=${{ xxhash }}
     - zlib >=${{ zlib }},<2
+    - fmt ~=${{ fmt }}
     - libcurl 8.*
     - openssl 3.*
     - libparquet ==${{ libparquet }}

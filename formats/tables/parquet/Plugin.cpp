@@ -53,7 +53,7 @@ struct ValueWriter {
     using Type = typename Array::TypeClass;
     if constexpr (std::is_same_v<Type, arrow::BooleanType> ||
                   arrow::is_integer_type<Type>::value)
-      json += std::format("{}", array.Value(index));
+      json += fmt::format("{}", array.Value(index));
     else if constexpr (std::is_same_v<Type, arrow::FloatType> ||
                        std::is_same_v<Type, arrow::DoubleType>)
       writeReal(array.Value(index));
@@ -87,7 +87,7 @@ struct ValueWriter {
   /// As in Python, a whole number keeps its `.0`, which a template may print.
   template <typename Real>
   void writeReal(Real value) {
-    std::string text = std::isfinite(value) ? std::format("{}", value) : "null";
+    std::string text = std::isfinite(value) ? fmt::format("{}", value) : "null";
     json += text.find_first_of(".en") == text.npos ? text + ".0" : text;
   }
 

@@ -86,7 +86,7 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
                                 : "    Count tokens,\n";
   auto add = [&](bool written, std::string_view element, std::string_view name,
                  int64_t elements, bool last = false) {
-    text += std::format("    {}{} *__restrict__ {}{} // {} elements\n",
+    text += fmt::format("    {}{} *__restrict__ {}{} // {} elements\n",
                         written ? "" : "const ", element, name,
                         last ? ") {" : ",", elements);
   };
@@ -120,7 +120,7 @@ static std::string writeAttentionParameters(const AttentionShape &shape,
 /// Unless told that two blocks at a time will do, ptxas spills a few registers
 /// to fit one more.
 static std::string writeFallbackHeading(const std::string &symbol) {
-  return std::format(
+  return fmt::format(
       "extern \"C\" __global__ void __launch_bounds__({}, 2) {}(\n",
       fallbackThreads, symbol);
 }
@@ -146,7 +146,7 @@ KernelText writeAttention(const std::string &symbol,
                     tiling.sharedBytes,
                     {"Arithmetic.cuh", "Instructions.cuh", "WarpTiles.cuh",
                      "AttentionBlock.cuh", "Attention.cuh"}};
-  kernel.text += std::format(
+  kernel.text += fmt::format(
       R"(  using Block = fallbacks::AttentionBlock<
       {}, /*Heads=*/{}, /*KvHeads=*/{}, /*Head=*/{}, /*Window=*/{}, /*Drops=*/{}, /*Placed=*/{},
       /*StreamRows=*/{}, /*Stages=*/{}, /*ScalarRowsPerLane=*/{}, /*SharedBytes=*/{}>;
@@ -158,12 +158,12 @@ KernelText writeAttention(const std::string &symbol,
       tiling.scalarRowsPerLane, tiling.sharedBytes, drops ? "seeds" : "nullptr",
       shape.keys ? "places" : "nullptr", shape.scale, shape.dropout);
   if (!shape.backward) {
-    kernel.text += std::format(
+    kernel.text += fmt::format(
         "  fallbacks::attend(tokens, {}, inputs, output, logSum);\n}}\n", keys);
     return kernel;
   }
   kernel.preludes.emplace_back("AttentionGrad.cuh");
-  kernel.text += std::format(
+  kernel.text += fmt::format(
       R"(  fallbacks::attendBackward<Block, /*splitsKeys=*/{}>(
       tokens, {}, inputs, {{output, logSum, outputGrad, queryGrad, keyGrad, valueGrad}});
 }}
@@ -193,7 +193,7 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
     parameters += ",\n    const int *__restrict__ ends";
     arguments += ", ends";
   }
-  std::string body = std::format(
+  std::string body = fmt::format(
       R"(    const {0} *__restrict__ a, const {0} *__restrict__ b, {1} *__restrict__ c,
     int m, int n, int k, int lda, int ldb, int ldc, int accumulate{6}) {{
   fallbacks::{5}<{0}, {1}, /*transposeA=*/{2}, /*transposeB=*/{3},
@@ -214,7 +214,7 @@ KernelText writeProduct(const std::string &symbol, const ProductShape &shape) {
 
 KernelText writeDenseCopy(std::string_view function,
                           const std::string &symbol) {
-  std::string body = std::format(
+  std::string body = fmt::format(
       R"(    char *packed, char *padded, const int *starts, const int *lengths,
     int sequences, int longest, int rowBytes, int denseBytes) {{
   dense::{}(
@@ -236,7 +236,7 @@ KernelText writeConvolution(const std::string &symbol,
           groups = shape.groups;
   auto area = [](ConvolutionShape::Pair sides) { return sides[0] * sides[1]; };
   auto spellSide = [&](int side) {
-    return std::format("fallbacks::Side<{}, {}, {}, {}, {}, {}>",
+    return fmt::format("fallbacks::Side<{}, {}, {}, {}, {}, {}>",
                        shape.inputSize[side], shape.outputSize[side],
                        shape.kernel[side], shape.stride[side],
                        shape.padding[side], shape.dilation[side]);
@@ -263,11 +263,11 @@ KernelText writeConvolution(const std::string &symbol,
       refuse(
           "a convolution on CUDA takes up to 2^30 pixels a micro-batch; lower "
           "data.size or train.batch");
-    kernel.text += std::format("    {}{} *__restrict__ {}, // {} elements\n",
+    kernel.text += fmt::format("    {}{} *__restrict__ {}, // {} elements\n",
                                result == &part ? "" : "const ", type.name,
                                part.name, part.rows * part.columns);
   }
-  kernel.text += std::format(
+  kernel.text += fmt::format(
       R"(    int examples) {{
   fallbacks::Convolution<
       {}, {}, {},

@@ -29,7 +29,7 @@ namespace ftc::cuda {
 
 std::string spellType(Type type) {
   if (auto vector = dyn_cast<VectorType>(type))
-    return std::format("Vec<{}, {}>", spellType(vector.getElementType()),
+    return fmt::format("Vec<{}, {}>", spellType(vector.getElementType()),
                        vector.getNumElements());
   std::string name = spell(type);
   return llvm::StringSwitch<std::string>(name)
@@ -44,14 +44,14 @@ std::string spellType(Type type) {
 
 static std::string spellFloat(double number, Type type) {
   if (!type.isF32() && !type.isF64())
-    return std::format("convert<{}>({})", spellType(type),
+    return fmt::format("convert<{}>({})", spellType(type),
                        spellFloat(number, Float32Type::get(type.getContext())));
   if (std::isnan(number))
     return spellType(type) + "(infinity() - infinity())";
   if (std::isinf(number))
     return spellType(type) + (number < 0 ? "(-infinity())" : "(infinity())");
-  std::string digits = type.isF32() ? std::format("{}", float(number))
-                                    : std::format("{}", number);
+  std::string digits = type.isF32() ? fmt::format("{}", float(number))
+                                    : fmt::format("{}", number);
   if (digits.find_first_of(".e") == std::string::npos)
     digits += ".0";
   return type.isF32() ? digits + "f" : digits;
@@ -76,9 +76,9 @@ public:
 
 private:
   template <typename... Args>
-  void line(std::format_string<Args...> format, Args &&...args) {
+  void line(fmt::format_string<Args...> format, Args &&...args) {
     output += std::string(2 * depth, ' ') +
-              std::format(format, std::forward<Args>(args)...) + "\n";
+              fmt::format(format, std::forward<Args>(args)...) + "\n";
   }
   const std::string &of(Value value) const { return texts.at(value).spelling; }
   std::string declare(Value value, StringRef fallback);
@@ -106,7 +106,7 @@ std::string Printer::declare(Value value, StringRef fallback) {
   std::string stem = location ? location.getName().str() : fallback.str();
   llvm::erase_if(stem, [](char c) { return !llvm::isAlpha(c); });
   unsigned number = namesInUse[stem]++;
-  bind(value, std::format("{}_{}", stem, number));
+  bind(value, fmt::format("{}_{}", stem, number));
   return of(value);
 }
 
@@ -220,7 +220,7 @@ Text Printer::spellValue(Operation *op) const {
   auto type = dyn_cast<VectorType>(op->getResultTypes()[0]);
   std::string lanes = std::to_string(type ? type.getNumElements() : 1);
   auto reduce = [&](const std::string &over, auto kind, Value x) {
-    return Text{std::format("{}({}, {}())", over, of(x),
+    return Text{fmt::format("{}({}, {}())", over, of(x),
                             spellChoice(op, stringifyEnum(kind)).str())};
   };
   return TypeSwitch<Operation *, Text>(op)
@@ -234,7 +234,7 @@ Text Printer::spellValue(Operation *op) const {
         return Text{address(load.getMemRef(), load.getIndices()[0]).substr(1)};
       })
       .Case([&](vector::LoadOp load) {
-        return Text{std::format("load<{}>({})", lanes,
+        return Text{fmt::format("load<{}>({})", lanes,
                                 address(load.getBase(), load.getIndices()[0]))};
       })
       .Case([&](vector::GatherOp gather) {
@@ -245,7 +245,7 @@ Text Printer::spellValue(Operation *op) const {
                       reduction.getVector());
       })
       .Case([&](gpu::SubgroupReduceOp reduction) {
-        return reduce(std::format("reduceCluster<{}>",
+        return reduce(fmt::format("reduceCluster<{}>",
                                   reduction.getClusterSize().value()),
                       reduction.getOp(), reduction.getValue());
       })
@@ -341,7 +341,7 @@ std::string printBody(func::FuncOp function, ArrayRef<std::string> arguments,
        llvm::zip_equal(function.getArguments(), arguments))
     printer.bind(argument, text);
   printer.print(function.front());
-  return std::format(
+  return fmt::format(
              "  using Index = {};\n"
              "  const Index block = blockIdx.x, thread = threadIdx.x;\n",
              wideOffsets ? "long long" : "int") +

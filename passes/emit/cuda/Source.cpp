@@ -49,15 +49,15 @@ std::string Signature::declare(const std::string &symbol, int64_t threads,
                                int64_t residentThreads) const {
   // Some multiprocessors hold no more blocks than this.
   constexpr int64_t mostBlocks = 16;
-  std::string text = std::format(
+  std::string text = fmt::format(
       "extern \"C\" __global__ void __launch_bounds__({}, {}) {}(\n", threads,
       std::clamp<int64_t>(residentThreads / threads, 1, mostBlocks), symbol);
   for (const std::string &count : counts)
-    text += std::format("    Count {},\n", count);
+    text += fmt::format("    Count {},\n", count);
   for (auto [name, type] : llvm::zip(buffers, types)) {
     auto axes = llvm::map_range(
         type.getAxes(), [](const Axis &axis) { return axis.name.str(); });
-    text += std::format(
+    text += fmt::format(
         "    /* [{}] */ {}{} *{}{} // {} elements\n", llvm::join(axes, ", "),
         name.starts_with("in") ? "const " : "",
         spellType(codegen::Buffer::getType(1, type.getElementType())
@@ -77,7 +77,7 @@ static KernelText writeFused(KernelOp kernel, func::FuncOp function,
       signature.declare(symbol, get(threadsAttrName), get(residentAttrName));
   SmallVector<std::string> arguments{"block"};
   for (const std::string &count : signature.counts) {
-    text += std::format("  const int {0}Live = {0}.live();\n", count);
+    text += fmt::format("  const int {0}Live = {0}.live();\n", count);
     arguments.push_back("Index(" + count + "Live)");
   }
   llvm::append_range(arguments, signature.buffers);
@@ -118,7 +118,7 @@ static KernelText writeScatter(KernelOp kernel, ScatterAddOp op,
   int64_t mostBlocks = threads <= 64 ? 1024 : 512;
   // The plan has put the base where the result goes.
   std::string call =
-      std::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
+      fmt::format("  scatterAdd<{}, {}, {}, {}>(out0, {}, in1, in2, {});\n}}\n",
                   volume(axes.take_front(position)), entries.size, updates.size,
                   inner, spellLength(entries), spellLength(updates));
   return {signature.declare(symbol, threads) + call,
@@ -204,11 +204,11 @@ void SourceWriter::add(const KernelText &kernel, KernelInfo &entry) {
   entry.threads = kernel.threads;
   entry.sharedBytes = kernel.sharedBytes;
   // The place is a file's name, which may hold anything, so it is quoted.
-  kernels += std::format("\n// {}: {} blocks of {} threads",
+  kernels += fmt::format("\n// {}: {} blocks of {} threads",
                          escapeBytes(entry.location).dump(), kernel.blocks,
                          kernel.threads);
   if (kernel.sharedBytes > 0)
-    kernels += std::format(", {} bytes of shared memory", kernel.sharedBytes);
+    kernels += fmt::format(", {} bytes of shared memory", kernel.sharedBytes);
   kernels += "\n" + kernel.text;
   for (const std::string &name : kernel.preludes)
     if (!llvm::is_contained(preludes, name))
@@ -264,7 +264,7 @@ void SourceWriter::addProductFallback(ProductLaunch &product) {
                      /*batched=*/product.strideB || product.strideC,
                      product.groupEnds.has_value()};
   std::string name =
-      std::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
+      fmt::format("product_{}{}_{}_{}", shape.transposeA ? 't' : 'n',
                   shape.transposeB ? 't' : 'n', shape.input, shape.output);
   if (shape.batched)
     name += shape.grouped ? "_grouped" : "_batched";
@@ -281,7 +281,7 @@ void SourceWriter::addConvolutionFallback(ConvolutionLaunch &launch) {
       {launch.shape, launch.examples.limit}, plan.kernels.size());
   launch.fallback = fallback->second;
   if (isNew)
-    addExtra(std::format("convolution_{}", launch.fallback), "a convolution",
+    addExtra(fmt::format("convolution_{}", launch.fallback), "a convolution",
              [&](const std::string &symbol) {
                return writeConvolution(symbol, launch.shape,
                                        launch.examples.limit);
@@ -328,7 +328,7 @@ std::string writeSource(ModuleOp module, const std::filesystem::path &prelude,
   plan.workspaceBytes = getWorkspaceBytes(module);
   std::string source = writer.finish(prelude);
   plan.sourceHash = hashBytes(blankCommentLines(source));
-  return std::format("// ftc kernels {}: FTC_KERNELS needs this line.\n{}",
+  return fmt::format("// ftc kernels {}: FTC_KERNELS needs this line.\n{}",
                      plan.sourceHash, source);
 }
 

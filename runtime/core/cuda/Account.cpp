@@ -2,7 +2,7 @@
 
 #include "runtime/core/cuda/Account.h"
 
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 using namespace ftc::cuda;
@@ -43,9 +43,9 @@ double Account::getShare(const Item &item) const {
 
 std::string Account::describe(const Item &item) const {
   if (item.refusal)
-    return std::format("generated ({}), {:.1f}% of the arithmetic",
+    return fmt::format("generated ({}), {:.1f}% of the arithmetic",
                        *item.refusal, 100 * getShare(item));
-  return std::format("{} {}", workNames[item.work].library,
+  return fmt::format("{} {}", workNames[item.work].library,
                      item.work == Products ? cublasLtVersion : cudnnVersion);
 }
 

@@ -43,7 +43,7 @@ CudaDevice::~CudaDevice() {
 }
 
 std::string CudaDevice::describe() const {
-  return std::format("cuda:{}, {} (sm_{})", gpu.ordinal, gpu.info.name,
+  return fmt::format("cuda:{}, {} (sm_{})", gpu.ordinal, gpu.info.name,
                      gpu.info.arch);
 }
 
@@ -63,7 +63,7 @@ void CudaDevice::summarize() {
   Account usual = countUsualMicroBatch("accumulate");
   for (const auto &[item, flops] : usual.flops) {
     summary +=
-        std::format("\n        {}: {}", item.getTitle(), usual.describe(item));
+        fmt::format("\n        {}: {}", item.getTitle(), usual.describe(item));
     known.insert(item);
   }
   // No library takes attention over a cache, so that is no news.

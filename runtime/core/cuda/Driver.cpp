@@ -19,9 +19,9 @@ static std::string describeResult(CUresult result) {
   auto ask = [&](const char *symbol) {
     const char *text = nullptr;
     getDriverLibrary().get<decltype(cuGetErrorName)>(symbol)(result, &text);
-    return text ? std::string(text) : std::format("error {}", int(result));
+    return text ? std::string(text) : fmt::format("error {}", int(result));
   };
-  return std::format("{} ({})", ask("cuGetErrorString"), ask("cuGetErrorName"));
+  return fmt::format("{} ({})", ask("cuGetErrorString"), ask("cuGetErrorName"));
 }
 
 void cuda::check(CUresult result, std::string_view what) {
@@ -34,7 +34,7 @@ void cuda::check(CUresult result, std::string_view what) {
 }
 
 std::string cuda::formatCudaVersion(int version) {
-  return std::format("{}.{}", version / 1000, version % 1000 / 10);
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
 static Driver startDriver() {
@@ -49,7 +49,7 @@ static Driver startDriver() {
     const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
     refuse("the NVIDIA driver finds no GPU{}; check nvidia-smi, or recompile "
            "with --target cpu",
-           visible ? std::format(" with CUDA_VISIBLE_DEVICES='{}'", visible)
+           visible ? fmt::format(" with CUDA_VISIBLE_DEVICES='{}'", visible)
                    : "");
   }
   if (started == CUDA_ERROR_STUB_LIBRARY)

@@ -101,5 +101,5 @@ void EditedKernels::readLaunches(std::vector<KernelInfo> &kernels) const {
 }
 
 std::string EditedKernels::describe() const {
-  return std::format("{}, version {:.8}", file, hashBytes(text));
+  return fmt::format("{}, version {:.8}", file, hashBytes(text));
 }

@@ -19,7 +19,7 @@ static std::string listArchitectures(const Plan &plan) {
     arches.insert(image.arch);
   std::string text;
   for (int arch : arches)
-    text += std::format("{}sm_{}", text.empty() ? "" : ", ", arch);
+    text += fmt::format("{}sm_{}", text.empty() ? "" : ", ", arch);
   return text;
 }
 
@@ -62,7 +62,7 @@ void Kernels::loadImage(const Plan &plan, const FtcImage *images) {
   gpu.driver.cuModuleLoadData(module.receive(), images[image].data);
   const ImageInfo &info = plan.images[image];
   origin =
-      std::format("generated for sm_{}{}", info.arch,
+      fmt::format("generated for sm_{}{}", info.arch,
                   info.isPtx ? ", which the driver compiled from PTX" : "");
 }
 
@@ -79,7 +79,7 @@ void Kernels::loadEdited(const Plan &plan, const std::string &file) {
       refuse("FTC_KERNELS: {} compiles to no kernel {}; it must be `extern "
              "\"C\"`, and not commented out",
              edited.file, kernel.symbol);
-  origin = std::format("edited, compiled for sm_{} from FTC_KERNELS ({})",
+  origin = fmt::format("edited, compiled for sm_{} from FTC_KERNELS ({})",
                        gpu.info.arch, edited.describe());
 }
 
@@ -110,7 +110,7 @@ void Kernels::launch(size_t kernel, std::span<void *> arguments) const {
 }
 
 std::string Kernels::describe() const {
-  return std::format(
+  return fmt::format(
       "{} {}{}", functions.size(), origin,
       isolatesTensors() ? ", on copies since FTC_ISOLATE_TENSORS=1" : "");
 }

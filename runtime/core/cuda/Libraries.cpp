@@ -10,7 +10,7 @@ using namespace ftc::cuda;
 static std::optional<std::string> findSwitch(const char *own) {
   for (const char *name : {own, "FTC_TWINS"})
     if (isSwitchedOn(name))
-      return std::format("{}=1", name);
+      return fmt::format("{}=1", name);
   return std::nullopt;
 }
 

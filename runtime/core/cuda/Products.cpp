@@ -119,7 +119,7 @@ Products::~Products() = default;
 
 std::string Products::getVersion() const {
   size_t version = library->getVersion();
-  return std::format("{}.{}.{}", version / 10000, version / 100 % 100,
+  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100,
                      version % 100);
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cpuid.h>
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -73,7 +73,7 @@ static unsigned getSavedState() {
 
 static bool lacksFeature(const std::string &name) {
   if (const char *hidden = std::getenv("FTC_HIDE_CPU_FEATURES"))
-    if (std::format(",{},", hidden).find("," + name + ",") != std::string::npos)
+    if (fmt::format(",{},", hidden).find("," + name + ",") != std::string::npos)
       return true;
   const auto *feature = std::ranges::find(cpuFeatures, name, &CpuFeature::name);
   return feature != std::end(cpuFeatures) &&

@@ -23,7 +23,7 @@ public:
         arena(plan.hostArenaBytes), threads(threads), workers(threads) {}
 
   std::string describeKernels() const override {
-    return std::format("{}\n        update: on the host, in {} with {}",
+    return fmt::format("{}\n        update: on the host, in {} with {}",
                        inner->describeKernels(),
                        formatBytes(plan.hostArenaBytes),
                        formatCount(threads, "thread"));

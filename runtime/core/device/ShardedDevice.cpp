@@ -25,7 +25,7 @@ public:
         description(ranks.follow([&] { return inner->describe(); })) {}
 
   std::string describe() const override {
-    return std::format("{} ranks, the first on {}", ranks.count, description);
+    return fmt::format("{} ranks, the first on {}", ranks.count, description);
   }
 
   bool holds(const Variable &variable, Stretch elements) const override {

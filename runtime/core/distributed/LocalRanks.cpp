@@ -90,7 +90,7 @@ int ftc::runLocalRanks(int count, std::span<const char *const> arguments) {
       "-n",
       std::to_string(count),
       "--host",
-      std::format("localhost:{}", count),
+      fmt::format("localhost:{}", count),
       "--bind-to",
       "none",
       "--oversubscribe",
@@ -115,7 +115,7 @@ int ftc::runLocalRanks(int count, std::span<const char *const> arguments) {
   if (int signal = getPendingSignal())
     return 128 + signal;
   if (std::cmp_less(starter.countRanks(), count)) {
-    std::string said = readBytes(std::format("/proc/self/fd/{}", transcript));
+    std::string said = readBytes(fmt::format("/proc/self/fd/{}", transcript));
     std::erase(said, '\0');
     fail("{} cannot start the ranks (status {}):\n{}", words[0], status,
          trimSpace(said));
@@ -126,5 +126,5 @@ int ftc::runLocalRanks(int count, std::span<const char *const> arguments) {
   fail("a rank died ({}), so the others were stopped; run again to continue "
        "from the last checkpoint",
        status > 128 && status < 128 + NSIG ? strsignal(status - 128)
-                                           : std::format("status {}", status));
+                                           : fmt::format("status {}", status));
 }

@@ -117,7 +117,7 @@ bool Starter::heardOfEnd() const {
 }
 
 std::string Starter::escapeArgument(std::string_view argument) {
-  return std::format("{}{}", argument.starts_with(':') ? ":" : "", argument);
+  return fmt::format("{}{}", argument.starts_with(':') ? ":" : "", argument);
 }
 
 std::vector<const char *>

@@ -2,7 +2,7 @@
 
 #include "runtime/core/plan/ConvolutionShape.h"
 
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -29,13 +29,13 @@ std::string ConvolutionShape::describe() const {
   auto unlessOne = [](const char *name, Pair pair) {
     return pair == Pair{1, 1}
                ? ""
-               : std::format(" {} {}x{}", name, pair[0], pair[1]);
+               : fmt::format(" {} {}x{}", name, pair[0], pair[1]);
   };
-  return std::format(
+  return fmt::format(
       "convolution {}x{}{}{} {} -> {}{} at {}x{}, {}{}", kernel[0], kernel[1],
       unlessOne("stride", stride), unlessOne("dilation", dilation),
       inputChannels, outputChannels,
-      groups > 1 ? std::format(" in {} groups", groups) : "", inputSize[0],
+      groups > 1 ? fmt::format(" in {} groups", groups) : "", inputSize[0],
       inputSize[1], std::array{"input", "filter", "output"}[computes],
       accumulate ? "+" : "");
 }

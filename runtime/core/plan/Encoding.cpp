@@ -170,7 +170,7 @@ FTC_STRUCT(Plan, target, arenaBytes, workspaceBytes, hostArenaBytes, ranks,
 
 // There are thousands of steps, so each is a list. JSON has no infinity.
 static void to_json(SortedJson &json, const Formula::Step &step) {
-  json = {step.op, step.operands, step.dtype, std::format("{}", step.number)};
+  json = {step.op, step.operands, step.dtype, fmt::format("{}", step.number)};
 }
 static void from_json(const SortedJson &json, Formula::Step &step) {
   step = {json.at(0), json.at(1), json.at(2),

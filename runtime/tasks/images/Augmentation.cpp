@@ -59,7 +59,7 @@ static void setChange(Augmentation &augmentation, const Settings &settings,
       amount = *flag ? change.usual : Augmentation().*change.amount;
     if (!(amount >= change.least && amount <= change.most))
       settings.reject("data.augment",
-                      std::format("data.augment.{} must be true, false or a "
+                      fmt::format("data.augment.{} must be true, false or a "
                                   "number from {} to {}, not {}",
                                   entry.name, change.least, change.most,
                                   entry.value.str()));
@@ -67,7 +67,7 @@ static void setChange(Augmentation &augmentation, const Settings &settings,
   }
   if (!std::ranges::count(names, entry.name))
     settings.reject("data.augment",
-                    std::format("data.augment has no '{}', only {}{}",
+                    fmt::format("data.augment has no '{}', only {}{}",
                                 entry.name, quotedList(names),
                                 didYouMean(entry.name, names)));
 }

@@ -33,7 +33,7 @@ void Census::add(const Census &other) {
     entry.pixels += isNew ? 0 : found.pixels;
     if (conflict.empty() && entry.shown && found.shown &&
         entry.shown != found.shown)
-      conflict = std::format("index {} is {} in {}, but {} in {}", value,
+      conflict = fmt::format("index {} is {} in {}, but {} in {}", value,
                              formatColor(*entry.shown), entry.file,
                              formatColor(*found.shown), found.file);
   }
@@ -48,13 +48,13 @@ std::string Census::describe() const {
   sorted.resize(std::min(sorted.size(), mostListed));
   std::string text;
   for (const auto &[value, found] : sorted)
-    text += std::format("\n  {}{}: {}, first in {}", formatMaskValue(value),
-                        found.shown ? std::format(" (the index of {})",
+    text += fmt::format("\n  {}{}: {}, first in {}", formatMaskValue(value),
+                        found.shown ? fmt::format(" (the index of {})",
                                                   formatColor(*found.shown))
                                     : "",
                         formatCount(found.pixels, "pixel"), found.file);
   if (entries.size() > mostListed)
-    text += std::format("\n  and {} more", entries.size() - mostListed);
+    text += fmt::format("\n  and {} more", entries.size() - mostListed);
   return text;
 }
 
@@ -90,11 +90,11 @@ std::string Census::suggestLabels(size_t classes) const {
   size_t count = 0;
   for (const std::string &text : values) {
     if (size_t(std::ranges::find(byCount, text) - byCount.begin()) < classes)
-      named += std::format("{}class{} = {}", named.empty() ? "" : ", ", count++,
+      named += fmt::format("{}class{} = {}", named.empty() ? "" : ", ", count++,
                            text);
     else
       ignored += (ignored.empty() ? "" : ", ") + text;
   }
-  return std::format("{{ {}{} }}", named,
+  return fmt::format("{{ {}{} }}", named,
                      ignored.empty() ? "" : ", ignore = [" + ignored + "]");
 }

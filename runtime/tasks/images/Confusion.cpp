@@ -51,7 +51,7 @@ Json Confusion::getScores() const {
         hits / std::max(predicted, 1.0), hits / truth, hits / truth};
     bool isScored = truth > 0 && index != leftOut;
     for (size_t i = 0; i < names.size(); ++i) {
-      perClass[std::format("{}/{}", names[i], classes[index])] =
+      perClass[fmt::format("{}/{}", names[i], classes[index])] =
           truth > 0 ? scores[i] : NAN;
       sums[i] += isScored ? scores[i] : 0;
     }

@@ -13,7 +13,7 @@ Labels::Labels(const Settings &settings, size_t count)
   if (threshold && count != 2)
     settings.reject(
         "data.mask_threshold",
-        std::format("data.mask_threshold makes two classes, but the "
+        fmt::format("data.mask_threshold makes two classes, but the "
                     "model has {}",
                     count));
   if (unknown != Unknown::Stop &&
@@ -34,7 +34,7 @@ static MaskValue parseMaskValue(const Settings &settings,
   if (!(item.integer() >= 0 && item.integer() <= 65535))
     settings.reject(
         "data.labels",
-        std::format("data.labels.{} must be a number from 0 to 65535, a "
+        fmt::format("data.labels.{} must be a number from 0 to 65535, a "
                     "colour such as \"#6EC1E4\", or a list of those, "
                     "not {}",
                     name, item.str()));
@@ -53,14 +53,14 @@ void Labels::declare(const Settings &settings) {
     for (const Constant &item : list ? *list : Constant::List{given}) {
       MaskValue value = parseMaskValue(settings, name, item);
       if (auto [owner, isNew] = owners.emplace(value, name); !isNew)
-        reject(std::format("gives {} to both '{}' and '{}'", item.str(),
+        reject(fmt::format("gives {} to both '{}' and '{}'", item.str(),
                            owner->second, name));
       namesColors |= item.text().has_value();
       label.values.push_back(value);
       classOf[value] = Sample::ignored;
     }
     if (name != "ignore" && label.values.empty())
-      reject(std::format("gives no value to '{}'", name));
+      reject(fmt::format("gives no value to '{}'", name));
     if (name != "ignore")
       classes.push_back(std::move(label));
   }
@@ -71,12 +71,12 @@ void Labels::declare(const Settings &settings) {
   if (classes.empty() && !threshold && unknown == Unknown::Stop)
     return;
   if (classes.size() != count)
-    reject(std::format(
+    reject(fmt::format(
         "names {} besides 'ignore', but the model has {}; change "
         "one of them, or model.classes, where 1 stands for a "
         "background and a foreground",
         classes.size() == 1 ? "1 class"
-                            : std::format("{} classes", classes.size()),
+                            : fmt::format("{} classes", classes.size()),
         count));
   namesClasses = true;
   putInOrder();

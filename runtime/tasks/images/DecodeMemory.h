@@ -46,7 +46,7 @@ private:
         uint64_t(height) * width * bytesPerPixel +
             std::filesystem::file_size(path),
         [&] {
-          return std::format("{}: at {} x {} pixels", path.string(), height,
+          return fmt::format("{}: at {} x {} pixels", path.string(), height,
                              width);
         },
         "shrink it or cut it into tiles");

@@ -171,7 +171,7 @@ void ImageData::check(const Set &set, Item &item, PairChecks &checks) {
   item.imageHash = hashFile(item.pair.image);
   item.maskHash = hashFile(item.pair.mask);
   std::string key =
-      std::format("{} {} {}", item.imageHash, item.maskHash, item.prefersAlpha);
+      fmt::format("{} {} {}", item.imageHash, item.maskHash, item.prefersAlpha);
   PairFacts &facts = item;
   std::optional<DecodedPair> decoded;
   if (std::optional<PairFacts> known = checks.find(key, item.pair.mask)) {
@@ -234,7 +234,7 @@ void ImageData::dropBadPairs(Set &set) const {
     return !problem.empty();
   });
   if (bad > mostShown)
-    shown += std::format("\nand {} more", bad - mostShown);
+    shown += fmt::format("\nand {} more", bad - mostShown);
   if (set.items.empty() && bad == 0)
     refuse("{} has no images for this set", set.source.string());
   if (set.items.empty())
@@ -339,7 +339,7 @@ void ImageData::checkLabels() {
     for (const auto &item : set->items)
       if (Census unknown = labels.findUnknown(item->census);
           !unknown.entries.empty())
-        item->pair.problem = std::format(
+        item->pair.problem = fmt::format(
             "{}: data.labels doesn't name its value {}", item->pair.mask,
             formatMaskValue(unknown.entries.begin()->first));
     dropBadPairs(*set);
@@ -490,7 +490,7 @@ std::string ImageData::describe(const Set &set) const {
     turned += !item->maskTurn.isUpright();
     inAlpha += item->alpha.kind == AlphaUse::Drawn || item->prefersAlpha;
   }
-  std::string text = std::format(
+  std::string text = fmt::format(
       "{} from {}, at {} x {}", formatCount(set.items.size(), "image"),
       set.source.string(), format.height, format.width);
   for (auto [count, what] :
@@ -505,7 +505,7 @@ std::string ImageData::describe(const Set &set) const {
                   &set == &train ? "also evaluated" : "also trained"),
         std::pair(set.skipped, "skipped as bad")})
     if (count > 0)
-      text += std::format("; {} {}", count, what);
+      text += fmt::format("; {} {}", count, what);
   return text;
 }
 
@@ -516,12 +516,12 @@ std::string ImageData::describeClasses() const {
     all += double(item->height) * item->width;
   std::string text;
   for (size_t index = 0; index < pixels.size(); ++index)
-    text += std::format("{}{} {} ({}) {:.1f}%", index ? ", " : "", index,
+    text += fmt::format("{}{} {} ({}) {:.1f}%", index ? ", " : "", index,
                         labels.classes[index].name,
                         formatMaskValue(labels.classes[index].values.front()),
                         100 * double(pixels[index]) / all);
   if (double rest = all - std::accumulate(pixels.begin(), pixels.end(), 0.0);
       rest > 0)
-    text += std::format("; ignored {:.1f}%", 100 * rest / all);
+    text += fmt::format("; ignored {:.1f}%", 100 * rest / all);
   return text;
 }

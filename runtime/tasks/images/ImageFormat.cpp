@@ -82,7 +82,7 @@ Normalization Normalization::parse(const Settings &settings, int channels) {
   if (!isValid)
     settings.reject(
         "data.normalize",
-        std::format("data.normalize must be none, imagenet, image, or "
+        fmt::format("data.normalize must be none, imagenet, image, or "
                     "{{ mean = ..., std = ... }} with one number or a "
                     "list of {} each and std above 0, not {}",
                     channels, value.str()));

@@ -39,7 +39,7 @@ public:
   bool hasEvaluationSet() const override { return data.eval.has_value(); }
 
   std::string describe() const override {
-    return std::format(
+    return fmt::format(
         "train   {}\neval    {}\nclasses {}", data.describe(data.train),
         data.eval ? data.describe(*data.eval) : "none", data.describeClasses());
   }
@@ -216,7 +216,7 @@ void ImageTask::checkBatches() const {
   if (isCoupled && countMicroBatches(batch) > leastMicroBatches)
     settings.reject(
         "train.batch",
-        std::format("this trainer was compiled for {} at once, and its "
+        fmt::format("this trainer was compiled for {} at once, and its "
                     "BatchNorm or batch Dice needs them together; recompile "
                     "it for this train.batch, or set train.accumulate = {}",
                     formatCount(bound, "image"),
@@ -232,7 +232,7 @@ void ImageTask::checkBatches() const {
     if (examples > 0 && examples / countMicroBatches(examples) == 1)
       settings.reject(
           "train.batch",
-          std::format("{} would give a BatchNorm one image of one pixel, "
+          fmt::format("{} would give a BatchNorm one image of one pixel, "
                       "which has no variance; change train.batch or "
                       "train.accumulate, enlarge data.size, freeze that "
                       "BatchNorm, or use GroupNorm",

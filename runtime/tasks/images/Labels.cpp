@@ -22,7 +22,7 @@ void Labels::indexClasses() {
 }
 
 std::string Labels::makeName(size_t index) const {
-  return count > 2    ? std::format("class{}", index)
+  return count > 2    ? fmt::format("class{}", index)
          : index == 0 ? "background"
                       : "foreground";
 }
@@ -199,7 +199,7 @@ Census Labels::findUnknown(const Census &census) const {
 }
 
 std::string Labels::explainUnknown(const Census &rest) const {
-  return std::format(
+  return fmt::format(
       "the masks hold values that data.labels doesn't name:{}\nAdd them to a "
       "class or to 'ignore', as in ignore = [{}], or set data.unknown_labels "
       "to ignore or nearest{}.",

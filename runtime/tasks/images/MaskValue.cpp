@@ -7,7 +7,7 @@
 using namespace ftc;
 
 std::string ftc::formatColor(Color color) {
-  return std::format("#{:06X}", color);
+  return fmt::format("#{:06X}", color);
 }
 
 std::optional<Color> ftc::parseColor(std::string_view text) {
@@ -21,5 +21,5 @@ std::optional<Color> ftc::parseColor(std::string_view text) {
 
 std::string ftc::formatMaskValue(MaskValue value) {
   return value < colorFlag ? std::to_string(value)
-                           : std::format("\"{}\"", formatColor(toColor(value)));
+                           : fmt::format("\"{}\"", formatColor(toColor(value)));
 }

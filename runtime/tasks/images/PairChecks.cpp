@@ -12,7 +12,7 @@ constexpr std::string_view decoderHash =
 PairChecks::PairChecks(const Settings &settings,
                        const std::filesystem::path &source, int channels,
                        int classes)
-    : method(std::format("{} {} {} {}", decoderHash, source.string(), channels,
+    : method(fmt::format("{} {} {} {}", decoderHash, source.string(), channels,
                          classes)) {
   for (const char *key :
        {"data.labels", "data.mask_threshold", "data.unknown_labels",

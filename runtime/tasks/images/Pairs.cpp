@@ -57,14 +57,14 @@ Pair Matcher::match(const std::string &name) const {
     if (mask == masks.end() && !images.contains(name + suffix))
       mask = masks.find(name + suffix);
   if (mask == masks.end()) {
-    pair.problem = std::format("{}: there is no mask for it, such as {}.png",
+    pair.problem = fmt::format("{}: there is no mask for it, such as {}.png",
                                pair.image, (layout.masks / name).string());
     return pair;
   }
   pair.mask = mask->second[0];
   for (const auto &files : {own, mask->second})
     if (files.size() > 1)
-      pair.problem = std::format("{} and {} have the same name; remove one",
+      pair.problem = fmt::format("{} and {} have the same name; remove one",
                                  files[0].string(), files[1].string());
   return pair;
 }
@@ -78,7 +78,7 @@ std::vector<Pair> Matcher::matchAll() const {
     if (!used.contains(files[0]))
       pairs.push_back(
           {.name = name,
-           .problem = std::format("{}: there is no image for it in {}",
+           .problem = fmt::format("{}: there is no image for it in {}",
                                   files[0].string(), layout.images.string())});
   return pairs;
 }
@@ -123,12 +123,12 @@ std::vector<Pair> Matcher::matchList(const fs::path &list) const {
       pairs.push_back(match(*name));
     else if (findInvalidUtf8(*text) != text->npos)
       pairs.push_back({.name = line,
-                       .problem = std::format(
+                       .problem = fmt::format(
                            "{}:{}: is not valid UTF-8; save the list as UTF-8",
                            list.string(), reader.lineNumber())});
     else
       pairs.push_back({.name = line,
-                       .problem = std::format(
+                       .problem = fmt::format(
                            "{}:{}: {} has no image named {}; a list holds "
                            "one name on each line, and no heading",
                            list.string(), reader.lineNumber(),
@@ -165,14 +165,14 @@ static PairSet readNamedSet(const Settings &settings, std::string_view key,
     if (std::optional<Layout> layout = findSplitFolder(*root, path.filename()))
       return readFolder(*layout);
     if (fs::exists(*root / path.filename())) {
-      notes.push_back(std::format(
+      notes.push_back(fmt::format(
           "there is no {}, so {} is the one in data.root", path.string(), key));
       path = *root / path.filename();
     }
   }
   if (!fs::exists(path))
     settings.reject(
-        key, std::format("there is no list or folder {}", path.string()));
+        key, fmt::format("there is no list or folder {}", path.string()));
   if (!fs::is_directory(path))
     return {
         path,
@@ -206,7 +206,7 @@ static void readRoot(const Settings &settings, Splits &splits) {
                   [&](const Pair &pair) { return held.contains(pair.image); });
   } else if (!layout && fs::exists(root / "train.txt")) {
     splits.notes.push_back(
-        std::format("{} is not used, since data.train doesn't name it",
+        fmt::format("{} is not used, since data.train doesn't name it",
                     (root / "train.txt").string()));
   }
   if (!layout || settings.get("data.eval").text() != "auto")
@@ -226,7 +226,7 @@ static void findGroups(const Settings &settings, PairSet &set) {
         pattern ? pattern->capture(pair.name) : std::string_view(pair.name);
     if (!group && pair.problem.empty())
       pair.problem =
-          std::format("{}: data.group_by matches nothing in the name {}",
+          fmt::format("{}: data.group_by matches nothing in the name {}",
                       pair.image, abbreviate(pair.name));
     pair.group = mix({uint64_t(settings.getInteger("data.split_seed")),
                       hashToInteger(group.value_or(pair.name))});
@@ -237,7 +237,7 @@ void ftc::refuseSingleGroup(const Settings &settings, const fs::path &source,
                             size_t pairs) {
   settings.reject(
       "data.eval",
-      std::format("data.eval can't hold out a fraction of {}, which has only "
+      fmt::format("data.eval can't hold out a fraction of {}, which has only "
                   "one {}",
                   source.string(),
                   pairs == 1 ? "image" : "group by data.group_by"));
@@ -261,7 +261,7 @@ static void noteRepeats(Splits &splits) {
   size_t listed = std::ranges::count_if(
       set.pairs, [](const Pair &pair) { return !pair.image.empty(); });
   if (listed > distinct)
-    splits.notes.push_back(std::format(
+    splits.notes.push_back(fmt::format(
         "{} repeats {}, and each line is trained on", set.source.string(),
         formatCount(listed - distinct, "name")));
 }
@@ -271,7 +271,7 @@ Splits ftc::findPairs(const Settings &settings) {
   for (const char *key : {"data.group_by", "data.split_seed"})
     if (!holdsOut && settings.isSetByUser(key) && settings.hasValue(key))
       settings.reject(key,
-                      std::format("{} needs data.eval to be a fraction", key));
+                      fmt::format("{} needs data.eval to be a fraction", key));
 
   Splits splits;
   if (settings.hasValue("data.eval") && !holdsOut)

@@ -165,7 +165,7 @@ int ftc::predictMasks(const Session &session) {
       size != session.settings.resolved()["data.size"])
     session.settings.reject(
         "data.size",
-        std::format(
+        fmt::format(
             "this model was trained at {0}; recompile with data.size = {0}",
             size.dump()));
   loadWeightsToUse(session);
@@ -193,7 +193,7 @@ int ftc::predictMasks(const Session &session) {
   say("wrote {} to {}{}", formatCount(requests.size() - unread, "mask"),
       folder.string(),
       unread
-          ? std::format(", and could not read {}", formatCount(unread, "image"))
+          ? fmt::format(", and could not read {}", formatCount(unread, "image"))
           : "");
   return unread && session.settings.getString("data.on_error") != "skip" ? 2
                                                                          : 0;

@@ -31,12 +31,12 @@ static Json describeItem(const ImageData &data, const ImageData::Item &item) {
 static std::string formatItem(const Json &json) {
   // Quoted, since a file's name may hold anything.
   std::string text =
-      std::format("{}: {} x {}", json["name"].dump(), json["size"][0].dump(),
+      fmt::format("{}: {} x {}", json["name"].dump(), json["size"][0].dump(),
                   json["size"][1].dump());
   double all = double(json["size"][0]) * double(json["size"][1]);
   for (const auto &[name, pixels] : json["pixels"].items())
     if (pixels > 0)
-      text += std::format(", {} {:.1f}%", name, 100 * double(pixels) / all);
+      text += fmt::format(", {} {:.1f}%", name, 100 * double(pixels) / all);
   return text;
 }
 

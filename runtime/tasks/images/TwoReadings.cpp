@@ -16,10 +16,10 @@ std::string Labels::describeReading(const Census &found, bool isShown) const {
   for (MaskValue value : findEvidentValues(found)) {
     auto entry = found.entries.find(value);
     std::string name = (index ? ", " : "") + makeName(index);
-    mapping += std::format("{} = {}", name,
+    mapping += fmt::format("{} = {}", name,
                            isShown ? '"' + formatColor(toColor(value)) + '"'
                                    : formatMaskValue(value));
-    shares += std::format("{} {:.1f}%", name,
+    shares += fmt::format("{} {:.1f}%", name,
                           entry == found.entries.end()
                               ? 0
                               : 100 * double(entry->second.pixels) / all);
@@ -29,7 +29,7 @@ std::string Labels::describeReading(const Census &found, bool isShown) const {
     if (label == Sample::ignored)
       ignored +=
           (ignored.empty() ? ", ignore = [" : ", ") + formatMaskValue(value);
-  return std::format("\n  labels = {{ {}{}{} }}  # as {}: {}", mapping, ignored,
+  return fmt::format("\n  labels = {{ {}{}{} }}  # as {}: {}", mapping, ignored,
                      ignored.empty() ? "" : "]", isShown ? "shown" : "stored",
                      shares);
 }

@@ -284,7 +284,7 @@ PreferenceEncoder::encodeConversations(const Row &row,
   for (Conversation &side : sides) {
     std::span messages(side.messages);
     if (context < messages.size() && messages[context]["role"] != "assistant")
-      row.reject(std::format("the two conversations must be the same up to an "
+      row.reject(fmt::format("the two conversations must be the same up to an "
                              "answer, but they differ in message {}",
                              context + 1));
     if (std::ranges::all_of(messages.first(context), saysNothing) ||

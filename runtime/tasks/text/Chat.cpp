@@ -101,7 +101,7 @@ void ChatEncoder::checkRoles(const Row &row,
     std::string role = conversation.messages[index]["role"];
     if (!isUsualRole(role) && !chatTemplate.mentionsField(role) &&
         !unusedParts.allows(role))
-      row.reject(std::format(
+      row.reject(fmt::format(
           "message {0} has the role \"{1}\", which the chat template doesn't "
           "know; "
           "call it user or assistant, or keep such turns as context by adding "
@@ -166,7 +166,7 @@ ChatEncoder::render(const Row &row, const Conversation &conversation) const {
   std::string problem =
       !part.message
           ? "the chat template leaves out the tools"
-          : std::format("the chat template leaves out {}the field {} "
+          : fmt::format("the chat template leaves out {}the field {} "
                         "of message {}",
                         part.field == "content" ? "some or all of " : "",
                         abbreviate(part.field), *part.message + 1);

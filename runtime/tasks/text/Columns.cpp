@@ -49,7 +49,7 @@ static TemplateParts readPromptTemplate(const Settings &settings) {
   std::string column = settings.getString("data.prompt");
   if (settings.isSetByUser("data.prompt") &&
       !std::ranges::count(parts, column, &TemplateParts::value_type::column))
-    std::cerr << std::format(
+    std::cerr << fmt::format(
         "note: {} has no {{{}}}, so data.prompt is unused\n", templateKey,
         column);
   return parts;

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <format>
+#include <fmt/format.h>
 
 namespace ftc {
 
@@ -97,7 +97,7 @@ std::filesystem::path Dataset::fileOf(size_t index) const {
 }
 
 std::string Dataset::placeOf(size_t index) const {
-  return std::format("{}:{}", fileOf(index).string(), (*this)[index].line);
+  return fmt::format("{}:{}", fileOf(index).string(), (*this)[index].line);
 }
 
 uint64_t Dataset::groupOf(size_t index) const {
@@ -157,10 +157,10 @@ DataCounts Dataset::counts() const {
 
 std::string Dataset::summary() const {
   std::string text =
-      std::format("{} example{}, {} tokens ({} trained)", sum.examples,
+      fmt::format("{} example{}, {} tokens ({} trained)", sum.examples,
                   sum.examples == 1 ? "" : "s", sum.tokens, sum.rows);
   for (const auto &[what, count] : counts())
-    text += std::format("; {} {}", count, what);
+    text += fmt::format("; {} {}", count, what);
   const char *separator = "; unused columns: ";
   for (const std::string &column : unusedColumns)
     text += std::exchange(separator, ", ") + withVisibleControls(column);

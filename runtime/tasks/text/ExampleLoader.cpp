@@ -91,7 +91,7 @@ static size_t chooseMaxLength(const Settings &settings, const Json &limits) {
   if (length > positions)
     settings.reject(
         "data.max_length",
-        std::format(
+        fmt::format(
             "data.max_length is {}, but the model has only {} positions",
             length, positions));
   return length;
@@ -162,7 +162,7 @@ ExampleLoader::ExampleLoader(const Settings &settings, const Json &limits,
   const std::optional<std::string> &encoding = readOptions.encoding;
   if (encoding && !isKnownEncoding(*encoding))
     settings.reject("data.encoding",
-                    std::format("this system has no encoding '{}'; give one "
+                    fmt::format("this system has no encoding '{}'; give one "
                                 "that `iconv -l` lists, such as windows-1252",
                                 *encoding));
   if (std::optional<std::string> pattern = settings.findString("data.group_by"))
@@ -178,7 +178,7 @@ uint64_t ExampleLoader::groupOf(const Row &row, std::string_view prompt) const {
     return hashToInteger(trimSpace(prompt));
   std::optional<std::string_view> name = groupPattern->capture(prompt);
   if (!name)
-    row.reject(std::format("data.group_by matches nothing in the prompt {}",
+    row.reject(fmt::format("data.group_by matches nothing in the prompt {}",
                            abbreviate(prompt)));
   return hashToInteger(*name);
 }
@@ -202,7 +202,7 @@ static std::vector<TokenId> findRest(const EncodedRow &row, size_t length) {
 void ExampleLoader::fit(EncodedRow &encoded, const Row &row) const {
   if (size_t length = encoder.measure(encoded); length > maxLength) {
     if (overflow == "stop")
-      row.reject(std::format(
+      row.reject(fmt::format(
           "the example has {} tokens, but data.max_length is {}; raise "
           "it, or set data.overflow to truncate or drop",
           length, maxLength));
@@ -219,7 +219,7 @@ void ExampleLoader::fit(EncodedRow &encoded, const Row &row) const {
   if (!encoded.dropReason.empty())
     return;
   if (TokenId id = std::ranges::max(encoded.ids); idLimit && id >= *idLimit)
-    row.reject(std::format(
+    row.reject(fmt::format(
         "the tokenizer gives the id {}, but the model has only {} "
         "embeddings; set model.tokenizer to the model's own, or enlarge its "
         "vocabulary",
@@ -234,7 +234,7 @@ ExampleLoader::Outcome ExampleLoader::encode(const RowText &text,
   lease.take(
       scratchPerByte * text.text.size(),
       [&] {
-        return std::format("{}:{}: as a row of {}", file, text.line,
+        return fmt::format("{}:{}: as a row of {}", file, text.line,
                            formatBytes(text.text.size()));
       },
       "shorten it or split it");
@@ -329,7 +329,7 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
       std::rethrow_exception(batch.error);
     if (steady_clock::now() - lastReport > 10s) {
       lastReport = steady_clock::now();
-      std::cerr << std::format("tokenizing: {} examples so far\n", data.size());
+      std::cerr << fmt::format("tokenizing: {} examples so far\n", data.size());
     }
     return !batch.rows.empty();
   };

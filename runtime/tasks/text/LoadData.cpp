@@ -70,7 +70,7 @@ static Dataset readSet(const Settings &settings, const TokenCache &cache,
   for (const std::string &item : settings.getStrings(pathKey))
     data.source += (data.source.empty() ? "" : ", ") + item;
   for (const auto &[file, problem] : data.firstSkipped)
-    std::cerr << std::format("warning: skipped {}{}\n", data.files[file].name,
+    std::cerr << fmt::format("warning: skipped {}{}\n", data.files[file].name,
                              problem);
   return data;
 }
@@ -113,7 +113,7 @@ static void splitOffEvalSet(const Settings &settings, TrainingData &result) {
   if (result.eval->size() == 0)
     settings.reject(
         "data.eval",
-        std::format(
+        fmt::format(
             "data.eval can't hold out a fraction of {}, which has only one {}",
             all.source,
             all.size() == 1 ? "example" : "group by data.group_by"));
@@ -245,7 +245,7 @@ static void checkReferenceTokenizer(const Settings &settings,
     Json own = ours.decode({&id, 1}), other = theirs.decode({&id, 1});
     if (own != other)
       settings.reject(
-          key, std::format("the reference has another tokenizer: its id {} is "
+          key, fmt::format("the reference has another tokenizer: its id {} is "
                            "{}, and the model's is {}. Choose a reference with "
                            "the model's tokenizer",
                            id, other.dump(), own.dump()));

@@ -6,7 +6,7 @@
 #include "support/Json.h"
 #include "support/Terminal.h"
 
-#include <format>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace ftc {
@@ -107,11 +107,11 @@ void printExamples(std::ostream &out, const Dataset &data,
       out << exampleAsJson(example, data.columnNames) << '\n';
       continue;
     }
-    out << std::format(
+    out << fmt::format(
         "--- {}:{}: {} tokens, {} trained{}\n{}\n",
         data.fileOf(index).filename().string(), example.line, example.tokens(),
         example.rows(),
-        example.weight == 1 ? "" : std::format(", weight {}", example.weight),
+        example.weight == 1 ? "" : fmt::format(", weight {}", example.weight),
         exampleAsText(example, tokenizer, style == ExampleStyle::Color));
   }
   out.flush();

@@ -32,7 +32,7 @@ size_t PromptResponseEncoder::countSpecial(std::span<const TokenId> ids) const {
 std::vector<TokenId>
 PromptResponseEncoder::encodePrompt(std::string_view text,
                                     std::string_view system) const {
-  return encodeStart(std::format(
+  return encodeStart(fmt::format(
       "{}{}{}{}", system, system.empty() ? "" : "\n\n", text, separator));
 }
 

@@ -44,7 +44,7 @@ std::map<std::string, std::string> TextFormat::getExportedFiles() const {
 void TextFormat::generate(Device &device, const PromptOptions &options) const {
   Settings framing = settings;
   if (framing.contains("data.as_chat"))
-    framing.set(std::format("data.as_chat={}", prompting.usesTemplate));
+    framing.set(fmt::format("data.as_chat={}", prompting.usesTemplate));
   std::unique_ptr<RowEncoder> encoder =
       tokenization.createEncoder(framing, tokenization.tokenizer);
   Columns columns(framing);

@@ -47,7 +47,7 @@ public:
   }
 
   std::string describe() const override {
-    return std::format("train   {}\neval    {}", data.train.summary(),
+    return fmt::format("train   {}\neval    {}", data.train.summary(),
                        data.eval ? data.eval->summary() : "none");
   }
 
@@ -158,7 +158,7 @@ void TextTask::setBounds(const Plan &plan) {
   if (settings.findInteger("data.max_length").value_or(0) >
       plan.getBound("tokens"))
     settings.reject("data.max_length",
-                    std::format("data.max_length is more than the {} tokens "
+                    fmt::format("data.max_length is more than the {} tokens "
                                 "per micro-batch that this "
                                 "trainer was compiled for; recompile it",
                                 plan.getBound("tokens")));
@@ -205,7 +205,7 @@ std::string TextTask::describeEntry(size_t microBatch, std::string_view count,
   auto example = examples.begin();
   for (; token >= (*current)[*example].tokens(); ++example)
     token -= (*current)[*example].tokens();
-  return std::format("{}, token {} of {}", current->placeOf(*example),
+  return fmt::format("{}, token {} of {}", current->placeOf(*example),
                      token + 1, (*current)[*example].tokens());
 }
 

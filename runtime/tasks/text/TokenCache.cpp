@@ -47,9 +47,9 @@ Dataset TokenCache::read(const std::vector<DataFile> &files,
                          size_t limit) const {
   if (combineHashes(files).empty())
     return loader.read(files, limit);
-  std::string key = std::format("{} {}", escapeBytes(method).dump(), limit);
+  std::string key = fmt::format("{} {}", escapeBytes(method).dump(), limit);
   for (const DataFile &file : files)
-    key += std::format(" {}{}", file.hash, file.getExtension());
+    key += fmt::format(" {}{}", file.hash, file.getExtension());
   if (std::optional<Dataset> cached = Dataset::load(folder, key)) {
     cached->files = files;
     return std::move(*cached);

@@ -32,7 +32,7 @@ UnusedParts::UnusedParts(const Settings &settings)
 
 void UnusedParts::reject(const Row &row, std::string_view name,
                          std::string_view problem, std::string_view cure) {
-  row.reject(std::format("{}; {}, or train without it by adding {} to "
+  row.reject(fmt::format("{}; {}, or train without it by adding {} to "
                          "data.allow_unused",
                          problem, cure, abbreviate(name)));
 }
@@ -66,7 +66,7 @@ void UnusedParts::requireRepeated(const Row &row, const std::string &column,
   const Json &value = *row.find(column);
   if (!isRepeated(row.holdsList(column) ? parseIfJson(value) : value, messages))
     reject(row, column,
-           std::format("the column '{}' holds text that the rest of the row "
+           fmt::format("the column '{}' holds text that the rest of the row "
                        "doesn't, and nothing reads it",
                        column),
            "make the columns agree");
@@ -78,7 +78,7 @@ std::string UnusedParts::findCure(const Row &row,
                                   const std::string &column) const {
   if (column == "input" || column == "context")
     return row.wasRead("instruction")
-               ? std::format("put {{{}}} in data.prompt_template", column)
+               ? fmt::format("put {{{}}} in data.prompt_template", column)
                : "";
   if (conversationColumns.contains(column))
     return row.wasRead("messages") || row.wasRead("conversations")
@@ -109,13 +109,13 @@ std::vector<std::string> UnusedParts::checkColumns(const Row &row) const {
       continue;
     if (marksUndesirable(row, column))
       reject(row, column,
-             std::format("the column '{}' marks the answer as undesirable, "
+             fmt::format("the column '{}' marks the answer as undesirable, "
                          "but it would be trained",
                          column),
-             std::format("set data.weight = \"{}\"", column));
+             fmt::format("set data.weight = \"{}\"", column));
     if (std::string cure = findCure(row, column); !cure.empty())
       reject(row, column,
-             std::format("the column '{}' is part of the example, but nothing "
+             fmt::format("the column '{}' is part of the example, but nothing "
                          "reads it",
                          column),
              cure);

@@ -64,15 +64,15 @@ void Checkpoint::write(const fs::path &folder, const VariableSource &source,
 
 std::optional<std::string> Checkpoint::findDamage() const {
   if (manifest.is_null())
-    return std::format("{} is missing or damaged", manifestFile);
+    return fmt::format("{} is missing or damaged", manifestFile);
   for (const char *name : {modelFile, optimizerFile}) {
     const Json &expected = manifest.at("files").at(name);
     if (!fs::is_regular_file(folder / name))
-      return std::format("{} is missing", name);
+      return fmt::format("{} is missing", name);
     if (expected.at("bytes") != fs::file_size(folder / name))
-      return std::format("{} has the wrong size", name);
+      return fmt::format("{} has the wrong size", name);
     if (expected.at("xxh3_128") != hashFile(folder / name))
-      return std::format("{} has the wrong checksum", name);
+      return fmt::format("{} has the wrong checksum", name);
   }
   return std::nullopt;
 }

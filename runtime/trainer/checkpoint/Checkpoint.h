@@ -56,7 +56,7 @@ public:
   static void setAside(const Damaged &checkpoint);
 
   std::filesystem::path getPath(int64_t step) const {
-    return folder / std::format("step-{}", step);
+    return folder / fmt::format("step-{}", step);
   }
 
   /// Writes `step-N`, and only then removes all but the newest `keep` and the

@@ -48,7 +48,7 @@ static void tryToRemoveLeftover(const fs::path &path) {
 static fs::path makeRoomBeside(const fs::path &path, std::string_view purpose) {
   fs::path room =
       path.parent_path() /
-      std::format("{}{}-{}", leftoverPrefix, purpose, path.filename().string());
+      fmt::format("{}{}-{}", leftoverPrefix, purpose, path.filename().string());
   removeLeftover(room);
   return room;
 }
@@ -92,7 +92,7 @@ void ftc::discardFolder(const fs::path &path) {
 }
 
 void ftc::recoverFolder(const fs::path &folder) {
-  std::string replaced = std::format("{}{}-", leftoverPrefix, replacedPurpose);
+  std::string replaced = fmt::format("{}{}-", leftoverPrefix, replacedPurpose);
   std::error_code ignored;
   for (const fs::path &path : std::vector<fs::path>(
            fs::directory_iterator(folder, ignored), fs::directory_iterator())) {

@@ -13,7 +13,7 @@ using namespace ftc;
 static const Variable *findPart(const Plan &plan, const std::string &layer,
                                 std::string_view part) {
   return plan.find(
-      std::format("{}{}{}", layer, PeftConfig::tokenAdapter, part));
+      fmt::format("{}{}{}", layer, PeftConfig::tokenAdapter, part));
 }
 
 const Variable *ftc::findTokenRows(const Plan &plan, const std::string &layer) {

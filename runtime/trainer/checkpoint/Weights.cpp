@@ -120,22 +120,22 @@ const StoredTensor *TensorMatcher::match(const Variable &variable) {
   for (const StoredTensor &tensor : tensors) {
     if (!tensor.getFloatType())
       return decline("unsupported type",
-                     std::format("{} is {}, not F32, BF16, F16 or F64",
+                     fmt::format("{} is {}, not F32, BF16, F16 or F64",
                                  tensor.name, tensor.dtype));
     Shape padded = tensor.shape;
     if (hasSlots && !padded.empty() && !variable.shape.empty()) {
       if (padded[0] > variable.shape[0])
         return decline("no room",
-                       std::format("{} needs adapter.token_rows = {}",
+                       fmt::format("{} needs adapter.token_rows = {}",
                                    tensor.name, padded[0]));
       padded[0] = variable.shape[0];
     }
     if (padded != variable.shape)
-      return decline("wrong shape", std::format("{} is {}, not {}", tensor.name,
+      return decline("wrong shape", fmt::format("{} is {}, not {}", tensor.name,
                                                 formatShape(tensor.shape),
                                                 formatShape(variable.shape)));
     if (&tensor != &first && !haveSameValues(first, tensor))
-      return decline("tied", std::format("{} and {} are one parameter, but "
+      return decline("tied", fmt::format("{} and {} are one parameter, but "
                                          "their values differ; give their "
                                          "local folder as model.from when you "
                                          "compile",
@@ -148,9 +148,9 @@ std::string TensorMatcher::listProblems(size_t mostListed) const {
   std::string text;
   for (const auto &[kind, details] : problems) {
     for (size_t i = 0; i < std::min(details.size(), mostListed); ++i)
-      text += std::format("\n  {}: {}", kind, details[i]);
+      text += fmt::format("\n  {}: {}", kind, details[i]);
     if (details.size() > mostListed)
-      text += std::format("\n  {}: {} more", kind, details.size() - mostListed);
+      text += fmt::format("\n  {}: {} more", kind, details.size() - mostListed);
   }
   return text;
 }
@@ -201,7 +201,7 @@ FileTensors::FileTensors(const Plan &plan, std::span<const fs::path> files)
       std::vector<int64_t> ids =
           readTokensOf(file, tensor, table ? table->shape[0] : INT64_MAX);
       tensors.push_back(make(
-          std::format("{}.{}", getLayer(tensor.name), PeftConfig::tokensName),
+          fmt::format("{}.{}", getLayer(tensor.name), PeftConfig::tokensName),
           {std::ssize(ids)}, {ids.begin(), ids.end()}));
     }
   }

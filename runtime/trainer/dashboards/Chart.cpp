@@ -5,7 +5,7 @@
 #include "support/Units.h"
 
 #include <cmath>
-#include <format>
+#include <fmt/format.h>
 #include <ranges>
 
 using namespace ftc;
@@ -27,8 +27,8 @@ struct ChartAxis {
 
 std::string ftc::formatReading(double value) {
   if (value >= 1000 && value < 1e12)
-    return groupDigits(std::format("{:.0f}", value));
-  return std::format("{:.4g}", value == 0 ? 0 : value);
+    return groupDigits(fmt::format("{:.0f}", value));
+  return fmt::format("{:.4g}", value == 0 ? 0 : value);
 }
 
 std::vector<double> ChartAxis::getTicks(double wanted, double leastGap) const {
@@ -84,15 +84,15 @@ static std::string drawChartGrid(const ChartAxis &x, const ChartAxis &y,
                                  bool isWide) {
   std::string svg;
   for (double tick : y.getTicks(isWide ? 7 : 5, 0))
-    svg += std::format(
+    svg += fmt::format(
         R"(<path class="grid" d="M{0} {1:.1f}H{2}"/>)"
         R"(<text x="{3}" y="{1:.1f}" dy="4" text-anchor="end">{4}</text>)",
         x.from, y.place(tick), x.to, x.from - 8, formatReading(tick));
   for (double tick : x.getTicks(isWide ? 12 : 4, 1))
     svg +=
-        std::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
+        fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
                     x.place(tick), y.from + 18, formatReading(tick));
-  return svg + std::format(R"(<path class="axis" d="M{} {}H{}"/>)", x.from,
+  return svg + fmt::format(R"(<path class="axis" d="M{} {}H{}"/>)", x.from,
                            y.from, x.to);
 }
 
@@ -101,7 +101,7 @@ static std::string drawChartCurve(const Curve &curve, std::string_view style,
   constexpr size_t mostDots = 40;
   const std::vector<Curve::Stretch> &stretches = curve.getStretches();
   auto point = [&](const Curve::Stretch &stretch, double value) {
-    return std::format("{:.1f},{:.1f} ", x.place(stretch.getStep()),
+    return fmt::format("{:.1f},{:.1f} ", x.place(stretch.getStep()),
                        y.place(value));
   };
   std::string line, band, dots;
@@ -110,16 +110,16 @@ static std::string drawChartCurve(const Curve &curve, std::string_view style,
     band += point(stretch, stretch.most);
     if (stretches.size() <= (style == "eval" ? mostDots : 1))
       dots +=
-          std::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5">)"
+          fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3.5">)"
                       "<title>step {}: {}</title></circle>",
                       x.place(stretch.getStep()), y.place(stretch.getMean()),
                       stretch.lastStep, formatReading(stretch.getMean()));
   }
   for (const Curve::Stretch &stretch : std::views::reverse(stretches))
     band += point(stretch, stretch.least);
-  return std::format(R"(<g class="{}">{}<polyline points="{}"/>{}</g>)", style,
+  return fmt::format(R"(<g class="{}">{}<polyline points="{}"/>{}</g>)", style,
                      stretches[0].count > 1
-                         ? std::format(R"(<polygon points="{}"/>)", band)
+                         ? fmt::format(R"(<polygon points="{}"/>)", band)
                          : "",
                      line, dots);
 }
@@ -133,6 +133,6 @@ std::string Chart::draw() const {
     svg += drawChartCurve(*training, "train", x, y);
   if (evaluation)
     svg += drawChartCurve(*evaluation, "eval", x, y);
-  return std::format(R"(<svg viewBox="0 0 {} {}" role="img">{}</svg>)", width,
+  return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img">{}</svg>)", width,
                      height, svg);
 }

@@ -22,7 +22,7 @@ struct RunFacts {
   /// Of an evaluation's file. `extension` is `png` or `csv`.
   std::filesystem::path getEvaluationPath(int64_t step,
                                           std::string_view extension) const {
-    return folder / "eval" / std::format("step-{}.{}", step, extension);
+    return folder / "eval" / fmt::format("step-{}.{}", step, extension);
   }
 
   std::filesystem::path folder;

@@ -4,7 +4,7 @@
 
 #include "support/Utf8.h"
 
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -12,9 +12,9 @@ std::string ftc::escapeHtml(std::string_view text) {
   std::string escaped;
   for (char c : text) {
     if (std::string_view("&<>\"'").find(c) != std::string_view::npos)
-      escaped += std::format("&#{};", int(c));
+      escaped += fmt::format("&#{};", int(c));
     else if (std::iscntrl(uint8_t(c)) && c != '\n' && c != '\t')
-      escaped += std::format("\\x{:02x}", uint8_t(c));
+      escaped += fmt::format("\\x{:02x}", uint8_t(c));
     else
       escaped += c;
   }
@@ -45,6 +45,6 @@ std::string ftc::shortenText(std::string_view text, size_t bytes) {
     --head;
   while (tail < text.size() && isContinuationByte(text[tail]))
     ++tail;
-  return std::format("{}{}{}", text.substr(0, head), ellipsis,
+  return fmt::format("{}{}{}", text.substr(0, head), ellipsis,
                      text.substr(tail));
 }

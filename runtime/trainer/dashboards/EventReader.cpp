@@ -21,7 +21,7 @@ static void addCosts(const Json &line, std::vector<Scalar> &scalars) {
   auto add = [&](std::string_view name, const char *field, double divisor) {
     if (line.contains(field) && line[field].is_number() && divisor > 0)
       scalars.push_back(
-          {std::format("perf/{}", name), line[field].get<double>() / divisor});
+          {fmt::format("perf/{}", name), line[field].get<double>() / divisor});
   };
   double seconds = line.value("seconds", 0.0);
   add("tokens_per_second", "tokens", seconds);

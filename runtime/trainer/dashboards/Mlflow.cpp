@@ -70,7 +70,7 @@ static std::string toMlflowName(std::string_view name) {
              std::string_view("-_. ").find(c) != std::string_view::npos)
       safe += c;
     else
-      safe += std::format("_{:02X}", uint8_t(c));
+      safe += fmt::format("_{:02X}", uint8_t(c));
   }
   return safe.size() <= longestName
              ? safe
@@ -95,7 +95,7 @@ static int64_t readMlflowStep(const Json &metric) {
 static std::string readOrChooseId(const fs::path &path) {
   if (!fs::exists(path)) {
     std::random_device source;
-    replaceFile(path, hashBytes(std::format("{} {} {}", source(), source(),
+    replaceFile(path, hashBytes(fmt::format("{} {} {}", source(), source(),
                                             getTimestamp())));
   }
   return percentEncode(trimSpace(readBytes(path)));
@@ -116,7 +116,7 @@ Json MlflowRun::findRun(const std::string &experiment) const {
   std::string id = readOrChooseId(facts.folder / mlflowIdFile);
   Json found = target.server.post(
       "runs/search", {{"experiment_ids", Json::array({experiment})},
-                      {"filter", std::format("tags.`ftc.id` = '{}'", id)},
+                      {"filter", fmt::format("tags.`ftc.id` = '{}'", id)},
                       {"max_results", 1}});
   if (!found["runs"].empty())
     return found["runs"][0];
@@ -208,7 +208,7 @@ void MlflowRun::connect() {
     sent = std::max(sent, std::min(readMlflowStep(metric), lastValidStep));
   }
   events.emplace(facts.folder);
-  page = std::format("{}/#/experiments/{}/runs/{}", target.server.getAddress(),
+  page = fmt::format("{}/#/experiments/{}/runs/{}", target.server.getAddress(),
                      experiment, runId);
 }
 
@@ -265,7 +265,7 @@ void MlflowRun::update(RunState state) {
 }
 
 std::string MlflowRun::explain(std::string_view problem, bool isLastTry) const {
-  return std::format("can't log to MLflow at {}: {}. {}",
+  return fmt::format("can't log to MLflow at {}: {}. {}",
                      target.server.getAddress(), problem,
                      isLastTry ? "Running the same command again sends the rest"
                                : "Training goes on, and the metrics wait in "

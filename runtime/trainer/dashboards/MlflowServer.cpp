@@ -83,7 +83,7 @@ static std::string describeMlflowRefusal(const HttpReply &reply,
                                          const Json &answer) {
   constexpr size_t longestMessage = 300;
   long status = reply.status;
-  std::string problem = std::format("it answered {}", status);
+  std::string problem = fmt::format("it answered {}", status);
   if (status / 100 == 3)
     return problem + ", a redirect; give the address that it leads to";
   // A proxy's page of HTML says nothing that the status doesn't.
@@ -104,7 +104,7 @@ static std::string describeMlflowRefusal(const HttpReply &reply,
 Json MlflowServer::exchange(std::string_view call, const Json &body) const {
   std::string text;
   HttpRequest request{
-      .url = std::format("{}/api/2.0/mlflow/{}", url, call),
+      .url = fmt::format("{}/api/2.0/mlflow/{}", url, call),
       .headers = headers,
       .receive = collectBody(text),
       .shouldStop = shouldStop,

@@ -13,6 +13,8 @@
 #include "support/Text.h"
 #include "support/Units.h"
 
+#include <fmt/chrono.h>
+
 using namespace ftc;
 
 constexpr int secondsBetweenReports = 10;
@@ -83,7 +85,7 @@ std::string Report::showTiles(RunState state) const {
   std::string html;
   auto add = [&](std::string_view label, std::string_view value,
                  std::string_view detail) {
-    html += std::format(
+    html += fmt::format(
         R"(<div class="card"><span>{}</span><b>{}</b><span>{}</span></div>)",
         escapeHtml(label), value, detail);
   };
@@ -110,14 +112,14 @@ std::string Report::showTiles(RunState state) const {
   add("Planned memory", formatBytes(countPlannedBytes(facts)),
       memory ? formatBytes(uint64_t(memory->getLatest() * 0x1p30)) + " in use"
              : "");
-  return std::format("<div class=\"tiles\">{}</div>\n", html);
+  return fmt::format("<div class=\"tiles\">{}</div>\n", html);
 }
 
 std::string Report::showChart(std::string_view title, Chart chart) const {
   std::string readings;
   auto addReading = [&](const Curve *curve, std::string_view style) {
     if (curve)
-      readings += std::format(R"(<span class="{}">{} {}</span>)", style,
+      readings += fmt::format(R"(<span class="{}">{} {}</span>)", style,
                               chart.training && chart.evaluation ? style : "",
                               formatReading(curve->getLatest()));
   };
@@ -126,7 +128,7 @@ std::string Report::showChart(std::string_view title, Chart chart) const {
   if (readings.empty())
     return "";
   chart.totalSteps = std::max(facts.totalSteps, step);
-  return std::format("<figure class=\"card{}\"><figcaption><b>{}</b>{}"
+  return fmt::format("<figure class=\"card{}\"><figcaption><b>{}</b>{}"
                      "</figcaption>{}</figure>\n",
                      chart.isWide ? " wide" : "", escapeHtml(title), readings,
                      chart.draw());
@@ -136,7 +138,7 @@ static std::string showChartSection(std::string_view title,
                                     const std::string &charts) {
   if (charts.empty())
     return "";
-  return std::format("<h2>{}</h2><div class=\"charts\">\n{}</div>\n", title,
+  return fmt::format("<h2>{}</h2><div class=\"charts\">\n{}</div>\n", title,
                      charts);
 }
 
@@ -174,17 +176,17 @@ std::string Report::showClassScores() const {
   if (classes.empty())
     return "";
   std::string rows =
-      std::format("<tr><th>Class, at step {}</th>", evaluation->step);
+      fmt::format("<tr><th>Class, at step {}</th>", evaluation->step);
   for (const std::string &score : scores)
-    rows += std::format("<th>{}</th>", escapeHtml(score));
+    rows += fmt::format("<th>{}</th>", escapeHtml(score));
   for (const auto &[name, values] : classes) {
-    rows += std::format("</tr><tr><td>{}</td>", escapeHtml(name));
+    rows += fmt::format("</tr><tr><td>{}</td>", escapeHtml(name));
     for (const std::string &score : scores)
       rows += values.contains(score)
-                  ? std::format("<td>{:.4f}</td>", values.at(score))
+                  ? fmt::format("<td>{:.4f}</td>", values.at(score))
                   : "<td></td>";
   }
-  return std::format(
+  return fmt::format(
       "<div class=\"card scores\"><table>{}</tr></table></div>\n", rows);
 }
 
@@ -210,14 +212,14 @@ static std::string showMemoryPlan(const RunFacts &facts) {
   for (const auto &[name, bytes] : facts.memory) {
     const char *color = colors[index++ % colors.size()];
     double percent = 100 * double(bytes) / double(countPlannedBytes(facts));
-    bar += std::format(R"(<span style="width:{:.2f}%;background:{}"></span>)",
+    bar += fmt::format(R"(<span style="width:{:.2f}%;background:{}"></span>)",
                        percent, color);
-    rows += std::format(
+    rows += fmt::format(
         R"(<tr><td><span class="swatch" style="background:{}"></span>{}</td>)"
         R"(<td title="{} bytes">{}</td><td>{:.1f}%</td></tr>)",
         color, name, bytes, formatBytes(bytes), percent);
   }
-  return std::format("<h2>Memory plan</h2><div class=\"card\"><div "
+  return fmt::format("<h2>Memory plan</h2><div class=\"card\"><div "
                      "class=\"bar\">{}</div><table>{}</table></div>\n",
                      bar, rows);
 }
@@ -225,17 +227,17 @@ static std::string showMemoryPlan(const RunFacts &facts) {
 static std::string showData(const RunFacts &facts) {
   std::string lines;
   for (std::string_view rest = facts.data; !rest.empty();)
-    lines += std::format("<p>{}</p>", escapeHtml(takeLine(rest)));
-  return std::format("<h2>Data</h2><div class=\"card\">{}</div>\n", lines);
+    lines += fmt::format("<p>{}</p>", escapeHtml(takeLine(rest)));
+  return fmt::format("<h2>Data</h2><div class=\"card\">{}</div>\n", lines);
 }
 
 static std::string showSettingsTable(const RunFacts &facts) {
   constexpr size_t longestValue = 1000;
   std::string rows;
   for (const auto &[key, value] : facts.settings)
-    rows += std::format("<tr><td>{}</td><td>{}</td></tr>\n", escapeHtml(key),
+    rows += fmt::format("<tr><td>{}</td><td>{}</td></tr>\n", escapeHtml(key),
                         escapeHtml(shortenText(value, longestValue)));
-  return std::format("<details class=\"card\"><summary>Settings</summary>"
+  return fmt::format("<details class=\"card\"><summary>Settings</summary>"
                      "<table>\n{}</table></details>\n",
                      rows);
 }
@@ -247,10 +249,10 @@ std::string Report::showPage(RunState state) const {
       std::chrono::system_clock::now());
   std::string reload =
       state == RunState::Running
-          ? std::format(R"(<meta http-equiv="refresh" content="{}">)",
+          ? fmt::format(R"(<meta http-equiv="refresh" content="{}">)",
                         3 * secondsBetweenReports)
           : "";
-  return std::format(
+  return fmt::format(
       R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">

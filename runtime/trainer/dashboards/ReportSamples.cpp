@@ -55,7 +55,7 @@ static std::string showAnswers(const RunFacts &facts, int64_t step) {
   for (size_t i = 0; i < answers.size(); ++i) {
     const SampleAnswer &answer = answers[i];
     auto addRow = [&](std::string_view label, std::string_view text) {
-      html += std::format("<dt>{}</dt><dd>{}</dd>", label, text);
+      html += fmt::format("<dt>{}</dt><dd>{}</dd>", label, text);
     };
     html += R"(<dl class="card sample">)";
     addRow("Prompt", answer.prompt);
@@ -63,8 +63,8 @@ static std::string showAnswers(const RunFacts &facts, int64_t step) {
         untrained[i].prompt == answer.prompt)
       addRow("Step 0", untrained[i].generated);
     addRow(answer.verdict == "unscored"
-               ? std::format("<b>Step {}</b>", step)
-               : std::format(R"(<b>Step {0}</b> <i class="{1}">{1}</i>)", step,
+               ? fmt::format("<b>Step {}</b>", step)
+               : fmt::format(R"(<b>Step {0}</b> <i class="{1}">{1}</i>)", step,
                              answer.verdict),
            answer.generated);
     addRow("Expected", answer.response);
@@ -94,7 +94,7 @@ std::string ftc::showEvaluationSamples(const RunFacts &facts, int64_t step) {
   fs::path picture = facts.getEvaluationPath(step, "png");
   if (!fs::exists(picture))
     return showAnswers(facts, step);
-  return std::format(
+  return fmt::format(
       R"(<h2>Masks at step {}</h2><div class="card"><div class="masks">)"
       "<p><span>Image</span><span>Truth</span><span>Prediction</span></p>"
       R"(<img alt="Images and their masks" src="data:image/png;base64,{}">)"

@@ -72,7 +72,7 @@ public:
 
   void update(RunState state) override;
   std::string explain(std::string_view problem, bool) const override {
-    return std::format("log.tensorboard: {}", problem);
+    return fmt::format("log.tensorboard: {}", problem);
   }
 
 private:
@@ -163,7 +163,7 @@ std::unique_ptr<TensorBoard::Progress> TensorBoard::begin() const {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   double now = getTimestamp();
-  std::string name = std::format("{}{}.{}.{}{}", eventFilePrefix, int64_t(now),
+  std::string name = fmt::format("{}{}.{}.{}{}", eventFilePrefix, int64_t(now),
                                  host.data(), getpid(), eventFileSuffix);
   std::unique_ptr<Progress> fresh(
       new Progress{OutputFile(facts.folder / eventFolderName / name),

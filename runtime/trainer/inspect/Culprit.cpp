@@ -10,12 +10,12 @@
 #include "runtime/trainer/selftest/Noise.h"
 
 #include <cmath>
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
 std::string ftc::formatValue(double value) {
-  return std::isnan(value) ? "nan" : std::format("{:.5g}", value);
+  return std::isnan(value) ? "nan" : fmt::format("{:.5g}", value);
 }
 
 static double roundToStored(double value, const std::string &dtype) {
@@ -236,12 +236,12 @@ Culprit ElementTracer::descend(const Element &element,
     return {element.value,
             term.empty()
                 ? result
-                : std::format("{}({}) = {}", value.op, operands, result),
+                : fmt::format("{}({}) = {}", value.op, operands, result),
             entry};
   std::ranges::for_each(term, noteEntry);
   return {
       element.value,
-      std::format("terms as large as {} give {}", formatValue(largest), result),
+      fmt::format("terms as large as {} give {}", formatValue(largest), result),
       entry};
 }
 

@@ -4,7 +4,7 @@
 
 #include "runtime/core/plan/Encoding.h"
 
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -60,13 +60,13 @@ const RecipePlace &Origins::getPlace(std::string_view function, size_t launch,
 }
 
 static std::string formatExtent(const Extent &extent) {
-  return std::format("{}{}", extent.count ? "<=" : "",
+  return fmt::format("{}{}", extent.count ? "<=" : "",
                      extent.limit * extent.scale);
 }
 
 std::string Origins::getLabel(const Launch &launch) const {
   if (const auto *p = std::get_if<ProductLaunch>(&launch))
-    return std::format(
+    return fmt::format(
         "product {}{}{} m {} n {} k {}{}", p->transposeA ? 'T' : 'N',
         p->transposeB ? 'T' : 'N', p->accumulate ? "+" : "", formatExtent(p->m),
         formatExtent(p->n), formatExtent(p->k),

@@ -56,7 +56,7 @@ void Profile::add(std::string_view function, const Counts &counts,
 
 static std::string formatRate(double amount, double seconds) {
   return amount > 0 && seconds > 0
-             ? std::format("{:.1f}", amount / seconds / 1e9)
+             ? fmt::format("{:.1f}", amount / seconds / 1e9)
              : "-";
 }
 
@@ -89,11 +89,11 @@ std::string Profile::formatTable() const {
   std::ranges::copy_if(totals, std::back_inserter(shown),
                        [](const Row &row) { return row.calls > 0; });
 
-  std::string text = std::format(
+  std::string text = fmt::format(
       "  seconds   share    calls  GFLOP/s     GB/s  {:{}}  {:{}}  line",
       "kernel", labelWidth + 1, "name", nameWidth);
   for (const Row &row : shown) {
-    text += std::format(
+    text += fmt::format(
         "\n{:9.4f} {:6.1f}% {:8} {:>8} {:>8}  {:{}}  {:{}}  {}", row.seconds,
         100 * row.seconds / std::max(totals.back().seconds, 1e-12), row.calls,
         formatRate(row.work.flops, row.seconds),

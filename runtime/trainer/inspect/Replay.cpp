@@ -232,7 +232,7 @@ Culprit Replay::blameLaunch(const Fault &fault) const {
     if (size >= largest) {
       largest = size;
       source =
-          std::format("{} holds {}", nameInput(input), formatValue(peak.value));
+          fmt::format("{} holds {}", nameInput(input), formatValue(peak.value));
     }
     if (auto entry = findEntry(input, peak);
         entry && size > largestInMicroBatch) {
@@ -243,7 +243,7 @@ Culprit Replay::blameLaunch(const Fault &fault) const {
   std::optional<MicroBatchEntry> own =
       findEntry(outputs[fault.output], fault.peak);
   return {0,
-          std::format("{}{}the result is {}", source,
+          fmt::format("{}{}the result is {}", source,
                       source.empty() ? "" : ", and ",
                       formatValue(fault.peak.value)),
           own ? own : largestEntry};
@@ -266,12 +266,12 @@ std::string Replay::describe(const Fault &fault) const {
   if (value)
     dtype = value->dtype;
   if (value && value->op == "input") {
-    culprit.arithmetic = std::format("{} already holds {}",
+    culprit.arithmetic = fmt::format("{} already holds {}",
                                      nameInput(tensors.inputs[culprit.value]),
                                      culprit.arithmetic);
     value = nullptr;
   } else if (value) {
-    op = std::format("{}, in the kernel {}", value->op, op);
+    op = fmt::format("{}, in the kernel {}", value->op, op);
   }
 
   bool isInNorm = fault.launch >= accumulate.size();
@@ -285,12 +285,12 @@ std::string Replay::describe(const Fault &fault) const {
                                     : "the gradient, though the loss is finite";
   auto addRow = [&](const char *title, const std::string &content) {
     if (!content.empty())
-      text += std::format("\n  {:8} {}", title, content);
+      text += fmt::format("\n  {:8} {}", title, content);
   };
   addRow("op", op);
   addRow("line", place.line);
   addRow("name", place.name);
-  addRow("values", std::format("{} in {}", culprit.arithmetic, dtype));
+  addRow("values", fmt::format("{} in {}", culprit.arithmetic, dtype));
   if (ranks.count > 1)
     addRow("rank", std::to_string(ranks.index));
   addRow("near", findLastWeight(fault.launch));

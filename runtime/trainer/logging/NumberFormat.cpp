@@ -9,7 +9,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <format>
+#include <fmt/format.h>
 
 using namespace ftc;
 
@@ -84,10 +84,10 @@ static int countShortestDigits(double value) {
 /// or at least `switchAt`.
 static std::string formatSignificant(double value, int digits, int switchAt,
                                      bool keepsZeros) {
-  std::string text = std::format("{:.{}e}", value, digits - 1);
+  std::string text = fmt::format("{:.{}e}", value, digits - 1);
   int exponent = std::stoi(text.substr(text.find('e') + 1));
   if (exponent >= -4 && exponent < switchAt)
-    text = std::format("{:.{}f}", value, std::max(digits - 1 - exponent, 0));
+    text = fmt::format("{:.{}f}", value, std::max(digits - 1 - exponent, 0));
   size_t end = std::min(text.find('e'), text.size());
   if (keepsZeros || text.find('.') == text.npos)
     return text;
@@ -103,9 +103,9 @@ std::string NumberFormat::formatFloat(double value) const {
   if (!std::isfinite(size))
     text = std::isnan(size) ? "nan" : "inf";
   else if (isOneOf(type, "fF%"))
-    text = std::format("{:.{}f}", size, places);
+    text = fmt::format("{:.{}f}", size, places);
   else if (isOneOf(type, "eE"))
-    text = std::format("{:.{}e}", size, places);
+    text = fmt::format("{:.{}e}", size, places);
   else if (type || precision)
     text =
         formatSignificant(size, digits, type ? digits : digits - 1, alternate);
@@ -129,8 +129,8 @@ std::string NumberFormat::formatInteger(int64_t value) const {
   std::string prefix = value < 0 ? "-" : "";
   if (alternate && isOneOf(type, "boxX"))
     prefix += {'0', type};
-  std::string spec = std::format("{{:{}}}", type ? type : 'd');
-  return layOut(prefix, std::vformat(spec, std::make_format_args(size)), "");
+  std::string spec = fmt::format("{{:{}}}", type ? type : 'd');
+  return layOut(prefix, fmt::vformat(spec, fmt::make_format_args(size)), "");
 }
 
 std::string NumberFormat::layOut(std::string prefix, std::string digits,

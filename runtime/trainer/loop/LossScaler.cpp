@@ -24,7 +24,7 @@ LossScaler::LossScaler(const Settings &settings)
       settings.reject(settings.isSetByUser("train.loss_scale_initial")
                           ? "train.loss_scale_initial"
                           : "train.loss_scale_min",
-                      std::format("train.loss_scale_initial is {}, which is "
+                      fmt::format("train.loss_scale_initial is {}, which is "
                                   "below train.loss_scale_min, {}",
                                   initial, least));
     return;
@@ -68,7 +68,7 @@ bool LossScaler::lower(Progress &progress) const {
 }
 
 std::string LossScaler::explainLimit() const {
-  return std::format("f16 gradients overflow {} loss scale of {}; lower {}, or "
+  return fmt::format("f16 gradients overflow {} loss scale of {}; lower {}, or "
                      "set train.precision = bf16",
                      isFixed ? "at the fixed" : "even at the lowest", least,
                      isFixed ? "train.loss_scale" : "train.loss_scale_min");

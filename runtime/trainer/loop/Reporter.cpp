@@ -40,7 +40,7 @@ Reporter::Reporter(const Session &session, const BatchSampler &sampler,
     formatLine(line.value_or(""), getFields({}));
   } catch (const InputError &error) {
     session.settings.reject("log.line",
-                            std::format("log.line {}", error.what()));
+                            fmt::format("log.line {}", error.what()));
   }
 }
 
@@ -163,7 +163,7 @@ void Reporter::reportStep(const Work &work, const Json &event) {
   if (isFirst)
     bar.emplace("step", progress.step - 1, totalSteps, seconds);
   bar->update(progress.step,
-              std::format("loss {:.4f}  {:.0f} {}/s", getMetric(event, "loss"),
+              fmt::format("loss {:.4f}  {:.0f} {}/s", getMetric(event, "loss"),
                           amountDone / secondsTaken, unit.key()),
               isFirst || isLast);
 }
@@ -173,7 +173,7 @@ void Reporter::reportEvaluation(const Json &event, bool isBest) const {
   for (const auto &[name, value] : event.items())
     if (value.is_number_float() &&
         (name.find('/') == std::string::npos || name == monitor.getName()))
-      text += std::format("  {} {:.4f}", name, getMetric(event, name));
+      text += fmt::format("  {} {:.4f}", name, getMetric(event, name));
   say("evaluation at step {}:{}{}", progress.step, text,
       isBest && progress.step > 0 ? "  (best)" : "");
 }

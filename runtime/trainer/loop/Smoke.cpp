@@ -17,7 +17,7 @@ void ftc::prepareSmokeTest(const Json &recipe, Options &options) {
   Settings settings =
       Settings::fromJson(recipe.at("settings"), options.overrides);
   auto set = [&](const char *key, const auto &value) {
-    options.overrides.push_back(std::format("{}={}", key, value));
+    options.overrides.push_back(fmt::format("{}={}", key, value));
   };
   set("train.epochs", "none");
   set("train.steps", smokeSteps);

@@ -157,7 +157,7 @@ void ftc::trainUntrainedTokens(const Session &session) {
         wanted > findTokenSlots(device.plan, layer)->elements())
       session.settings.reject(
           "adapter.token_rows",
-          std::format(
+          fmt::format(
               "the data has {} tokens that the base never learnt, "
               "such as id {}, and no adapter can teach it those without "
               "their rows. Recompile with adapter.token_rows = {}, or "

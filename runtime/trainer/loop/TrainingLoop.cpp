@@ -61,7 +61,7 @@ static void checkWarmUp(const Session &session, double warmUp, int64_t steps) {
   if (warmUp > double(steps) && !isShortened)
     session.settings.reject(
         "schedule.warmup",
-        std::format("the warm-up takes {} steps and the run only {}, so it "
+        fmt::format("the warm-up takes {} steps and the run only {}, so it "
                     "never reaches optimizer.lr; shorten it, or give a "
                     "fraction such as 0.1",
                     warmUp, steps));
@@ -329,11 +329,11 @@ void TrainingLoop::noteOverflow(const Measurement &step) {
 void TrainingLoop::noteFault(const Measurement &step) {
   replay(step);
   std::string problem =
-      std::format("step {} is not finite: its loss is {} and its gradient's "
+      fmt::format("step {} is not finite: its loss is {} and its gradient's "
                   "norm {}",
                   progress.step + 1, step.get("loss"), step.get("grad_norm"));
   if (scaler.isActive() && std::isfinite(step.get("loss")))
-    problem += std::format(" ({})", scaler.explainLimit());
+    problem += fmt::format(" ({})", scaler.explainLimit());
   else if (scaler.isActive())
     problem += " (if activations overflow f16, set train.precision = bf16)";
   finishCheckpoint();

@@ -25,7 +25,7 @@ double ftc::measureError(std::span<const float> actual,
 
 static void printRow(std::string_view result, std::string_view error,
                      std::string_view limit, std::string_view what) {
-  printOutput(std::format("{:6}  {:7}  {:7}  {}", result, error, limit, what));
+  printOutput(fmt::format("{:6}  {:7}  {:7}  {}", result, error, limit, what));
 }
 
 Scorecard::Scorecard() { printRow("result", "error", "limit", "check"); }
@@ -40,7 +40,7 @@ void Scorecard::add(std::string_view what, bool holds, const std::string &error,
 
 void Scorecard::expectWithin(std::string_view what, double error,
                              double limit) {
-  auto show = [](double x) { return x == 0 ? "0" : std::format("{:.1e}", x); };
+  auto show = [](double x) { return x == 0 ? "0" : fmt::format("{:.1e}", x); };
   add(what, error <= limit, show(error), show(limit));
 }
 
@@ -63,10 +63,10 @@ int Scorecard::finish() const {
       for (auto [error, limit, what] :
            cards[rank]["failures"].get<decltype(failures)>())
         printRow("FAILED", error, limit,
-                 std::format("on rank {}: {}", rank, what));
+                 fmt::format("on rank {}: {}", rank, what));
   }
   std::string total = formatCount(all, "check");
-  printOutput(failed ? std::format("{} of {} failed", failed, total)
-                     : std::format("all {} passed", total));
+  printOutput(failed ? fmt::format("{} of {} failed", failed, total)
+                     : fmt::format("all {} passed", total));
   return failed ? 1 : 0;
 }

@@ -68,7 +68,7 @@ static void checkStep(SyntheticStep &step, Scorecard &card) {
                         other = step.measure(full);
   for (auto [tokens, result] : {std::pair(ragged, &first), {full, &other}})
     card.expect(
-        std::format("a micro-batch of {} {} has a finite loss and gradient",
+        fmt::format("a micro-batch of {} {} has a finite loss and gradient",
                     tokens, step.images ? "images" : "tokens"),
         std::isfinite(result->loss) && std::isfinite(result->norm) &&
             result->norm > 0);

@@ -135,7 +135,8 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
       size_t token = total.tokens++;
       // Every other example starts with a prompt, which isn't trained.
       bool isTrained = position >= example % 2 * length / 4 &&
-                       position + 1 < length && total.rows < plan.getBound("rows");
+                       position + 1 < length &&
+                       total.rows < plan.getBound("rows");
       total.rows += isTrained;
       if (only && only != example)
         continue;
@@ -158,7 +159,7 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
                               {"rows", &rows},
                               {"targets", &targets},
                               {"examples", &examples}})
-    device.setInput(std::format("batch/{}", name), *values);
+    device.setInput(fmt::format("batch/{}", name), *values);
   device.setInput("batch/weights", weights);
   for (const Variable &input : device.plan.withRole(Role::Input))
     if (input.name.starts_with("column/"))
@@ -175,7 +176,10 @@ Counts SyntheticStep::loadMicroBatch(int64_t tokens,
   device.setInput("total/tokens", double(total.tokens));
   device.setInput("total/rows", double(total.rows));
   device.setInput("total/examples", double(total.examples));
-  return plan.makeCounts({{"tokens", ids.size()}, {"rows", rows.size()}, {"examples", only ? 1 : total.examples}, {"keys", ids.size()}});
+  return plan.makeCounts({{"tokens", ids.size()},
+                          {"rows", rows.size()},
+                          {"examples", only ? 1 : total.examples},
+                          {"keys", ids.size()}});
 }
 
 SyntheticStep::Result SyntheticStep::measure(int64_t tokens) {

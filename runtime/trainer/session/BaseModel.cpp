@@ -30,7 +30,7 @@ static void checkConfig(const ModelSource &source, const Json &config,
     SortedJson compiled = lookUpConfig(recipe.at("config"), key);
     SortedJson given = lookUpConfig(config, key);
     if (compiled != given)
-      differences += std::format("\n  {}: compiled for {}, given {}", key,
+      differences += fmt::format("\n  {}: compiled for {}, given {}", key,
                                  compiled.dump(), given.dump());
   }
   if (!differences.empty())
@@ -102,7 +102,7 @@ void BaseModel::checkAdapter() const {
   std::optional<Adapter> own = getAdapter();
   if (own &&
       (own->rank != storedAdapter->rank || own->alpha != storedAdapter->alpha))
-    settings.reject(key, std::format("'{}' is an adapter with rank = {} and "
+    settings.reject(key, fmt::format("'{}' is an adapter with rank = {} and "
                                      "alpha = {}. Give the recipe's "
                                      "adapter the same, or start from the "
                                      "model that `export --merge` writes",
@@ -114,7 +114,7 @@ void BaseModel::checkAdapterBase() const {
   if (storedAdapter && !storedAdapter->baseHash.empty() &&
       storedAdapter->baseHash != weightsHash)
     settings.reject(
-        key, std::format("the adapter '{}' was trained on other weight files "
+        key, fmt::format("the adapter '{}' was trained on other weight files "
                          "than those of '{}'. Correct base_model_name_or_path "
                          "in its {}, or remove its {} to apply it to these",
                          adapterSource->name(), source->name(),
@@ -247,6 +247,6 @@ std::string BaseModel::describe() const {
     return settings.getString(key);
   std::string text;
   for (const auto &[path, weights] : layers)
-    text += std::format("{} for {}, and ", weights.name(), path);
+    text += fmt::format("{} for {}, and ", weights.name(), path);
   return text + "random weights";
 }

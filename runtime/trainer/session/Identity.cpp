@@ -37,8 +37,8 @@ static bool hasOtherExamples(const Json &before, const Json &now) {
 static std::string describeInputChange(const Json &before, const Json &now) {
   std::string oldSource = before.at("source"), newSource = now.at("source");
   if (oldSource == newSource)
-    return std::format("the contents of {} have changed", newSource);
-  return std::format("was {}, is now {}, with other contents", oldSource,
+    return fmt::format("the contents of {} have changed", newSource);
+  return fmt::format("was {}, is now {}, with other contents", oldSource,
                      newSource);
 }
 
@@ -53,7 +53,7 @@ Identity::findChanges(const Json &record) const {
     if (!oldSettings.contains(key) || oldSettings[key] == now)
       continue;
     changes[key] =
-        std::format("was {}, is now {}", escapeBytes(oldSettings[key]).dump(),
+        fmt::format("was {}, is now {}", escapeBytes(oldSettings[key]).dump(),
                     escapeBytes(now).dump());
     kindChanged |= key.ends_with(".kind");
   }
@@ -76,7 +76,7 @@ Identity::findChanges(const Json &record) const {
       }))
     for (const auto &[key, now] : inputs.items())
       if (oldInputs.contains(key) && hasOtherExamples(oldInputs[key], now))
-        changes[key] = std::format("this version of ftc makes other examples "
+        changes[key] = fmt::format("this version of ftc makes other examples "
                                    "of {} than the run began with",
                                    now.at("source").get<std::string>());
   return changes;
@@ -108,7 +108,7 @@ void Identity::checkAgainst(const Json &record,
     if (!key.starts_with(prefix) || std::ranges::count(allowedChanges, key) ||
         !affectsResult(key))
       continue;
-    differences += std::format("\n  {}: {}", key, change);
+    differences += fmt::format("\n  {}: {}", key, change);
     flags += " --allow-change " + key;
   }
   if (!differences.empty())

@@ -49,7 +49,7 @@ static void requireMetric(const Settings &settings, std::string_view key,
                           const std::vector<std::string> &known) {
   if (!std::ranges::count(known, name))
     settings.reject(
-        key, std::format("{} names '{}', but an evaluation has only {}{}", key,
+        key, fmt::format("{} names '{}', but an evaluation has only {}{}", key,
                          name, quotedList(known), didYouMean(name, known)));
 }
 
@@ -103,15 +103,15 @@ static bool isMaximized(const Settings &settings, const std::string &metric) {
     return mode == "max";
   auto mentions = [&](std::initializer_list<const char *> words) {
     return std::ranges::any_of(words, [&](const char *word) {
-      return std::format("_{}_", getFamily(metric))
-                 .find(std::format("_{}_", word)) != std::string::npos;
+      return fmt::format("_{}_", getFamily(metric))
+                 .find(fmt::format("_{}_", word)) != std::string::npos;
     });
   };
   if (mentions({"loss", "error", "perplexity"}))
     return false;
   if (!mentions({"dice", "iou", "precision", "recall", "accuracy", "margin"}))
     settings.reject("eval.monitor",
-                    std::format("it is not evident whether a higher '{}' is "
+                    fmt::format("it is not evident whether a higher '{}' is "
                                 "better; set eval.mode to min or max",
                                 metric));
   return true;
@@ -143,7 +143,7 @@ Monitor::Monitor(const Settings &settings, const Plan &plan, const Task &task)
   if (plateauPatience)
     settings.reject(
         "schedule.kind",
-        std::format("this schedule follows the evaluations, but {}", reason));
+        fmt::format("this schedule follows the evaluations, but {}", reason));
   for (const char *key : {"eval.metrics", "eval.monitor", "eval.mode",
                           "eval.patience", "eval.min_delta"})
     if (settings.isSetByUser(key) && settings.hasValue(key))
@@ -195,7 +195,7 @@ void Monitor::forget(Progress &progress) {
 }
 
 std::string Monitor::describe() const {
-  return std::format(
+  return fmt::format(
       "the {} {}{}", maximizes ? "highest" : "lowest", metric,
-      patience ? std::format(", with a patience of {}", *patience) : "");
+      patience ? fmt::format(", with a patience of {}", *patience) : "");
 }

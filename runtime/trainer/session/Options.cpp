@@ -87,9 +87,9 @@ static void addGenerateFlags(CLI::App &command, Options &options) {
         .add_option_function<std::string>(
             flag,
             [&options, key](const std::string &value) {
-              options.overrides.push_back(std::format("{}={}", key, value));
+              options.overrides.push_back(fmt::format("{}={}", key, value));
             },
-            std::format("As --set {}=N", key))
+            fmt::format("As --set {}=N", key))
         ->type_name("N");
 }
 
@@ -144,7 +144,7 @@ std::optional<Options> ftc::parseOptions(int argc, const char *const *argv,
   Options options{.out = Options::getDefaultOut(recipeName)};
   std::string device(target);
   CLI::App app(
-      std::format("Trains the recipe '{}', or continues its run.", recipeName));
+      fmt::format("Trains the recipe '{}', or continues its run.", recipeName));
   addFlags(app, options, device);
   addStartFlags(app, options);
   addCommands(app, options);

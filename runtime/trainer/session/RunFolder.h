@@ -51,7 +51,7 @@ public:
   std::filesystem::path getBestPath() const { return path / "best"; }
   /// Without an extension, which is the task's to add.
   std::filesystem::path getEvaluationStem(int64_t step) const {
-    return path / "eval" / std::format("step-{}", step);
+    return path / "eval" / fmt::format("step-{}", step);
   }
 
   const std::filesystem::path path;

@@ -34,7 +34,7 @@ void ftc::checkDeepSpeedValues(const Settings &settings, const Json &recipe) {
   for (const auto &[key, fixed] : recipe.at("deepspeed").items())
     if (values[key] != fixed.at("value"))
       settings.reject(
-          key, std::format("{} is {}, but {} makes it {}; make them agree, or "
+          key, fmt::format("{} is {}, but {} makes it {}; make them agree, or "
                            "write \"auto\" there and recompile",
                            key, values[key].dump(),
                            fixed.at("origin").get<std::string>(),
@@ -97,7 +97,7 @@ static void guardSplit(Settings &settings, const Options &options) {
     if (settings.isNumber("data.eval"))
       settings.reject(
           key,
-          std::format(
+          fmt::format(
               "the run trained with {} = {}, so it has seen examples that this "
               "would hold out. Keep that value, name other files in data.eval, "
               "or score them all the same with --set data.overlap=train",
@@ -123,7 +123,7 @@ Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
                           : RunFolder(options.out).readRecord();
   };
   if (!settings.hasValue("train.batch"))
-    settings.set(std::format("train.batch={}",
+    settings.set(fmt::format("train.batch={}",
                              chooseBatch(settings, recipe, readRecord())));
   const std::string key = "data.template_date";
   if (!settings.contains(key) || settings.hasValue(key))

@@ -52,7 +52,7 @@ void bundleCommand(CompileOptions options, const fs::path &output) {
 
   fs::path folder = fs::weakly_canonical(fs::absolute(output) / "bundle");
   folder = folder.parent_path();
-  fs::path staged = std::format("{}.{}.partial", folder.string(), getpid());
+  fs::path staged = fmt::format("{}.{}.partial", folder.string(), getpid());
   TemporaryPath cleanUp(staged);
   createFolders(staged);
   const ImportedRecipe &recipe = compilation.getRecipe();

@@ -108,7 +108,7 @@ void InputCopier::redirect(const std::string &key,
   llvm::SmallVector<llvm::StringRef> call;
   if (!isList &&
       llvm::Regex(R"(^env\( *("[^"]*") *,[^()]*\)$)").match(before, &call))
-    value = std::format("env({}, {})", call[1].str(), value);
+    value = fmt::format("env({}, {})", call[1].str(), value);
   else if (llvm::Regex(R"(env\( *")").match(before))
     say("note: {} is the bundle's copy, whatever the environment says", key);
   row["expression"] = value;

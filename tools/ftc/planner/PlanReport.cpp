@@ -36,7 +36,7 @@ Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
   StepWork work = countStepWork(recipe, plan);
   Json chosen{{"batch", plan.batch}, {"passes", work.microBatches}};
   const DataKind &kind = recipe.settings.getDataKind();
-  chosen[std::format("micro_{}s", kind.unit)] = plan.shape.tokens;
+  chosen[fmt::format("micro_{}s", kind.unit)] = plan.shape.tokens;
   if (kind.has(CountKind::Elements))
     chosen.update({{"example_tokens", getExampleSize(recipe)},
                    {"loss_chunk", work.lossChunk},
@@ -77,14 +77,14 @@ static std::string formatFlops(double flops) {
       flops /= 1000;
       prefix = larger;
     }
-  return std::format("{:.2f} {}FLOP", flops, prefix);
+  return fmt::format("{:.2f} {}FLOP", flops, prefix);
 }
 
 static std::string formatMemoryTable(const Json &report) {
   auto row = [](std::string name, const std::string &device,
                 const std::string &host) {
     std::ranges::replace(name, '_', ' ');
-    return std::format("{:<18}{:>11}{:>12}\n", name, device, host);
+    return fmt::format("{:<18}{:>11}{:>12}\n", name, device, host);
   };
   std::string text = row("Memory of a rank", "device", "host");
   for (const auto &[name, bytes] : report["device"].items())
@@ -93,7 +93,7 @@ static std::string formatMemoryTable(const Json &report) {
   text += row("  total", formatAmount(report["device_bytes"]),
               formatAmount(report["host_bytes"]));
   const Json &budget = report["budget_bytes"];
-  return text + std::format("{:<18}{:>11}{}\n", "  budget",
+  return text + fmt::format("{:<18}{:>11}{}\n", "  budget",
                             budget.is_null() ? "none" : formatAmount(budget),
                             report["fits"] ? "" : ", which is too little");
 }
@@ -101,16 +101,16 @@ static std::string formatMemoryTable(const Json &report) {
 std::string formatPlanReport(const Json &report) {
   const Json &chosen = report["chosen"], &step = report["step"];
   bool isText = chosen.contains("micro_tokens");
-  std::string text = std::format(
+  std::string text = fmt::format(
       "{}, {}, {}\n\n{}\nChosen\n", report["target"].get<std::string>(),
       report["precision"].get<std::string>(),
       formatCount(report["ranks"], "rank"), formatMemoryTable(report));
   auto add = [&](const char *name, const std::string &value) {
-    text += std::format("  {:<17}{}\n", name, value);
+    text += fmt::format("  {:<17}{}\n", name, value);
   };
   add("batch", formatCount(chosen["batch"], "example"));
   add("micro-batches",
-      std::format("{} of up to {}", chosen["passes"].dump(),
+      fmt::format("{} of up to {}", chosen["passes"].dump(),
                   isText ? formatCount(chosen["micro_tokens"], "token")
                          : formatCount(chosen["micro_images"], "image")));
   if (isText) {
@@ -118,7 +118,7 @@ std::string formatPlanReport(const Json &report) {
     add("key-value cache", formatCount(chosen["cache_tokens"], "token"));
   }
   add("recomputed",
-      std::format("{} of {}", chosen["recomputed_values"].dump(),
+      fmt::format("{} of {}", chosen["recomputed_values"].dump(),
                   formatCount(chosen["recomputable_values"], "value")));
 
   text += "\nA rank's step";
@@ -131,11 +131,11 @@ std::string formatPlanReport(const Json &report) {
   add("moved", formatAmount(step["moved_bytes"]));
   add("communicated", formatAmount(step["communicated_bytes"]));
   add("intensity",
-      std::format("{:.1f} FLOP a byte", step["flops_per_byte"].get<double>()));
+      fmt::format("{:.1f} FLOP a byte", step["flops_per_byte"].get<double>()));
   if (!step["roofline_seconds"].empty())
     text += "\nIts time at a GPU's peak rates, which no run reaches\n";
   for (const auto &[gpu, seconds] : step["roofline_seconds"].items())
-    add(gpu.c_str(), std::format("{:.3f} s", seconds.get<double>()));
+    add(gpu.c_str(), fmt::format("{:.3f} s", seconds.get<double>()));
   return text;
 }
 

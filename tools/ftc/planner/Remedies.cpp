@@ -35,7 +35,7 @@ static std::vector<Remedy> listRemedies(const ImportedRecipe &recipe,
        couplesExamples(recipe)},
       {"data.max_length", half(plan.shape.length), isText},
       {"data.size",
-       std::format("[{}, {}]", half(images.value("height", 1)),
+       fmt::format("[{}, {}]", half(images.value("height", 1)),
                    half(images.value("width", 1))),
        !isText},
       {"train.precision", "bf16", !plan.shape.precision.ends_with("16")},
@@ -61,9 +61,9 @@ static std::string listSavings(const ImportedRecipe &recipe,
     if (!applies || !current.contains(key) || current[key] == value)
       continue;
     try {
-      int64_t bytes = findLeastBytes(std::format("{}={}", key, value));
+      int64_t bytes = findLeastBytes(fmt::format("{}={}", key, value));
       if (bytes < needed - needed / 100)
-        leastFirst.emplace(bytes, std::format("{} = {}", key, value));
+        leastFirst.emplace(bytes, fmt::format("{} = {}", key, value));
     } catch (const InputError &) {
       // The recipe can't take it.
     }
@@ -71,7 +71,7 @@ static std::string listSavings(const ImportedRecipe &recipe,
   std::string lines;
   for (auto [place, remedy] : llvm::enumerate(leastFirst))
     if (const auto &[bytes, setting] = remedy; place < mostShown)
-      lines += std::format("\n  {:<28} saves {:>10}{}", setting,
+      lines += fmt::format("\n  {:<28} saves {:>10}{}", setting,
                            formatBytes(needed - bytes),
                            bytes <= budget ? ", and then it fits" : "");
   return lines;
@@ -82,7 +82,7 @@ std::string explainShortage(const ImportedRecipe &recipe,
                             LeastBytesAfter findLeastBytes) {
   const MemoryUse &device = smallest.footprint.device;
   std::string savings = listSavings(recipe, smallest, budget, findLeastBytes);
-  return std::format(
+  return fmt::format(
       "this recipe needs {} MiB at the least, of which {} are weights, "
       "gradients and optimizer state.{}{}",
       llvm::divideCeilSigned(smallest.footprint.bytes, 1 << 20),

@@ -66,7 +66,7 @@ CudnnAttention::checkRules(const AttentionInfo &info) const {
     return "cuDNN needs a positive scale";
   int64_t widest = info.backward && arch / 10 != 9 ? 128 : 256;
   if (info.head % 8 != 0 || info.head > widest)
-    return std::format("cuDNN needs a head size that is a multiple of 8, up to "
+    return fmt::format("cuDNN needs a head size that is a multiple of 8, up to "
                        "{}",
                        widest);
   return std::nullopt;

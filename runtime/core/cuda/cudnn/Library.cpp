@@ -16,7 +16,7 @@ using namespace ftc::cuda;
 constexpr size_t oldestForAttention = 91801;
 
 static std::string formatVersion(size_t version) {
-  return std::format("{}.{}.{}", version / 10000, version / 100 % 100,
+  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100,
                      version % 100);
 }
 
@@ -27,7 +27,7 @@ static SharedLibrary loadWithParts(const std::string &file,
   SharedLibrary library(file);
   if (library)
     for (const char *part : parts)
-      loadNeighbours(library, std::format("libcudnn_{}.so.9", part));
+      loadNeighbours(library, fmt::format("libcudnn_{}.so.9", part));
   return library;
 }
 
@@ -79,7 +79,7 @@ cudnn::Handle cudnn::createHandle(CUstream stream, Use use) {
 
   // cuDNN compiles its attention kernels, and asks for NVRTC by name alone.
   std::string compiler =
-      std::format("libnvrtc.so.{}", FTC_CUDNN(cudnnGetCudartVersion)() / 1000);
+      fmt::format("libnvrtc.so.{}", FTC_CUDNN(cudnnGetCudartVersion)() / 1000);
   if (SharedLibrary nvrtc = findNvidiaLibrary({compiler}))
     loadNeighbours(nvrtc, "libnvrtc-builtins.so.*");
 

@@ -36,7 +36,7 @@ std::set<fs::path> findNamedTemplates(const ModelSource &source) {
   if (!usual)
     return {};
   // Of a model on the hub, this fetches the only one that training uses.
-  source.find(std::format("{}/tool_use.jinja", namedTemplatesFolder));
+  source.find(fmt::format("{}/tool_use.jinja", namedTemplatesFolder));
   std::set<fs::path> paths;
   std::error_code absent;
   for (const fs::path &path : fs::directory_iterator(
@@ -120,12 +120,12 @@ parseVariant(const ChatTemplate::Found &found, std::string_view name) {
     if (entry.is_object() && entry.value("name", Json()) == name &&
         entry.value("template", Json()).is_string())
       return jinja::Template(entry["template"].get<std::string>(),
-                             std::format("{} '{}'", found.place, name));
+                             fmt::format("{} '{}'", found.place, name));
   return std::nullopt;
 }
 
 static std::string formatDate(const std::tm &time) {
-  return std::format("{:04}-{:02}-{:02}", time.tm_year + 1900, time.tm_mon + 1,
+  return fmt::format("{:04}-{:02}-{:02}", time.tm_year + 1900, time.tm_mon + 1,
                      time.tm_mday);
 }
 
@@ -203,7 +203,7 @@ void ChatTemplate::placeReasoning(Conversation &conversation) const {
       continue;
     message.erase(reasoningField);
     message["content"] =
-        std::format("<think>\n{}\n</think>\n\n{}", reasoning.get<std::string>(),
+        fmt::format("<think>\n{}\n</think>\n\n{}", reasoning.get<std::string>(),
                     content.is_string() ? content.get<std::string>() : "");
   }
 }
@@ -217,7 +217,7 @@ void ChatTemplate::addVariables(const Settings &settings) {
   Constant given = settings.get(key);
   for (const auto &[name, value] : *given.as<Constant::Map>()) {
     if (found.value.dump().find(name) == std::string::npos)
-      settings.reject(key, std::format("the template in {} never reads '{}'",
+      settings.reject(key, fmt::format("the template in {} never reads '{}'",
                                        found.place, name));
     variables[name] = convertConstant(value);
   }
@@ -345,7 +345,7 @@ std::map<std::string, std::string> ChatTemplate::getExportedFiles() const {
     for (const Json &entry : found.value)
       files[entry["name"] == "default"
                 ? "chat_template.jinja"
-                : std::format("{}/{}.jinja", namedTemplatesFolder,
+                : fmt::format("{}/{}.jinja", namedTemplatesFolder,
                               entry["name"].get<std::string>())] =
           entry["template"];
   if (!isNamedByRecipe && !tokenizer.files().empty())

@@ -141,7 +141,7 @@ std::vector<Json> readMessages(const Row &row, const Columns &columns,
         messages.push_back(normalizeMessage(message));
     } catch (const InputError &error) {
       row.reject(
-          std::format("message {} of '{}' {}", number, column, error.what()));
+          fmt::format("message {} of '{}' {}", number, column, error.what()));
     }
   }
   return messages;
@@ -218,7 +218,7 @@ static std::string readSystem(const Row &row, const std::string &column) {
   try {
     return joinTextParts(parts);
   } catch (const InputError &error) {
-    row.reject(std::format("the column '{}' {}", column, error.what()));
+    row.reject(fmt::format("the column '{}' {}", column, error.what()));
   }
 }
 

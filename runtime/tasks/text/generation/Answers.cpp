@@ -53,7 +53,7 @@ AnswerCheck::AnswerCheck(const Settings &settings, const Json &recipe,
   if (unscored == responses.size())
     settings.reject(
         "eval.answer",
-        std::format("eval.answer finds no answer in any response of the "
+        fmt::format("eval.answer finds no answer in any response of the "
                     "evaluation set; the first is {}",
                     Json(responses.front()).dump()));
   if (unscored > 0)

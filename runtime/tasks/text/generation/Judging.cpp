@@ -46,12 +46,12 @@ constexpr std::string_view decimal =
     R"([-+]?\p{Sc}?-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?)";
 
 bool isPlainNumber(std::string_view text) {
-  static const Regex number(std::format(R"(\A{}%?\.?\z)", decimal), "a number");
+  static const Regex number(fmt::format(R"(\A{}%?\.?\z)", decimal), "a number");
   return number.capture(text).has_value();
 }
 
 static std::optional<long double> takeDecimal(std::string_view &text) {
-  static const Regex number(std::format(R"(\A{})", decimal), "a number");
+  static const Regex number(fmt::format(R"(\A{})", decimal), "a number");
   std::string digits(number.capture(text).value_or(""));
   text.remove_prefix(digits.size());
   std::erase_if(digits,

@@ -44,7 +44,7 @@ void ftc::answerPrompts(
   };
   std::vector<TokenIds> encoded;
   for (size_t i = 0; i < prompts.size(); ++i) {
-    std::string place = std::format("prompt {}", i + 1);
+    std::string place = fmt::format("prompt {}", i + 1);
     if (findInvalidUtf8(prompts[i]) != std::string::npos)
       refuse("{} is not UTF-8", place);
     if (isSkipped(prompts[i]))

@@ -162,13 +162,13 @@ static void keepWorse(double &worst, double error) {
 }
 
 std::string AttentionTrial::describe() const {
-  return std::format(
+  return fmt::format(
       "attention{} {} x {}/{} x {}{}{}{}, {}",
       info.backward ? "'s gradient" : "", queries.live, info.heads,
       info.kvHeads, info.head,
-      info.window ? std::format(", window {}", info.window) : "",
-      info.dropout > 0 ? std::format(", dropout {:.3g}", info.dropout) : "",
-      info.placed ? std::format(", {} placed keys", keys.live) : "",
+      info.window ? fmt::format(", window {}", info.window) : "",
+      info.dropout > 0 ? fmt::format(", dropout {:.3g}", info.dropout) : "",
+      info.placed ? fmt::format(", {} placed keys", keys.live) : "",
       getName(info.dtype));
 }
 

@@ -160,9 +160,9 @@ static std::optional<std::string> findFault(const AttentionTrial &trial) {
     double error = trial.tryLibrary().value_or(0);
     if (error <= trial.getLimit())
       return std::nullopt;
-    return std::format("{} with an error of {:.2g}", trial.describe(), error);
+    return fmt::format("{} with an error of {:.2g}", trial.describe(), error);
   } catch (const std::exception &error) {
-    return std::format("{}: {}", trial.describe(), error.what());
+    return fmt::format("{}: {}", trial.describe(), error.what());
   }
 }
 

@@ -85,7 +85,7 @@ Finding ConvolutionTrial::tryFallback() {
                  : shape.dtype == DType::BF16 ? 8e-3
                                               : 2e-3;
   return {launch.fallback,
-          std::format("{} of {}, {}", shape.describe(), examples,
+          fmt::format("{} of {}, {}", shape.describe(), examples,
                       getName(shape.dtype)),
           measureError(sample, host), limit};
 }

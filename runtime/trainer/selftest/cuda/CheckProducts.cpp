@@ -121,11 +121,11 @@ Finding ProductTrial::tryFallback() {
     host.push_back(float(computeOnHost(rows[i], column)));
   }
   return {launch.fallback,
-          std::format("product {}{}{} {} x {} x {}{}, {} to {}",
+          fmt::format("product {}{}{} {} x {} x {}{}, {} to {}",
                       p.transposeA ? 'T' : 'N', p.transposeB ? 'T' : 'N',
                       launch.accumulate ? "+" : "", p.m, p.n, p.k,
                       p.batch > 1
-                          ? std::format(" in {} {}", p.batch,
+                          ? fmt::format(" in {} {}", p.batch,
                                         p.hasGroups ? "groups" : "entries")
                           : "",
                       getName(p.input), getName(p.output)),

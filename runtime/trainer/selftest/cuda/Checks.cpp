@@ -53,7 +53,7 @@ void cuda::vetKernels(CudaDevice &device) {
   for (const Finding &finding : findings)
     if (!finding.passes())
       failures +=
-          std::format("\n  {} ({}): the error is {:.2g}, and the limit {:.2g}",
+          fmt::format("\n  {} ({}): the error is {:.2g}, and the limit {:.2g}",
                       device.plan.kernels[finding.kernel].symbol, finding.what,
                       finding.error, finding.limit);
   if (!failures.empty())

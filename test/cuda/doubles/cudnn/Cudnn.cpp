@@ -216,7 +216,7 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t real) {
   std::string detail = "convolution";
   if (!Convolution::decode(*findGraph(copy), getArch())) {
     OperationGraph graph(*findGraph(copy), getArch());
-    detail = std::format("{} {}", graph.sequences, graph.longest);
+    detail = fmt::format("{} {}", graph.sequences, graph.longest);
   }
   cudnnStatus_t status =
       compilesPlans() ? REAL(cudnnBackendFinalize)(real) : CUDNN_STATUS_SUCCESS;

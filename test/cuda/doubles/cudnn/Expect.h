@@ -5,15 +5,15 @@
 
 #include "test/cuda/doubles/Gpu.h"
 
-#include <format>
+#include <fmt/format.h>
 
 namespace doubles {
 
 template <typename... Args>
-void expect(bool holds, std::format_string<Args...> format, Args &&...args) {
+void expect(bool holds, fmt::format_string<Args...> format, Args &&...args) {
   if (!holds)
     fault("cuDNN: %s",
-          std::vformat(format.get(), std::make_format_args(args...)).c_str());
+          fmt::format(format, std::forward<Args>(args)...).c_str());
 }
 
 } // namespace doubles

@@ -80,7 +80,7 @@ TEST(Product, EqualsAPlainLoopInEveryForm) {
       {576, 64, 192}, {577, 593, 3}};
   for (auto [m, n, k] : shapes) {
     for (int form = 0; form < 8; ++form) {
-      SCOPED_TRACE(std::format("{} x {} x {}, form {}", m, n, k, form));
+      SCOPED_TRACE(fmt::format("{} x {} x {}, form {}", m, n, k, form));
       checkProduct({.m = m,
                     .n = n,
                     .k = k,

@@ -76,7 +76,7 @@ inline std::unique_ptr<Device> createTestCpu(const Plan &plan) {
 /// Where the simulated GPU lists what this process has asked of it.
 inline std::filesystem::path getSimulatorLog() {
   static FILE *file = std::tmpfile();
-  return std::format("/proc/self/fd/{}", fileno(file));
+  return fmt::format("/proc/self/fd/{}", fileno(file));
 }
 
 inline std::unique_ptr<Device> createTestGpu(const Plan &plan) {

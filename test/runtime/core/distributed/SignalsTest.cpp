@@ -12,7 +12,7 @@ using namespace ftc;
 namespace fs = std::filesystem;
 
 static char readShortenedFile() {
-  fs::path path = fs::temp_directory_path() / std::format("ftc-{}", getpid());
+  fs::path path = fs::temp_directory_path() / fmt::format("ftc-{}", getpid());
   writeFile(path, "abc");
   MappedFile file(path);
   fs::resize_file(path, 0);

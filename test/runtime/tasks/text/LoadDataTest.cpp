@@ -125,8 +125,8 @@ TEST_F(LoadData, NamesABadRowOrSkipsIt) {
   std::string good = R"({"prompt": "a", "response": "b", "w": "0.25"})";
   for (const auto &[bad, message] : cases) {
     for (const std::string &contents :
-         {std::format("{0}\n\n{1}\n{0}", good, bad),
-          std::format("[\n{0},\n{1},{0}]", good, bad)}) {
+         {fmt::format("{0}\n\n{1}\n{0}", good, bad),
+          fmt::format("[\n{0},\n{1},{0}]", good, bad)}) {
       EXPECT_REFUSED(load(contents, {"data.weight=w"}), "rows:3:");
       EXPECT_REFUSED(load(contents, {"data.weight=w"}), message);
       Dataset data =
@@ -302,7 +302,7 @@ TEST_F(LoadData, NeverTrainsWhatItEvaluates) {
 TEST_F(LoadData, HoldsOutWholeGroups) {
   std::string rows;
   for (int i = 0; i < 40; ++i)
-    rows += row(std::format("{} of story {}", i, i % 10), "b");
+    rows += row(fmt::format("{} of story {}", i, i % 10), "b");
   TrainingData plain = load(rows, {"data.eval=0.1"});
   EXPECT_EQ(plain.train.size(), 36u);
   EXPECT_EQ(plain.eval.value().hash(),

@@ -21,7 +21,7 @@ makeSampler(std::initializer_list<const char *> assignments) {
 TEST(BatchSampler, EndsWithWhicheverLimitComesFirst) {
   auto count = [](std::initializer_list<const char *> assignments) {
     BatchSampler sampler = makeSampler(assignments);
-    return std::format("{} in {}", sampler.countSteps({}),
+    return fmt::format("{} in {}", sampler.countSteps({}),
                        sampler.countEpochs({}));
   };
   EXPECT_EQ(count({"train.batch=4"}), "3 in 1");
