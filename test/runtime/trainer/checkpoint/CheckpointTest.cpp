@@ -23,7 +23,10 @@ static PlanBuilder planOneWeight() {
 namespace {
 class Checkpoints : public FolderTest {
 protected:
-  Checkpoints() { startWrittenList(folder); }
+  void SetUp() override {
+    FolderTest::SetUp();
+    startWrittenList(folder);
+  }
 
   /// The weight equals the step.
   fs::path save(int64_t step, std::optional<int64_t> keep = std::nullopt) {
