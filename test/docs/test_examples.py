@@ -84,7 +84,7 @@ def write_hub(folder):
 def write_text_files(folder):
     rows = read_jsonl(SAMPLES / "calendar_eval.jsonl")[:20]
     for row in rows:
-        row |= {"question": row["prompt"], "importance": 2}
+        row |= {"question": row["prompt"], "importance": 2, "advantage": -0.5}
         row |= dict.fromkeys(["answer", "completion"], row["response"])
     (folder / "gsm8k").mkdir()
     for name in ("train", "test", "other", "completions", "gsm8k/train"):
