@@ -7,7 +7,7 @@
 
 namespace ftc {
 
-/// The document of `ftc plan --json`, which docs/memory.md defines.
+/// The document of `ftc plan --json`, which docs/formats.md defines.
 Json reportPlan(const ImportedRecipe &recipe, const MemoryPlan &plan,
                 int64_t budget);
 
