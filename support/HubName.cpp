@@ -3,7 +3,6 @@
 #include "support/HubName.h"
 
 #include <algorithm>
-#include <filesystem>
 
 using namespace ftc;
 

@@ -9,6 +9,7 @@
 
 #include <cstring>
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <map>
 #include <mutex>
 #include <set>
@@ -61,7 +62,9 @@ static bool isLockInPlace(int lock, const fs::path &folder) {
          held.st_ino == present.st_ino;
 }
 
-bool hasLostClaim(const fs::path &path) {
+/// Whether `path` lies in a folder that this process claimed, and that has been
+/// removed or moved since. What is there now belongs to someone else.
+static bool hasLostClaim(const fs::path &path) {
   std::error_code ignored;
   std::string whole = (fs::absolute(path, ignored) / "").lexically_normal();
   std::lock_guard guard(claimsMutex);
@@ -142,9 +145,7 @@ void recordWritten(const fs::path &path) {
   fs::path list = findWrittenList(path);
   if (list.empty())
     return;
-  std::string lines;
-  for (const std::string &entry : getListEntries(path))
-    lines += entry;
+  std::string lines = fmt::to_string(fmt::join(getListEntries(path), ""));
   OutputFile file(list, OutputFile::Mode::Append);
   file.write(lines);
   file.close();

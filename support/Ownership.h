@@ -23,10 +23,6 @@ private:
   int lock = -1;
 };
 
-/// Whether `path` lies in a folder that this process claimed, and that has been
-/// removed or moved since. What is there now belongs to someone else.
-bool hasLostClaim(const std::filesystem::path &path);
-
 /// Fails if the claim is lost.
 void requireClaim(const std::filesystem::path &path);
 

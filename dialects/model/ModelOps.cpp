@@ -40,24 +40,16 @@ double ftc::model::countFlops(Operation *op, int64_t length) {
   return costly ? costly.countFlops(length) : 0;
 }
 
-/// Whether `axis` leads the op's result, and the op doesn't mix it.
-static bool keepsApart(OpOperand &operand, const Axis &axis) {
-  auto op = dyn_cast<Mixing>(operand.getOwner());
-  return op && typeOf(op->getResult(0)).isLedBy(axis) &&
-         !op.mixes(operand, axis);
-}
-
-bool ftc::model::isRowWise(OpOperand &operand, const Axis &axis) {
-  return typeOf(operand.get()).isLedBy(axis) && keepsApart(operand, axis);
-}
-
 bool ftc::model::isRowWise(Operation *op, const Axis &axis) {
-  return op->getNumOperands() > 0 &&
-         llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
-           NamedTensorType type = typeOf(operand.get());
-           return (type.isLedBy(axis) || !type.has(axis.name)) &&
-                  keepsApart(operand, axis);
-         });
+  auto mixing = dyn_cast<Mixing>(op);
+  if (!mixing || op->getNumOperands() == 0 ||
+      !typeOf(op->getResult(0)).isLedBy(axis))
+    return false;
+  return llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+    NamedTensorType type = typeOf(operand.get());
+    return (type.isLedBy(axis) || !type.has(axis.name)) &&
+           !mixing.mixes(operand, axis);
+  });
 }
 
 LogicalResult ftc::model::verifyAxesWithin(Operation *op, NamedTensorType part,

@@ -96,10 +96,6 @@ bool isSummation(mlir::Operation *op);
 /// Those of a `Costly` op. Any other has none worth counting.
 double countFlops(mlir::Operation *op, int64_t length);
 
-/// Whether each index of `axis`, which leads the op's result, needs only the
-/// same index of `operand`, which `axis` leads too.
-bool isRowWise(mlir::OpOperand &operand, const Axis &axis);
-
 /// Whether `op` can be computed on any part of `axis` by itself, from that part
 /// of the operands that `axis` leads and the whole of the others.
 bool isRowWise(mlir::Operation *op, const Axis &axis);

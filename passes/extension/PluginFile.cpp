@@ -14,7 +14,7 @@ namespace ftc {
 
 namespace {
 /// Only collects, since a plugin may have been built without exceptions.
-struct MicroBatchCollector final : PluginRegistry {
+struct PassCollector final : PluginRegistry {
   void addPass(const char *hook, PassFactory create) override {
     passes.push_back({.hook = hook ? hook : "", .create = create});
   }
@@ -64,7 +64,7 @@ static const PluginInfo &openPlugin(const std::filesystem::path &path) {
 }
 
 std::vector<PluginPass> loadPlugin(const std::filesystem::path &path) {
-  MicroBatchCollector collector;
+  PassCollector collector;
   openPlugin(path).registerPasses(collector);
   if (collector.passes.empty())
     refusePlugin(path, "it adds no pass. Call addPass in its FTC_PLUGIN");

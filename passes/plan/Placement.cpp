@@ -9,11 +9,14 @@ using namespace ftc;
 using namespace ftc::exec;
 using namespace ftc::model;
 
-// Largest first, each at the lowest offset that is free for its whole life.
-// That can waste a gap that a smaller one would have filled, but activations
-// nest like a stack, and there it leaves none.
-int64_t ftc::layOut(ArrayRef<Storage *> storages, int64_t base,
-                    int64_t alignment) {
+/// Gives each storage an offset from `base` up, so that no two that are in use
+/// at once overlap. Returns the end of the highest.
+///
+/// Largest first, each at the lowest offset that is free for its whole life.
+/// That can waste a gap that a smaller one would have filled, but activations
+/// nest like a stack, and there it leaves none.
+static int64_t layOut(ArrayRef<Storage *> storages, int64_t base,
+                      int64_t alignment) {
   SmallVector<Storage *> bySize(storages), byOffset;
   llvm::stable_sort(bySize,
                     [](Storage *a, Storage *b) { return a->bytes > b->bytes; });

@@ -19,11 +19,6 @@ struct Storage {
   int64_t offset = 0;
 };
 
-/// Gives each storage an offset from `base` up, so that no two that are in use
-/// at once overlap. Returns the end of the highest.
-int64_t layOut(llvm::ArrayRef<Storage *> storages, int64_t base,
-               int64_t alignment);
-
 /// Puts each tensor of a flat function in memory. A result goes straight to the
 /// variable or join that will hold it, and otherwise over an operand that dies.
 class Placement {

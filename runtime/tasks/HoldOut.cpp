@@ -8,12 +8,6 @@
 
 namespace ftc {
 
-std::vector<bool> chooseHeldOut(std::span<const uint64_t> groups,
-                                double fraction) {
-  return chooseHeldOut(
-      groups.size(), [&](size_t index) { return groups[index]; }, fraction);
-}
-
 std::vector<bool> chooseHeldOut(size_t examples,
                                 const std::function<uint64_t(size_t)> &groupOf,
                                 double fraction) {

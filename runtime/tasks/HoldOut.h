@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <vector>
 
 namespace ftc {
@@ -13,10 +12,6 @@ namespace ftc {
 /// Given each example's group, marks whole groups with about `fraction` of the
 /// examples. With two groups or more, some are marked and some are not. No seed
 /// is involved, so runs with different seeds evaluate on the same examples.
-std::vector<bool> chooseHeldOut(std::span<const uint64_t> groups,
-                                double fraction);
-
-/// The same, for more examples than their groups should be stored twice for.
 std::vector<bool> chooseHeldOut(size_t examples,
                                 const std::function<uint64_t(size_t)> &groupOf,
                                 double fraction);

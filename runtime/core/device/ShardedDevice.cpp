@@ -4,7 +4,6 @@
 
 #include "runtime/core/device/DeviceWrapper.h"
 #include "runtime/core/distributed/Ranks.h"
-#include "support/Units.h"
 
 using namespace ftc;
 

@@ -25,7 +25,9 @@ cuda::cudnn::findSequences(std::span<const int32_t> positions) {
   return sequences;
 }
 
-bool cuda::cudnn::usesAmpereKernels(int arch) {
+/// Whether cuDNN serves `arch` with its Ampere kernels. Their backward pass
+/// can't read a packed `log_sum`, and is never deterministic on packed tokens.
+static bool usesAmpereKernels(int arch) {
   return arch / 10 == 8 || arch / 10 == 12;
 }
 

@@ -45,10 +45,6 @@ struct Call {
   std::vector<Sequence> sequences;
 };
 
-/// Whether cuDNN serves `arch` with its Ampere kernels. Their backward pass
-/// can't read a packed `log_sum`, and is never deterministic on packed tokens.
-bool usesAmpereKernels(int arch);
-
 class CallSplitter {
 public:
   CallSplitter(const AttentionInfo &info, int arch, bool deterministic,

@@ -28,7 +28,8 @@ static void checkReplay(SyntheticStep &step, Scorecard &card) {
   card.expectWithin(what, error, step.getRepeatLimit());
 }
 
-void cuda::zeroArena(Device &device) {
+/// Clears away what trials leave behind.
+static void zeroArena(Device &device) {
   device.zero(viewArena(0, DType::F16, int64_t(device.plan.arenaBytes / 2)));
   // The host keeps a copy of these.
   for (const Variable &input : device.plan.withRole(Role::Input))

@@ -51,9 +51,6 @@ void vetConvolutions(CudaDevice &device, std::vector<Finding> &findings);
 /// new, and is left as it was.
 void vetKernels(CudaDevice &device);
 
-/// Clears away what trials leave behind.
-void zeroArena(Device &device);
-
 } // namespace ftc::cuda
 
 #endif // FTC_RUNTIME_TRAINER_SELFTEST_CUDA_CHECKS_H
