@@ -3,6 +3,7 @@
 #include "passes/Utilities.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Support/DebugStringHelper.h"
 
 using namespace mlir;
 using namespace ftc::model;
@@ -55,22 +56,33 @@ void ftc::finishFunction(func::FuncOp function, ValueRange results) {
       builder.getFunctionType(body.getArgumentTypes(), results.getTypes()));
 }
 
-SmallVector<Value> ftc::inlineBody(OpBuilder &builder, func::FuncOp function,
-                                   ValueRange arguments) {
-  IRMapping mapping;
-  mapping.map(function.getArguments(), arguments);
-  for (Operation &op : function.front().without_terminator())
-    builder.clone(op, mapping);
-  return llvm::map_to_vector(
-      function.front().getTerminator()->getOperands(),
-      [&](Value result) { return mapping.lookup(result); });
+func::FuncOp ftc::addEntry(SymbolTable &symbols, Operation *neighbour,
+                           StringRef name, EntryKind kind) {
+  func::FuncOp function = addFunction(symbols, neighbour, name, {});
+  function.setPublic();
+  declareEntry(function, kind);
+  finishFunction(function, {});
+  return function;
 }
 
-std::string ftc::spell(Type type) {
-  std::string text;
-  llvm::raw_string_ostream(text) << type;
-  return text;
+SmallVector<Value> ftc::inlineBody(OpBuilder &builder, Block &body,
+                                   ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(body.getArguments(), arguments);
+  for (Operation &op : body.without_terminator())
+    builder.clone(op, mapping);
+  return llvm::map_to_vector(body.getTerminator()->getOperands(),
+                             [&](Value x) { return mapping.lookup(x); });
 }
+
+int64_t ftc::sumBytes(ValueRange tensors) {
+  int64_t bytes = 0;
+  for (Value tensor : tensors)
+    bytes += typeOf(tensor).getNumBytes();
+  return bytes;
+}
+
+std::string ftc::spell(Type type) { return debugString(type); }
 
 void ftc::eraseDeadOps(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))

@@ -4,6 +4,7 @@
 #define FTC_PASSES_UTILITIES_H
 
 #include "dialects/model/Builder.h"
+#include "dialects/model/Declarations.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/SymbolTable.h"
@@ -37,10 +38,17 @@ mlir::func::FuncOp addFunction(mlir::SymbolTable &symbols,
 /// Returns `results` from the end of `function`, and sets its type to match.
 void finishFunction(mlir::func::FuncOp function, mlir::ValueRange results);
 
-/// Copies the body of `function` to the builder, and gives what it returns.
+/// A public function that does nothing yet, placed before `neighbour`.
+mlir::func::FuncOp addEntry(mlir::SymbolTable &symbols,
+                            mlir::Operation *neighbour, llvm::StringRef name,
+                            model::EntryKind kind);
+
+/// Copies `body` to the builder, and gives what it returns or yields.
 llvm::SmallVector<mlir::Value> inlineBody(mlir::OpBuilder &builder,
-                                          mlir::func::FuncOp function,
+                                          mlir::Block &body,
                                           mlir::ValueRange arguments);
+
+int64_t sumBytes(mlir::ValueRange tensors);
 
 /// As the IR prints it, such as `bf16`.
 std::string spell(mlir::Type type);

@@ -111,16 +111,13 @@ struct ModelCopyWeightsPass
     if (copies.empty())
       return;
 
-    func::FuncOp prepare =
-        addFunction(symbols, &module.getBody()->back(), "prepare", {});
-    prepare.setPublic();
-    declareEntry(prepare, EntryKind::Setup);
-    model::Builder b(module.getLoc(), &prepare.front(), prepare.front().end());
+    func::FuncOp prepare = addEntry(symbols, &module.getBody()->back(),
+                                    "prepare", EntryKind::Setup);
+    model::Builder b(prepare.front().getTerminator());
     for (auto [parameter, copy] : copies) {
       b.setLoc(parameter.getLoc());
       b.write(copy, b.read(parameter));
     }
-    finishFunction(prepare, {});
   }
 };
 } // namespace

@@ -122,7 +122,7 @@ BackwardFunctions::Function BackwardFunctions::build(const Request &request) {
   Block &body = backward.op.front();
   model::Builder b(forward.getLoc(), &body, body.end());
   SmallVector<Value> arguments(body.getArguments());
-  SmallVector<Value> results = inlineBody(b, forward, arguments);
+  SmallVector<Value> results = inlineBody(b, forward.front(), arguments);
   auto addArgumentLike = [&](Value value) {
     return body.addArgument(value.getType(), value.getLoc());
   };

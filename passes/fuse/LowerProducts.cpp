@@ -1,8 +1,7 @@
 //===- LowerProducts.cpp - Decode, call the library, run a kernel ---------===//
 
 #include "passes/Passes.h"
-
-#include "mlir/IR/IRMapping.h"
+#include "passes/Utilities.h"
 
 using namespace mlir;
 
@@ -13,13 +12,8 @@ namespace ftc {
 /// What `region` makes of `arguments`. An empty one gives the first.
 static Value applyRegion(OpBuilder &builder, Region &region,
                          ValueRange arguments) {
-  if (region.empty())
-    return arguments.front();
-  IRMapping mapping;
-  mapping.map(region.getArguments(), arguments);
-  for (Operation &op : region.front().without_terminator())
-    builder.clone(op, mapping);
-  return mapping.lookup(region.front().back().getOperand(0));
+  return region.empty() ? arguments[0]
+                        : inlineBody(builder, region.front(), arguments)[0];
 }
 
 /// product(a, b) {regions} -> epilogue(product(decode(a), decode(b)))

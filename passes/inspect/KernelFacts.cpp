@@ -81,8 +81,7 @@ FusedBytes countFusedBytes(KernelOp kernel) {
       most = std::max(most, countOperandBytes(use));
     bytes.fused += most;
   }
-  for (Value result : kernel.getYielded())
-    bytes.fused += typeOf(result).getNumBytes();
+  bytes.fused += sumBytes(kernel.getYielded());
   for (Operation &op : kernel.getBody()->without_terminator()) {
     if (isFree(&op) &&
         !llvm::is_contained(kernel.getYielded(), op.getResult(0)))
@@ -91,8 +90,7 @@ FusedBytes countFusedBytes(KernelOp kernel) {
     for (OpOperand &operand : op.getOpOperands())
       if (seen.insert(operand.get()).second)
         bytes.separate += countOperandBytes(operand);
-    for (Value result : op.getResults())
-      bytes.separate += typeOf(result).getNumBytes();
+    bytes.separate += sumBytes(op.getResults());
   }
   bytes.separate = std::max(bytes.separate, bytes.fused);
   return bytes;

@@ -3,18 +3,16 @@
 #include "passes/partition/Communication.h"
 
 #include "dialects/sharding/ShardingOps.h"
+#include "passes/Utilities.h"
 
 using namespace mlir;
 using namespace ftc;
 using namespace ftc::model;
 
 static int64_t countSentBytes(Operation *op, int64_t ranks) {
-  int64_t bytes = 0;
-  for (Value whole : sharding::getWholes(op))
-    bytes += typeOf(whole).getNumBytes();
   // An all-reduce is a reduce-scatter and then an all-gather.
   int64_t rounds = isa<sharding::AllReduceOp, sharding::AllMaxOp>(op) ? 2 : 1;
-  return rounds * bytes * (ranks - 1) / ranks;
+  return rounds * sumBytes(sharding::getWholes(op)) * (ranks - 1) / ranks;
 }
 
 static int64_t findPeakOfWholes(Block &body) {

@@ -112,7 +112,7 @@ static func::FuncOp buildUpdate(SymbolTable &symbols, optimizer::ApplyOp apply,
   Value scale = arguments.pop_back_val();
   NamedTensorType type = typeOf(arguments[1]);
   arguments[1] = b.mul(arguments[1], b.cast(scale, type.getElementType()));
-  SmallVector<Value> results = inlineBody(b, rule, arguments);
+  SmallVector<Value> results = inlineBody(b, rule.front(), arguments);
 
   arguments.erase(arguments.begin() + 1);
   if (condition)

@@ -50,10 +50,7 @@ private:
 
 func::FuncOp Offloader::addHostFunction(StringRef name, EntryKind kind) {
   func::FuncOp function =
-      addFunction(symbols, symbols.lookup("update"), name, {});
-  function.setPublic();
-  declareEntry(function, kind);
-  finishFunction(function, {});
+      addEntry(symbols, symbols.lookup("update"), name, kind);
   function->setAttr(sharding::hostAttrName, UnitAttr::get(module.getContext()));
   return function;
 }
@@ -149,8 +146,7 @@ void Offloader::run() {
   // Even with no copy to derive, it sends the GPU its first weights.
   func::FuncOp hostPrepare = addHostFunction("prepare.host", EntryKind::Setup);
   if (!symbols.lookup("prepare"))
-    addHostFunction("prepare", EntryKind::Setup)
-        ->removeAttr(sharding::hostAttrName);
+    addEntry(symbols, update, "prepare", EntryKind::Setup);
   moveToHost(symbols.lookup<func::FuncOp>("prepare"), hostPrepare,
              [&](Operation *op) {
                auto write = dyn_cast<WriteOp>(op);

@@ -65,9 +65,8 @@ private:
   void readWhole(ReadOp read);
   void reduceGradient(WriteOp write, func::FuncOp update);
   void shareLayerState(func::FuncOp update);
-  model::Builder addEntry(StringRef name, EntryKind kind = EntryKind::Step);
-  void buildGather();
-  void buildCombine(ArrayRef<VariableOp> metrics);
+  void buildGather(func::FuncOp update);
+  void buildCombine(func::FuncOp update, ArrayRef<VariableOp> metrics);
 
   ModuleOp module;
   SymbolTable symbols;
@@ -214,29 +213,22 @@ void Partitioner::shareLayerState(func::FuncOp update) {
   }
 }
 
-/// A builder at the end of a new entry function.
-model::Builder Partitioner::addEntry(StringRef name, EntryKind kind) {
-  func::FuncOp function =
-      addFunction(symbols, symbols.lookup("update"), name, {});
-  function.setPublic();
-  declareEntry(function, kind);
-  finishFunction(function, {});
-  return model::Builder(function.front().getTerminator());
-}
-
-void Partitioner::buildGather() {
+void Partitioner::buildGather(func::FuncOp update) {
   if (gathered.empty())
     return;
   if (!symbols.lookup("prepare"))
-    addEntry("prepare", EntryKind::Setup);
-  model::Builder b = addEntry("gather");
+    addEntry(symbols, update, "prepare", EntryKind::Setup);
+  func::FuncOp gather = addEntry(symbols, update, "gather", EntryKind::Step);
+  model::Builder b(gather.front().getTerminator());
   for (auto [shard, whole] : gathered)
     b.write(whole, sharding::convert<sharding::AllGatherOp>(b, b.read(shard),
                                                             whole.getType()));
 }
 
-void Partitioner::buildCombine(ArrayRef<VariableOp> metrics) {
-  model::Builder b = addEntry("combine");
+void Partitioner::buildCombine(func::FuncOp update,
+                               ArrayRef<VariableOp> metrics) {
+  func::FuncOp combine = addEntry(symbols, update, "combine", EntryKind::Step);
+  model::Builder b(combine.front().getTerminator());
   for (VariableOp metric : metrics)
     b.write(metric, sharding::convert<sharding::AllReduceOp>(b, b.read(metric),
                                                              metric.getType()));
@@ -269,8 +261,8 @@ void Partitioner::run() {
     }
   }
   shareLayerState(update);
-  buildGather();
-  buildCombine(reported.getArrayRef());
+  buildGather(update);
+  buildCombine(update, reported.getArrayRef());
 }
 
 namespace {

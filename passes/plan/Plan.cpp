@@ -52,7 +52,8 @@ static void inlineCalls(func::FuncOp function, SymbolTable &symbols) {
     auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
     inlineCalls(callee, symbols);
     OpBuilder builder(call);
-    call.replaceAllUsesWith(inlineBody(builder, callee, call.getOperands()));
+    call.replaceAllUsesWith(
+        inlineBody(builder, callee.front(), call.getOperands()));
     call.erase();
   }
 }
@@ -89,6 +90,10 @@ public:
   LogicalResult write(Operation *op);
 
 private:
+  SmallVector<int64_t> locate(ValueRange tensors) const {
+    return llvm::map_to_vector(tensors,
+                               [&](Value x) { return placement.getOffset(x); });
+  }
   void copy(Value value, int64_t to);
   void writeProduct(ProductOp op);
   void writeConvolution(ConvolutionOp op);
@@ -115,9 +120,7 @@ void ProgramWriter::writeProduct(ProductOp op) {
   if (p.swapped)
     std::swap(left, right);
   auto gemm = GemmOp::create(
-      b,
-      ArrayRef{placement.getOffset(left), placement.getOffset(right),
-               placement.getOffset(op)},
+      b, locate({left, right, op}),
       ArrayRef{p.a.rowStride, p.b.rowStride, p.c.rowStride}, extentOf(p.m),
       extentOf(p.n), extentOf(p.k), p.a.transposed, p.b.transposed,
       bool(op.getBase()), typeOf(left).getElementType(),
@@ -134,13 +137,10 @@ void ProgramWriter::writeProduct(ProductOp op) {
 
 void ProgramWriter::writeConvolution(ConvolutionOp op) {
   std::array<Value, 3> parts = op.getParts();
-  ConvolveOp::create(
-      b,
-      llvm::map_to_vector(parts,
-                          [&](Value x) { return placement.getOffset(x); }),
-      b.getTypeArrayAttr(ValueRange(parts).getTypes()),
-      unsigned(op.getComputes()), bool(op.getBase()), op.getStride(),
-      op.getPadding(), op.getDilation());
+  ConvolveOp::create(b, locate(parts),
+                     b.getTypeArrayAttr(ValueRange(parts).getTypes()),
+                     unsigned(op.getComputes()), bool(op.getBase()),
+                     op.getStride(), op.getPadding(), op.getDilation());
 }
 
 void ProgramWriter::writeCollective(Operation *op) {
@@ -148,10 +148,6 @@ void ProgramWriter::writeCollective(Operation *op) {
     for (auto [operand, result] :
          llvm::zip(op->getOperands(), op->getResults()))
       copy(operand, placement.getOffset(result));
-  auto locate = [&](ValueRange tensors) {
-    return llvm::map_to_vector(tensors,
-                               [&](Value x) { return placement.getOffset(x); });
-  };
   CollectiveOp::create(b, collectives, op->getName().stripDialect(),
                        locate(sharding::getWholes(op)),
                        locate(sharding::getShards(op)),
@@ -174,9 +170,8 @@ LogicalResult ProgramWriter::write(Operation *op) {
   } else if (auto convolution = dyn_cast<ConvolutionOp>(op)) {
     writeConvolution(convolution);
   } else if (auto dispatch = dyn_cast<DispatchOp>(op)) {
-    SmallVector<int64_t> buffers;
-    for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
-      buffers.push_back(placement.getOffset(value));
+    SmallVector<int64_t> buffers = locate(op->getOperands());
+    buffers.append(locate(op->getResults()));
     LaunchOp::create(b, dispatch.getKernel(), buffers, dispatch.getExtents());
   } else if (isa<sharding::ShardingDialect>(op->getDialect())) {
     writeCollective(op);

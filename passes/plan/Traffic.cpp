@@ -2,16 +2,12 @@
 
 #include "passes/plan/Traffic.h"
 
+#include "passes/Utilities.h"
+
 using namespace mlir;
+using namespace ftc;
 using namespace ftc::exec;
 using namespace ftc::model;
-
-static int64_t sumBytes(ValueRange tensors) {
-  int64_t bytes = 0;
-  for (Value tensor : tensors)
-    bytes += typeOf(tensor).getNumBytes();
-  return bytes;
-}
 
 static int64_t countKernelBytes(KernelOp kernel) {
   if (auto scatter = dyn_cast<ScatterAddOp>(kernel.getBody()->front()))

@@ -30,7 +30,7 @@ static func::FuncOp buildSavingForward(SymbolTable &symbols,
                   forward.getArgumentTypes());
   auto builder = OpBuilder::atBlockEnd(&saving.front());
   SmallVector<Value> results =
-      inlineBody(builder, forward, saving.getArguments());
+      inlineBody(builder, forward.front(), saving.getArguments());
   // These repeat the ops above, and CSE merges the two.
   IRMapping mapping;
   mapping.map(backward.getArguments(), saving.getArguments());
