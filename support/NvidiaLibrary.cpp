@@ -7,6 +7,7 @@
 #include "support/Error.h"
 
 #include <csignal>
+#include <fmt/ranges.h>
 #include <glob.h>
 #include <set>
 #include <sstream>
@@ -99,9 +100,7 @@ SharedLibrary ftc::loadNvidiaLibrary(std::string_view title,
     return library;
   if (!library.getProblem().empty())
     refuse("cannot load {}: {}", title, library.getProblem());
-  std::string files;
-  for (const std::string &name : names)
-    files += (files.empty() ? "" : " or ") + name;
+  std::string files = fmt::to_string(fmt::join(names, " or "));
   if (auto only = findVariable({"FTC_CUDA_PATH"}))
     refuse("cannot find {} ({}) in FTC_CUDA_PATH, which is {}; add its folder, "
            "or unset the variable",

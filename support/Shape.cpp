@@ -2,7 +2,7 @@
 
 #include "support/Shape.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <numeric>
 
 using namespace ftc;
@@ -13,8 +13,5 @@ size_t ftc::countElements(const Shape &shape) {
 }
 
 std::string ftc::formatShape(const Shape &shape) {
-  std::string text;
-  for (int64_t size : shape)
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
-  return "[" + text + "]";
+  return fmt::format("[{}]", fmt::join(shape, ", "));
 }

@@ -3,7 +3,7 @@
 #include "support/Suggest.h"
 
 #include <algorithm>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <numeric>
 
 namespace ftc {
@@ -61,10 +61,7 @@ std::string didYouMean(std::string_view name,
 }
 
 std::string quotedList(const std::vector<std::string> &names) {
-  std::string list;
-  for (const std::string &name : names)
-    list += fmt::format("{}'{}'", list.empty() ? "" : ", ", name);
-  return list;
+  return names.empty() ? "" : fmt::format("'{}'", fmt::join(names, "', '"));
 }
 
 } // namespace ftc

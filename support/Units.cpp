@@ -3,7 +3,7 @@
 #include "support/Units.h"
 
 #include <cmath>
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 using namespace ftc;
 
@@ -32,6 +32,11 @@ std::string ftc::formatCount(uint64_t count, std::string_view noun) {
                      count == 1 ? "" : plural);
 }
 
+std::string ftc::formatDecimal(double number) {
+  std::string digits = fmt::format("{}", number);
+  return digits.find_first_of(".en") == digits.npos ? digits + ".0" : digits;
+}
+
 std::string ftc::groupDigits(std::string digits, char separator, size_t size) {
   for (size_t end = digits.size(); end > size; end -= size)
     digits.insert(end - size, 1, separator);
@@ -42,6 +47,5 @@ std::string ftc::formatToday() {
   std::time_t seconds = std::time(nullptr);
   std::tm local;
   localtime_r(&seconds, &local);
-  return fmt::format("{}-{:02}-{:02}", 1900 + local.tm_year, 1 + local.tm_mon,
-                     local.tm_mday);
+  return fmt::format("{:%F}", local);
 }

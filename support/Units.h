@@ -29,6 +29,9 @@ std::string formatDuration(double seconds);
 /// `1 step` or `12,000 steps`
 std::string formatCount(uint64_t count, std::string_view noun);
 
+/// As Python prints a float: `2.0`, `1e-05` or `inf`.
+std::string formatDecimal(double number);
+
 /// Parts `digits` into groups of `size`, counted from the right.
 std::string groupDigits(std::string digits, char separator = ',',
                         size_t size = 3);

@@ -10,6 +10,7 @@
 #include "support/Text.h"
 
 #include <charconv>
+#include <fmt/ranges.h>
 #include <iostream>
 #include <openssl/evp.h>
 #include <thread>
@@ -286,10 +287,7 @@ static std::string computeSha256(const fs::path &path) {
   std::array<uint8_t, 32> digest{};
   if (!works || !EVP_DigestFinal(context.get(), digest.data(), nullptr))
     fail("{}: OpenSSL can't compute its SHA-256", path.string());
-  std::string digits;
-  for (uint8_t byte : digest)
-    digits += fmt::format("{:02x}", byte);
-  return digits;
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 void HubClient::download(const RemoteFile &remote, const std::string &file,

@@ -2,9 +2,9 @@
 
 #include "formats/jinja/Builtins.h"
 #include "support/Unicode.h"
+#include "support/Units.h"
 
-#include <charconv>
-#include <cmath>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 namespace ftc::jinja {
@@ -24,13 +24,6 @@ static void appendEscaped(Text &out, const Text &text, Escape escape) {
   }
 }
 
-static std::string hexEscape(char letter, int digits, int32_t code) {
-  std::string escape = {'\\', letter};
-  while (digits-- > 0)
-    escape += "0123456789abcdef"[code >> (4 * digits) & 15];
-  return escape;
-}
-
 /// The escapes that Python and JSON share.
 static std::string shortEscape(int32_t code, char quote) {
   if (code == quote || code == '\\')
@@ -39,18 +32,6 @@ static std::string shortEscape(int32_t code, char quote) {
          : code == '\r' ? "\\r"
          : code == '\t' ? "\\t"
                         : "";
-}
-
-static std::string printFloat(double number) {
-  double size = std::abs(number);
-  bool isFixed = size == 0 || (size >= 1e-4 && size < 1e16);
-  char digits[32];
-  std::string text(digits,
-                   std::to_chars(digits, std::end(digits), number,
-                                 isFixed ? std::chars_format::fixed
-                                         : std::chars_format::scientific)
-                       .ptr);
-  return isFixed && text.find('.') == text.npos ? text + ".0" : text;
 }
 
 static bool isPrintable(int32_t code) {
@@ -67,9 +48,9 @@ static void appendStringRepr(Text &out, const Text &text) {
     std::string escape = shortEscape(code, quote[0]);
     if (!escape.empty() || isPrintable(code))
       return escape;
-    return code < 0x100     ? hexEscape('x', 2, code)
-           : code < 0x10000 ? hexEscape('u', 4, code)
-                            : hexEscape('U', 8, code);
+    return code < 0x100     ? fmt::format("\\x{:02x}", code)
+           : code < 0x10000 ? fmt::format("\\u{:04x}", code)
+                            : fmt::format("\\U{:08x}", code);
   });
   out.append(quote);
 }
@@ -107,7 +88,7 @@ Text toText(const Value &value) {
   else if (value.is(Kind::Integer))
     text.append(std::to_string(value.asInteger()));
   else if (value.is(Kind::Float))
-    text.append(printFloat(value.asNumber()));
+    text.append(formatDecimal(value.asNumber()));
   else if (value.isSequence() || value.is(Kind::Dict))
     appendRepr(text, value);
   else if (!value.is(Kind::Undefined))
@@ -151,9 +132,9 @@ void JsonPrinter::printString(const Text &text) {
     if (code == '\b' || code == '\f')
       return code == '\b' ? "\\b" : "\\f";
     if (code < 0x10000)
-      return hexEscape('u', 4, code);
-    return hexEscape('u', 4, 0xD7C0 + (code >> 10)) +
-           hexEscape('u', 4, 0xDC00 + (code & 0x3FF));
+      return fmt::format("\\u{:04x}", code);
+    return fmt::format("\\u{:04x}\\u{:04x}", 0xD7C0 + (code >> 10),
+                       0xDC00 + (code & 0x3FF));
   });
   out.append("\"");
 }

@@ -5,16 +5,14 @@
 #include "support/Unicode.h"
 
 #include <charconv>
+#include <fmt/ranges.h>
 
 namespace ftc {
 
 using TokenTexts = std::vector<std::string>;
 
 static void fuseTokens(TokenTexts &tokens) {
-  std::string text;
-  for (const std::string &token : tokens)
-    text += token;
-  tokens = {text};
+  tokens = {fmt::to_string(fmt::join(tokens, ""))};
 }
 
 static void separateTokens(TokenTexts &tokens) {

@@ -6,6 +6,8 @@
 #include "support/Error.h"
 #include "support/Files.h"
 
+#include <fmt/ranges.h>
+
 namespace ftc {
 
 TokenizerPipeline::TokenizerPipeline(const Component &document, Bpe bpe)
@@ -145,10 +147,7 @@ std::string Tokenizer::decode(std::span<const TokenId> ids) const {
     decoder(tokens);
     pipeline->checkGrowth(bytesBefore, countBytes());
   }
-  std::string text;
-  for (const std::string &token : tokens)
-    text += token;
-  return text;
+  return fmt::to_string(fmt::join(tokens, ""));
 }
 
 const std::vector<TokenId> &Tokenizer::leadingIds() const {

@@ -5,6 +5,7 @@
 #include "support/Error.h"
 #include "support/Files.h"
 #include "support/Suggest.h"
+#include "support/Text.h"
 
 #include <cmath>
 #include <ranges>
@@ -268,9 +269,7 @@ void ConfigReader::readOptimizer() {
     assign("gradient_clipping", "optimizer.clip_norm",
            *limit == 0 ? "off" : fmt::format("{}", *limit));
   if (Json type = take("optimizer.type"); !type.is_null()) {
-    std::string kind = type.is_string() ? type.get<std::string>() : "";
-    for (char &letter : kind)
-      letter = char(std::tolower(letter));
+    std::string kind = type.is_string() ? lowerAscii(type) : "";
     // DeepSpeed's Adam, by any of its names, decays its weights as AdamW does.
     for (const char *name :
          {"adam", "fusedadam", "cpuadam", "deepspeedcpuadam"})

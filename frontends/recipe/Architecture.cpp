@@ -4,6 +4,8 @@
 
 #include "formats/hub/Peft.h"
 
+#include "mlir/Support/DebugStringHelper.h"
+
 using namespace mlir;
 
 namespace ftc::recipe {
@@ -42,9 +44,7 @@ static bool equalsStockStep(const Program &program, Sections sections,
     return false;
   }
   auto print = [](ModuleOp module) {
-    std::string text;
-    llvm::raw_string_ostream(text) << *module.getOperation();
-    return text;
+    return mlir::debugString(*module.getOperation());
   };
   return print(*stock) == print(step);
 }

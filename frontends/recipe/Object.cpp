@@ -4,6 +4,8 @@
 
 #include "support/settings/DataKinds.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace ftc::recipe {
 
 Tally::Tally(const Contents &contents) {
@@ -98,10 +100,8 @@ std::string Object::describe() const {
                ? "a number computed in the step"
                : "a tensor " + recipe::describe(model::axesOf(tensor()));
   if (const auto *list = as<List>()) {
-    std::string items;
-    for (const Object &item : *list)
-      items += (items.empty() ? "" : ", ") + item.describe();
-    return "[" + items + "]";
+    auto items = llvm::map_to_vector(*list, std::mem_fn(&Object::describe));
+    return "[" + llvm::join(items, ", ") + "]";
   }
   if (const auto *arrow = as<Arrow>())
     return arrow->ends[0].describe() + " -> " + arrow->ends[1].describe();

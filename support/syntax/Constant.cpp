@@ -2,6 +2,8 @@
 
 #include "support/syntax/Constant.h"
 
+#include "support/Units.h"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -59,11 +61,8 @@ std::string Constant::str() const {
     return *flag ? "true" : "false";
   if (const auto *whole = as<int64_t>())
     return std::to_string(*whole);
-  if (const auto *decimal = as<double>()) {
-    std::string digits = fmt::format("{}", *decimal);
-    return digits.find_first_of(".en") == std::string::npos ? digits + ".0"
-                                                            : digits;
-  }
+  if (const auto *decimal = as<double>())
+    return formatDecimal(*decimal);
   if (const auto *string = as<std::string>())
     return quoteString(*string);
   if (const auto *word = as<Word>())

@@ -8,6 +8,7 @@
 #include "support/Error.h"
 #include "support/Units.h"
 
+#include <fmt/ranges.h>
 #include <set>
 
 using namespace ftc;
@@ -17,10 +18,7 @@ static std::string listArchitectures(const Plan &plan) {
   std::set<int> arches;
   for (const ImageInfo &image : plan.images)
     arches.insert(image.arch);
-  std::string text;
-  for (int arch : arches)
-    text += fmt::format("{}sm_{}", text.empty() ? "" : ", ", arch);
-  return text;
+  return fmt::format("sm_{}", fmt::join(arches, ", sm_"));
 }
 
 size_t cuda::chooseImage(const Plan &plan, const GpuInfo &gpu) {

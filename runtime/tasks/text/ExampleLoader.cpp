@@ -305,7 +305,6 @@ void ExampleLoader::record(Outcome &outcome, size_t file, size_t limit,
 
 Dataset ExampleLoader::read(const std::vector<DataFile> &files,
                             size_t limit) const {
-  using namespace std::chrono;
   Dataset data;
   data.files = files;
   data.columnNames = numberColumns;
@@ -318,7 +317,7 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
       batch.error = std::current_exception();
     }
   };
-  auto lastReport = steady_clock::now();
+  Stopwatch sinceReport;
   auto recordBatch = [&](Batch &batch) {
     for (Outcome &outcome : batch.outcomes) {
       record(outcome, batch.file, limit, data);
@@ -327,8 +326,8 @@ Dataset ExampleLoader::read(const std::vector<DataFile> &files,
     }
     if (batch.error)
       std::rethrow_exception(batch.error);
-    if (steady_clock::now() - lastReport > 10s) {
-      lastReport = steady_clock::now();
+    if (sinceReport.seconds() > 10) {
+      sinceReport.restart();
       std::cerr << fmt::format("tokenizing: {} examples so far\n", data.size());
     }
     return !batch.rows.empty();

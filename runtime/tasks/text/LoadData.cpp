@@ -8,6 +8,7 @@
 #include "runtime/tasks/text/TokenCache.h"
 #include "support/Error.h"
 
+#include <fmt/ranges.h>
 #include <iostream>
 
 namespace ftc {
@@ -67,8 +68,7 @@ static Dataset readSet(const Settings &settings, const TokenCache &cache,
                        std::string_view pathKey, std::string_view limitKey) {
   Dataset data = cache.read(findDataFiles(settings, pathKey),
                             exampleLimit(settings, limitKey));
-  for (const std::string &item : settings.getStrings(pathKey))
-    data.source += (data.source.empty() ? "" : ", ") + item;
+  data.source = fmt::to_string(fmt::join(settings.getStrings(pathKey), ", "));
   for (const auto &[file, problem] : data.firstSkipped)
     std::cerr << fmt::format("warning: skipped {}{}\n", data.files[file].name,
                              problem);

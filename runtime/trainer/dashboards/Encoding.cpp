@@ -5,6 +5,7 @@
 #include "support/Utf8.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 using namespace ftc;
 
@@ -22,17 +23,11 @@ std::string ftc::escapeHtml(std::string_view text) {
 }
 
 std::string ftc::encodeBase64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (size_t start = 0; start < bytes.size(); start += 3) {
-    std::string_view group = bytes.substr(start, 3);
-    uint32_t bits = 0;
-    for (size_t i = 0; i < group.size(); ++i)
-      bits |= uint32_t(uint8_t(group[i])) << (16 - 8 * i);
-    for (size_t i = 0; i < 4; ++i)
-      text += i <= group.size() ? digits[bits >> (18 - 6 * i) & 63] : '=';
-  }
+  // OpenSSL ends the text with a zero byte, for which a string has room.
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<uint8_t *>(text.data()),
+                  reinterpret_cast<const uint8_t *>(bytes.data()),
+                  int(bytes.size()));
   return text;
 }
 

@@ -6,8 +6,6 @@
 #include "support/Utf8.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <fmt/format.h>
 
@@ -70,16 +68,6 @@ bool NumberFormat::accepts(const FormatValue &value) const {
          !(grouping == ',' && isOneOf(type, "boxX"));
 }
 
-/// The fewest significant digits that tell `value` from its neighbours.
-static int countShortestDigits(double value) {
-  std::array<char, 32> text;
-  char *end = std::to_chars(text.begin(), text.end(), value,
-                            std::chars_format::scientific)
-                  .ptr;
-  return std::count_if(text.begin(), std::find(text.begin(), end, 'e'),
-                       ::isdigit);
-}
-
 /// `value` to so many significant digits, with an exponent if that is under -4
 /// or at least `switchAt`.
 static std::string formatSignificant(double value, int digits, int switchAt,
@@ -110,7 +98,7 @@ std::string NumberFormat::formatFloat(double value) const {
     text =
         formatSignificant(size, digits, type ? digits : digits - 1, alternate);
   else
-    text = formatSignificant(size, countShortestDigits(size), 16, false);
+    text = fmt::format("{}", size);
 
   size_t whole = std::min(text.find_first_not_of("0123456789"), text.size());
   if (!type && whole == text.size())

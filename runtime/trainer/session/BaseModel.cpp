@@ -206,8 +206,7 @@ std::array<std::string, 2> BaseModel::computeHashes() const {
 
 ExtraTensors BaseModel::getExtraTensors() const {
   ExtraTensors extras;
-  for (std::string pattern : recipe.at("ignored_tensors"))
-    extras.ignored.push_back(pattern);
+  recipe.at("ignored_tensors").get_to(extras.ignored);
   for (const auto &[name, parameter] : recipe.at("tied_tensors").items())
     extras.tied[name] = parameter;
   return extras;

@@ -10,6 +10,7 @@
 #include "support/Regex.h"
 #include "support/Units.h"
 
+#include <fmt/chrono.h>
 #include <strings.h>
 
 namespace fs = std::filesystem;
@@ -124,17 +125,12 @@ parseVariant(const ChatTemplate::Found &found, std::string_view name) {
   return std::nullopt;
 }
 
-static std::string formatDate(const std::tm &time) {
-  return fmt::format("{:04}-{:02}-{:02}", time.tm_year + 1900, time.tm_mon + 1,
-                     time.tm_mday);
-}
-
 static std::tm parseDate(const Settings &settings, const std::string &date) {
   std::tm time = {};
   strptime(date.c_str(), "%Y-%m-%d", &time);
   // Fills in the weekday, and moves a day that doesn't exist.
   timegm(&time);
-  if (formatDate(time) != date)
+  if (fmt::format("{:%F}", time) != date)
     settings.reject("data.template_date",
                     "data.template_date must be a date such as \"2025-01-31\"");
   return time;
