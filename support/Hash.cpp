@@ -5,7 +5,6 @@
 #include "support/Files.h"
 
 #include <fmt/format.h>
-#include <fstream>
 #include <xxhash.h>
 
 namespace ftc {
@@ -48,24 +47,6 @@ std::string hashFile(const std::filesystem::path &path) {
 
 uint64_t hashToInteger(std::string_view bytes) {
   return XXH3_64bits(bytes.data(), bytes.size());
-}
-
-std::string sampleFile(const std::filesystem::path &path) {
-  constexpr uintmax_t pieces = 64;
-  std::array<char, 4096> piece{};
-  std::error_code error;
-  uintmax_t size = std::filesystem::file_size(path, error);
-  std::ifstream file(path, std::ios::binary);
-  if (error || !file)
-    return "";
-  Hasher hasher;
-  hasher.update(std::to_string(size));
-  uintmax_t stride = std::max<uintmax_t>(size / pieces, piece.size());
-  for (uintmax_t start = 0; start < size; start += stride) {
-    file.seekg(std::streamoff(start)).read(piece.data(), piece.size());
-    hasher.update(piece.data(), file.gcount());
-  }
-  return hasher.hex();
 }
 
 } // namespace ftc

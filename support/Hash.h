@@ -31,9 +31,6 @@ private:
 
 std::string hashBytes(std::string_view bytes);
 std::string hashFile(const std::filesystem::path &path);
-/// Of its size and of 64 evenly spaced pieces, which is quick for any file.
-/// Empty if it can't be read.
-std::string sampleFile(const std::filesystem::path &path);
 
 /// The 64-bit XXH3, to feed text to `mix`.
 uint64_t hashToInteger(std::string_view bytes);

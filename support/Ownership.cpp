@@ -9,7 +9,6 @@
 
 #include <cstring>
 #include <fcntl.h>
-#include <fmt/ranges.h>
 #include <map>
 #include <mutex>
 #include <set>
@@ -119,33 +118,51 @@ static fs::path findWrittenList(const fs::path &path) {
   return {};
 }
 
-bool startWrittenList(const fs::path &folder) {
-  if (fs::exists(folder / listName))
-    return false;
-  writeFile(folder / listName, "");
-  return true;
+void startWrittenList(const fs::path &folder,
+                      const std::function<void()> &recordEarlierFiles) {
+  constexpr std::string_view mark = "complete\n";
+  OutputFile list(folder / listName, OutputFile::Mode::Append);
+  if (MappedFile(folder / listName).bytes().find(mark) !=
+      std::string_view::npos)
+    return;
+  recordEarlierFiles();
+  list.write(mark);
+  list.close();
 }
 
-/// Only the last name counts, since folders are written under another.
-static std::string getListEntry(const fs::path &file) {
-  return hashBytes(file.filename().native() + sampleFile(file)) + '\n';
+// A file has two entries. The first spares reading weights again, and the
+// second knows them in a copy of the run. Only a file's last name counts, since
+// folders are written under another.
+
+static std::string getQuickEntry(const fs::path &file) {
+  return hashBytes(fmt::format(
+             "{} {} {}", file.filename().native(), fs::file_size(file),
+             int64_t(fs::last_write_time(file).time_since_epoch().count()))) +
+         '\n';
 }
 
-static std::vector<std::string> getListEntries(const fs::path &path) {
+static std::string getFullEntry(const fs::path &file) {
+  return hashBytes(file.filename().native() + hashFile(file)) + '\n';
+}
+
+static std::vector<fs::path> listFiles(const fs::path &path) {
   if (!fs::is_directory(path))
-    return {getListEntry(path)};
-  std::vector<std::string> entries;
+    return {path};
+  std::vector<fs::path> files;
   for (const fs::directory_entry &file : fs::recursive_directory_iterator(path))
     if (!file.is_directory())
-      entries.push_back(getListEntry(file));
-  return entries;
+      files.push_back(file);
+  return files;
 }
 
 void recordWritten(const fs::path &path) {
   fs::path list = findWrittenList(path);
   if (list.empty())
     return;
-  std::string lines = fmt::to_string(fmt::join(getListEntries(path), ""));
+  std::string lines;
+  for (const fs::path &file : listFiles(path))
+    if (fs::is_regular_file(file))
+      lines += getQuickEntry(file) + getFullEntry(file);
   OutputFile file(list, OutputFile::Mode::Append);
   file.write(lines);
   file.close();
@@ -153,15 +170,17 @@ void recordWritten(const fs::path &path) {
 
 bool wasWritten(const fs::path &path) {
   fs::path list = findWrittenList(path);
-  fs::file_status status = fs::symlink_status(path);
-  if (list.empty() || !(fs::is_regular_file(status) ||
-                        (fs::is_directory(status) && isModelFileName(path))))
+  if (list.empty() || fs::is_symlink(path) ||
+      (fs::is_directory(path) && !isModelFileName(path)))
     return false;
   MappedFile known(list);
-  return std::ranges::all_of(
-      getListEntries(path), [&](const std::string &entry) {
-        return known.bytes().rfind(entry) != std::string_view::npos;
-      });
+  auto isKnown = [&](const std::string &entry) {
+    return known.bytes().rfind(entry) != std::string_view::npos;
+  };
+  return std::ranges::all_of(listFiles(path), [&](const fs::path &file) {
+    return fs::is_regular_file(file) &&
+           (isKnown(getQuickEntry(file)) || isKnown(getFullEntry(file)));
+  });
 }
 
 static void keepAs(const fs::path &path, const fs::path &kept) {
@@ -172,7 +191,7 @@ static void keepAs(const fs::path &path, const fs::path &kept) {
 
 void replaceOwnFile(const fs::path &path, std::string_view bytes) {
   if (findWrittenList(path).empty())
-    startWrittenList(path.parent_path());
+    writeFile(path.parent_path() / listName, "");
   if (fs::exists(fs::symlink_status(path)) && !wasWritten(path))
     keepAs(path, findUnusedName(path.string() + ".kept"));
   replaceFile(path, bytes);

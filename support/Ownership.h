@@ -4,6 +4,7 @@
 #define FTC_SUPPORT_OWNERSHIP_H
 
 #include <filesystem>
+#include <functional>
 
 namespace ftc {
 
@@ -26,9 +27,10 @@ private:
 /// Fails if the claim is lost.
 void requireClaim(const std::filesystem::path &path);
 
-/// Starts the list of a run's folder, unless it has one. Returns whether it
-/// did.
-bool startWrittenList(const std::filesystem::path &folder);
+/// Starts the list of a run's folder, unless that was done before.
+void startWrittenList(
+    const std::filesystem::path &folder,
+    const std::function<void()> &recordEarlierFiles = [] {});
 
 /// Enters a file, or all under a folder, in the list of the run that holds it.
 void recordWritten(const std::filesystem::path &path);

@@ -6,6 +6,8 @@
 #include "support/Error.h"
 #include "support/Hash.h"
 
+#include <fstream>
+
 using namespace ftc;
 
 /// Calls `refuse(rank, key, theirs, ours)` for an entry of `values` that some
@@ -52,6 +54,25 @@ void ftc::requireSameInputs(const Json &inputs) {
   });
 }
 
+/// A hash, or null if the file can't be read.
+static Json sampleFile(const std::filesystem::path &path) {
+  constexpr uintmax_t pieces = 64;
+  std::array<char, 4096> piece{};
+  std::error_code error;
+  uintmax_t size = std::filesystem::file_size(path, error);
+  std::ifstream file(path, std::ios::binary);
+  if (error || !file)
+    return nullptr;
+  Hasher hasher;
+  hasher.update(std::to_string(size));
+  uintmax_t stride = std::max<uintmax_t>(size / pieces, piece.size());
+  for (uintmax_t start = 0; start < size; start += stride) {
+    file.seekg(std::streamoff(start)).read(piece.data(), piece.size());
+    hasher.update(piece.data(), file.gcount());
+  }
+  return hasher.hex();
+}
+
 void ftc::requireSameWeights(std::span<const std::filesystem::path> files) {
   if (Ranks::get().count == 1)
     return;
@@ -63,7 +84,7 @@ void ftc::requireSameWeights(std::span<const std::filesystem::path> files) {
                             const Json &theirs, const Json &) {
     refuse("rank {} {} {}; every rank must see the same file there, and "
            "nothing may change it meanwhile",
-           rank, theirs == "" ? "cannot read" : "sees another",
+           rank, theirs.is_null() ? "cannot read" : "sees another",
            (files[0].parent_path() / name).string());
   });
 }

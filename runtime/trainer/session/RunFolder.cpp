@@ -32,9 +32,10 @@ void RunFolder::listEarlierFiles() const {
 
 void RunFolder::claim() {
   lock.emplace(path);
-  if (startWrittenList(path) &&
-      (!readRecord().is_null() || !checkpoints.list().empty()))
-    listEarlierFiles();
+  startWrittenList(path, [&] {
+    if (!readRecord().is_null() || !checkpoints.list().empty())
+      listEarlierFiles();
+  });
   for (const fs::path &folder : {path, checkpoints.folder, path / "eval"})
     recoverFolder(folder);
   if (readRecord().is_null() && checkpoints.list().empty())

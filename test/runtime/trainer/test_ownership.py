@@ -71,9 +71,24 @@ def test_a_users_files_are_told_by_their_contents(trainer, out):
     assert [path.name for path in out.glob("*kept*")] == ["final.kept-1"]
 
 
+def test_a_copied_run_tells_its_weights_from_edited_ones(trainer, out):
+    trainer.train(out.with_name("first"))
+    shutil.copytree(out.with_name("first"), out, copy_function=shutil.copyfile)
+    weights = out / "final" / "model.safetensors"
+    edited = bytearray(weights.read_bytes())
+    edited[-5000] ^= 1
+    weights.write_bytes(edited)
+    extend(trainer, out, {"checkpoint.every": 1, "checkpoint.keep": 1})
+    assert read_tree(out / "final.kept-1") == {
+        out / "final.kept-1" / weights.name: edited
+    }
+    assert [path.name for path in out.rglob("*kept*")] == ["final.kept-1"]
+
+
 def test_a_run_with_no_list_of_its_files_still_replaces_them(trainer, out):
     trainer.train(out, {"eval.samples": 1, "eval.max_new_tokens": 2})
     (out / ".written").unlink()
+    execute(*trainer.command("eval", "--out", out, "--profile"))
     extend(trainer, out, {"checkpoint.every": 1, "checkpoint.keep": 1})
     assert not list(out.rglob("*kept*"))
 
@@ -93,7 +108,9 @@ def test_files_that_are_named_like_a_runs_outlast_it(trainer, inputs, out):
 def test_a_dump_leaves_another_index_alone(recipe, tmp_path):
     (tmp_path / "recipe.ftc").write_text(recipe)
     (tmp_path / "0-index.md").write_text("mine")
-    said = ftc("compile", "recipe.ftc", "-o", "t", "--dump-ir", ".", cwd=tmp_path, status=2).stderr
+    said = ftc(
+        "compile", "recipe.ftc", "-o", "t", "--dump-ir", ".", cwd=tmp_path, status=2
+    ).stderr
     assert "would replace" in said
     assert (tmp_path / "0-index.md").read_text() == "mine"
 
