@@ -59,13 +59,11 @@ def test_misaligned_vector(work, tmp_path):
 def test_swapped_transpose(work, tmp_path):
     """The weight is square, so only the numbers can tell."""
     trainer = work.cuda_trainer()
-    program, count = re.subn(
-        rb'("n":96,"k":96,[^}]*"transpose_a":false,"transpose_b":)false',
-        rb"\1true ",
-        trainer.path.read_bytes(),
-        count=1,
-    )
-    assert count == 1
+    program = bytearray(trainer.path.read_bytes())
+    # The check at the start tries only the first product of each kind.
+    square = re.compile(rb'"k":96,[^}]*"n":96,[^}]*(,"transposeB":true)')
+    start, end = list(square.finditer(bytes(program)))[1].span(1)
+    program[start:end] = b" " * (end - start)
     planted = replace(trainer, path=shutil.copy(trainer.path, tmp_path / "trainer"))
     planted.path.write_bytes(program)
     run = planted.train(tmp_path / "out")

@@ -91,7 +91,7 @@ def test_dice_sums_more_pixels_than_f16_can_count(tmp_path, compiler):
         settings = {"data.size": [512, 512], "loss.kind": "dice", "train.batch": 1}
         settings["train.precision"] = precision
         probe = Probe(compiler, tmp_path / precision, 1, settings)
-        probe.add("a", stripes([1], (512, 512)))
+        probe.add("a", stripes([0] + [1] * 511, (512, 512)))
         run = probe.train({"train.loss_scale": 256})
         losses[precision] = run.column("loss") + run.column("grad_norm")
     assert losses["f16"] == pytest.approx(losses["f32"], rel=GRADIENT_TOLERANCE["f16"])

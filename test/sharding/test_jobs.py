@@ -77,10 +77,10 @@ def test_a_rank_that_dies_during_a_save(trainers, tmp_path):
     victim = find_rank(out, 2)
     # A stopped rank holds the save open, so the test can see that it is in one.
     while True:
-        wait_until(lambda: any(out.glob("checkpoints/.ftc-staging-*")), job)
+        wait_until(lambda: any(out.glob("checkpoints/.ftc-partial-*")), job)
         os.kill(victim, signal.SIGSTOP)
         time.sleep(0.2)
-        if any(out.glob("checkpoints/.ftc-staging-*")):
+        if any(out.glob("checkpoints/.ftc-partial-*")):
             break
         os.kill(victim, signal.SIGCONT)
     os.kill(victim, signal.SIGKILL)

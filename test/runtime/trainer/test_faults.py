@@ -121,7 +121,7 @@ def test_a_power_cut_finds_each_step_on_the_disk_before_the_next(
 ):
     folder = out / "checkpoints"
     calls = list_calls(trainer, late_run, out, out)
-    staging = folder / ".ftc-staging-step-15"
+    staging = folder / ".ftc-partial-step-15"
     commit = calls.index(("rename", str(folder / "step-15")))
     before = calls[:commit]
     for file in (folder / "step-15").iterdir():
