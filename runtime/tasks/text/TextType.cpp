@@ -5,6 +5,7 @@
 #include "runtime/tasks/text/TextFormat.h"
 #include "runtime/tasks/text/TextTask.h"
 #include "runtime/tasks/text/generation/Answers.h"
+#include "runtime/trainer/checkpoint/Checkpoint.h"
 #include "support/Text.h"
 
 using namespace ftc;
@@ -42,8 +43,9 @@ public:
   }
 
   Json readExportedRecord(const std::filesystem::path &model) const override {
+    // A model that is prompted plainly has no such file.
     if (!std::filesystem::exists(model / Prompting::fileName))
-      return nullptr;
+      return Checkpoint(model).manifest.is_null() ? Json::object() : Json();
     return {
         {Prompting::recordField, readJsonObject(model / Prompting::fileName)}};
   }

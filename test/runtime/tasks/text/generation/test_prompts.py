@@ -8,7 +8,7 @@ import pytest
 from harness import write_jsonl
 from harness.chat import DataViewer, talk, write_chat_tokenizer
 from harness.models import TINY_LLAMA, write_model
-from harness.trainer import execute, ftc
+from harness.trainer import execute, ftc, set_flags
 
 SYSTEM = [{"role": "system", "content": "S"}]
 
@@ -57,6 +57,13 @@ def test_system_prompt_is_that_of_most_rows(model):
     assert model.frames(
         ["--system", "T", "Q"], [SYSTEM[0] | {"content": "T"}, *talk("Q")]
     )
+
+
+def test_given_weights_take_no_prompt_from_another_run(model, tmp_path):
+    rows = [{"instruction": "Q", "output": "B"}]
+    data = {"data.train": write_jsonl(tmp_path / "plain.jsonl", rows)}
+    final = model.trainer.train(tmp_path / "plain", data).out / "final"
+    assert model.frames(["--init-from", final, *set_flags(data), "Q"], talk("Q"))
 
 
 def test_messages(model):
