@@ -35,7 +35,6 @@ inline constexpr BuiltInKey common[] = {
     {"data.train", Paths, ""},
     {"data.eval", PathsOrFraction, "none", any, {"none"}},
     {"data.group_by", String, "none", any, {"none"}},
-    incidental({"data.overlap", Word, "train", any, {"train", "eval"}}),
     {"data.shuffle", Bool, "true"},
     {"data.limit", Integer, "none", positive, {"none", "all"}},
     {"data.on_error", Word, "stop", any, {"stop", "skip"}},

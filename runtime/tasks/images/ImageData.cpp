@@ -392,7 +392,6 @@ void ImageData::holdOut(double fraction) {
 }
 
 void ImageData::separateSets() {
-  bool sparesTrained = settings.getString("data.overlap") == "eval";
   auto dropShared = [&](Set &set, const Set &other) {
     auto isShared = [&](const std::unique_ptr<Item> &item) {
       return other.imageHashes.contains(item->imageHash) ||
@@ -400,17 +399,15 @@ void ImageData::separateSets() {
     };
     set.shared = std::ranges::count_if(set.items, isShared);
     if (set.shared == set.items.size() ||
-        (!sparesTrained && settings.getString("data.split") == "name"))
+        settings.getString("data.split") == "name")
       return false;
     set.leaked = std::erase_if(set.items, isShared);
     set.shared = 0;
     return true;
   };
   // Whoever evaluates on nothing but the training set means to.
-  if (sparesTrained)
-    dropShared(*eval, train);
-  else if (!dropShared(train, *eval) && train.shared == train.items.size() &&
-           dropShared(*eval, train))
+  if (!dropShared(train, *eval) && train.shared == train.items.size() &&
+      dropShared(*eval, train))
     train.shared = 0;
 }
 

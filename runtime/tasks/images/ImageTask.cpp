@@ -36,6 +36,17 @@ public:
   size_t countTrainingExamples() const override {
     return data.train.items.size();
   }
+  std::vector<uint64_t> listContents(bool evaluated) const override {
+    std::vector<uint64_t> contents;
+    for (const auto &item : (evaluated ? *data.eval : data.train).items)
+      contents.push_back(hashToInteger(item->pixelHash));
+    return contents;
+  }
+  void dropEvaluated(std::span<const size_t> places) override {
+    for (size_t place : places)
+      data.eval->items[place].reset();
+    data.eval->leaked += std::erase(data.eval->items, nullptr);
+  }
   bool hasEvaluationSet() const override { return data.eval.has_value(); }
 
   std::string describe() const override {
@@ -117,7 +128,7 @@ private:
 
   const Settings &settings;
   const Json shape;
-  const ImageData data;
+  ImageData data;
   SampleQueue queue;
   const size_t leastMicroBatches;
   const int64_t lookahead;

@@ -56,8 +56,8 @@ static void checkCuts(const Settings &settings, const Dataset &data,
                    counts["dropped as identical once truncated"];
   if (dropped + counts["truncated"] >= fewestRows &&
       (dropped > data.size() || 4 * data.cutTokens > 3 * data.wholeTokens))
-    refuse("{}: data.max_length, which is {}, cuts off {}% of the tokens to "
-           "train: {}. Raise it, or accept the loss by setting data.overflow "
+    refuse("{}: data.max_length, which is {}, cuts off {}% of the answers' "
+           "tokens: {}. Raise it, or accept the loss by setting data.overflow "
            "to truncate or drop",
            data.source, maxLength, 100 * data.cutTokens / data.wholeTokens,
            data.summary());
@@ -75,9 +75,7 @@ static Dataset readSet(const Settings &settings, const TokenCache &cache,
   return data;
 }
 
-/// Rows that became no example stay counted with the set.
-static void keepExamples(const std::function<bool(size_t)> &isKept,
-                         Dataset &all) {
+void keepExamples(const std::function<bool(size_t)> &isKept, Dataset &all) {
   Dataset kept = all.select(isKept);
   kept.dropped = all.dropped;
   kept.unusedColumns = all.unusedColumns;
@@ -165,13 +163,6 @@ static bool dropShared(Dataset &set, const Dataset &other, const char *reason) {
 
 static void separateSets(const Settings &settings, const TokenCache &cache,
                          TrainingData &data) {
-  auto spareTrained = [&] {
-    // Whoever evaluates on nothing but the training set means to.
-    if (!dropShared(*data.eval, data.train, "dropped as also trained"))
-      data.train.noteAll("also evaluated");
-  };
-  if (settings.getString("data.overlap") == "eval")
-    return spareTrained();
   if (usesFirstDataVersion(settings))
     return;
   // eval.limit must not change what is trained.
@@ -182,8 +173,12 @@ static void separateSets(const Settings &settings, const TokenCache &cache,
   // Later examples take the places of those that leave.
   size_t limit = exampleLimit(settings, "data.limit");
   Dataset train = readPastLimit(cache, data.train, limit);
-  if (!dropShared(train, evaluated, "dropped as also evaluated"))
-    return spareTrained();
+  if (!dropShared(train, evaluated, "dropped as also evaluated")) {
+    // Whoever evaluates on nothing but the training set means to.
+    if (!dropShared(*data.eval, data.train, "dropped as also trained"))
+      data.train.noteAll("also evaluated");
+    return;
+  }
   keepExamples([&](size_t index) { return index < limit; }, train);
   data.train = std::move(train);
 }

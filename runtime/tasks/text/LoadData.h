@@ -28,6 +28,9 @@ struct TrainingData : Tokenization {
   std::string systemPrompt;
 };
 
+/// Rows that became no example stay counted with the set.
+void keepExamples(const std::function<bool(size_t)> &isKept, Dataset &all);
+
 /// Reads, checks and encodes every row that the run will use. `limits` is the
 /// recipe document's field of that name, and `plannedBytes` is for
 /// `ScratchMemory`.

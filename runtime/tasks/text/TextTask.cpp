@@ -46,6 +46,25 @@ public:
     return tokens;
   }
 
+  std::vector<uint64_t> listContents(bool evaluated) const override {
+    const Dataset &set = evaluated ? *data.eval : data.train;
+    std::vector<uint64_t> contents(set.size());
+    for (size_t index = 0; index < set.size(); ++index)
+      contents[index] = set.contentOf(index);
+    return contents;
+  }
+
+  void dropEvaluated(std::span<const size_t> places) override {
+    keepExamples(
+        [&](size_t index) {
+          return !std::ranges::binary_search(places, index);
+        },
+        *data.eval);
+    data.eval->dropped["dropped as also trained"] += places.size();
+    if (answers)
+      answers.emplace(settings, recipe, data);
+  }
+
   std::string describe() const override {
     return fmt::format("train   {}\neval    {}", data.train.summary(),
                        data.eval ? data.eval->summary() : "none");

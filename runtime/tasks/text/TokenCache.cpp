@@ -27,8 +27,8 @@ static Json identifyTokenizer(const Tokenizer &tokenizer) {
 static Json identifySettings(const Settings &settings) {
   // The encoder identifies the date, if its template reads it.
   constexpr std::string_view others[] = {
-      "data.train",   "data.eval",    "data.limit",    "data.shuffle",
-      "data.overlap", "data.workers", "data.prefetch", "data.template_date"};
+      "data.train",   "data.eval",     "data.limit",        "data.shuffle",
+      "data.workers", "data.prefetch", "data.template_date"};
   Json all = settings.resolved(), deciding = Json::object();
   for (const auto &[key, value] : all.items())
     if (key.starts_with("data.") && !std::ranges::count(others, key))

@@ -9,6 +9,7 @@
 #include "runtime/trainer/inspect/Replay.h"
 #include "runtime/trainer/loop/Reference.h"
 #include "runtime/trainer/loop/TrainedWeights.h"
+#include "runtime/trainer/session/TrainedExamples.h"
 #include "support/Console.h"
 #include "support/Error.h"
 
@@ -208,7 +209,10 @@ int TrainingLoop::run() {
   if (start)
     say("resuming after step {}", progress.step);
   deferSignals();
-  onFirstRank([&] { openOutputs(); });
+  onFirstRank([&] {
+    openOutputs();
+    recordTrainedExamples(*session.task, session.options, start.has_value());
+  });
   if (referenceSeconds > 0)
     log({{"event", "reference"},
          {"step", progress.step},

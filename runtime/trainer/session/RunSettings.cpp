@@ -5,7 +5,6 @@
 #include "runtime/core/distributed/Ranks.h"
 #include "runtime/trainer/session/RunFolder.h"
 #include "support/Console.h"
-#include "support/StrayBytes.h"
 #include "support/Units.h"
 #include "support/settings/DefaultRate.h"
 
@@ -77,35 +76,6 @@ static void restoreFirstReading(const Json &recipe, const Options &options,
              key, began[key].dump(), compiled.dump());
 }
 
-/// Weights that trained under another split have seen what this one holds out.
-static void guardSplit(Settings &settings, const Options &options) {
-  bool evaluates = options.command == Options::Command::Evaluate;
-  if (settings.isSetByUser("data.overlap") || !options.needsData() ||
-      (evaluates && options.initFrom))
-    return;
-  Json began =
-      Ranks::get().follow([&] { return readStartedRun(options)["settings"]; });
-  Json now = settings.resolved();
-  if (began["data.overlap"] == "eval")
-    settings.setDefault("data.overlap", "eval");
-  for (KeyName key : std::initializer_list<KeyName>{
-           "data.eval", "data.group_by", "data.split_seed"}) {
-    if (!began.contains(key) || !settings.hasValue("data.eval") ||
-        began[key] == now[key] ||
-        !(evaluates || std::ranges::count(options.allowedChanges, key)))
-      continue;
-    if (settings.isNumber("data.eval"))
-      settings.reject(
-          key,
-          fmt::format(
-              "the run trained with {} = {}, so it has seen examples that this "
-              "would hold out. Keep that value, name other files in data.eval, "
-              "or score them all the same with --set data.overlap=train",
-              key, escapeBytes(began[key]).dump()));
-    settings.setDefault("data.overlap", "eval");
-  }
-}
-
 Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   Json kept = findKeptDefaults(options), table = recipe.at("settings");
   if (kept.contains("sharding.deepspeed_version"))
@@ -117,7 +87,6 @@ Settings ftc::readRunSettings(const Json &recipe, const Options &options) {
   for (const auto &[key, expression] : kept.items())
     if (settings.contains(key) && !settings.getKey(key).compiledIn)
       settings.setDefault(key, expression);
-  guardSplit(settings, options);
   auto readRecord = [&] {
     return options.resume ? Checkpoint(*options.resume).manifest
                           : RunFolder(options.out).readRecord();

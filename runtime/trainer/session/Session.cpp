@@ -5,6 +5,7 @@
 #include "runtime/core/plan/Encoding.h"
 #include "runtime/trainer/session/Agreement.h"
 #include "runtime/trainer/session/RunSettings.h"
+#include "runtime/trainer/session/TrainedExamples.h"
 #include "support/Console.h"
 #include "support/Hash.h"
 
@@ -63,9 +64,12 @@ static std::unique_ptr<Task> openTask(const Session &session) {
       (followsRecord(session) && !mayRound))
     return nullptr;
   try {
-    return session.type.createTask(session.settings, session.recipe,
-                                   session.earlierTask,
-                                   session.findPlannedHostBytes());
+    std::unique_ptr<Task> task = session.type.createTask(
+        session.settings, session.recipe, session.earlierTask,
+        session.findPlannedHostBytes());
+    if (options.needsData())
+      dropTrainedExamples(*task, options);
+    return task;
   } catch (const InputError &error) {
     if (options.needsData())
       throw;

@@ -50,6 +50,11 @@ public:
   /// The distinct tokens of the training examples, in order.
   virtual std::vector<int32_t> listTrainingTokens() const { return {}; }
 
+  /// A hash of each example of the training set, or of the evaluation set.
+  virtual std::vector<uint64_t> listContents(bool evaluated) const = 0;
+  /// Takes out the evaluation examples at these places, which rise.
+  virtual void dropEvaluated(std::span<const size_t> places) = 0;
+
   /// Lines for the start-up summary.
   virtual std::string describe() const = 0;
 

@@ -1,6 +1,7 @@
 """What a run has trained on is never scored as if it were held out."""
 
 import json
+import shutil
 
 import pytest
 
@@ -30,14 +31,26 @@ def test_a_resumed_run_keeps_them_out_for_good(trainer, out, mixed):
         flags = ["--allow-change", "train.epochs", *allowed]
         run = trainer.train(out, {"data.eval": mixed, "train.epochs": epochs}, flags)
         assert run.column("examples", "eval")[-1] == 4
-        assert len(run.events("step")) == 5 * epochs
 
 
-def test_another_fraction_is_refused(trainer, out):
-    trainer.train(out, {"data.eval": 0.1, "train.epochs": 1})
-    error = evaluate(trainer, out, {"data.eval": 0.5}, status=2).stderr
-    assert "trained with data.eval = 0.1" in error
-    evaluate(trainer, out, {"data.eval": 0.5, "data.overlap": "train"})
+def count_scored(trainer, out, settings):
+    return json.loads(evaluate(trainer, out, settings).stdout)["examples"]
+
+
+def test_another_fraction_scores_only_what_was_held_out(trainer, out):
+    run = trainer.train(out, {"data.eval": 0.2, "train.epochs": 1})
+    assert (
+        count_scored(trainer, out, {"data.eval": 0.6})
+        == run.column("examples", "eval")[0]
+    )
+
+
+def test_a_file_that_is_edited_or_moved(trainer, inputs, out, mixed):
+    trainer.train(out, {"data.eval": mixed, "train.epochs": 1})
+    moved = shutil.copy(mixed, mixed.with_name("moved.jsonl"))
+    assert count_scored(trainer, out, {"data.eval": moved}) == 14
+    write_jsonl(mixed, read_jsonl(mixed) + read_jsonl(inputs / "train.jsonl")[10:15])
+    assert count_scored(trainer, out, {"data.eval": mixed}) == 14
 
 
 def test_a_limit_counts_what_is_left_to_train(trainer, inputs):

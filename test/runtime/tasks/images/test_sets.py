@@ -313,6 +313,15 @@ def test_data_command(binary):
     assert "cell 25.0%" in binary.run("data", labels=labels).stdout
 
 
+def test_a_new_evaluation_leaves_out_the_images_that_were_trained(binary):
+    held = binary.folder / "held"
+    for seed in range(5):
+        for root in [binary.root] * (seed < 3) + [held] * (seed > 0):
+            binary.add(f"{seed}", MASK, noise(seed=seed), root=root)
+    binary.train({"train.steps": 1}, eval="none")
+    assert json.loads(binary.run("eval", eval=held).stdout)["images"] == 2
+
+
 def test_a_picture_that_was_saved_twice_is_not_both_trained_and_scored(binary):
     pictures = [noise(seed=seed) for seed in range(3)]
     for name, picture in zip("abc", pictures, strict=True):

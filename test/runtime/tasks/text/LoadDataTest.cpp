@@ -213,7 +213,7 @@ TEST_F(LoadData, RefusesToLoseMostOfTheSetUnasked) {
   std::string rows = row("a", "b");
   for (int i = 0; i < 19; ++i)
     rows += row(std::string(2000, 'a'), "b");
-  EXPECT_REFUSED(load(rows), "is 1024, cuts off 95% of the tokens");
+  EXPECT_REFUSED(load(rows), "is 1024, cuts off 95% of the answers'");
   EXPECT_EQ(load(rows, {"data.overflow=truncate"}).train.size(), 1u);
 }
 
