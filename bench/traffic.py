@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--model", default="Qwen/Qwen2.5-0.5B-Instruct", help="a folder or a hub id")
-    add("--tokens", type=int, default=16384, help="in the step's one pass")
+    add("--tokens", type=int, default=16384, help="in the step's one micro-batch")
     arguments = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -89,7 +89,7 @@ def describe_passes(phases: list[str]) -> str:
         return {name: section.strip() for section, name in sections}
 
     left = list_sections(ROOT / "passes" / "Passes.td")
-    examples = {}
+    examples: dict[str, tuple[Example, int]] = {}
     # Of several files for a pass, the one that runs the least else is its own.
     for example in sorted(find_examples(), key=lambda each: len(each.flags)):
         index, name = example.find_subject(set(left))

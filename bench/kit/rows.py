@@ -72,7 +72,7 @@ def declare_rows(tiny: bool) -> list[Row]:
     def steps(warmup: int, timed: int) -> tuple[int, int]:
         return (1, 1) if tiny else (warmup, timed)
 
-    # These run side by side, so their passes are short.
+    # These run side by side, so their micro-batches are short.
     sft = Trainer("sft", "sft", "problems.jsonl", qwen, text(8, 512, 1e-4, 2048))
     chat = Trainer("chat", "chat", "chats.jsonl", shallow, text(8, 2048, 1e-4, 4096))
     dpo = Trainer(
@@ -90,7 +90,7 @@ def declare_rows(tiny: bool) -> list[Row]:
     )
     gradients_f32 = gradients.vary("gradients-f32", F32, generated=ATTENTION)
 
-    # These have the GPU to themselves, and leave their passes to the compiler.
+    # These have the GPU to themselves, and the compiler sizes their micro-batches.
     uniform = {**text(512, 1024, 2e-5), "data.overflow": "truncate"}
     step = Trainer("speed-0.5b", "sft", "long.jsonl", qwen, uniform)
     large_step = step.vary("speed-1.5b", {}, model=large)

@@ -45,7 +45,7 @@ class Schedule:
             (self.machine.out / "results.json").write_text(text)
 
     def try_gpu(self) -> bool:
-        """Whether a small step computes, on the fallbacks or else with the libraries."""
+        """Whether a small step computes, on the fallbacks or else the libraries."""
         trial, start, reasons = self.begin("gpu", FIRST_LIMIT), time.monotonic(), []
         for variables in (TWINS, {}):
             out, call = (

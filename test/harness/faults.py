@@ -1,4 +1,4 @@
-"""Makes a trainer's disk fail, through test/runtime/trainer/checkpoint/DiskFaults.cpp."""
+"""Makes a trainer's disk fail, through the library of DiskFaults.cpp."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -26,7 +26,7 @@ class Speed(Row):
     steps: tuple[int, int]
     """To warm up, and to time."""
     is_uniform: bool = False
-    """All passes have one shape, so one of them warms the peer up."""
+    """All micro-batches have one shape, so one of them warms the peer up."""
     peer: Process | Failure | None = field(default=None, init=False)
 
     is_timed = True
