@@ -22,7 +22,7 @@ TOOLS = ROOT / ".deps" / "toolchain" / "bin"
 SETTINGS = ROOT / ".clang-tidy"
 
 
-# A file joins the group with its nearest folder. Those whose `using` directives
+# A file joins the group that names it or its nearest folder. Those whose names
 # would clash are apart. The slowest come first, so that the cores end together.
 GROUPS = [
     ["passes", "dialects", "examples"],
@@ -30,7 +30,8 @@ GROUPS = [
     ["runtime/core/cuda/cudnn"],
     ["passes/emit/cpu"],
     ["passes/emit/cuda"],
-    ["passes/emit/codegen"],
+    ["passes/emit/codegen", "dialects/codegen"],
+    ["passes/emit", "passes/inspect/OriginsDocument.cpp"],
     ["runtime"],
     ["runtime/tasks", "formats/tokenizer", "formats/tables"],
     ["test"],
@@ -75,7 +76,7 @@ def find_units(build: Path) -> list[Unit]:
         source = Path(entry["file"]).resolve()
         if source.is_relative_to(build) or not source.is_relative_to(ROOT):
             continue
-        unit = next(homes[folder] for folder in source.parents if folder in homes)
+        unit = next(homes[path] for path in (source, *source.parents) if path in homes)
         unit.sources.add(source)
         unit.flags.update(dict.fromkeys(select_flags(entry["command"])))
     return [unit for unit in units if unit.sources]

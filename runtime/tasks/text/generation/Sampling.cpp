@@ -7,21 +7,21 @@
 using namespace ftc;
 
 namespace {
-struct Candidate {
+struct WeightedToken {
   double weight;
   TokenId id;
 };
 } // namespace
 
 /// Returns the weight of those that it keeps.
-static double keepLikeliest(std::vector<Candidate> &candidates, double total,
-                            double topP) {
+static double keepLikeliest(std::vector<WeightedToken> &candidates,
+                            double total, double topP) {
   // These together weigh less than what is cut, so they need no sorting.
   double least = (1 - topP) * total / double(candidates.size());
-  std::erase_if(candidates, [&](const Candidate &each) {
+  std::erase_if(candidates, [&](const WeightedToken &each) {
     return each.weight < std::min(least, 1.0);
   });
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::weight);
+  std::ranges::stable_sort(candidates, std::greater(), &WeightedToken::weight);
   double kept = 0;
   size_t count = 0;
   do
@@ -34,7 +34,7 @@ static double keepLikeliest(std::vector<Candidate> &candidates, double total,
 TokenId ftc::sampleToken(std::span<const float> logits, double temperature,
                          double topP, double chance) {
   double peak = std::ranges::max(logits), total = 0;
-  std::vector<Candidate> candidates;
+  std::vector<WeightedToken> candidates;
   candidates.reserve(logits.size());
   for (float logit : logits) {
     candidates.push_back(
